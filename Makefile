@@ -6,14 +6,9 @@ SHELL := bash
 export CGO_ENABLED := 0
 export GOFLAGS := $(GOFLAGS) -trimpath
 
-KUBERNETES_VERSION ?= 1.34.3
-CLUSTER_TOOLS := $(CURDIR)/bin/cluster-$(KUBERNETES_VERSION)
-TOOLS := $(CURDIR)/bin/tools/bin
-CONTROLLER_GEN := $(CURDIR)/bin/controller-gen
-# Tests, the demo and the benchmark find their programs here.
-WITH_TOOLS := PATH="$(CLUSTER_TOOLS)/bin:$(TOOLS):$$PATH"
+include hack/tools.mk
 
-.PHONY: help build demo test test-browser chaos bench lint generate check-generated cluster-tools tools
+.PHONY: help build demo test test-browser chaos bench lint generate check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -52,14 +47,5 @@ generate: $(CONTROLLER_GEN) tools ## Regenerate code, install files and referenc
 check-generated: generate ## Fail if generating changes anything
 	go mod tidy -diff
 	@changed=$$(git status --porcelain); [ -z "$$changed" ] || { echo "Run make generate and commit:"; echo "$$changed"; exit 1; }
-
-cluster-tools:
-	@hack/tools.sh $(CLUSTER_TOOLS) kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd=3.4.16 traefik=3.7.1
-
-tools:
-	@hack/tools.sh $(CURDIR)/bin/tools golangci-lint=2.12.2 kustomize=5.8.1 kubernetes-helm=4.2.0
-
-$(CONTROLLER_GEN):
-	GOBIN=$(CURDIR)/bin go install sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
 
 include hack/deploy.mk
