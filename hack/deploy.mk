@@ -1,4 +1,5 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 # Users' values reach the recipes through the environment, unexpanded, so they stay text.
 override IMG := $(value IMG)
@@ -8,15 +9,19 @@ override ROUTING_SUFFIX := $(value ROUTING_SUFFIX)
 override DEFAULT_ROUTING := $(value DEFAULT_ROUTING)
 export IMG ARCH NAMESPACE ROUTING_SUFFIX DEFAULT_ROUTING
 
-.PHONY: image push deploy undeploy delete-crd
+.PHONY: image push release deploy undeploy delete-crd
 
-image push: export VERSION := $(VERSION)
+image push release: export VERSION := $(VERSION)
+release: export TARGETS := $(TARGETS)
 
 image: ## Write the image to dist/image.tar, without Docker [IMG=workspace-routing:dev] [ARCH=arm64]
 	go run ./hack/image -image "$${IMG:-workspace-routing:dev}" -arch "$$ARCH" -version "$$VERSION"
 
 push: ## Write the image and upload it: IMG=registry.example.com/name:tag [ARCH=arm64]
 	go run ./hack/image -image "$${IMG:-workspace-routing:dev}" -arch "$$ARCH" -version "$$VERSION" -push
+
+release: tools ## Write the command line, images, chart and checksums to dist/ [VERSION=v1.2.3] [IMG=...] [TARGETS=linux/amd64]
+	@$(WITH_TOOLS) hack/release.sh
 
 deploy: ## Install into kubectl's current context: ROUTING_SUFFIX=... [IMG=...] [DEFAULT_ROUTING=...] [NAMESPACE=...]
 	@hack/deploy.sh deploy
