@@ -5,13 +5,38 @@ CONTROLLER_GEN := $(CURDIR)/bin/controller-gen
 # Tests, the demo and the benchmark find their programs here.
 WITH_TOOLS := PATH="$(CLUSTER_TOOLS)/bin:$(TOOLS):$$PATH"
 
-.PHONY: cluster-tools tools
+# conda-forge has no etcd for Arm, and no Kubernetes for Intel Macs or Arm Linux. CONDA_HAS= builds both on any machine.
+MACHINE := $(shell uname -sm | tr ' ' -)
+CONDA_HAS_Linux-x86_64 := kubernetes etcd
+CONDA_HAS_Darwin-x86_64 := etcd
+CONDA_HAS_Darwin-arm64 := kubernetes
+CONDA_HAS := $(CONDA_HAS_$(MACHINE))
+
+ifeq ($(filter kubernetes,$(CONDA_HAS)),)
+CLUSTER_BUILDS += kube-apiserver kube-controller-manager kubectl
+else
+CLUSTER_PACKAGES += kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION)
+endif
+ifeq ($(filter etcd,$(CONDA_HAS)),)
+CLUSTER_BUILDS += etcd
+else
+CLUSTER_PACKAGES += etcd=3.4.16
+endif
+
+.PHONY: cluster-tools tools lint-workflows
 
 cluster-tools:
-	@hack/tools.sh $(CLUSTER_TOOLS) kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd=3.4.16 traefik=3.7.1
+	@hack/tools.sh $(CLUSTER_TOOLS) $(CLUSTER_PACKAGES) traefik=3.7.1
+	@hack/build-tools.sh $(CLUSTER_TOOLS) $(KUBERNETES_VERSION) $(CLUSTER_BUILDS)
 
 tools:
 	@hack/tools.sh $(CURDIR)/bin/tools golangci-lint=2.12.2 kustomize=5.8.1 kubernetes-helm=4.2.0
 
 $(CONTROLLER_GEN):
 	GOBIN=$(CURDIR)/bin go install sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0
+
+lint: lint-workflows
+
+lint-workflows:
+	@hack/tools.sh $(CURDIR)/bin/actionlint actionlint=1.7.12
+	bin/actionlint/bin/actionlint
