@@ -8,7 +8,9 @@ export GOFLAGS := $(GOFLAGS) -trimpath
 
 include hack/tools.mk
 
-.PHONY: help build demo test test-browser chaos bench lint generate check-generated
+APIDIFF := $(CURDIR)/bin/apidiff
+
+.PHONY: help build demo test test-upgrade test-browser chaos bench lint generate check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -23,6 +25,13 @@ demo: build cluster-tools ## Run a local cluster, router and sample workspace [O
 test: cluster-tools tools ## Run the tests [KUBERNETES_VERSION=1.29.4] [PACKAGES=./test] [TESTFLAGS='-run Name']
 	$(WITH_TOOLS) go test -count=1 -parallel 4 -timeout 40m $(or $(PACKAGES),./...) $(TESTFLAGS)
 
+test-upgrade: cluster-tools tools $(APIDIFF) ## Install this code over the release, and check what was promised to its users [TESTFLAGS='-run Name']
+	hack/upgrade-build.sh
+	$(WITH_TOOLS) go test -count=1 -parallel 4 -timeout 20m -tags upgrade -run '^TestUpgrade' ./test $(TESTFLAGS)
+
+$(APIDIFF):
+	GOBIN=$(CURDIR)/bin go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261009195045-ca0d7ba23607
+
 test-browser: cluster-tools ## Log in with headless Chromium, from PATH or CHROMIUM
 	$(WITH_TOOLS) go test -count=1 -tags browser -run Browser ./test
 
@@ -34,7 +43,7 @@ bench: cluster-tools ## Measure speed, requests and memory [BENCHFLAGS='-only ru
 	$(WITH_TOOLS) bin/bench -controller bin/workspace-routing -proxy bin/proxy $(BENCHFLAGS)
 
 lint: tools ## Run go vet and golangci-lint
-	go vet -tags browser ./...
+	go vet -tags browser,upgrade ./...
 	$(TOOLS)/golangci-lint run
 
 generate: $(CONTROLLER_GEN) tools ## Regenerate code, install files and reference pages

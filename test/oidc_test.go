@@ -35,29 +35,41 @@ type logins struct {
 	loginURL, keys string
 	appPort        int
 	mounts         map[string]string
+
+	// addresses are those of the replicas.
+	addresses [2]string
+	replicas  [2]*localcluster.Process
+	// startSidecar serves a mounted Secret.
+	startSidecar func(directory string) (port int)
+}
+
+func loginSettings(platform string) settings {
+	return settings{"platform": platform, "gateway.parent": localcluster.Gateway + "/websecure", "tls": "router", "default_class": "oidc"}
 }
 
 func beginLogins(t *testing.T, platform string) *logins {
-	w := begin(t, withTraefik, settings{"platform": platform, "gateway.parent": localcluster.Gateway + "/websecure", "tls": "router", "default_class": "oidc"})
+	return addLogins(begin(t, withTraefik, loginSettings(platform)), "..")
+}
+
+// addLogins installs the login service from a source tree.
+func addLogins(w *world, source string) *logins {
+	t := w.t
 	l := &logins{world: w, provider: must(mockoidc.Run())(t), keys: t.TempDir(), appPort: startApp(t), mounts: map[string]string{}}
 	t.Cleanup(func() { _ = l.provider.Shutdown() })
+	l.startSidecar = func(directory string) int {
+		return serveOnLoopback(t, must(proxy.New(t.Context(), directory, slog.New(slog.DiscardHandler)))(t))
+	}
 	l.addKey("1.pem")
-	secret := filepath.Join(t.TempDir(), "secret")
-	check(t, os.WriteFile(secret, []byte(l.provider.ClientSecret+"\n"), 0o600))
 
-	// The login service has the rights that we ship for it, and gets its host from a routing like any other.
-	must(w.Kubectl(t.Context(), "", "apply", "--server-side", "-f", "../deploy/login.yaml"))(t)
-	kubeconfig := w.kubeconfig(must(w.As(t.Context(), localcluster.Name, localcluster.Name+"-login"))(t))
+	// The login service gets its host from a routing like any other.
 	w.apply("login", "routingClass: basic", endpoints(web))
 	l.loginURL = w.await("login", ready).Status.MainURL
 	var replicas []http.Handler
-	for range 2 {
-		address, _ := freeAddress(t)
-		w.spawn("login", "--kubeconfig", kubeconfig, "--url", l.loginURL, "--issuer", l.provider.Issuer(), "--client-id", l.provider.ClientID,
-			"--client-secret-file", secret, "--signing-keys", l.keys, "--scopes=email,groups", "--listen", address, "--health-probe-bind-address=0")
-		awaitCode(t, http.DefaultClient, "http://"+address+access.KeysPath, http.StatusOK)
-		replicas = append(replicas, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address}))
+	for i := range l.addresses {
+		l.addresses[i], _ = freeAddress(t)
+		replicas = append(replicas, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: l.addresses[i]}))
 	}
+	l.startReplicas(source)
 	// Every login starts on one replica and ends on the other.
 	balancer := http.NewServeMux()
 	balancer.Handle(access.StartPath, replicas[0])
@@ -67,6 +79,20 @@ func beginLogins(t *testing.T, platform string) *logins {
 	awaitCode(t, w.httpClient(), l.loginURL+access.KeysPath, http.StatusOK)
 	w.reconfigure(settings{"oidc.login_url": l.loginURL, "oidc.image": "example.com/image", "oidc.keys_url": fmt.Sprintf("http://127.0.0.1:%d/keys", port)})
 	return l
+}
+
+// startReplicas runs the login service with the rights that a source tree ships for it.
+func (l *logins) startReplicas(source string) {
+	t := l.t
+	must(l.Kubectl(t.Context(), "", "apply", "--server-side", "-f", filepath.Join(source, "deploy/login.yaml")))(t)
+	kubeconfig := l.kubeconfig(must(l.As(t.Context(), localcluster.Name, localcluster.Name+"-login"))(t))
+	secret := filepath.Join(t.TempDir(), "secret")
+	check(t, os.WriteFile(secret, []byte(l.provider.ClientSecret+"\n"), 0o600))
+	for i, address := range l.addresses {
+		l.replicas[i] = l.spawn("login", "--kubeconfig", kubeconfig, "--url", l.loginURL, "--issuer", l.provider.Issuer(), "--client-id", l.provider.ClientID,
+			"--client-secret-file", secret, "--signing-keys", l.keys, "--scopes=email,groups", "--listen", address, "--health-probe-bind-address=0")
+		awaitCode(t, http.DefaultClient, "http://"+address+access.KeysPath, http.StatusOK)
+	}
 }
 
 func (l *logins) addKey(name string) {
@@ -92,7 +118,7 @@ func (l *logins) workspace(name, people string) map[string]string {
 		check(l.t, os.Rename(path+".new", path))
 	}
 	if !running {
-		sidecar := serveOnLoopback(l.t, must(proxy.New(l.t.Context(), l.mounts[name], slog.New(slog.DiscardHandler)))(l.t))
+		sidecar := l.startSidecar(l.mounts[name])
 		equal(l.t, "the Service's target", l.service(name).Spec.Ports[0].TargetPort, intstr.FromString("login-proxy"))
 		l.back(name, sidecar)
 		for _, url := range got {

@@ -89,6 +89,8 @@ type world struct {
 	t         *testing.T
 	namespace string
 	data      map[string]string
+	// program is what spawn and command run: the test binary, unless a test chooses another.
+	program string
 
 	api              *apiProxy
 	controller       *localcluster.Process
@@ -98,19 +100,11 @@ type world struct {
 // prepare makes a world whose controller has yet to be started.
 func prepare(t *testing.T, where func() (site, error), all ...settings) *world {
 	t.Helper()
-	w := &world{t: t, site: must(where())(t), data: map[string]string{}}
+	w := &world{t: t, site: must(where())(t), data: map[string]string{}, program: os.Args[0]}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
 	check(t, w.Create(t.Context(), namespace))
 	w.namespace = namespace.Name
-
-	// The shipped rights in the controller's own namespace, moved to this one.
-	role, binding := &rbacv1.Role{}, &rbacv1.RoleBinding{}
-	for _, object := range []client.Object{role, binding} {
-		check(t, w.Get(t.Context(), client.ObjectKey{Namespace: localcluster.Name, Name: localcluster.Name}, object))
-		object.SetNamespace(w.namespace)
-		object.SetResourceVersion("")
-		check(t, w.Create(t.Context(), object))
-	}
+	w.copyRights()
 	w.connect(localcluster.Name, localcluster.Name)
 
 	base := settings{"suffix": localcluster.Suffix}
@@ -127,6 +121,18 @@ func prepare(t *testing.T, where func() (site, error), all ...settings) *world {
 		_, _ = w.Kubectl(context.Background(), "", "delete", "wr", "--all", "--wait=false", "-n", w.namespace)
 	})
 	return w
+}
+
+// copyRights gives this namespace the rights that are installed in the controller's own.
+func (w *world) copyRights() {
+	for _, object := range []client.Object{&rbacv1.Role{}, &rbacv1.RoleBinding{}} {
+		check(w.t, w.Get(w.t.Context(), client.ObjectKey{Namespace: localcluster.Name, Name: localcluster.Name}, object))
+		object.SetNamespace(w.namespace)
+		object.SetResourceVersion("")
+		object.SetUID("")
+		// Of these kinds, an update creates what is missing.
+		check(w.t, w.Update(w.t.Context(), object))
+	}
 }
 
 // connect gives the next controller a new proxy, with the rights of a ServiceAccount.
@@ -172,7 +178,7 @@ func (w *world) kubeconfig(config *rest.Config) string {
 }
 
 func (w *world) spawn(args ...string) *localcluster.Process {
-	process := must(localcluster.Run(filepath.Join(w.t.TempDir(), "log"), []string{asProgram + "=1"}, os.Args[0], args...))(w.t)
+	process := must(localcluster.Run(filepath.Join(w.t.TempDir(), "log"), []string{asProgram + "=1"}, w.program, args...))(w.t)
 	w.t.Cleanup(func() {
 		process.Kill()
 		if log := process.Log(); w.t.Failed() || strings.Contains(log, "Observed a panic") || strings.Contains(log, "DATA RACE") {
@@ -218,7 +224,7 @@ func (w *world) exit() (code int) {
 
 // command runs the program to its end.
 func (w *world) command(stdin string, args ...string) (output string, code int) {
-	cmd := exec.CommandContext(w.t.Context(), os.Args[0], args...)
+	cmd := exec.CommandContext(w.t.Context(), w.program, args...)
 	cmd.Env, cmd.Stdin = append(os.Environ(), asProgram+"=1"), strings.NewReader(stdin)
 	out, _ := cmd.CombinedOutput()
 	return string(out), cmd.ProcessState.ExitCode()

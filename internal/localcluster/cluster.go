@@ -45,6 +45,8 @@ type Options struct {
 	// Controllers runs the garbage collector, quotas, role aggregation, and the controller that gives
 	// each Service an empty EndpointSlice, without which Traefik does not resolve an HTTPRoute.
 	Controllers bool
+	// Source is the source tree whose install file is applied; empty means this module.
+	Source string
 }
 
 // Cluster is a running control plane with our install file applied.
@@ -56,13 +58,14 @@ type Cluster struct {
 	// Dir holds logs and keys until Stop.
 	Dir string
 
+	openShift   bool
 	environment *envtest.Environment
 	processes   []*Process
 }
 
 // Start starts a cluster. It has to run inside this module, whose files it installs.
 func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
-	c := &Cluster{}
+	c := &Cluster{openShift: options.OpenShift}
 	if c.Dir, err = os.MkdirTemp("", Name+"-"); err != nil {
 		return nil, err
 	}
@@ -74,17 +77,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if err := c.startControlPlane(ctx, options); err != nil {
 		return nil, err
 	}
-	install := "deploy/kubernetes.yaml"
-	if options.OpenShift {
-		install = "deploy/openshift.yaml"
-	}
-	if install, err = ModuleFile(ctx, "", install); err != nil {
-		return nil, err
-	}
-	if _, err := c.Kubectl(ctx, "", "apply", "--server-side", "-f", install); err != nil {
-		return nil, err
-	}
-	if _, err := c.Kubectl(ctx, "", "wait", "--for=condition=Established", "--timeout=2m", "crd/workspaceroutings.workspacerouting.io"); err != nil {
+	if err := c.Install(ctx, options.Source); err != nil {
 		return nil, err
 	}
 	if options.Controllers {
@@ -93,6 +86,24 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 			"--controllers=garbagecollector,endpointslice,resourcequota,clusterrole-aggregation", "--flex-volume-plugin-dir="+c.Dir)
 	}
 	return c, err
+}
+
+// Install applies the install file of a source tree over what is there. An empty source means this module.
+func (c *Cluster) Install(ctx context.Context, source string) (err error) {
+	if source == "" {
+		if source, err = ModuleFile(ctx, "", "."); err != nil {
+			return err
+		}
+	}
+	file := "deploy/kubernetes.yaml"
+	if c.openShift {
+		file = "deploy/openshift.yaml"
+	}
+	if _, err := c.Kubectl(ctx, "", "apply", "--server-side", "-f", filepath.Join(source, file)); err != nil {
+		return err
+	}
+	_, err = c.Kubectl(ctx, "", "wait", "--for=condition=Established", "--timeout=2m", "crd/workspaceroutings.workspacerouting.io")
+	return err
 }
 
 func (c *Cluster) startControlPlane(ctx context.Context, options Options) error {

@@ -1,0 +1,71 @@
+//go:build upgrade
+
+package test
+
+import (
+	"encoding/json"
+	"net/http"
+	"path/filepath"
+	"testing"
+
+	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+)
+
+func TestUpgradeKeepsTheReleasedSidecarWorking(t *testing.T) {
+	t.Parallel()
+	where := releasedCluster(t, true, localcluster.Options{GatewayAPI: true, Controllers: true})
+	l := addLogins(beginReleased(t, where, loginSettings("ingress")), release.path(t, "."))
+	l.startSidecar = func(directory string) int {
+		address, port := freeAddress(t)
+		sidecar := must(localcluster.Run(filepath.Join(t.TempDir(), "log"), nil, release.sidecar(t), "--listen", address, "--directory", directory))(t)
+		t.Cleanup(func() {
+			sidecar.Kill()
+			if t.Failed() {
+				t.Logf("the sidecar's log:\n%s", sidecar.Log())
+			}
+		})
+		return port
+	}
+	const people = "{owner: ana@example.com, users: [bo@example.com], groups: [team]}"
+	shop := l.workspace("shop", people)
+	ide := shop["ide"]
+	ana, bo := l.browser(), l.browser()
+	equal(t, "logins on the release", []int{l.open(ana, ide, person("ana")).code, l.open(bo, ide, person("bo")).code}, []int{200, 200})
+	anasSocket, bosSocket := must(dial(t, ana, ide, nil))(t), must(dial(t, bo, ide, nil))(t)
+
+	installToday(t, l.world)
+	for _, replica := range l.replicas {
+		replica.Stop()
+	}
+	l.startReplicas(today.path(t, "."))
+	equal(t, "URLs", l.workspace("shop", people), shop)
+	equal(t, "the open WebSockets echo", []bool{echoes(t, anasSocket), echoes(t, bosSocket)}, []bool{true, true})
+
+	// Only a policy from today's controller can end this WebSocket, so from then on that is the one in force.
+	l.workspace("shop", "{owner: ana@example.com, users: [cy@example.com], groups: [team]}")
+	eventually(t, "the removed person's WebSocket has ended", func() bool { return !echoes(t, bosSocket) })
+	equal(t, "the owner's WebSocket echoes", echoes(t, anasSocket), true)
+	// These requests do not ask for a page, so a lost session is a 401 and not a silent new login.
+	equal(t, "the open sessions", map[string]int{"owner": fetch(ana, ide).code, "removed": fetch(bo, ide).code}, map[string]int{"owner": 200, "removed": 403})
+
+	unverified := person("ana")
+	unverified.EmailVerified = false
+	equal(t, "new logins", map[string]int{
+		"owner":           l.open(l.browser(), ide, person("ana")).code,
+		"added":           l.open(l.browser(), ide, person("cy")).code,
+		"group":           l.open(l.browser(), ide, person("di", "team")).code,
+		"guest":           l.open(l.browser(), shop["preview"], person("guest")).code,
+		"guest elsewhere": l.open(l.browser(), ide, person("guest")).code,
+		"removed":         l.open(l.browser(), ide, person("bo")).code,
+		"stranger":        l.open(l.browser(), ide, person("eve", "other")).code,
+		"unverified":      l.open(l.browser(), ide, unverified).code,
+		"anonymous":       fetch(l.browser(), ide, "X-Forwarded-Email", "ana@example.com").code,
+	}, map[string]int{
+		"owner": 200, "added": 200, "group": 200, "guest": 200,
+		"guest elsewhere": 403, "removed": 403, "stranger": 403, "unverified": 403, "anonymous": http.StatusUnauthorized,
+	})
+	// A page of the login service is a 200 too, so ask the app.
+	var seen seenByApp
+	check(t, json.Unmarshal([]byte(l.open(l.browser(), ide+"/deep?a=b", person("cy")).body), &seen))
+	equal(t, "what the app sees of a new login", []string{seen.URI, seen.Header.Get("X-Forwarded-User")}, []string{"/deep?a=b", "cy@example.com"})
+}
