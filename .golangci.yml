@@ -26,9 +26,14 @@ linters:
           deny:
             - {pkg: github.com/workspace-routing/workspace-routing/pkg/solver, desc: imports run one way}
         sidecar:
-          files: ["**/internal/proxy/**", "**/internal/access/**", "**/internal/naming/**", "**/cmd/proxy/**", "!$test"]
+          files: ["**/internal/access/**", "!**/internal/access/login/**", "**/internal/naming/**", "**/cmd/proxy/**", "!$test"]
           deny:
             - {pkg: k8s.io, desc: the sidecar runs in every workspace and has to stay small}
+            - {pkg: sigs.k8s.io, desc: it brings Kubernetes along}
+            - {pkg: github.com/workspace-routing/workspace-routing/apis, desc: it brings Kubernetes along}
+            - {pkg: github.com/workspace-routing/workspace-routing/pkg, desc: it brings Kubernetes along}
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/kube, desc: it brings Kubernetes along}
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/access/login, desc: it brings Kubernetes along}
   exclusions:
     presets: [std-error-handling]
 formatters:

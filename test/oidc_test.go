@@ -23,9 +23,9 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/sidecar"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
-	"github.com/workspace-routing/workspace-routing/internal/proxy"
 )
 
 // logins is a world with an identity provider, and two replicas of the login service behind Traefik.
@@ -57,7 +57,7 @@ func addLogins(w *world, source string) *logins {
 	l := &logins{world: w, provider: must(mockoidc.Run())(t), keys: t.TempDir(), appPort: startApp(t), mounts: map[string]string{}}
 	t.Cleanup(func() { _ = l.provider.Shutdown() })
 	l.startSidecar = func(directory string) int {
-		return serveOnLoopback(t, must(proxy.New(t.Context(), directory, slog.New(slog.DiscardHandler)))(t))
+		return serveOnLoopback(t, must(sidecar.New(t.Context(), directory, slog.New(slog.DiscardHandler)))(t))
 	}
 	l.addKey("1.pem")
 
@@ -118,9 +118,9 @@ func (l *logins) workspace(name, people string) map[string]string {
 		check(l.t, os.Rename(path+".new", path))
 	}
 	if !running {
-		sidecar := l.startSidecar(l.mounts[name])
+		port := l.startSidecar(l.mounts[name])
 		equal(l.t, "the Service's target", l.service(name).Spec.Ports[0].TargetPort, intstr.FromString("login-proxy"))
-		l.back(name, sidecar)
+		l.back(name, port)
 		for _, url := range got {
 			awaitCode(l.t, l.httpClient(), url, http.StatusUnauthorized)
 		}

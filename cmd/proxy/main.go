@@ -11,7 +11,8 @@ import (
 	"syscall"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/proxy"
+	"github.com/workspace-routing/workspace-routing/internal/access/sidecar"
+	"github.com/workspace-routing/workspace-routing/internal/access/web"
 )
 
 func main() {
@@ -28,9 +29,9 @@ func main() {
 func run(listen, directory string, log *slog.Logger) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	handler, err := proxy.New(ctx, directory, log)
+	handler, err := sidecar.New(ctx, directory, log)
 	if err != nil {
 		return err
 	}
-	return access.Serve(ctx, listen, handler)
+	return web.Serve(ctx, listen, handler)
 }

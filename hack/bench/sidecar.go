@@ -19,6 +19,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/web"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
@@ -30,7 +31,7 @@ func bareProxy(ctx context.Context) error {
 	}
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 64}
-	return access.Serve(ctx, *listen, proxy)
+	return web.Serve(ctx, *listen, proxy)
 }
 
 // sidecar alternates the bare proxy and ours, each as its own process, with a logged-in client.

@@ -1,4 +1,4 @@
-// Package access is the contract between class oidc, the login service and the proxy.
+// Package access is the contract between class oidc, the login service and the sidecar.
 // Running sidecars outlive an upgrade of the other two, so its formats may only gain optional fields.
 package access
 
@@ -48,8 +48,13 @@ type Identity struct {
 	Groups []string `json:"groups,omitempty"`
 }
 
-// Include reports whether the person is on the list.
-func (p People) Include(who Identity) bool {
+// Admits reports whether a person may open the endpoint whose hosts carry a hash. Nothing else decides that.
+func (p *Policy) Admits(who Identity, hostHash string) bool {
+	endpoint, known := p.Endpoints[hostHash]
+	return known && (p.People.include(who) || endpoint.People.include(who))
+}
+
+func (p People) include(who Identity) bool {
 	email := lowerASCII(who.Email)
 	return email != "" && (slices.ContainsFunc(p.Users, func(user string) bool { return lowerASCII(user) == email }) ||
 		slices.ContainsFunc(who.Groups, func(group string) bool { return slices.Contains(p.Groups, group) }))

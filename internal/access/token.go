@@ -32,6 +32,13 @@ const GrantAlgorithm = jose.ES256
 // GrantType is the typ header of a grant.
 const GrantType = "workspace-grant+jwt"
 
+// CookiePrefix starts the name of each of our cookies. Browsers take a __Host- cookie only from
+// the host itself and over HTTPS, so a workspace under the same domain cannot plant one.
+const CookiePrefix = "__Host-workspace-routing-"
+
+// AttemptLifetime is how long a person has to finish logging in.
+const AttemptLifetime = 10 * time.Minute
+
 // A session is an Identity, signed by the proxy for one origin and kept in a cookie.
 const (
 	SessionType   = "workspace-session+jwt"

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/workspace-routing/workspace-routing/internal/login"
+	"github.com/workspace-routing/workspace-routing/internal/access/login"
 )
 
 func loginCommand() *cobra.Command {

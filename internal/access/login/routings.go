@@ -1,7 +1,6 @@
 package login
 
 import (
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,13 +10,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
-// hosts knows the origins to which people may be returned.
-type hosts struct {
-	*kube.Store[*v1alpha1.WorkspaceRouting]
-}
-
-func newHosts() hosts {
-	return hosts{kube.NewStore(kube.StoreOptions[*v1alpha1.WorkspaceRouting]{
+// newRoutings returns a store that finds routings by the origins to which people may be returned.
+func newRoutings() *kube.Store[*v1alpha1.WorkspaceRouting] {
+	return kube.NewStore(kube.StoreOptions[*v1alpha1.WorkspaceRouting]{
 		Kind:  kube.WorkspaceRouting,
 		Index: originsOf,
 		Shrink: func(routing *v1alpha1.WorkspaceRouting) {
@@ -28,7 +23,7 @@ func newHosts() hosts {
 			}
 			routing.Status.PodAdditions, routing.Status.Conditions = nil, nil
 		},
-	})}
+	})
 }
 
 // originsOf reads the status, which users cannot write, and still takes only hosts that carry their endpoint's hash.
@@ -46,22 +41,4 @@ func originsOf(routing *v1alpha1.WorkspaceRouting) []string {
 		}
 	}
 	return origins
-}
-
-// relevantGroups keeps the groups that the origin's routing names. The others would only
-// swell the cookie and tell the workspace more than it needs.
-func (h hosts) relevantGroups(origin string, groups []string) []string {
-	named := map[string]bool{}
-	for _, routing := range h.Find(origin) {
-		lists := [][]string{routing.Spec.Access.Groups}
-		for _, endpoints := range routing.Spec.Endpoints {
-			for i := range endpoints {
-				lists = append(lists, endpoints[i].Access.Groups)
-			}
-		}
-		for _, group := range slices.Concat(lists...) {
-			named[group] = true
-		}
-	}
-	return slices.DeleteFunc(groups, func(group string) bool { return !named[group] })
 }

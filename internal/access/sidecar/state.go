@@ -1,10 +1,11 @@
-package proxy
+package sidecar
 
 import (
 	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/web"
 )
 
 const (
@@ -19,23 +21,21 @@ const (
 	minKeyLength   = 32
 )
 
-// state is one version of the proxy's files.
+// state is one version of the sidecar's files, and all else that a link may use.
 type state struct {
 	access.Policy
 	policyJSON, key []byte
-	client          *http.Client
+	// client reaches the login service, and apps the ports of the pod.
+	client *http.Client
+	apps   http.RoundTripper
+	log    *slog.Logger
 
 	// verified spares most requests the signature check.
 	mu       sync.RWMutex
 	verified map[sessionKey]session
 }
 
-func (s *state) admits(hostHash string, who access.Identity) bool {
-	endpoint, known := s.Endpoints[hostHash]
-	return known && (s.People.Include(who) || endpoint.People.Include(who))
-}
-
-func (p *Proxy) reload() error {
+func (p *Sidecar) reload() error {
 	policyJSON, err := os.ReadFile(filepath.Join(p.directory, access.PolicyFile))
 	if err != nil {
 		return err
@@ -50,11 +50,11 @@ func (p *Proxy) reload() error {
 	if len(key) < minKeyLength {
 		return fmt.Errorf("%s is shorter than %d bytes", access.SessionKeyFile, minKeyLength)
 	}
-	s := &state{policyJSON: policyJSON, key: key, verified: map[sessionKey]session{}}
+	s := &state{policyJSON: policyJSON, key: key, apps: p.upstream.Transport, log: p.log, verified: map[sessionKey]session{}}
 	if err := json.Unmarshal(policyJSON, &s.Policy); err != nil {
 		return fmt.Errorf("%s: %w", access.PolicyFile, err)
 	}
-	if s.client, err = access.NewClient([]byte(s.CABundle)); err != nil {
+	if s.client, err = web.NewClient([]byte(s.CABundle)); err != nil {
 		return err
 	}
 	p.state.Store(s)
@@ -63,7 +63,7 @@ func (p *Proxy) reload() error {
 }
 
 // follow also ends the WebSockets and streams of people who may no longer be here.
-func (p *Proxy) follow(ctx context.Context) {
+func (p *Sidecar) follow(ctx context.Context) {
 	ticks := time.Tick(reloadInterval)
 	for {
 		select {
@@ -76,9 +76,9 @@ func (p *Proxy) follow(ctx context.Context) {
 		}
 		s := p.state.Load()
 		p.mu.Lock()
-		for v := range p.active {
-			if s == nil || !s.admits(v.hostHash, v.session.Identity) || time.Now().After(v.session.expiry) {
-				v.cancel()
+		for v, cancel := range p.active {
+			if !mayStay(s, v, time.Now()) {
+				cancel()
 			}
 		}
 		p.mu.Unlock()

@@ -1,4 +1,4 @@
-package access
+package web
 
 import (
 	"crypto/tls"

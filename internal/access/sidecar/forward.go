@@ -1,4 +1,4 @@
-package proxy
+package sidecar
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,19 +35,19 @@ func newUpstream(log *slog.Logger) *httputil.ReverseProxy {
 			if !errors.Is(err, context.Canceled) {
 				log.Info("The app does not answer", "err", err)
 			}
-			access.Page(w, http.StatusBadGateway, "The workspace's app does not answer. It may still be starting.")
+			pageNoApp.Write(w)
 		},
 	}
 }
 
-func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, v *visit) {
-	var ctx context.Context
-	ctx, v.cancel = context.WithCancel(context.WithValue(r.Context(), visitKey{}, v))
+// forward ends the chain. It keeps the visit on record, so that a change of policy can cut it.
+func (p *Sidecar) forward(w http.ResponseWriter, r *http.Request, v *visit) {
+	ctx, cancel := context.WithCancel(context.WithValue(r.Context(), visitKey{}, v))
 	p.mu.Lock()
-	p.active[v] = struct{}{}
+	p.active[v] = cancel
 	p.mu.Unlock()
 	defer func() {
-		v.cancel()
+		cancel()
 		p.mu.Lock()
 		delete(p.active, v)
 		p.mu.Unlock()
@@ -85,8 +84,8 @@ func rewrite(r *httputil.ProxyRequest) {
 	header["X-Forwarded-For"] = r.In.Header["X-Forwarded-For"]
 	header["X-Forwarded-Host"] = []string{r.In.Host}
 	header["X-Forwarded-Proto"] = []string{"https"}
-	header["X-Forwarded-User"] = []string{v.session.Email}
-	header["X-Forwarded-Email"] = []string{v.session.Email}
+	header["X-Forwarded-User"] = []string{v.Email}
+	header["X-Forwarded-Email"] = []string{v.Email}
 }
 
 func isOurCookie(cookie string) bool { return strings.HasPrefix(cookie, access.CookiePrefix) }
@@ -101,22 +100,6 @@ func isIdentityHeader(name string) bool {
 	return slices.ContainsFunc(identityPrefixes, func(prefix string) bool {
 		return len(name) >= len(prefix) && strings.EqualFold(strings.ReplaceAll(name[:len(prefix)], "_", "-"), prefix)
 	})
-}
-
-// relayHealth passes nothing of the request in but its path, and nothing of the answer out but its status code.
-func (p *Proxy) relayHealth(w http.ResponseWriter, r *http.Request, port int32) {
-	ctx, cancel := context.WithTimeout(r.Context(), 10*time.Second)
-	defer cancel()
-	probe := &http.Request{Method: http.MethodGet, URL: &url.URL{Scheme: "http", Host: appAddress(port), Path: r.URL.Path}, Header: http.Header{}}
-	status := http.StatusBadGateway
-	if response, err := p.upstream.Transport.RoundTrip(probe.WithContext(ctx)); err == nil {
-		_ = response.Body.Close()
-		if response.StatusCode >= http.StatusOK {
-			status = response.StatusCode
-		}
-	}
-	w.Header().Set("Cache-Control", "no-store")
-	w.WriteHeader(status)
 }
 
 type buffer = [32 << 10]byte
