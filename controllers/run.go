@@ -62,7 +62,8 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 	}
 
 	// All waiting comes before the manager, so that a replica that cannot work never holds the lease.
-	config := settings.New(client, options.Namespace, render.Solvers(options.Solvers).Classes())
+	solvers := render.Solvers(options.Solvers)
+	config := settings.New(client, options.Namespace, solvers.Classes(), solvers.Settings())
 	var apis kube.APIs
 	if err := wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(ctx context.Context) (bool, error) {
 		if apis, err = config.Load(ctx); err == nil {

@@ -179,6 +179,11 @@ func TestChartConfig(t *testing.T) {
 			"cluster.routing.host_template":     "{{.Namespace}}-{{.Endpoint}}",
 			"ingress.wait_for_address":          "false",
 		}},
+		{"a class's settings", suffix + "config: {class.fenced-2.router_namespace: edge, class.fenced-2.ipv6: true}", map[string]string{
+			"cluster.routing.suffix":          "apps.example.com",
+			"class.fenced-2.router_namespace": "edge",
+			"class.fenced-2.ipv6":             "true",
+		}},
 		{"login", suffix + login + "image: example.com/routing:1", map[string]string{
 			"cluster.routing.suffix": "apps.example.com",
 			"oidc.login_url":         "https://login.example.com:8443",
@@ -198,7 +203,11 @@ func TestChartConfig(t *testing.T) {
 			if diff := cmp.Diff(test.want, got); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
-			if _, err := config.Parse(got, config.Cluster{Classes: []config.Class{{Name: "basic"}, {Name: "oidc"}}}); err != nil {
+			cluster := config.Cluster{
+				Classes:       []config.Class{{Name: "basic"}, {Name: "oidc"}, {Name: "fenced-2"}},
+				ClassSettings: map[string][]config.Setting{"fenced-2": {{Name: "router_namespace"}, {Name: "ipv6"}}},
+			}
+			if _, err := config.Parse(got, cluster); err != nil {
 				t.Error(err)
 			}
 		})
@@ -253,6 +262,7 @@ func TestChartRefusals(t *testing.T) {
 		suffix + "openshift: maybe":                         "openshift",
 		suffix + "image: two words":                         "image",
 		suffix + "config: {ingress: {class: edge}}":         "ingress",
+		suffix + "config: {class.fenced-2: {zone: a}}":      "class.fenced-2",
 		suffix + "login: {enabled: true}":                   "set login.url",
 		suffix + "login: {url: 'http://login.example.com'}": "url",
 		suffix + "login: {scopes: [email]}":                 "scopes",

@@ -31,7 +31,7 @@ const asProgram = "WORKSPACE_ROUTING_AS_PROGRAM"
 
 var devWorkspaceCRD = flag.String("devworkspace.crd", "testdata/devworkspaceroutings.yaml", "the CRD to test the adapter against")
 
-var solvers = []solver.Solver{basic.New(), cluster.New(), cluster.NewTLS(), oauth.New(), oidc.New(), fragile{}}
+var solvers = []solver.Solver{basic.New(), cluster.New(), cluster.NewTLS(), oauth.New(), oidc.New(), fragile{}, zoned{}}
 
 // fragile is class basic, until an endpoint is named "panic".
 type fragile struct{}

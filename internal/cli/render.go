@@ -151,7 +151,7 @@ func (o *renderOptions) readConfig(stdin io.Reader) (cfg *config.Config, err err
 		"cluster.routing.suffix": {"suffix", o.suffix},
 		platformKey:              {"platform", o.platform},
 		"gateway.parent":         {"gateway-parent", o.gatewayParent},
-	}, config.Cluster{OpenShift: o.openShift, Classes: o.solvers.Classes()})
+	}, config.Cluster{OpenShift: o.openShift, Classes: o.solvers.Classes(), ClassSettings: o.solvers.Settings()})
 	if err = errors.Join(err, invalid); err != nil {
 		return nil, err
 	}

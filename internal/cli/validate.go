@@ -33,7 +33,7 @@ func validateCommand(solvers render.Solvers) *cobra.Command {
 				paths = []string{manifest.Stdin}
 			}
 			// Any domain will do for the one that OpenShift would supply.
-			cluster := config.Cluster{OpenShift: openShift, AppsDomain: "apps.example.com", Classes: solvers.Classes()}
+			cluster := config.Cluster{OpenShift: openShift, AppsDomain: "apps.example.com", Classes: solvers.Classes(), ClassSettings: solvers.Settings()}
 			var problems []error
 			for _, path := range paths {
 				configMap, err := readConfigMapFile(path, cmd.InOrStdin())

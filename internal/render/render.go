@@ -32,6 +32,17 @@ func (s Solvers) Classes() []config.Class {
 	return classes
 }
 
+// Settings has the keys that the classes declare, by class name.
+func (s Solvers) Settings() map[string][]config.Setting {
+	settings := map[string][]config.Setting{}
+	for _, candidate := range s {
+		if configurable, ok := candidate.(solver.Configurable); ok {
+			settings[candidate.Class().Name] = configurable.Settings()
+		}
+	}
+	return settings
+}
+
 // Names lists the classes.
 func (s Solvers) Names() []string {
 	names := make([]string, len(s))
@@ -128,7 +139,7 @@ func (r *renderer) admit() error {
 }
 
 func (r *renderer) input() *solver.Input {
-	in := &solver.Input{Config: r.cfg, Routing: r.routing, WorkspaceID: r.WorkspaceID}
+	in := &solver.Input{Config: r.cfg, Routing: r.routing, WorkspaceID: r.WorkspaceID, Settings: r.cfg.ClassSettings(r.Class)}
 	for _, e := range r.Endpoints {
 		if e.Duplicate {
 			continue

@@ -47,7 +47,8 @@ type Config struct {
 	OpenShiftOAuthImage   string
 	OIDC                  OIDC
 
-	hostTemplate *template.Template
+	hostTemplate  *template.Template
+	classSettings map[string]map[string]string
 }
 
 // Platform is the kind of object that exposes an endpoint.

@@ -18,6 +18,8 @@ type Cluster struct {
 	AppsDomain string
 	// Classes are the routing classes that the program knows.
 	Classes []Class
+	// ClassSettings are the keys that those classes declare, by class name.
+	ClassSettings map[string][]Setting
 }
 
 // Class describes a routing class.
@@ -32,13 +34,23 @@ type Class struct {
 
 // Parse checks the data of a ConfigMap. The error lists every problem, one to a line.
 func Parse(data map[string]string, cluster Cluster) (*Config, error) {
-	p := parser{config: &Config{OpenShift: cluster.OpenShift}, cluster: cluster, failed: map[string]bool{}}
+	p := parser{
+		config:  &Config{OpenShift: cluster.OpenShift, classSettings: map[string]map[string]string{}},
+		cluster: cluster, keys: slices.Clone(keys), failed: map[string]bool{},
+	}
+	for _, class := range cluster.Classes {
+		p.keys = append(p.keys, p.classKeys(class.Name)...)
+	}
 	for _, name := range slices.Sorted(maps.Keys(data)) {
-		if !slices.ContainsFunc(keys, func(k key) bool { return k.name == name }) {
-			p.fail(name, "unknown key; did you mean %s?", nearestKey(name))
+		switch {
+		case slices.ContainsFunc(p.keys, func(k key) bool { return k.name == name }):
+		case strings.HasPrefix(name, classPrefix):
+			p.failClassKey(name)
+		default:
+			p.fail(name, "unknown key; did you mean %s?", nearestKey(name, p.keys))
 		}
 	}
-	for _, k := range keys {
+	for _, k := range p.keys {
 		value := strings.TrimSpace(data[k.name])
 		if value == "" {
 			value = k.fallback
@@ -60,8 +72,10 @@ func Parse(data map[string]string, cluster Cluster) (*Config, error) {
 }
 
 type parser struct {
-	config   *Config
-	cluster  Cluster
+	config  *Config
+	cluster Cluster
+	// keys are the controller's and the classes'.
+	keys     []key
 	problems []error
 	failed   map[string]bool
 }
@@ -123,28 +137,34 @@ func (p *parser) resolvePlatform() {
 
 func (p *parser) checkClasses() {
 	c := p.config
-	var names []string
 	for _, class := range p.cluster.Classes {
-		names = append(names, class.Name)
 		if class.Name == c.DefaultClass && class.OpenShiftOnly && !c.OpenShift {
 			p.fail(keyDefaultClass, "%s needs OpenShift, and this cluster is not OpenShift", class.Name)
 		}
 	}
-	known := func(key, class string) {
-		if !slices.Contains(names, class) {
-			p.fail(key, "%q is not a routing class; use one of %s", class, strings.Join(names, ", "))
-		}
-	}
-	known(keyDefaultClass, c.DefaultClass)
+	p.checkClass(keyDefaultClass, c.DefaultClass)
 	for _, class := range c.AllowedClasses {
-		known(keyAllowedClasses, class)
+		p.checkClass(keyAllowedClasses, class)
 	}
 	if len(c.AllowedClasses) > 0 && !slices.Contains(c.AllowedClasses, c.DefaultClass) {
 		p.fail(keyDefaultClass, "%s is not in %s", c.DefaultClass, keyAllowedClasses)
 	}
 }
 
-func nearestKey(name string) string {
+func (p *parser) checkClass(key, class string) {
+	if names := p.classNames(); !slices.Contains(names, class) {
+		p.fail(key, "%q is not a routing class; use one of %s", class, strings.Join(names, ", "))
+	}
+}
+
+func (p *parser) classNames() (names []string) {
+	for _, class := range p.cluster.Classes {
+		names = append(names, class.Name)
+	}
+	return names
+}
+
+func nearestKey(name string, among []key) string {
 	name = strings.ToLower(name)
 	if meant, ok := otherNames[name]; ok {
 		return meant
@@ -154,5 +174,5 @@ func nearestKey(name string) string {
 		short := k.name[strings.LastIndexByte(k.name, '.')+1:]
 		return min(levenshtein.ComputeDistance(name, k.name), levenshtein.ComputeDistance(name, short)*2)
 	}
-	return slices.MinFunc(keys, func(a, b key) int { return distance(a) - distance(b) }).name
+	return slices.MinFunc(among, func(a, b key) int { return distance(a) - distance(b) }).name
 }

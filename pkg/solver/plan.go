@@ -23,7 +23,7 @@ type Object interface {
 
 // Plan is what a routing needs.
 type Plan struct {
-	// Services go when the workspace stops. Serve puts the workspace's own Service first.
+	// Services go when the workspace stops. The first is the workspace's own; see WorkspaceService.
 	Services []*corev1.Service
 	// Objects stay while it is stopped: Secrets, NetworkPolicies, and on OpenShift Roles and RoleBindings.
 	// Spell out the API's defaults. A Secret's key with a nil value gets 32 random characters, once.
@@ -80,13 +80,22 @@ func DirectPort(e *v1alpha1.Endpoint) corev1.ServicePort {
 	}
 }
 
+// WorkspaceService returns the Service to which Serve adds ports, or nil while the plan has none.
+func (p *Plan) WorkspaceService() *corev1.Service {
+	if len(p.Services) == 0 {
+		return nil
+	}
+	return p.Services[0]
+}
+
 // Serve adds the port to the workspace's Service, and gives a discoverable endpoint a Service of its
 // own with the same target. The exposure has a route if the endpoint is public and speaks HTTP.
 func (p *Plan) Serve(in *Input, e *Endpoint, port corev1.ServicePort) *Exposure {
-	if len(p.Services) == 0 {
-		p.Services = append(p.Services, newService(in, naming.Object(in.WorkspaceID)))
+	workspace := p.WorkspaceService()
+	if workspace == nil {
+		workspace = newService(in, naming.Object(in.WorkspaceID))
+		p.Services = append(p.Services, workspace)
 	}
-	workspace := p.Services[0]
 	byName := func(have corev1.ServicePort, name string) int { return strings.Compare(have.Name, name) }
 	if at, found := slices.BinarySearchFunc(workspace.Spec.Ports, port.Name, byName); !found {
 		workspace.Spec.Ports = slices.Insert(workspace.Spec.Ports, at, port)

@@ -21,6 +21,14 @@ type Solver interface {
 	Solve(in *Input) (*Plan, error)
 }
 
+// Configurable is a Solver with keys of its own in the ConfigMap.
+type Configurable interface {
+	Solver
+
+	// Settings declares the keys. The answer never changes.
+	Settings() []config.Setting
+}
+
 // Input is one routing, checked.
 type Input struct {
 	Config  *config.Config
@@ -29,6 +37,8 @@ type Input struct {
 	WorkspaceID string
 	// Endpoints have unique names, are sorted by name, and leave out exposure none.
 	Endpoints []*Endpoint
+	// Settings has the checked value or the default of each setting of a Configurable solver, by name.
+	Settings map[string]string
 }
 
 // Endpoint is an endpoint of the spec, with what the controller knows about it.

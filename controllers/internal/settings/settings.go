@@ -44,9 +44,10 @@ func (e *InvalidError) Error() string { return e.message }
 
 // Settings is the config in force.
 type Settings struct {
-	client  *kube.Client
-	key     client.ObjectKey
-	classes []config.Class
+	client        *kube.Client
+	key           client.ObjectKey
+	classes       []config.Class
+	classSettings map[string][]config.Setting
 
 	current atomic.Pointer[config.Config]
 	valid   atomic.Bool
@@ -60,8 +61,8 @@ type Settings struct {
 }
 
 // New returns settings that are empty until Load has succeeded.
-func New(c *kube.Client, namespace string, classes []config.Class) *Settings {
-	return &Settings{client: c, key: client.ObjectKey{Namespace: namespace, Name: configMapName}, classes: classes}
+func New(c *kube.Client, namespace string, classes []config.Class, classSettings map[string][]config.Setting) *Settings {
+	return &Settings{client: c, key: client.ObjectKey{Namespace: namespace, Name: configMapName}, classes: classes, classSettings: classSettings}
 }
 
 // Config is the last good config. The pointer changes only when the config does.
@@ -90,7 +91,7 @@ func (s *Settings) Load(ctx context.Context) (kube.APIs, error) {
 	}
 	data := s.configMap.Data
 
-	cluster := config.Cluster{OpenShift: apis.Routes, GatewayAPI: apis.HTTPRoutes, Classes: s.classes}
+	cluster := config.Cluster{OpenShift: apis.Routes, GatewayAPI: apis.HTTPRoutes, Classes: s.classes, ClassSettings: s.classSettings}
 	if s.needsAppsDomain() {
 		var ingress configv1.Ingress
 		if err := s.client.Get(ctx, client.ObjectKey{Name: clusterIngressName}, &ingress); client.IgnoreNotFound(err) != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
-	"github.com/workspace-routing/workspace-routing/pkg/solver/internal/pod"
+	"github.com/workspace-routing/workspace-routing/pkg/solver/pod"
 )
 
 // New returns the solver of class cluster: Services and in-cluster URLs only.
@@ -35,8 +35,8 @@ func (c cluster) Solve(in *solver.Input) (*solver.Plan, error) {
 		}
 	}
 	// Without a Service there is no certificate, and the pod would wait for it for ever.
-	if c.tls && len(plan.Services) > 0 {
-		volume, mount := pod.ServingCert(in, plan)
+	if c.tls && plan.WorkspaceService() != nil {
+		volume, mount := pod.RequestServingCert(in, plan)
 		plan.PodAdditions = &v1alpha1.PodAdditions{Volumes: []corev1.Volume{volume}, VolumeMounts: []corev1.VolumeMount{mount}}
 	}
 	return plan, nil

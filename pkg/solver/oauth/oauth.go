@@ -13,8 +13,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
-	"github.com/workspace-routing/workspace-routing/pkg/solver/internal/guard"
-	"github.com/workspace-routing/workspace-routing/pkg/solver/internal/pod"
+	"github.com/workspace-routing/workspace-routing/pkg/solver/guard"
+	"github.com/workspace-routing/workspace-routing/pkg/solver/pod"
 )
 
 const (
@@ -37,24 +37,20 @@ func (oauth) Class() config.Class {
 
 func (oauth) Solve(in *solver.Input) (*solver.Plan, error) {
 	proxied, ports := guard.Proxied(in), guard.NewPorts(in)
-	proxyPorts := map[string]corev1.ServicePort{}
-	for _, e := range proxied {
-		proxyPorts[e.Name] = ports.Proxy(naming.Object("login", e.Name))
-	}
-	plan := guard.Plan(in, "", func(e *solver.Endpoint) corev1.ServicePort { return proxyPorts[e.Name] })
+	plan := guard.Plan(in, guard.Options{ProxyPort: ports.ProxyFor})
 	if len(proxied) == 0 {
 		return plan, nil
 	}
 
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: in.ObjectName("login")}, Data: map[string][]byte{}}
-	cookieVolume, cookieMount := pod.Secret("workspace-routing-login", secret.Name, cookieSecretPath)
-	certVolume, certMount := pod.ServingCert(in, plan)
+	cookieVolume, cookieMount := pod.SecretVolume("workspace-routing-login", secret.Name, cookieSecretPath)
+	certVolume, certMount := pod.RequestServingCert(in, plan)
 	additions := &v1alpha1.PodAdditions{Volumes: []corev1.Volume{cookieVolume, certVolume}, ServiceAccountAnnotations: map[string]string{}}
 	plan.Objects, plan.PodAdditions = append(plan.Objects, secret), additions
 
 	// One proxy makes one review, so each endpoint has its own.
 	for _, e := range proxied {
-		port := proxyPorts[e.Name]
+		port := ports.ProxyFor(e)
 		// And its own cookie secret, or a guest of one endpoint could replay the cookie at another.
 		secret.Data[port.Name] = nil
 

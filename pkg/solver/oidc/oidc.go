@@ -17,8 +17,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
-	"github.com/workspace-routing/workspace-routing/pkg/solver/internal/guard"
-	"github.com/workspace-routing/workspace-routing/pkg/solver/internal/pod"
+	"github.com/workspace-routing/workspace-routing/pkg/solver/guard"
+	"github.com/workspace-routing/workspace-routing/pkg/solver/pod"
 )
 
 // New returns the solver of class oidc.
@@ -37,7 +37,7 @@ func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
 		missing = fmt.Sprintf("class oidc knows people by email address, and spec.access.owner is %q", owner)
 	}
 	port := guard.NewPorts(in).Proxy("login-proxy")
-	plan := guard.Plan(in, missing, func(*solver.Endpoint) corev1.ServicePort { return port })
+	plan := guard.Plan(in, guard.Options{ProxyPort: func(*solver.Endpoint) corev1.ServicePort { return port }, Refusal: missing})
 	if len(guard.Proxied(in)) == 0 {
 		return plan, nil
 	}
@@ -56,7 +56,7 @@ func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
 		return plan, nil
 	}
 
-	volume, mount := pod.Secret("workspace-routing-login", secret.Name, access.Directory)
+	volume, mount := pod.SecretVolume("workspace-routing-login", secret.Name, access.Directory)
 	sidecar := pod.Sidecar(in, "workspace-routing-proxy", settings.Image, port)
 	sidecar.Command = []string{"/proxy"}
 	sidecar.Args = []string{fmt.Sprintf("--listen=:%d", port.Port)}

@@ -4,6 +4,7 @@ package solvertest
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,21 +20,33 @@ import (
 )
 
 // Check renders awkward routings with a solver on each platform, and returns every broken rule.
-func Check(s solver.Solver) error {
+// The solver's settings have their defaults.
+func Check(s solver.Solver) error { return CheckWith(s, nil) }
+
+// CheckWith is Check with keys of the ConfigMap, such as class.fenced.router_namespace. They are checked as the
+// controller would. They cannot choose the platform.
+func CheckWith(s solver.Solver, configMap map[string]string) error {
+	settings := render.Solvers{s}.Settings()
+	if err := checkNames(settings[s.Class().Name]); err != nil {
+		return err
+	}
 	var errs []error
 	for _, platform := range []config.Platform{config.PlatformRoute, config.PlatformIngress, config.PlatformGateway} {
 		if s.Class().OpenShiftOnly && platform != config.PlatformRoute {
 			continue
 		}
-		cfg, err := config.Parse(map[string]string{
-			"cluster.routing.suffix": "apps.example.com", "cluster.routing.platform": string(platform), "cluster.routing.tls": "router",
+		data := map[string]string{
+			"cluster.routing.suffix": "apps.example.com", "cluster.routing.tls": "router",
 			"cluster.routing.default_class": s.Class().Name, "gateway.parent": "default/gateway",
 			"oidc.login_url": "https://login.example.com", "oidc.image": "example.com/image",
-		}, config.Cluster{OpenShift: platform == config.PlatformRoute, GatewayAPI: true, Classes: []config.Class{s.Class()}})
+		}
+		maps.Copy(data, configMap)
+		data["cluster.routing.platform"] = string(platform)
+		cfg, err := config.Parse(data, config.Cluster{OpenShift: platform == config.PlatformRoute, GatewayAPI: true, Classes: []config.Class{s.Class()}, ClassSettings: settings})
 		if err != nil {
 			return err
 		}
-		c := checker{s, cfg}
+		c := checker{s, cfg, maps.Clone(cfg.ClassSettings(s.Class().Name))}
 		for _, rule := range []func() error{c.plansEverything, c.isRepeatable, c.namesAreValidAndItsOwn, c.sharingRestartsNoPod, c.failsClosed} {
 			if err := rule(); err != nil {
 				errs = append(errs, fmt.Errorf("on platform %s: %w", platform, err))
@@ -43,6 +56,17 @@ func Check(s solver.Solver) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func checkNames(settings []config.Setting) error {
+	seen := map[string]bool{}
+	for _, setting := range settings {
+		if len(validation.IsConfigMapKey(setting.Name)) > 0 || seen[setting.Name] {
+			return fmt.Errorf("setting %q has a name that is used twice or that no ConfigMap can hold", setting.Name)
+		}
+		seen[setting.Name] = true
+	}
+	return nil
 }
 
 const securePort = 3100
@@ -69,6 +93,8 @@ func sample(id string) *v1alpha1.WorkspaceRouting {
 type checker struct {
 	solver solver.Solver
 	config *config.Config
+	// settings is a copy from before the solver ran.
+	settings map[string]string
 }
 
 func (c checker) render(routing *v1alpha1.WorkspaceRouting) *render.Rendering {
@@ -89,7 +115,7 @@ func (c checker) plansEverything() error {
 func (c checker) isRepeatable() error {
 	routing := sample("a")
 	first := c.render(routing)
-	if !equality.Semantic.DeepEqual(routing, sample("a")) {
+	if !equality.Semantic.DeepEqual(routing, sample("a")) || !maps.Equal(c.settings, c.config.ClassSettings(first.Class)) {
 		return errors.New("the solver changed its input")
 	}
 	// Enough passes to catch a loop over a map.

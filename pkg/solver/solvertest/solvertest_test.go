@@ -1,6 +1,7 @@
 package solvertest_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 	"github.com/workspace-routing/workspace-routing/pkg/solver/basic"
 	"github.com/workspace-routing/workspace-routing/pkg/solver/cluster"
@@ -62,6 +64,50 @@ func TestMistakesAreCaught(t *testing.T) {
 	} {
 		if err := solvertest.Check(spoiled{oidc.New(), spoil}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want an error with %q, got %v", want, err)
+		}
+	}
+}
+
+type configurable struct {
+	spoiled
+	settings []config.Setting
+}
+
+func (c configurable) Settings() []config.Setting { return c.settings }
+
+func TestSettings(t *testing.T) {
+	mode := config.Setting{Name: "mode", Default: "good", Check: func(value string) error {
+		if value == "invalid" {
+			return errors.New("will not do")
+		}
+		return nil
+	}}
+	obey := spoiled{oidc.New(), func(in *solver.Input, _ *solver.Plan) {
+		switch in.Settings["mode"] {
+		case "good":
+		case "scribble":
+			in.Settings["more"] = "x"
+		default:
+			panic("mode " + in.Settings["mode"])
+		}
+	}}
+	if err := solvertest.Check(configurable{obey, []config.Setting{mode}}); err != nil {
+		t.Errorf("with the default: %v", err)
+	}
+	for _, tc := range []struct {
+		settings    []config.Setting
+		value, want string
+	}{
+		{[]config.Setting{mode}, "bad", "panicked: mode bad"},
+		{[]config.Setting{mode}, "scribble", "changed its input"},
+		{[]config.Setting{mode}, "invalid", "class.oidc.mode: will not do"},
+		{nil, "good", "class oidc has no settings"},
+		{[]config.Setting{mode, mode}, "good", "used twice"},
+		{[]config.Setting{mode, {Name: "two words"}}, "good", "no ConfigMap can hold"},
+	} {
+		err := solvertest.CheckWith(configurable{obey, tc.settings}, map[string]string{"class.oidc.mode": tc.value})
+		if err == nil || !strings.Contains(err.Error(), tc.want) {
+			t.Errorf("want an error with %q, got %v", tc.want, err)
 		}
 	}
 }

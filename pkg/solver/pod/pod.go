@@ -10,7 +10,8 @@ import (
 )
 
 // Sidecar returns a container that meets the restricted Pod Security profile and listens on port.
-// It sets no user id, because OpenShift assigns one.
+// It has the admin's sidecar resources and a read-only root. It sets no user id, because OpenShift assigns one,
+// so elsewhere the image has to name a numeric user other than root.
 func Sidecar(in *solver.Input, name, image string, port corev1.ServicePort) corev1.Container {
 	return corev1.Container{
 		Name:                     name,
@@ -30,21 +31,22 @@ func Sidecar(in *solver.Input, name, image string, port corev1.ServicePort) core
 	}
 }
 
-// Secret returns a volume for a Secret, and its mount.
-func Secret(volume, secret, path string) (corev1.Volume, corev1.VolumeMount) {
-	source := &corev1.SecretVolumeSource{SecretName: secret, DefaultMode: new(corev1.SecretVolumeSourceDefaultMode)}
-	return corev1.Volume{Name: volume, VolumeSource: corev1.VolumeSource{Secret: source}},
-		corev1.VolumeMount{Name: volume, MountPath: path, ReadOnly: true}
+// SecretVolume returns a volume for a Secret, and its read-only mount.
+func SecretVolume(name, secretName, mountPath string) (corev1.Volume, corev1.VolumeMount) {
+	source := &corev1.SecretVolumeSource{SecretName: secretName, DefaultMode: new(corev1.SecretVolumeSourceDefaultMode)}
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: source}},
+		corev1.VolumeMount{Name: name, MountPath: mountPath, ReadOnly: true}
 }
 
 // ServingCertPath holds tls.crt and tls.key.
 const ServingCertPath = "/var/serving-cert"
 
-// ServingCert asks OpenShift for a certificate for the workspace's Service, and returns its volume and mount.
-func ServingCert(in *solver.Input, plan *solver.Plan) (corev1.Volume, corev1.VolumeMount) {
+// RequestServingCert has the workspace's Service ask OpenShift for a certificate, and returns its volume and mount.
+// Call it after Serve. While the plan has no Service there is no certificate, and a pod with the volume waits for it.
+func RequestServingCert(in *solver.Input, plan *solver.Plan) (corev1.Volume, corev1.VolumeMount) {
 	secret := in.ObjectName("serving-cert")
-	if len(plan.Services) > 0 {
-		metav1.SetMetaDataAnnotation(&plan.Services[0].ObjectMeta, "service.beta.openshift.io/serving-cert-secret-name", secret)
+	if service := plan.WorkspaceService(); service != nil {
+		metav1.SetMetaDataAnnotation(&service.ObjectMeta, "service.beta.openshift.io/serving-cert-secret-name", secret)
 	}
-	return Secret("workspace-routing-serving-cert", secret, ServingCertPath)
+	return SecretVolume("workspace-routing-serving-cert", secret, ServingCertPath)
 }

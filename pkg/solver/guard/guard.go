@@ -1,5 +1,5 @@
-// Package guard is what the classes with a login share: which endpoints go behind a proxy,
-// which are refused, and the NetworkPolicy that leaves no way around it.
+// Package guard plans a routing class with a login: which endpoints go behind a proxy, which are refused,
+// and the NetworkPolicy that leaves no way around it. The class has to set Login, or no endpoint is protected.
 package guard
 
 import (
@@ -16,52 +16,34 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// firstPort is far from the ports that development tools open by default.
-const firstPort = 14180
-
-// Ports hands out ports that no endpoint of the routing uses, exposed or not.
-type Ports struct {
-	taken map[int32]bool
-	next  int32
-}
-
-// NewPorts starts handing out ports for a routing.
-func NewPorts(in *solver.Input) *Ports {
-	ports := &Ports{taken: map[int32]bool{}, next: firstPort}
-	for _, endpoints := range in.Routing.Spec.Endpoints {
-		for i := range endpoints {
-			ports.taken[endpoints[i].TargetPort] = true
-		}
-	}
-	return ports
-}
-
-// Next returns a free port.
-func (p *Ports) Next() int32 {
-	for p.taken[p.next] {
-		p.next++
-	}
-	p.next++
-	return p.next - 1
-}
-
-// Proxy returns a Service port for a proxy. Its target is a name, so a pod that lacks
-// the proxy gets no traffic, whatever else listens on that number.
-func (p *Ports) Proxy(name string) corev1.ServicePort {
-	return corev1.ServicePort{Name: name, Protocol: corev1.ProtocolTCP, Port: p.Next(), TargetPort: intstr.FromString(name)}
-}
-
 // Proxied returns the endpoints that a proxy stands in front of. A fault that closes one of them
 // does not change the list, so it restarts no pod.
 func Proxied(in *solver.Input) []*solver.Endpoint {
 	return slices.DeleteFunc(slices.Clone(in.Endpoints), func(e *solver.Endpoint) bool { return !e.Protected || !e.IsHTTP() })
 }
 
-// Plan serves open endpoints directly and protected ones through their proxy's port.
-// If missing is not empty, the protected ones are refused with that reason.
-func Plan(in *solver.Input, missing string, proxyPort func(*solver.Endpoint) corev1.ServicePort) *solver.Plan {
+// Options tell Plan about a class's login.
+type Options struct {
+	// ProxyPort gives the port of the proxy in front of an endpoint, from Ports. It is required. It is called
+	// once for each of Proxied, in order and also for those that are refused, so that a fault moves no port.
+	ProxyPort func(*solver.Endpoint) corev1.ServicePort
+	// Refusal, unless empty, says why nobody can log in, such as a missing setting. It closes the protected endpoints.
+	Refusal string
+}
+
+// Plan serves open endpoints directly and protected ones through their proxy's port. It refuses an open endpoint
+// on a protected port, and a protected one that does not speak HTTP or whose routing has no owner.
+//
+// Unless the admin has switched it off, the plan has a NetworkPolicy named in.ObjectName("login"), which allows
+// only the ports served here. The caller adds the proxies to the pod.
+func Plan(in *solver.Input, options Options) *solver.Plan {
+	refusal := options.Refusal
 	if in.Routing.Spec.Access.Owner == "" {
-		missing = "it needs a login, and spec.access.owner is empty"
+		refusal = "it needs a login, and spec.access.owner is empty"
+	}
+	proxyPorts := map[string]corev1.ServicePort{}
+	for _, e := range Proxied(in) {
+		proxyPorts[e.Name] = options.ProxyPort(e)
 	}
 	protectedBy := map[string]string{}
 	for _, e := range in.Endpoints {
@@ -80,10 +62,10 @@ func Plan(in *solver.Input, missing string, proxyPort func(*solver.Endpoint) cor
 			plan.Serve(in, e, direct)
 		case !e.IsHTTP():
 			plan.Refuse(e, fmt.Sprintf("it is secure, and a login cannot protect protocol %s", e.Protocol))
-		case missing != "":
-			plan.Refuse(e, missing)
+		case refusal != "":
+			plan.Refuse(e, refusal)
 		default:
-			exposure := plan.Serve(in, e, proxyPort(e))
+			exposure := plan.Serve(in, e, proxyPorts[e.Name])
 			exposure.Protected = true
 			if !e.IsPublic() {
 				exposure.Note = "secure but not public: there is no host to log in at, so the proxy refuses every caller"
@@ -91,7 +73,7 @@ func Plan(in *solver.Input, missing string, proxyPort func(*solver.Endpoint) cor
 		}
 	}
 	if in.Config.NetworkPolicy && (len(protectedBy) > 0 || hidesSecurePort(in)) {
-		plan.Objects = append(plan.Objects, networkPolicy(in, plan))
+		plan.Objects = append(plan.Objects, networkPolicy(in, plan.WorkspaceService()))
 	}
 	return plan
 }
@@ -106,7 +88,7 @@ func hidesSecurePort(in *solver.Input) bool {
 	return false
 }
 
-func networkPolicy(in *solver.Input, plan *solver.Plan) *networkingv1.NetworkPolicy {
+func networkPolicy(in *solver.Input, service *corev1.Service) *networkingv1.NetworkPolicy {
 	policy := &networkingv1.NetworkPolicy{
 		ObjectMeta: metav1.ObjectMeta{Name: in.ObjectName("login")},
 		Spec: networkingv1.NetworkPolicySpec{
@@ -115,11 +97,11 @@ func networkPolicy(in *solver.Input, plan *solver.Plan) *networkingv1.NetworkPol
 		},
 	}
 	// A rule with no ports would allow them all.
-	if len(plan.Services) == 0 {
+	if service == nil {
 		return policy
 	}
 	var rule networkingv1.NetworkPolicyIngressRule
-	for _, port := range plan.Services[0].Spec.Ports {
+	for _, port := range service.Spec.Ports {
 		// By number, because not every network plug-in resolves names.
 		rule.Ports = append(rule.Ports, networkingv1.NetworkPolicyPort{Protocol: new(port.Protocol), Port: new(intstr.FromInt32(port.Port))})
 	}
