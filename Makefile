@@ -10,7 +10,7 @@ include hack/tools.mk
 
 APIDIFF := $(CURDIR)/bin/apidiff
 
-.PHONY: help build demo test test-upgrade test-browser chaos bench lint generate check-generated
+.PHONY: help build demo test test-unit test-upgrade test-browser chaos bench lint generate check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -24,6 +24,12 @@ demo: build cluster-tools ## Run a local cluster, router and sample workspace [O
 
 test: cluster-tools tools ## Run the tests [KUBERNETES_VERSION=1.29.4] [PACKAGES=./test] [TESTFLAGS='-run Name']
 	$(WITH_TOOLS) go test -count=1 -parallel 4 -timeout 40m $(or $(PACKAGES),./...) $(TESTFLAGS)
+
+# The tests in test and deploy need a cluster or a tool, and those in hack/image build the whole program.
+UNIT_PACKAGES = $(filter-out %/test %/deploy %/hack/image,$(shell go list -e -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...))
+
+test-unit: ## Run the tests that need no cluster and no tool [TESTFLAGS='-run Name']
+	@go test $(UNIT_PACKAGES) $(TESTFLAGS)
 
 test-upgrade: cluster-tools tools $(APIDIFF) ## Install this code over the release, and check what was promised to its users [TESTFLAGS='-run Name']
 	hack/upgrade-build.sh
