@@ -10,23 +10,23 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["**/pkg/**", "**/internal/render/**", "**/internal/platform/**", "**/internal/naming/**", "**/apis/**"]
+          files: ["**/pkg/**", "**/internal/model/render/**", "**/internal/model/platform/**", "**/internal/model/naming/**", "**/apis/**"]
           deny:
             - {pkg: k8s.io/client-go, desc: only controllers talk to the API server}
             - {pkg: sigs.k8s.io/controller-runtime, desc: only controllers talk to the API server}
             - {pkg: github.com/workspace-routing/workspace-routing/controllers, desc: imports run one way}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/kube, desc: imports run one way}
         below-render:
-          files: ["**/pkg/**", "**/internal/platform/**", "**/internal/naming/**", "**/apis/**", "!**/solvertest/**"]
+          files: ["**/pkg/**", "**/internal/model/platform/**", "**/internal/model/naming/**", "**/apis/**", "!**/solvertest/**"]
           deny:
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/render, desc: imports run one way}
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/platform, desc: imports run one way}
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/render, desc: imports run one way}
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/platform, desc: imports run one way}
         below-solver:
-          files: ["**/pkg/config/**", "**/internal/naming/**", "**/apis/**"]
+          files: ["**/pkg/config/**", "**/internal/model/naming/**", "**/apis/**"]
           deny:
             - {pkg: github.com/workspace-routing/workspace-routing/pkg/solver, desc: imports run one way}
         sidecar:
-          files: ["**/internal/access/**", "!**/internal/access/login/**", "**/internal/naming/**", "**/cmd/proxy/**", "!$test"]
+          files: ["**/internal/access/**", "!**/internal/access/login/**", "**/internal/model/naming/**", "**/cmd/proxy/**", "!$test"]
           deny:
             - {pkg: k8s.io, desc: the sidecar runs in every workspace and has to stay small}
             - {pkg: sigs.k8s.io, desc: it brings Kubernetes along}

@@ -54,8 +54,8 @@ lint: tools ## Run go vet and golangci-lint
 
 generate: $(CONTROLLER_GEN) tools ## Regenerate code, install files and reference pages
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=config/crd
-	$(CONTROLLER_GEN) object paths=./internal/dwr
-	cp config/crd/workspacerouting.io_workspaceroutings.yaml internal/manifest/crd.yaml
+	$(CONTROLLER_GEN) object paths=./internal/model/dwr
+	cp config/crd/workspacerouting.io_workspaceroutings.yaml internal/cli/manifest/crd.yaml
 	$(WITH_TOOLS) hack/generate-deploy.sh
 	go run ./hack/reference
 

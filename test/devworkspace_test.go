@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/dwr"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 )
 
 func (w *world) createDevWorkspace(name, class string, annotations map[string]string, list ...string) *dwr.DevWorkspaceRouting {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/workspace-routing/workspace-routing/internal/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/solver/basic"
 	"github.com/workspace-routing/workspace-routing/pkg/solver/cluster"
 	"github.com/workspace-routing/workspace-routing/pkg/solver/oauth"

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/workspace-routing/workspace-routing/internal/manifest"
-	"github.com/workspace-routing/workspace-routing/internal/render"
+	"github.com/workspace-routing/workspace-routing/internal/cli/manifest"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 

@@ -18,7 +18,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/dwr"
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 )
 
 // Kind is a kind of object that we read or write.

@@ -30,7 +30,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/dwr"
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 )
 
 // Name is that of the installed namespace, ServiceAccount and ConfigMap.

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/dwr"
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 )
 
 const (

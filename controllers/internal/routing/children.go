@@ -12,7 +12,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
-	"github.com/workspace-routing/workspace-routing/internal/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
 var errGone = errors.New("it has just been deleted or replaced")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
-	"github.com/workspace-routing/workspace-routing/internal/platform"
+	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 )
 
 func (r *Controller) routingChanged(old, current *v1alpha1.WorkspaceRouting) {

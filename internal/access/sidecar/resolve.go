@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/naming"
+	"github.com/workspace-routing/workspace-routing/internal/model/naming"
 )
 
 // target is the endpoint that a request is for.

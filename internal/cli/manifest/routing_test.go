@@ -173,7 +173,7 @@ func TestOpenStopsReadingEndlessInput(t *testing.T) {
 }
 
 func TestEmbeddedCRDIsCurrent(t *testing.T) {
-	generated, err := os.ReadFile("../../config/crd/workspacerouting.io_workspaceroutings.yaml")
+	generated, err := os.ReadFile("../../../config/crd/workspacerouting.io_workspaceroutings.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
