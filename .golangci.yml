@@ -6,25 +6,53 @@ linters:
   enable: [bodyclose, depguard, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:
     nolintlint: {require-explanation: true, require-specific: true}
-    # Imports run one way: main, controllers, render, platform, solver, then config, naming and apis.
+    # Imports run one way, as docs/architecture.md shows.
     depguard:
       rules:
         pure:
-          files: ["**/pkg/**", "**/internal/model/render/**", "**/internal/model/platform/**", "**/internal/model/naming/**", "**/apis/**"]
+          files: ["**/internal/model/**", "**/pkg/**", "**/apis/**"]
           deny:
-            - {pkg: k8s.io/client-go, desc: only controllers talk to the API server}
-            - {pkg: sigs.k8s.io/controller-runtime, desc: only controllers talk to the API server}
-            - {pkg: github.com/workspace-routing/workspace-routing/controllers, desc: imports run one way}
+            - {pkg: k8s.io/client-go, desc: decisions make no requests}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: decisions make no requests}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/kube, desc: imports run one way}
-        below-render:
-          files: ["**/pkg/**", "**/internal/model/platform/**", "**/internal/model/naming/**", "**/apis/**", "!**/solvertest/**"]
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/access/, desc: imports run one way}
+        below-cli:
+          files: ["**/controllers/**", "**/internal/access/**", "**/internal/kube/**", "**/internal/model/**", "**/pkg/**", "**/apis/**"]
           deny:
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/cli, desc: imports run one way}
+        below-controllers:
+          files: ["**/internal/access/**", "**/internal/kube/**", "**/internal/model/**", "**/pkg/**", "**/apis/**"]
+          deny:
+            - {pkg: github.com/workspace-routing/workspace-routing/controllers, desc: imports run one way}
+        below-status:
+          files: ["**/internal/model/lifecycle/**", "**/internal/model/render/**"]
+          deny:
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/status, desc: imports run one way}
+        below-lifecycle:
+          files: ["**/internal/model/render/**"]
+          deny:
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/lifecycle, desc: imports run one way}
+        below-render:
+          files: ["**/internal/model/child/**", "**/internal/model/platform/**", "**/internal/model/kinds/**", "**/internal/model/dwr/**", "**/internal/model/naming/**", "**/pkg/**", "**/apis/**", "!**/solvertest/**"]
+          deny:
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/status, desc: imports run one way}
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/lifecycle, desc: imports run one way}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/render, desc: imports run one way}
+        below-kinds:
+          files: ["**/internal/model/naming/**", "**/pkg/**", "**/apis/**", "!**/solvertest/**"]
+          deny:
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/child, desc: imports run one way}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/platform, desc: imports run one way}
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/kinds, desc: imports run one way}
         below-solver:
-          files: ["**/pkg/config/**", "**/internal/model/naming/**", "**/apis/**"]
+          files: ["**/internal/model/naming/**", "**/pkg/config/**", "**/apis/**"]
           deny:
             - {pkg: github.com/workspace-routing/workspace-routing/pkg/solver, desc: imports run one way}
+        shipped:
+          files: ["**/app/**", "**/cmd/**", "**/controllers/**", "**/internal/**", "**/pkg/**", "!$test"]
+          deny:
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/localcluster, desc: it is for tests}
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/modeltest, desc: it is for tests}
         sidecar:
           files: ["**/internal/access/**", "!**/internal/access/login/**", "**/internal/model/naming/**", "**/cmd/proxy/**", "!$test"]
           deny:

@@ -8,27 +8,27 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 
-	"github.com/workspace-routing/workspace-routing/controllers/internal/routing"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 // checkPermissions asks about the rights whose lack would show only once a user needs them.
 // The stores find out about list and watch by trying.
 func checkPermissions(ctx context.Context, client *kube.Client, apis kube.APIs, options Options) error {
 	var needed []authorizationv1.ResourceAttributes
-	need := func(kind *kube.Kind, subresource string, verbs ...string) {
+	need := func(kind *kinds.Kind, subresource string, verbs ...string) {
 		for _, verb := range verbs {
 			needed = append(needed, authorizationv1.ResourceAttributes{Verb: verb, Group: kind.Group, Resource: kind.Resource, Subresource: subresource})
 		}
 	}
-	need(kube.WorkspaceRouting, "", "get")
-	need(kube.WorkspaceRouting, "status", "update")
-	need(kube.WorkspaceRouting, "finalizers", "update")
-	for _, kind := range routing.ChildKinds(apis) {
+	need(kinds.WorkspaceRouting, "", "get")
+	need(kinds.WorkspaceRouting, "status", "update")
+	need(kinds.WorkspaceRouting, "finalizers", "update")
+	for _, kind := range apis.ChildKinds() {
 		need(kind, "", "get", "create", "patch", "delete")
 	}
 	if apis.Routes {
-		need(kube.Route, "custom-host", "create")
+		need(kinds.Route, "custom-host", "create")
 	}
 	if options.LeaderElect {
 		for _, lease := range []struct{ verb, name string }{{"get", name}, {"update", name}, {"create", ""}} {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -56,7 +57,7 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	started, err := kube.ServeProbes(ctx, options.HealthProbeAddress, client.Contact.Err)
+	started, err := kube.ServeProbes(ctx, options.HealthProbeAddress, client.Health.Err)
 	if err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 		if _, invalid := errors.AsType[*settings.InvalidError](err); invalid || ctx.Err() != nil {
 			return false, err
 		}
-		client.Contact.Report(log, "start", err)
+		client.Health.Report(log, "start", err)
 		return err == nil, nil
 	}); err != nil {
 		return err
@@ -87,10 +88,12 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := metrics.Registry.Register(routings.Metrics()); err != nil {
-		return err
+	for _, collector := range []prometheus.Collector{routings.Metrics(), client.WriteErrors} {
+		if err := metrics.Registry.Register(collector); err != nil {
+			return err
+		}
+		defer metrics.Registry.Unregister(collector)
 	}
-	defer metrics.Registry.Unregister(routings.Metrics())
 
 	adapt := sync.OnceValue(func() error { return devworkspace.Start(ctx, mgr, client, routings.Store()) })
 	loaded := func(apis kube.APIs, changed bool) error {

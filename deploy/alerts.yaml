@@ -52,6 +52,36 @@ spec:
       for: 1h
       labels:
         severity: info
+    - alert: WorkspaceRoutingUnanswered
+      annotations:
+        description: The controller cannot write their status, or no controller has
+          their class. kubectl get wr -A shows them.
+        summary: Routings of class {{ $labels.class }} have had no status for their
+          spec for 15 minutes.
+      expr: max by (class) (workspace_routing_unanswered_routings) > 0
+      for: 15m
+      labels:
+        severity: warning
+    - alert: WorkspaceRoutingDegraded
+      annotations:
+        description: Their URLs are kept. The message of each one's Degraded condition
+          has the cause.
+        summary: Routings have been Degraded with reason {{ $labels.reason }} for
+          30 minutes.
+      expr: max by (reason) (workspace_routing_degraded_routings{reason!="Meltdown"})
+        > 0
+      for: 30m
+      labels:
+        severity: warning
+    - alert: WorkspaceRoutingWritesFailing
+      annotations:
+        description: A quota, a webhook or a missing permission is the usual cause.
+          The routings' messages name it.
+        summary: Writes of kind {{ $labels.kind }} have been failing for 15 minutes.
+      expr: sum by (kind) (rate(workspace_routing_write_errors_total[5m])) > 0
+      for: 15m
+      labels:
+        severity: warning
     - alert: WorkspaceRoutingSlow
       annotations:
         description: Look at how fast the router writes status, and at the API server.

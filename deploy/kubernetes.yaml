@@ -366,6 +366,21 @@ spec:
                           - state
                           type: object
                         type: array
+                      service:
+                        description: The Service and the port that internalUrl leads
+                          to.
+                        properties:
+                          name:
+                            description: The Service's name.
+                            type: string
+                          port:
+                            description: The port's number.
+                            format: int32
+                            type: integer
+                        required:
+                        - name
+                        - port
+                        type: object
                       url:
                         description: Where to reach the endpoint, once the router
                           has accepted it. The scheme is https or wss exactly when

@@ -9,7 +9,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 func document(name, spec string) string {
@@ -138,12 +138,12 @@ func TestRenderPrintsWhatKubectlApplies(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct {
 		where func() (site, error)
-		kind  *kube.Kind
+		kind  *kinds.Kind
 		flags string
 	}{
-		{kubernetes, kube.Ingress, "--platform=ingress"},
-		{openShift, kube.Route, "--platform=route"},
-		{withTraefik, kube.HTTPRoute, "--platform=gateway --gateway-parent=default/traefik"},
+		{kubernetes, kinds.Ingress, "--platform=ingress"},
+		{openShift, kinds.Route, "--platform=route"},
+		{withTraefik, kinds.HTTPRoute, "--platform=gateway --gateway-parent=default/traefik"},
 	} {
 		w := prepare(t, tc.where)
 		args := append([]string{"render", "--suffix=example.com", "-n", w.namespace}, strings.Fields(tc.flags)...)

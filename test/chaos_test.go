@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -18,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
@@ -33,7 +34,9 @@ const chaosRoutings = 30
 type chaos struct {
 	*world
 	random *rand.Rand
-	// urls has the first URL seen for each routing and endpoint.
+	// router is nil in a cluster without one, where nothing moves either.
+	router *chaosRouter
+	// urls has the first URL seen for each routing, endpoint and suffix.
 	urls map[string]string
 	thaw func()
 }
@@ -42,8 +45,17 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 
 func TestChaos(t *testing.T) {
 	t.Logf("seed %d", *chaosSeed)
-	w := begin(t, kubernetes, noRouter, settings{"grace_period": "1s"})
-	c := &chaos{world: w, random: rand.New(rand.NewPCG(*chaosSeed, 0)), urls: map[string]string{}, thaw: func() {}}
+	t.Run("without a router", func(t *testing.T) {
+		runChaos(t, begin(t, kubernetes, noRouter, settings{"grace_period": "1s"}), nil)
+	})
+	t.Run("with a router and moves", func(t *testing.T) {
+		w := begin(t, openShift, settings{"grace_period": "1s", "settle_time": "200ms", "retire_after": "1s", "tls": "router"})
+		runChaos(t, w, &chaosRouter{moods: map[string]string{}})
+	})
+}
+
+func runChaos(t *testing.T, w *world, router *chaosRouter) {
+	c := &chaos{world: w, router: router, random: rand.New(rand.NewPCG(*chaosSeed, 0)), urls: map[string]string{}, thaw: func() {}}
 	stranger := &corev1.Service{ObjectMeta: w.meta("stranger"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 1}}}}
 	stranger.Labels = map[string]string{v1alpha1.LabelWorkspaceID: "w0"}
 	check(t, w.Create(t.Context(), stranger))
@@ -51,8 +63,11 @@ func TestChaos(t *testing.T) {
 	for i := range chaosRoutings {
 		c.edit(fmt.Sprint("w", i))
 	}
-	for range *chaosSteps {
+	for i := range *chaosSteps {
 		c.step()
+		if router != nil && i%3 == 0 {
+			c.routerStep()
+		}
 		c.checkURLs()
 		time.Sleep(10 * time.Millisecond)
 	}
@@ -60,7 +75,7 @@ func TestChaos(t *testing.T) {
 	w.api.inject(nil)
 	w.api.hide()
 
-	cfg := must(config.Parse(w.data, config.Cluster{Classes: render.Solvers(solvers).Classes()}))(t)
+	cfg := must(config.Parse(w.data, config.Cluster{OpenShift: router != nil, Classes: render.Solvers(solvers).Classes()}))(t)
 	var last string
 	defer func() {
 		if t.Failed() {
@@ -68,6 +83,10 @@ func TestChaos(t *testing.T) {
 		}
 	}()
 	eventually(t, "the cluster equals the rendering", func() bool {
+		if router != nil {
+			router.relent()
+			router.judge(w)
+		}
 		last = c.difference(cfg)
 		return last == ""
 	})
@@ -94,9 +113,10 @@ func (c *chaos) edit(name string) {
 func (c *chaos) step() {
 	name := fmt.Sprint("w", c.random.IntN(chaosRoutings))
 	// Drawn before looking, so that the steps do not depend on timing.
-	roll, kind, which := c.random.IntN(100), pick(c.random, kube.Service, kube.Ingress), c.random.IntN(60)
-	patch := pick(c.random, `{"metadata":{"labels":{"workspacerouting.io/workspace-id":"x"}}}`, `{"metadata":{"annotations":null}}`, map[*kube.Kind]string{
-		kube.Service: `{"spec":{"ports":[{"name":"x","port":7}]}}`, kube.Ingress: `{"spec":{"rules":[{"host":"x.example"}]}}`,
+	roll, kind, which := c.random.IntN(100), pick(c.random, append(c.routeKinds(), kinds.Service)...), c.random.IntN(60)
+	patch := pick(c.random, `{"metadata":{"labels":{"workspacerouting.io/workspace-id":"x"}}}`, `{"metadata":{"annotations":null}}`, map[*kinds.Kind]string{
+		kinds.Service: `{"spec":{"ports":[{"name":"x","port":7}]}}`, kinds.Ingress: `{"spec":{"rules":[{"host":"x.example"}]}}`,
+		kinds.Route: `{"spec":{"host":"x.example"}}`,
 	}[kind])
 	var child client.Object
 	if children := c.children(kind, name); len(children) > 0 {
@@ -119,12 +139,47 @@ func (c *chaos) step() {
 		c.injectErrors(pick(c.random, 0, 10, 40))
 	case roll < 98:
 		c.thaw()
-		c.thaw = c.api.freeze(pick(c.random, "services", "ingresses", "workspaceroutings", "nothing"))
+		c.thaw = c.api.freeze(pick(c.random, "services", pick(c.random, c.routeKinds()...).Resource, "workspaceroutings", "nothing"))
 	default:
 		c.controller.Kill()
 		c.api.inject(nil)
 		c.start()
 	}
+}
+
+func (c *chaos) routeKinds() []*kinds.Kind {
+	if c.router == nil {
+		return []*kinds.Kind{kinds.Ingress}
+	}
+	return []*kinds.Kind{kinds.Ingress, kinds.Route}
+}
+
+func (c *chaos) routes() (routes []client.Object) {
+	for _, kind := range c.routeKinds() {
+		routes = append(routes, c.children(kind, "")...)
+	}
+	return routes
+}
+
+// routerStep changes the router's mood or the config, and lets the router answer.
+func (c *chaos) routerStep() {
+	roll, which, mood := c.random.IntN(100), c.random.IntN(1000), pick(c.random, "False", "Unknown")
+	switch routes := c.routes(); {
+	case roll < 4:
+		c.configure(settings{"suffix": pick(c.random, "a.example", "b.example", "c.example")})
+	case roll < 7:
+		c.configure(settings{"platform": pick(c.random, "route", "ingress")})
+	case roll < 9:
+		// A meltdown.
+		for _, route := range routes {
+			c.router.sulk(route.GetName(), "Unknown")
+		}
+	case roll < 18:
+		c.router.relent()
+	case len(routes) > 0:
+		c.router.sulk(routes[which%len(routes)].GetName(), mood)
+	}
+	c.router.judge(c.world)
 }
 
 func (c *chaos) injectErrors(percent int) {
@@ -150,6 +205,14 @@ func (c *chaos) checkURLs() {
 	for _, r := range c.list() {
 		for endpoint, url := range urls(&r) {
 			key := r.Name + " " + endpoint
+			if c.router != nil {
+				_, suffix, _ := strings.Cut(url, ".")
+				key += " under " + suffix
+			}
+			carriers := slices.DeleteFunc(exposed(&r, endpoint).Routes, func(route v1alpha1.RouteStatus) bool { return !route.State.CarriesURL() })
+			if len(carriers) != 1 || carriers[0].Origin != url {
+				c.t.Fatalf("%s has the URL %s, carried by %v", key, url, carriers)
+			}
 			if c.urls[key] == "" {
 				c.urls[key] = url
 			}
@@ -161,7 +224,7 @@ func (c *chaos) checkURLs() {
 // difference describes the first thing that is not as rendered, or is empty.
 func (c *chaos) difference(cfg *config.Config) string {
 	live := map[string]client.Object{}
-	for _, child := range append(c.children(kube.Service, ""), c.children(kube.Ingress, "")...) {
+	for _, child := range append(c.children(kinds.Service, ""), c.routes()...) {
 		live[child.GetName()] = child
 	}
 	for _, r := range c.list() {

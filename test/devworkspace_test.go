@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 func (w *world) createDevWorkspace(name, class string, annotations map[string]string, list ...string) *dwr.DevWorkspaceRouting {
@@ -59,7 +59,7 @@ func TestDevWorkspaceLifecycle(t *testing.T) {
 
 	w.patch(source, `metadata: {annotations: {controller.devfile.io/devworkspace-started: "false"}}`)
 	w.awaitDevWorkspace("shop", stopped, "")
-	w.awaitChildren(kube.Route, "shop", 0)
+	w.awaitChildren(kinds.Route, "shop", 0)
 	w.patch(source, `metadata: {annotations: {controller.devfile.io/devworkspace-started: "true"}}`)
 	w.accept(w.route("shop", "ide"))
 	equal(t, "status after a restart", w.awaitDevWorkspace("shop", ready, ""), status)
@@ -70,7 +70,7 @@ func TestDevWorkspaceLifecycle(t *testing.T) {
 	equal(t, "groups", r.Spec.Access.Groups, []string{"a", "b"})
 
 	check(t, w.Delete(t.Context(), source))
-	w.awaitChildren(kube.Service, "shop", 0)
+	w.awaitChildren(kinds.Service, "shop", 0)
 }
 
 func TestDevWorkspaceIsNeitherFailedNorReadyInAPassingFault(t *testing.T) {
@@ -107,7 +107,7 @@ func TestDevWorkspacesThatWeDoNotServe(t *testing.T) {
 	w.patch(moved, "spec: {routingClass: workspace-routing-basic}")
 	w.route("moved", "web")
 	w.patch(moved, "spec: {routingClass: che}")
-	w.awaitChildren(kube.WorkspaceRouting, "", 0)
+	w.awaitChildren(kinds.WorkspaceRouting, "", 0)
 	equal(t, "another controller's status", w.devWorkspace("theirs"), dwr.Status{})
 	equal(t, "the stranger's generation", w.routing("taken").Generation, 1)
 }

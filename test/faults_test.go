@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 func TestOneErrorBlocksNothingElse(t *testing.T) {
@@ -24,7 +24,7 @@ func TestOneErrorBlocksNothingElse(t *testing.T) {
 	w.apply("shop", endpoints(web, api, db))
 	r := w.await("shop", preparing, "Service db", "injected fault")
 	equal(t, "URLs", urls(r), map[string]string{"web": before["web"], "api": "http://" + w.ingress("shop", "api").Spec.Rules[0].Host})
-	equal(t, "Ingresses", len(w.children(kube.Ingress, "shop")), 2)
+	equal(t, "Ingresses", len(w.children(kinds.Ingress, "shop")), 2)
 	w.api.inject(nil)
 	w.await("shop", ready)
 }
@@ -77,9 +77,9 @@ func TestRenderingErrorsCloseOnlyWhatTheSpecCloses(t *testing.T) {
 
 			w.apply("shop", tc.wrong)
 			equal(t, "URLs", urls(w.await("shop", failed, tc.message)), map[string]string{"web": before["web"]})
-			equal(t, "Ingresses", len(w.children(kube.Ingress, "shop")), 1)
+			equal(t, "Ingresses", len(w.children(kinds.Ingress, "shop")), 1)
 			equal(t, "the kept Ingress", w.ingress("shop", "web").UID, kept.UID)
-			equal(t, "ports", ports(w.awaitChildren(kube.Service, "shop", 1)[0]), []string{"TCP 8080>8080", "TCP 9090>9090"})
+			equal(t, "ports", ports(w.awaitChildren(kinds.Service, "shop", 1)[0]), []string{"TCP 8080>8080", "TCP 9090>9090"})
 			w.apply("other", endpoints(web))
 			w.await("other", ready)
 			w.staysQuiet()
@@ -96,14 +96,14 @@ func TestCatchingUpAfterARestart(t *testing.T) {
 	w.await("shop", ready)
 	w.controller.Kill()
 	// Without their labels, only the status remembers them.
-	w.patch(w.child(kube.Service, "shop", "db"), "metadata: {labels: null}")
+	w.patch(w.child(kinds.Service, "shop", "db"), "metadata: {labels: null}")
 	w.patch(w.ingress("shop", "api"), "metadata: {labels: null}")
 	check(t, w.Delete(t.Context(), w.ingress("shop", "web")))
 	w.apply("shop", endpoints(web))
 	w.start()
 	w.await("shop", ready)
-	equal(t, "Ingress", w.awaitChildren(kube.Ingress, "shop", 1)[0].GetAnnotations()[v1alpha1.AnnotationEndpointName], "web")
-	w.awaitChildren(kube.Service, "shop", 1)
+	equal(t, "Ingress", w.awaitChildren(kinds.Ingress, "shop", 1)[0].GetAnnotations()[v1alpha1.AnnotationEndpointName], "web")
+	w.awaitChildren(kinds.Service, "shop", 1)
 }
 
 func TestAKillBetweenAnyTwoWrites(t *testing.T) {
@@ -134,13 +134,13 @@ func TestAKillBetweenAnyTwoWrites(t *testing.T) {
 	w.connect(localcluster.Name, localcluster.Name)
 	w.start()
 	w.staysQuiet()
-	equal(t, "URLs, Ingresses and Services", []int{len(urls(w.await("shop", ready))), len(w.children(kube.Ingress, "")), len(w.children(kube.Service, ""))}, []int{2, 2, 1})
+	equal(t, "URLs, Ingresses and Services", []int{len(urls(w.await("shop", ready))), len(w.children(kinds.Ingress, "")), len(w.children(kinds.Service, ""))}, []int{2, 2, 1})
 }
 
 func TestAnOutageDeletesNothingAndCountsForNothing(t *testing.T) {
 	w := begin(t, kubernetes, settings{"grace_period": "8s"})
-	w.serve("other", kube.Ingress, 1, endpoints(web))
-	before := urls(w.serve("shop", kube.Ingress, 1, endpoints(web)))
+	w.serve("other", kinds.Ingress, 1, endpoints(web))
+	before := urls(w.serve("shop", kinds.Ingress, 1, endpoints(web)))
 	w.silence(w.ingress("shop", "web"))
 	w.awaitDegraded("shop", v1alpha1.ReasonRouterSilent)
 
@@ -180,7 +180,7 @@ func TestStopAndStart(t *testing.T) {
 	w.apply("shop", "stopped: true", endpoints(web, db))
 	r := w.await("shop", stopped)
 	equal(t, "URLs", urls(r), nil)
-	w.awaitChildren(kube.Service, "shop", 1)
+	w.awaitChildren(kinds.Service, "shop", 1)
 	w.staysQuiet()
 	equal(t, "the mark after a restart", w.routing("shop").Status.StoppedAt, r.Status.StoppedAt)
 	w.apply("shop", endpoints(web, db))
@@ -191,11 +191,11 @@ func TestStopAndStart(t *testing.T) {
 	w.reconfigure(settings{"grace_period": "3s"})
 	stop := time.Now()
 	w.apply("shop", "stopped: true", endpoints(web, db))
-	w.awaitChildren(kube.Ingress, "shop", 0)
+	w.awaitChildren(kinds.Ingress, "shop", 0)
 	if waited := time.Since(stop); waited < 3*time.Second {
 		t.Errorf("the Ingress went after %s", waited)
 	}
-	w.awaitChildren(kube.Service, "shop", 0)
+	w.awaitChildren(kinds.Service, "shop", 0)
 	w.apply("shop", endpoints(web, db))
 	equal(t, "URLs", urls(w.await("shop", ready)), before)
 	equal(t, "warnings", w.warnings("shop"), nil)
@@ -203,7 +203,7 @@ func TestStopAndStart(t *testing.T) {
 
 func TestASilentRouterGetsAGracePeriod(t *testing.T) {
 	w := begin(t, openShift, settings{"grace_period": "1h"})
-	before := urls(w.serve("shop", kube.Route, 2, endpoints(web, api)))
+	before := urls(w.serve("shop", kinds.Route, 2, endpoints(web, api)))
 	route := w.route("shop", "web")
 	w.silence(route)
 	r := w.awaitDegraded("shop", v1alpha1.ReasonRouterSilent)
@@ -228,7 +228,7 @@ func TestASilentRouterGetsAGracePeriod(t *testing.T) {
 
 func TestADoubtIsCheckedLiveBeforeItCounts(t *testing.T) {
 	w := begin(t, kubernetes, settings{"grace_period": "1h"})
-	w.serve("shop", kube.Ingress, 2, endpoints(web, api))
+	w.serve("shop", kinds.Ingress, 2, endpoints(web, api))
 	w.silence(w.ingress("shop", "web"))
 	w.awaitDegraded("shop", v1alpha1.ReasonRouterSilent)
 	defer w.api.freeze("ingresses")()
@@ -240,9 +240,9 @@ func TestADoubtIsCheckedLiveBeforeItCounts(t *testing.T) {
 
 func TestMeltdown(t *testing.T) {
 	w := begin(t, kubernetes, settings{"grace_period": "1h"})
-	before := urls(w.serve("a", kube.Ingress, 2, endpoints(web, api)))
-	w.serve("b", kube.Ingress, 1, endpoints(web))
-	w.silence(w.children(kube.Ingress, "")...)
+	before := urls(w.serve("a", kinds.Ingress, 2, endpoints(web, api)))
+	w.serve("b", kinds.Ingress, 1, endpoints(web))
+	w.silence(w.children(kinds.Ingress, "")...)
 	w.awaitDegraded("a", v1alpha1.ReasonMeltdown)
 	w.awaitDegraded("b", v1alpha1.ReasonMeltdown)
 	w.metricIs("meltdown", 1)
@@ -308,7 +308,7 @@ func TestAStrangerWhoTakesANameIsNotDeleted(t *testing.T) {
 	w.await("shop", ready)
 	w.settle()
 	defer w.api.freeze("services")()
-	check(t, w.Delete(t.Context(), w.child(kube.Service, "shop", "db")))
+	check(t, w.Delete(t.Context(), w.child(kinds.Service, "shop", "db")))
 	stranger := &corev1.Service{ObjectMeta: w.meta("db"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 1}}}}
 	check(t, w.Create(t.Context(), stranger))
 	w.apply("shop", endpoints(web))

@@ -9,7 +9,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 func TestMakeBeforeBreak(t *testing.T) {
@@ -21,7 +21,7 @@ func TestMakeBeforeBreak(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := begin(t, kubernetes, settings{"settle_time": "3s", "host_template": "", "ingress.class": "", "grace_period": "1h"})
 			original := settings(maps.Clone(w.data))
-			url := w.serve("shop", kube.Ingress, 1, endpoints(web)).Status.MainURL
+			url := w.serve("shop", kinds.Ingress, 1, endpoints(web)).Status.MainURL
 			old := w.ingress("shop", "web")
 			published := func(r *routing) string {
 				for _, route := range exposed(r, "web").Routes {
@@ -36,7 +36,7 @@ func TestMakeBeforeBreak(t *testing.T) {
 			equal(t, "URL before the router accepts", w.awaitDegraded("shop", v1alpha1.ReasonMoving).Status.MainURL, url)
 			w.staysQuiet()
 			accepted := time.Now()
-			w.accept(w.awaitChildren(kube.Ingress, "shop", 2)...)
+			w.accept(w.awaitChildren(kinds.Ingress, "shop", 2)...)
 			r := w.until("shop", "has moved", func(r *routing) bool { return published(r) != old.Name })
 			if waited := time.Since(accepted); waited < 3*time.Second {
 				t.Errorf("moved after %s, before it had settled", waited)
@@ -47,10 +47,10 @@ func TestMakeBeforeBreak(t *testing.T) {
 
 			w.configure(original)
 			equal(t, "URL after undoing", w.until("shop", "is back", func(r *routing) bool { return published(r) == old.Name }).Status.MainURL, url)
-			equal(t, "Ingresses", len(w.children(kube.Ingress, "shop")), 2)
+			equal(t, "Ingresses", len(w.children(kinds.Ingress, "shop")), 2)
 
 			w.apply("shop", "stopped: true", endpoints(web))
-			equal(t, "the Ingress that a stop leaves for now", w.awaitChildren(kube.Ingress, "shop", 1)[0].GetUID(), old.UID)
+			equal(t, "the Ingress that a stop leaves for now", w.awaitChildren(kinds.Ingress, "shop", 1)[0].GetUID(), old.UID)
 			equal(t, "warnings", w.warnings("shop"), nil)
 		})
 	}
@@ -66,7 +66,7 @@ func TestOldRoutesFollowTheSpec(t *testing.T) {
 
 	w.apply("shop", endpoints(`{name: web, targetPort: 3000, annotations: {a.io/allow: office}}`))
 	w.await("shop", ready)
-	equal(t, "Ingresses", len(w.children(kube.Ingress, "shop")), 2)
+	equal(t, "Ingresses", len(w.children(kinds.Ingress, "shop")), 2)
 	now := &networkingv1.Ingress{}
 	check(t, w.Get(t.Context(), w.key(old.Name), now))
 	equal(t, "host", now.Spec.Rules[0].Host, old.Spec.Rules[0].Host)
@@ -82,15 +82,15 @@ func TestOldRoutesFollowTheSpec(t *testing.T) {
 
 func TestOpenShiftCanMoveToIngresses(t *testing.T) {
 	w := begin(t, openShift, settings{"settle_time": "0s", "retire_after": "0s"})
-	w.serve("shop", kube.Route, 1, endpoints(web))
-	w.serve("login", kube.Route, 1, "routingClass: openshift-oauth", "access: {owner: ana}", endpoints(secure))
+	w.serve("shop", kinds.Route, 1, endpoints(web))
+	w.serve("login", kinds.Route, 1, "routingClass: openshift-oauth", "access: {owner: ana}", endpoints(secure))
 	w.configure(settings{"platform": "ingress"})
 	w.accept(w.ingress("shop", "web"))
-	w.awaitChildren(kube.Route, "shop", 0)
+	w.awaitChildren(kinds.Route, "shop", 0)
 	contains(t, w.await("shop", ready).Status.MainURL, "http://")
 
 	// A class that cannot follow says so, and keeps its Route.
 	contains(t, w.await("login", failed, "cannot move").Status.MainURL, "https://")
 	w.route("login", "web")
-	equal(t, "Ingresses without a login", w.children(kube.Ingress, "login"), nil)
+	equal(t, "Ingresses without a login", w.children(kinds.Ingress, "login"), nil)
 }

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 type routing = v1alpha1.WorkspaceRouting
@@ -141,7 +141,7 @@ func urls(r *routing) map[string]string {
 }
 
 // children lists the objects of a kind that a routing of that name controls; an empty name means any.
-func (w *world) children(kind *kube.Kind, owner string) (children []client.Object) {
+func (w *world) children(kind *kinds.Kind, owner string) (children []client.Object) {
 	w.t.Helper()
 	list := kind.NewList()
 	check(w.t, w.List(w.t.Context(), list, client.InNamespace(w.namespace)))
@@ -154,7 +154,7 @@ func (w *world) children(kind *kube.Kind, owner string) (children []client.Objec
 	return children
 }
 
-func (w *world) awaitChildren(kind *kube.Kind, owner string, count int) (children []client.Object) {
+func (w *world) awaitChildren(kind *kinds.Kind, owner string, count int) (children []client.Object) {
 	w.t.Helper()
 	eventually(w.t, fmt.Sprintf("%s has %d of kind %s", owner, count, kind.Kind), func() bool {
 		children = w.children(kind, owner)
@@ -164,7 +164,7 @@ func (w *world) awaitChildren(kind *kube.Kind, owner string, count int) (childre
 }
 
 // child returns the one object of a kind for an endpoint. The workspace's own Service has no endpoint.
-func (w *world) child(kind *kube.Kind, owner, endpoint string) (child client.Object) {
+func (w *world) child(kind *kinds.Kind, owner, endpoint string) (child client.Object) {
 	w.t.Helper()
 	eventually(w.t, fmt.Sprintf("%s has one %s for %q", owner, kind.Kind, endpoint), func() bool {
 		found := slices.DeleteFunc(w.children(kind, owner), func(o client.Object) bool {
@@ -180,17 +180,17 @@ func (w *world) child(kind *kube.Kind, owner, endpoint string) (child client.Obj
 
 func (w *world) service(owner string) *corev1.Service {
 	w.t.Helper()
-	return w.child(kube.Service, owner, "").(*corev1.Service)
+	return w.child(kinds.Service, owner, "").(*corev1.Service)
 }
 
 func (w *world) ingress(owner, endpoint string) *networkingv1.Ingress {
 	w.t.Helper()
-	return w.child(kube.Ingress, owner, endpoint).(*networkingv1.Ingress)
+	return w.child(kinds.Ingress, owner, endpoint).(*networkingv1.Ingress)
 }
 
 func (w *world) route(owner, endpoint string) *routev1.Route {
 	w.t.Helper()
-	return w.child(kube.Route, owner, endpoint).(*routev1.Route)
+	return w.child(kinds.Route, owner, endpoint).(*routev1.Route)
 }
 
 // ports describes a Service as "protocol port>target".
@@ -237,7 +237,7 @@ func (w *world) silence(objects ...client.Object) {
 }
 
 // serve applies a routing, accepts that many routes, and waits for Ready.
-func (w *world) serve(name string, kind *kube.Kind, routes int, parts ...string) *routing {
+func (w *world) serve(name string, kind *kinds.Kind, routes int, parts ...string) *routing {
 	w.t.Helper()
 	w.apply(name, parts...)
 	w.accept(w.awaitChildren(kind, name, routes)...)

@@ -24,8 +24,8 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/access/sidecar"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 // logins is a world with an identity provider, and two replicas of the login service behind Traefik.
@@ -112,7 +112,7 @@ func (l *logins) workspace(name, people string) map[string]string {
 	if !running {
 		l.mounts[name] = l.t.TempDir()
 	}
-	for file, data := range l.awaitChildren(kube.Secret, name, 1)[0].(*corev1.Secret).Data {
+	for file, data := range l.awaitChildren(kinds.Secret, name, 1)[0].(*corev1.Secret).Data {
 		path := filepath.Join(l.mounts[name], file)
 		check(l.t, os.WriteFile(path+".new", data, 0o600))
 		check(l.t, os.Rename(path+".new", path))

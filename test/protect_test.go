@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 const owner = "access: {owner: ana@example.com}"
@@ -33,7 +33,7 @@ func eachLoginClass(t *testing.T, test func(t *testing.T, w *world)) {
 }
 
 func (w *world) allowedPorts(name string) (allowed []int) {
-	for _, rule := range w.awaitChildren(kube.NetworkPolicy, name, 1)[0].(*networkingv1.NetworkPolicy).Spec.Ingress {
+	for _, rule := range w.awaitChildren(kinds.NetworkPolicy, name, 1)[0].(*networkingv1.NetworkPolicy).Spec.Ingress {
 		for _, port := range rule.Ports {
 			allowed = append(allowed, port.Port.IntValue())
 		}
@@ -45,11 +45,11 @@ func (w *world) allowedPorts(name string) (allowed []int) {
 func TestNoWayAroundTheProxy(t *testing.T) {
 	eachLoginClass(t, func(t *testing.T, w *world) {
 		ide := `{name: ide, targetPort: 3100, attributes: {secure: "true", discoverable: true}}`
-		r := w.serve("shop", kube.Route, 2, owner, endpoints(ide, api, `{name: hidden, targetPort: 14180, exposure: none}`))
+		r := w.serve("shop", kinds.Route, 2, owner, endpoints(ide, api, `{name: hidden, targetPort: 14180, exposure: none}`))
 		proxy := r.Status.PodAdditions.Containers[0].Ports[0]
 		equal(t, "the proxy's port", proxy.ContainerPort, 14181)
 		equal(t, "the workspace's Service", ports(w.service("shop")), []string{"TCP 14181>" + proxy.Name, "TCP 9090>9090"})
-		equal(t, "the discoverable Service", ports(w.child(kube.Service, "shop", "ide")), []string{"TCP 3100>" + proxy.Name})
+		equal(t, "the discoverable Service", ports(w.child(kinds.Service, "shop", "ide")), []string{"TCP 3100>" + proxy.Name})
 		equal(t, "the Route's port", w.route("shop", "ide").Spec.Port.TargetPort.StrVal, proxy.Name)
 		equal(t, "allowed ports", w.allowedPorts("shop"), []int{9090, 14181})
 		w.staysQuiet()
@@ -62,7 +62,7 @@ func TestNoWayAroundTheProxy(t *testing.T) {
 		w.await("shop", ready)
 		equal(t, "allowed ports of a hidden endpoint", w.allowedPorts("shop"), nil)
 		w.configure(settings{"network_policy": "false"})
-		w.awaitChildren(kube.NetworkPolicy, "shop", 0)
+		w.awaitChildren(kinds.NetworkPolicy, "shop", 0)
 	})
 }
 
@@ -71,14 +71,14 @@ func TestLoginsFailClosed(t *testing.T) {
 		closed := func(message string) {
 			t.Helper()
 			equal(t, "the protected URL", exposed(w.await("shop", failed, message), "web").URL, "")
-			equal(t, "Routes", uids(w.children(kube.Route, "shop")), uids([]client.Object{w.route("shop", "api")}))
+			equal(t, "Routes", uids(w.children(kinds.Route, "shop")), uids([]client.Object{w.route("shop", "api")}))
 		}
-		w.serve("shop", kube.Route, 2, endpoints(web, api))
+		w.serve("shop", kinds.Route, 2, endpoints(web, api))
 		w.apply("shop", endpoints(secure, api))
 		closed("spec.access.owner")
 		equal(t, "ports", ports(w.service("shop")), []string{"TCP 9090>9090"})
 
-		w.serve("shop", kube.Route, 2, owner, endpoints(secure, api))
+		w.serve("shop", kinds.Route, 2, owner, endpoints(secure, api))
 		w.configure(settings{"tls": "off"})
 		closed("needs TLS")
 		w.reconfigure(settings{"tls": "router"})
@@ -89,16 +89,16 @@ func TestLoginsFailClosed(t *testing.T) {
 
 func TestBecomingSecureClosesEveryOpenRoute(t *testing.T) {
 	eachLoginClass(t, func(t *testing.T, w *world) {
-		w.serve("shop", kube.Route, 1, owner, endpoints(web))
+		w.serve("shop", kinds.Route, 1, owner, endpoints(web))
 		w.configure(settings{"suffix": "new.example"})
-		w.accept(w.awaitChildren(kube.Route, "shop", 2)...)
+		w.accept(w.awaitChildren(kinds.Route, "shop", 2)...)
 		w.metricIs("retiring_objects", 1)
 
 		// Even while nothing that protects it can be written.
 		w.api.failing(http.StatusInternalServerError, "patch services", "create secrets")
 		w.configure(settings{"protect_all": "true"})
 		equal(t, "URLs", urls(w.await("shop", preparing, "injected fault")), nil)
-		equal(t, "Routes", w.children(kube.Route, "shop"), nil)
+		equal(t, "Routes", w.children(kinds.Route, "shop"), nil)
 		w.api.inject(nil)
 		contains(t, w.route("shop", "web").Spec.Port.TargetPort.StrVal, "login")
 	})
@@ -106,10 +106,10 @@ func TestBecomingSecureClosesEveryOpenRoute(t *testing.T) {
 
 func TestPodAdditionsAreStable(t *testing.T) {
 	eachLoginClass(t, func(t *testing.T, w *world) {
-		first := w.serve("shop", kube.Route, 1, owner, endpoints(secure)).Status.PodAdditions
-		w.serve("other", kube.Route, 1, owner, endpoints(secure))
+		first := w.serve("shop", kinds.Route, 1, owner, endpoints(secure)).Status.PodAdditions
+		w.serve("other", kinds.Route, 1, owner, endpoints(secure))
 		secret := func(name string) string {
-			for key, value := range w.awaitChildren(kube.Secret, name, 1)[0].(*corev1.Secret).Data {
+			for key, value := range w.awaitChildren(kinds.Secret, name, 1)[0].(*corev1.Secret).Data {
 				if !strings.HasSuffix(key, ".json") {
 					return string(value)
 				}
@@ -135,9 +135,9 @@ func TestPodAdditionsAreStable(t *testing.T) {
 		equal(t, "pod additions", w.await("shop", ready).Status.PodAdditions, first)
 
 		w.apply("shop", "stopped: true", shared, endpoints(secure))
-		w.awaitChildren(kube.Service, "shop", 0)
+		w.awaitChildren(kinds.Service, "shop", 0)
 		equal(t, "allowed ports while stopped", w.allowedPorts("shop"), []int{14180})
-		equal(t, "the image at the next start", w.serve("shop", kube.Route, 1, shared, endpoints(secure)).Status.PodAdditions.Containers[0].Image, "example.com/sidecar:2")
+		equal(t, "the image at the next start", w.serve("shop", kinds.Route, 1, shared, endpoints(secure)).Status.PodAdditions.Containers[0].Image, "example.com/sidecar:2")
 		equal(t, "the secret has stayed", secret("shop") == key, true)
 	})
 }
@@ -145,7 +145,7 @@ func TestPodAdditionsAreStable(t *testing.T) {
 func TestTheAccessReviewAgainstRealRBAC(t *testing.T) {
 	w := begin(t, openShift, settings{"default_class": "openshift-oauth"})
 	preview := `{name: "$(preview)", targetPort: 8080, secure: true, access: {users: [guest]}}`
-	r := w.serve("shop", kube.Route, 2, "access: {owner: ana, users: [bo], groups: [team]}", endpoints(secure, preview))
+	r := w.serve("shop", kinds.Route, 2, "access: {owner: ana, users: [bo], groups: [team]}", endpoints(secure, preview))
 	w.kubectl("", "create", "rolebinding", "editor", "--clusterrole=edit", "--user=editor")
 	w.kubectl("", "create", "rolebinding", "admin", "--clusterrole=admin", "--user=admin")
 
@@ -177,7 +177,7 @@ func TestTheAccessReviewAgainstRealRBAC(t *testing.T) {
 	}, map[string]bool{"shared": true, "group": true, "guest": true, "guest elsewhere": false, "stranger": false, "editor": false, "admin": false})
 	contains(t, fmt.Sprint(r.Status.PodAdditions.ServiceAccountAnnotations), "serviceaccounts.openshift.io/oauth-redirecturi.", urls(r)["web"], urls(r)["$(preview)"])
 	for verb, want := range map[string]bool{"create": true, "escalate": false, "bind": false} {
-		onRoles := authorizationv1.ResourceAttributes{Namespace: w.namespace, Verb: verb, Group: kube.Role.Group, Resource: kube.Role.Resource}
+		onRoles := authorizationv1.ResourceAttributes{Namespace: w.namespace, Verb: verb, Group: kinds.RBACRole.Group, Resource: kinds.RBACRole.Resource}
 		equal(t, "the controller can "+verb, allowed(onRoles, "system:serviceaccount:workspace-routing:workspace-routing"), want)
 	}
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 func TestRequestsForANewRouting(t *testing.T) {
@@ -38,12 +38,12 @@ func TestRequestsForANewRouting(t *testing.T) {
 		}
 		equal(t, "requests", requests(w), map[string]int{"create services 201": count, "create ingresses 201": 3 * count, "update workspaceroutings/status 200": count})
 	})
-	for kind, where := range map[*kube.Kind]func() (site, error){kube.Ingress: kubernetes, kube.Route: openShift, kube.HTTPRoute: withTraefik} {
+	for kind, where := range map[*kinds.Kind]func() (site, error){kinds.Ingress: kubernetes, kinds.Route: openShift, kinds.HTTPRoute: withTraefik} {
 		t.Run("with a router for "+kind.Kind, func(t *testing.T) {
-			w := begin(t, where, settings{"gateway.parent": "default/traefik", "platform": map[*kube.Kind]string{kube.HTTPRoute: "gateway"}[kind]})
+			w := begin(t, where, settings{"gateway.parent": "default/traefik", "platform": map[*kinds.Kind]string{kinds.HTTPRoute: "gateway"}[kind]})
 			for i := range count {
 				name := fmt.Sprint("w", i)
-				if w.apply(name, three); kind != kube.HTTPRoute {
+				if w.apply(name, three); kind != kinds.HTTPRoute {
 					w.accept(w.awaitChildren(kind, name, 3)...)
 				}
 				w.await(name, ready)

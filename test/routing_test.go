@@ -14,11 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 func TestPreparingUntilTheRouterAccepts(t *testing.T) {
-	for kind, where := range map[*kube.Kind]func() (site, error){kube.Ingress: kubernetes, kube.Route: openShift} {
+	for kind, where := range map[*kinds.Kind]func() (site, error){kinds.Ingress: kubernetes, kinds.Route: openShift} {
 		t.Run(kind.Kind, func(t *testing.T) {
 			w := begin(t, where)
 			w.apply("shop", endpoints(api, `{name: web, targetPort: 8080, protocol: wss, path: /x, attributes: {type: main}}`, db))
@@ -32,10 +32,10 @@ func TestPreparingUntilTheRouterAccepts(t *testing.T) {
 
 			w.accept(w.child(kind, "shop", "web"))
 			r = w.await("shop", ready)
-			contains(t, r.Status.MainURL, map[*kube.Kind]string{kube.Ingress: "ws://shop-web-", kube.Route: "wss://shop-web-"}[kind], ".workspaces.localhost/x")
+			contains(t, r.Status.MainURL, map[*kinds.Kind]string{kinds.Ingress: "ws://shop-web-", kinds.Route: "wss://shop-web-"}[kind], ".workspaces.localhost/x")
 			equal(t, "condition Ready", meta.IsStatusConditionTrue(r.Status.Conditions, v1alpha1.ConditionReady), true)
 			equal(t, "attribute", string(exposed(r, "web").Attributes["type"].Raw), `"main"`)
-			for _, child := range append(w.children(kind, "shop"), w.children(kube.Service, "shop")...) {
+			for _, child := range append(w.children(kind, "shop"), w.children(kinds.Service, "shop")...) {
 				equal(t, "label", child.GetLabels()[v1alpha1.LabelWorkspaceID], "shop")
 			}
 			w.metricIs(`routings{class="basic",phase="Ready"}`, 1)
@@ -46,13 +46,13 @@ func TestPreparingUntilTheRouterAccepts(t *testing.T) {
 
 			check(t, w.Delete(t.Context(), r))
 			w.awaitChildren(kind, "shop", 0)
-			w.awaitChildren(kube.Service, "shop", 0)
+			w.awaitChildren(kinds.Service, "shop", 0)
 		})
 	}
 }
 
 func TestAwkwardNames(t *testing.T) {
-	for kind, where := range map[*kube.Kind]func() (site, error){kube.Ingress: kubernetes, kube.Route: openShift} {
+	for kind, where := range map[*kinds.Kind]func() (site, error){kinds.Ingress: kubernetes, kinds.Route: openShift} {
 		t.Run(kind.Kind, func(t *testing.T) {
 			w := begin(t, where)
 			long := strings.Repeat("x", 62)
@@ -75,7 +75,7 @@ func TestAwkwardNames(t *testing.T) {
 				}
 			}
 			equal(t, "distinct hosts", hosts.Len(), len(names)+3)
-			w.awaitChildren(kube.Service, "odd", len(names)+1)
+			w.awaitChildren(kinds.Service, "odd", len(names)+1)
 		})
 	}
 }
@@ -127,7 +127,7 @@ func TestPortsAndProtocols(t *testing.T) {
 	contains(t, exposed(r, "u").InternalURL+exposed(r, "u").Message, "udp://", "no url")
 	w.await("none", ready)
 	w.await("empty", ready)
-	equal(t, "Services and Ingresses", []int{len(w.children(kube.Service, "")), len(w.children(kube.Ingress, ""))}, []int{2, 2})
+	equal(t, "Services and Ingresses", []int{len(w.children(kinds.Service, "")), len(w.children(kinds.Ingress, ""))}, []int{2, 2})
 	w.staysQuiet()
 }
 
@@ -169,7 +169,7 @@ func TestClasses(t *testing.T) {
 	equal(t, "a new routing's class", w.await("later", ready).Status.RoutingClass, "cluster")
 	w.settle()
 	equal(t, "an older routing's class", w.routing("default").Status.RoutingClass, "basic")
-	equal(t, "Ingresses", uids(w.children(kube.Ingress, "")), uids(w.awaitChildren(kube.Ingress, "default", 1)))
+	equal(t, "Ingresses", uids(w.children(kinds.Ingress, "")), uids(w.awaitChildren(kinds.Ingress, "default", 1)))
 	equal(t, "a foreign class's status", w.routing("foreign").Status, v1alpha1.WorkspaceRoutingStatus{})
 }
 
@@ -181,7 +181,7 @@ func TestClusterTLS(t *testing.T) {
 	equal(t, "URLs", urls(r), map[string]string{"web": "https://" + address + ":8080", "api": "http://" + address + ":9090"})
 	equal(t, "Secret", r.Status.PodAdditions.Volumes[0].Secret.SecretName, service.Annotations["service.beta.openshift.io/serving-cert-secret-name"])
 	equal(t, "mount", r.Status.PodAdditions.VolumeMounts[0].Name, r.Status.PodAdditions.Volumes[0].Name)
-	equal(t, "Routes", w.children(kube.Route, ""), nil)
+	equal(t, "Routes", w.children(kinds.Route, ""), nil)
 	w.staysQuiet()
 }
 
@@ -189,7 +189,7 @@ func TestRoutingSuffix(t *testing.T) {
 	w := begin(t, kubernetes, noRouter)
 	w.apply("shop", "routingSuffix: EU.example.com", endpoints(web))
 	w.await("shop", failed, "eu.example.com", "allowed_suffixes")
-	equal(t, "Ingresses", w.children(kube.Ingress, ""), nil)
+	equal(t, "Ingresses", w.children(kinds.Ingress, ""), nil)
 	w.configure(settings{"allowed_suffixes": "us.example.com , eu.example.com"})
 	contains(t, w.await("shop", ready).Status.MainURL, ".eu.example.com")
 }
@@ -198,17 +198,17 @@ func TestDiscoverableNames(t *testing.T) {
 	w := begin(t, kubernetes, noRouter)
 	w.apply("first", endpoints(db))
 	w.await("first", ready)
-	held := w.child(kube.Service, "first", "db")
+	held := w.child(kinds.Service, "first", "db")
 	w.apply("plain", endpoints(`{name: db, targetPort: 5432, exposure: internal}`))
 	w.await("plain", ready)
 	w.apply("second", endpoints(db, web))
 	equal(t, "URLs of the sound endpoints", len(urls(w.await("second", failed, "Service db", "first"))), 1)
 	w.staysQuiet()
-	equal(t, "the holder's Service", w.child(kube.Service, "first", "db").GetResourceVersion(), held.GetResourceVersion())
+	equal(t, "the holder's Service", w.child(kinds.Service, "first", "db").GetResourceVersion(), held.GetResourceVersion())
 
 	w.apply("first", endpoints(web))
 	w.await("second", ready)
-	w.child(kube.Service, "second", "db")
+	w.child(kinds.Service, "second", "db")
 	w.loggedNoError()
 
 	// A name that is being handed over needs nobody's help.
@@ -236,7 +236,7 @@ func TestAStrangersServiceIsLeftAlone(t *testing.T) {
 	for _, list := range [][]string{{web}, {web, api}} {
 		w.apply("shop", endpoints(list...))
 		equal(t, "URLs", urls(w.await("shop", failed, ours.Name)), nil)
-		equal(t, "Ingresses", w.children(kube.Ingress, ""), nil)
+		equal(t, "Ingresses", w.children(kinds.Ingress, ""), nil)
 	}
 	after := &corev1.Service{}
 	check(t, w.Get(t.Context(), w.key(ours.Name), after))
@@ -247,7 +247,7 @@ func TestAStrangersServiceIsLeftAlone(t *testing.T) {
 
 func TestOtherPeoplesFieldsAreKept(t *testing.T) {
 	w := begin(t, openShift, settings{"allowed_endpoint_annotations": "a.io/x", "labels": "{shard: one}", "annotations": "{admin.io/x: 'true'}"})
-	w.serve("shop", kube.Route, 1, endpoints(`{name: web, targetPort: 8080, annotations: {a.io/x: "$(y) {{z}}"}}`))
+	w.serve("shop", kinds.Route, 1, endpoints(`{name: web, targetPort: 8080, annotations: {a.io/x: "$(y) {{z}}"}}`))
 	route := w.route("shop", "web")
 	equal(t, "ours", []string{route.Annotations["a.io/x"], route.Annotations["admin.io/x"], route.Labels["shard"]}, []string{"$(y) {{z}}", "true", "one"})
 	w.patch(route, `{metadata: {annotations: {b.io/y: kept}, labels: {theirs: kept}, finalizers: [b.io/f]}, spec: {tls: {certificate: cert, key: key}}}`)

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 func TestAnInvalidConfigEndsTheStart(t *testing.T) {
@@ -58,7 +58,7 @@ func TestAFailedDiscoveryIsNotKubernetes(t *testing.T) {
 	equal(t, "ready", w.isReady(), false)
 	w.api.inject(nil)
 	w.route("shop", "web")
-	equal(t, "Ingresses", w.children(kube.Ingress, ""), nil)
+	equal(t, "Ingresses", w.children(kinds.Ingress, ""), nil)
 }
 
 func TestTheAppsDomainIsFollowed(t *testing.T) {
@@ -73,9 +73,9 @@ func TestTheAppsDomainIsFollowed(t *testing.T) {
 	defer func() { check(t, w.Delete(t.Context(), cluster)) }()
 	w.configure(settings{"suffix": "", "settle_time": "0s"})
 	w.restart()
-	contains(t, w.serve("shop", kube.Route, 1, endpoints(web)).Status.MainURL, ".apps.example.com")
+	contains(t, w.serve("shop", kinds.Route, 1, endpoints(web)).Status.MainURL, ".apps.example.com")
 	w.patch(cluster, "spec: {appsDomain: new.example.com}")
-	w.accept(w.awaitChildren(kube.Route, "shop", 2)...)
+	w.accept(w.awaitChildren(kinds.Route, "shop", 2)...)
 	w.until("shop", "has moved", func(r *routing) bool { return strings.HasSuffix(r.Status.MainURL, ".new.example.com") })
 }
 
@@ -195,5 +195,5 @@ func TestCRDsInstalledLater(t *testing.T) {
 	w.metricIs("config_valid", 1)
 	w.kubectl("", "wait", "--for=condition=Established", "crd", "--all")
 	w.createDevWorkspace("shop", "workspace-routing", nil, web)
-	w.child(kube.HTTPRoute, "shop", "web")
+	w.child(kinds.HTTPRoute, "shop", "web")
 }

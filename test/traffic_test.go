@@ -19,8 +19,8 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 // seenByApp is the app's answer.
@@ -130,7 +130,7 @@ func TestTheGatewaysRefusalIsShown(t *testing.T) {
 	w.await("shop", failed, "Gateway default/private", string(gatewayv1.RouteReasonNotAllowedByListeners))
 	w.configure(settings{"gateway.parent": localcluster.Gateway + "/web"})
 	w.await("shop", ready)
-	w.awaitChildren(kube.HTTPRoute, "shop", 1)
+	w.awaitChildren(kinds.HTTPRoute, "shop", 1)
 }
 
 func TestMovingFailsNoRequest(t *testing.T) {
@@ -177,10 +177,10 @@ func TestMovingFailsNoRequest(t *testing.T) {
 	w.configure(settings{"suffix": localcluster.OtherSuffix})
 	moved("Ingress")
 	w.configure(settings{"platform": "gateway"})
-	w.awaitChildren(kube.HTTPRoute, "", count)
+	w.awaitChildren(kinds.HTTPRoute, "", count)
 	w.restart()
 	moved("HTTPRoute")
-	equal(t, "Ingresses", w.children(kube.Ingress, ""), nil)
+	equal(t, "Ingresses", w.children(kinds.Ingress, ""), nil)
 	equal(t, "warnings", w.warnings("w0"), nil)
 	t.Logf("%d requests", requests.Load())
 }
@@ -200,6 +200,6 @@ func TestAMistypedGatewayHarmsNothing(t *testing.T) {
 
 	w.configure(settings{"platform": "ingress"})
 	w.awaitDegraded("shop", "")
-	w.awaitChildren(kube.HTTPRoute, "shop", 0)
+	w.awaitChildren(kinds.HTTPRoute, "shop", 0)
 	equal(t, "the Ingress", w.ingress("shop", "web").UID, ingress.UID)
 }

@@ -15,8 +15,8 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 // The stages in which the upgrade finds a routing.
@@ -107,7 +107,7 @@ func (f *fleet) populate(move settings) {
 	}
 	f.reconfigure(settings{"grace_period": "0s"})
 	f.each(stop, stageStopped)
-	f.each(func(name, _ string) { f.awaitChildren(kube.Service, name, 0) }, stageStopped)
+	f.each(func(name, _ string) { f.awaitChildren(kinds.Service, name, 0) }, stageStopped)
 	f.reconfigure(settings{"grace_period": "1h"})
 	f.each(stop, stageStopping)
 	f.settle()
@@ -185,7 +185,7 @@ func routesIn(r *routing, states ...v1alpha1.RouteState) map[string]v1alpha1.Rou
 func (f *fleet) acceptPending(r *routing) bool {
 	pending := routesIn(r, v1alpha1.RoutePending)
 	for _, route := range pending {
-		object := kube.RouteKind(route.Kind).New()
+		object := kinds.RouteNamed(route.Kind).New()
 		check(f.t, f.Get(f.t.Context(), f.key(route.Name), object))
 		httpRoute, ok := object.(*gatewayv1.HTTPRoute)
 		if !ok {
@@ -228,11 +228,11 @@ func (f *fleet) facts() map[string]string {
 			facts[name+": routes of "+e.Name] = strings.Join(routes, "")
 		}
 	}
-	kinds := []*kube.Kind{kube.Service, kube.Ingress, kube.HTTPRoute, kube.Secret, kube.NetworkPolicy}
+	owned := []*kinds.Kind{kinds.Service, kinds.Ingress, kinds.HTTPRoute, kinds.Secret, kinds.NetworkPolicy}
 	if f.openShift {
-		kinds = append(kinds, kube.Route, kube.Role, kube.RoleBinding)
+		owned = append(owned, kinds.Route, kinds.RBACRole, kinds.RoleBinding)
 	}
-	for _, kind := range kinds {
+	for _, kind := range owned {
 		for _, child := range f.children(kind, "") {
 			id := kind.Kind + " " + child.GetName()
 			facts[id] = string(child.GetUID())

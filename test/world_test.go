@@ -20,12 +20,14 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 // patience is generous, because machines are slow and a passing test never waits it out.
@@ -264,12 +266,37 @@ func (w *world) settle() {
 	})
 }
 
+// metricSum adds up the series that start with a prefix.
+func (w *world) metricSum(prefix string) (sum float64) {
+	for line := range strings.Lines(fetch(http.DefaultClient, "http://"+w.scrapeAt+"/metrics").body) {
+		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
+			sum += must(strconv.ParseFloat(fields[len(fields)-1], 64))(w.t)
+		}
+	}
+	return sum
+}
+
+// awaitSweep waits until a controller that has just started has finished a pass over every object.
+func (w *world) awaitSweep() {
+	w.t.Helper()
+	for _, kind := range []*kinds.Kind{kinds.WorkspaceRouting, kinds.DevWorkspaceRouting} {
+		list, label := kind.NewList(), `{controller="`+strings.ToLower(kind.Kind)+`"`
+		if err := w.List(w.t.Context(), list, client.InNamespace(w.namespace)); !meta.IsNoMatchError(err) {
+			check(w.t, err)
+		}
+		eventually(w.t, "every "+kind.Kind+" has had a pass", func() bool {
+			return w.metricSum("controller_runtime_reconcile_total"+label) >= float64(meta.LenList(list)) &&
+				w.metricSum("workqueue_depth"+label) == 0 && w.metricSum("controller_runtime_active_workers"+label) == 0
+		})
+	}
+}
+
 // staysQuiet restarts the controller, which makes it look at every routing, and expects no write.
 func (w *world) staysQuiet() {
 	w.t.Helper()
 	w.settle()
 	w.restart()
-	time.Sleep(1500 * time.Millisecond)
+	w.awaitSweep()
 	equal(w.t, "writes after a restart", w.writes(), nil)
 }
 

@@ -84,6 +84,10 @@ type ExposedEndpoint struct {
 	// +optional
 	InternalURL string `json:"internalUrl,omitempty"`
 
+	// The Service and the port that internalUrl leads to.
+	// +optional
+	Service *ServicePort `json:"service,omitempty"`
+
 	// The attributes from the spec.
 	// +optional
 	// +kubebuilder:validation:Schemaless
@@ -94,6 +98,15 @@ type ExposedEndpoint struct {
 	// The objects that lead to the endpoint: one, or more after a change of config.
 	// +optional
 	Routes []RouteStatus `json:"routes,omitempty"`
+}
+
+// ServicePort is a port of a Service in the routing's namespace.
+type ServicePort struct {
+	// The Service's name.
+	Name string `json:"name"`
+
+	// The port's number.
+	Port int32 `json:"port"`
 }
 
 // RouteStatus is the state of one Route, Ingress or HTTPRoute.

@@ -43,6 +43,27 @@ spec:
           annotations:
             summary: Routings of class {{ $labels.class }} have been Failed for an hour.
             description: A person has to act. kubectl get wr -A shows each cause.
+        - alert: WorkspaceRoutingUnanswered
+          expr: max by (class) (workspace_routing_unanswered_routings) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Routings of class {{ $labels.class }} have had no status for their spec for 15 minutes.
+            description: The controller cannot write their status, or no controller has their class. kubectl get wr -A shows them.
+        - alert: WorkspaceRoutingDegraded
+          expr: max by (reason) (workspace_routing_degraded_routings{reason!="Meltdown"}) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: Routings have been Degraded with reason {{ $labels.reason }} for 30 minutes.
+            description: Their URLs are kept. The message of each one's Degraded condition has the cause.
+        - alert: WorkspaceRoutingWritesFailing
+          expr: sum by (kind) (rate(workspace_routing_write_errors_total[5m])) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Writes of kind {{ $labels.kind }} have been failing for 15 minutes.
+            description: A quota, a webhook or a missing permission is the usual cause. The routings' messages name it.
         - alert: WorkspaceRoutingSlow
           expr: histogram_quantile(0.9, sum by (le) (rate(workspace_routing_time_to_ready_seconds_bucket[30m]))) > 30
           for: 30m

@@ -17,6 +17,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 const (
@@ -60,7 +61,7 @@ func inLab(ctx context.Context, options localcluster.Options, experiment func(co
 	}); err != nil {
 		return err
 	}
-	routings := kube.NewStore(kube.StoreOptions[*v1alpha1.WorkspaceRouting]{Kind: kube.WorkspaceRouting})
+	routings := kube.NewStore(kube.StoreOptions[*v1alpha1.WorkspaceRouting]{Kind: kinds.WorkspaceRouting})
 	routings.OnChange(func(_, r *v1alpha1.WorkspaceRouting) {
 		l.mu.Lock()
 		defer l.mu.Unlock()

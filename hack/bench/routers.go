@@ -10,12 +10,13 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 // routers counts requests while a stand-in for a router accepts the routes, one by one.
 func routers(ctx context.Context, s samples) error {
-	for platform, kind := range map[string]*kube.Kind{"ingress": kube.Ingress, "route": kube.Route, "gateway": kube.HTTPRoute} {
-		options := localcluster.Options{OpenShift: kind == kube.Route, GatewayAPI: kind == kube.HTTPRoute}
+	for platform, kind := range map[string]*kinds.Kind{"ingress": kinds.Ingress, "route": kinds.Route, "gateway": kinds.HTTPRoute} {
+		options := localcluster.Options{OpenShift: kind == kinds.Route, GatewayAPI: kind == kinds.HTTPRoute}
 		if err := inLab(ctx, options, func(ctx context.Context, l *lab) error {
 			l.config["cluster.routing.platform"], l.config["gateway.parent"], l.config["ingress.wait_for_address"] = platform, "infra/main", "true"
 			routes := kube.NewStore(kube.StoreOptions[client.Object]{Kind: kind})
@@ -41,10 +42,10 @@ func routers(ctx context.Context, s samples) error {
 
 func (l *lab) accept(ctx context.Context, route client.Object) {
 	status := `{"loadBalancer":{"ingress":[{"ip":"127.0.0.1"}]}}`
-	switch kube.KindOf(route) {
-	case kube.Route:
+	switch kinds.Of(route) {
+	case kinds.Route:
 		status = fmt.Sprintf(`{"ingress":[{"host":%q,"routerName":"default","conditions":[{"type":"Admitted","status":"True"}]}]}`, route.(*routev1.Route).Spec.Host)
-	case kube.HTTPRoute:
+	case kinds.HTTPRoute:
 		const holds = `{"type":%q,"status":"True","reason":"Fine","message":"","observedGeneration":1,"lastTransitionTime":"2026-01-01T00:00:00Z"}`
 		status = fmt.Sprintf(`{"parents":[{"parentRef":{"namespace":"infra","name":"main"},"controllerName":"example.com/router","conditions":[`+holds+","+holds+`]}]}`, "Accepted", "ResolvedRefs")
 	}

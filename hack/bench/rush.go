@@ -16,6 +16,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver/basic"
@@ -112,9 +113,9 @@ func (l *lab) floor(ctx context.Context, s samples) error {
 	if err != nil {
 		return err
 	}
-	for _, kind := range []*kube.Kind{kube.WorkspaceRouting, kube.Service, kube.Ingress, kube.Secret, kube.NetworkPolicy} {
+	for _, kind := range []*kinds.Kind{kinds.WorkspaceRouting, kinds.Service, kinds.Ingress, kinds.Secret, kinds.NetworkPolicy} {
 		options := kube.StoreOptions[client.Object]{Kind: kind}
-		if kind != kube.WorkspaceRouting {
+		if kind != kinds.WorkspaceRouting {
 			options.Label = v1alpha1.LabelWorkspaceID
 		}
 		store := kube.NewStore(options)
@@ -136,13 +137,13 @@ func (l *lab) floor(ctx context.Context, s samples) error {
 		}
 		rendering := render.Render(basic.New(), routing, cfg)
 		for _, child := range rendering.All() {
-			child.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(routing, kube.WorkspaceRouting.GroupVersionKind)})
+			child.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(routing, kinds.WorkspaceRouting.GroupVersionKind)})
 			if err := l.client.Create(ctx, child); err != nil {
 				return err
 			}
 		}
 		routing.Status = readyStatus(routing, rendering)
-		return l.client.UpdateStatus(ctx, *routing)
+		return l.client.UpdateStatus(ctx, routing)
 	}); err != nil {
 		return err
 	}
@@ -157,9 +158,10 @@ func (l *lab) floor(ctx context.Context, s samples) error {
 func readyStatus(routing *v1alpha1.WorkspaceRouting, rendering *render.Rendering) v1alpha1.WorkspaceRoutingStatus {
 	var endpoints []v1alpha1.ExposedEndpoint
 	for _, e := range rendering.Endpoints {
-		exposed := v1alpha1.ExposedEndpoint{Name: e.Name, Phase: v1alpha1.PhaseReady, URL: e.Origin, InternalURL: e.InternalURL(routing.Namespace, true)}
+		service := e.Service(true)
+		exposed := v1alpha1.ExposedEndpoint{Name: e.Name, Phase: v1alpha1.PhaseReady, URL: e.Origin, Service: &service, InternalURL: e.InternalURL(routing.Namespace, service)}
 		if e.Route != nil {
-			exposed.Routes = []v1alpha1.RouteStatus{{Kind: kube.Ingress.Kind, Name: e.Route.GetName(), Origin: e.Origin, State: v1alpha1.RoutePublished}}
+			exposed.Routes = []v1alpha1.RouteStatus{{Kind: kinds.Ingress.Kind, Name: e.Route.GetName(), Origin: e.Origin, State: v1alpha1.RoutePublished}}
 		}
 		endpoints = append(endpoints, exposed)
 	}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/workspace-routing/workspace-routing/internal/cli/manifest"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
@@ -223,7 +223,7 @@ func (o *renderOptions) renderAll(routings []manifest.Routing, cfg *config.Confi
 			r.endpoints, r.objects = nil, rendering.Objects
 		}
 		for _, object := range r.objects {
-			kind := kube.KindOf(object).GroupVersionKind
+			kind := kinds.Of(object).GroupVersionKind
 			object.GetObjectKind().SetGroupVersionKind(kind)
 			render.FillSecrets(object)
 			claim(routing, kind.Kind, object.GetName())

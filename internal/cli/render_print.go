@@ -37,7 +37,7 @@ func printRenderedURLs(out io.Writer, renderings []renderedRouting) error {
 	rows := []string{"NAMESPACE\tROUTING\tENDPOINT\tURL\tINTERNAL URL\tNOTE"}
 	for _, r := range renderings {
 		for _, e := range r.endpoints {
-			url, internal := "-", e.InternalURL(r.Namespace, true)
+			url, internal := "-", e.InternalURL(r.Namespace, e.Service(true))
 			switch e.Publish {
 			case solver.PublishRoute:
 				url = e.URL(e.Origin)

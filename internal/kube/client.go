@@ -7,11 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 // requestTimeout bounds how long a hanging webhook can hold a worker.
@@ -20,7 +23,9 @@ const requestTimeout = 15 * time.Second
 // Client reads live. Cached reads go through a Store.
 type Client struct {
 	client.Client
-	Contact *Contact
+	Health *Health
+	// WriteErrors is for a metrics registry.
+	WriteErrors *prometheus.CounterVec
 
 	raw rest.Interface
 	// These have no time-out.
@@ -37,7 +42,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := client.Options{Scheme: Scheme(), Mapper: mapper()}
+	options := client.Options{Scheme: newScheme(), Mapper: newMapper()}
 	watcher, err := client.NewWithWatch(config, client.Options{Scheme: options.Scheme, Mapper: options.Mapper, HTTPClient: streams})
 	if err != nil {
 		return nil, err
@@ -58,11 +63,14 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{Client: live, Contact: newContact(), raw: raw.RESTClient(), watcher: watcher, rawWatcher: rawWatcher.RESTClient()}, nil
+	return &Client{Client: live, Health: newHealth(), WriteErrors: newWriteErrors(), raw: raw.RESTClient(), watcher: watcher, rawWatcher: rawWatcher.RESTClient()}, nil
 }
 
 // APIs says which optional APIs a cluster serves.
 type APIs struct{ Routes, ClusterIngress, HTTPRoutes, DevWorkspaceRoutings bool }
+
+// ChildKinds are the kinds of object that routings can have on the cluster.
+func (a APIs) ChildKinds() []*kinds.Kind { return kinds.Children(a.Routes, a.HTTPRoutes) }
 
 // Discover asks the cluster what it serves. An answer that may be incomplete is an error, never a "no".
 func (c *Client) Discover(ctx context.Context) (APIs, error) {
@@ -71,17 +79,17 @@ func (c *Client) Discover(ctx context.Context) (APIs, error) {
 	if err := c.raw.Get().AbsPath("/apis").Do(ctx).Into(&groups); err != nil {
 		return APIs{}, fmt.Errorf("discover APIs: %w", err)
 	}
-	hasGroup := func(k *Kind) bool {
+	hasGroup := func(k *kinds.Kind) bool {
 		return slices.ContainsFunc(groups.Groups, func(group metav1.APIGroup) bool {
 			return group.Name == k.Group && slices.ContainsFunc(group.Versions, func(v metav1.GroupVersionForDiscovery) bool { return v.Version == k.Version })
 		})
 	}
-	if !hasGroup(WorkspaceRouting) {
-		return APIs{}, fmt.Errorf("the cluster does not serve %s.%s: install its CRD", WorkspaceRouting.Resource, WorkspaceRouting.Group)
+	if !hasGroup(kinds.WorkspaceRouting) {
+		return APIs{}, fmt.Errorf("the cluster does not serve %s.%s: install its CRD", kinds.WorkspaceRouting.Resource, kinds.WorkspaceRouting.Group)
 	}
-	apis := APIs{Routes: hasGroup(Route), ClusterIngress: hasGroup(ClusterIngress)}
+	apis := APIs{Routes: hasGroup(kinds.Route), ClusterIngress: hasGroup(kinds.ClusterIngress)}
 	// These groups are made of CRDs that are installed one by one.
-	for k, served := range map[*Kind]*bool{HTTPRoute: &apis.HTTPRoutes, DevWorkspaceRouting: &apis.DevWorkspaceRoutings} {
+	for k, served := range map[*kinds.Kind]*bool{kinds.HTTPRoute: &apis.HTTPRoutes, kinds.DevWorkspaceRouting: &apis.DevWorkspaceRoutings} {
 		if !hasGroup(k) {
 			continue
 		}
@@ -97,6 +105,6 @@ func (c *Client) Discover(ctx context.Context) (APIs, error) {
 // Can asks whether we have a permission.
 func (c *Client) Can(ctx context.Context, attributes authorizationv1.ResourceAttributes) (bool, error) {
 	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &attributes}}
-	err := c.Create(ctx, review)
+	err := c.Client.Create(ctx, review)
 	return review.Status.Allowed, err
 }

@@ -15,25 +15,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kjson "sigs.k8s.io/json"
 
-	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 // Custom resources come as JSON, and the generic client parses each answer several times over.
 // In a rush that was a quarter of the controller's CPU time.
 
-// UpdateStatus writes a routing's status if its resourceVersion is current, and does not decode the answer.
-func (c *Client) UpdateStatus(ctx context.Context, routing v1alpha1.WorkspaceRouting) error {
-	k := WorkspaceRouting
-	routing.SetGroupVersionKind(k.GroupVersionKind)
-	body, err := json.Marshal(&routing)
+// UpdateStatus writes a custom resource's status if its resourceVersion is current, and does not decode the answer.
+func (c *Client) UpdateStatus(ctx context.Context, object client.Object) error {
+	k := kinds.Of(object)
+	object.GetObjectKind().SetGroupVersionKind(k.GroupVersionKind)
+	body, err := json.Marshal(object)
 	if err != nil {
 		return err
 	}
-	return c.raw.Put().AbsPath("/apis", k.Group, k.Version).Namespace(routing.Namespace).Resource(k.Resource).Name(routing.Name).SubResource("status").
-		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx).Error()
+	request := c.raw.Put().AbsPath("/apis", k.Group, k.Version).Namespace(object.GetNamespace()).Resource(k.Resource).Name(object.GetName()).SubResource("status")
+	return c.counted(object, request.SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx).Error())
 }
 
-func (c *Client) watch(ctx context.Context, k *Kind, options *client.ListOptions) (watch.Interface, error) {
+func (c *Client) watch(ctx context.Context, k *kinds.Kind, options *client.ListOptions) (watch.Interface, error) {
 	if scheme.Scheme.Recognizes(k.GroupVersionKind) {
 		// A built-in kind, which comes as protobuf.
 		return c.watcher.Watch(ctx, k.NewList(), options)
@@ -50,7 +50,7 @@ func (c *Client) watch(ctx context.Context, k *Kind, options *client.ListOptions
 }
 
 type eventDecoder struct {
-	kind    *Kind
+	kind    *kinds.Kind
 	stream  io.Closer
 	decoder kjson.Decoder
 }

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"time"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -63,16 +64,18 @@ func (l *listWatch[T]) report(ctx context.Context, verb string, err error) {
 	if apierrors.IsNotFound(err) || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
 		err = nil
 	}
+	if err != nil {
+		l.store.following.Store(nil)
+	} else {
+		l.store.following.CompareAndSwap(nil, new(time.Now()))
+	}
 	if ctx.Err() == nil {
-		l.client.Contact.Report(l.log, verb+" "+l.store.options.Kind.String(), err)
+		l.client.Health.Report(l.log, verb+" "+l.store.options.Kind.String(), err)
 	}
 }
 
 // sink receives the reflector's changes.
-type sink[T client.Object] struct {
-	*Store[T]
-	contact *Contact
-}
+type sink[T client.Object] struct{ *Store[T] }
 
 func (s sink[T]) Add(object any) error { return s.Update(object) }
 
@@ -98,7 +101,8 @@ func (s sink[T]) Delete(object any) error {
 }
 
 func (s sink[T]) Replace(objects []any, _ string) error {
-	s.contact.Restart()
+	// We may have missed something.
+	s.following.Store(new(time.Now()))
 	listed := make(map[client.ObjectKey]bool, len(objects))
 	for _, current := range typed[T](objects) {
 		listed[client.ObjectKeyFromObject(current)] = true

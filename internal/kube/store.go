@@ -3,12 +3,15 @@ package kube
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 const indexName = "index"
@@ -26,11 +29,13 @@ type Store[T client.Object] struct {
 
 	mu        sync.RWMutex
 	listeners []func(old, current T)
+	// following is when the present contact began, and nil without one.
+	following atomic.Pointer[time.Time]
 }
 
 // StoreOptions say what a Store holds. All but Kind are optional.
 type StoreOptions[T client.Object] struct {
-	Kind      *Kind
+	Kind      *kinds.Kind
 	Namespace string
 	// Name and Label narrow the store to one object, or to those that have a label.
 	Name, Label string
@@ -80,6 +85,21 @@ func typed[T client.Object](objects []any) []T {
 	return list
 }
 
+// Shows reports whether the store has caught up with a write.
+func (s *Store[T]) Shows(write Write) bool {
+	object, _, _ := s.indexer.GetByKey(cache.NamespacedNameAsObjectName(write.Key).String())
+	cached, _ := object.(client.Object)
+	return write.shownBy(cached)
+}
+
+// Contact tells whether the store is following the API server.
+func (s *Store[T]) Contact() Contact {
+	if since := s.following.Load(); since != nil {
+		return Contact{true, *since}
+	}
+	return Contact{}
+}
+
 // Wait blocks until the store is filled and watching.
 func (s *Store[T]) Wait(ctx context.Context) error {
 	select {
@@ -93,8 +113,8 @@ func (s *Store[T]) Wait(ctx context.Context) error {
 // Start fills the store and keeps it current until ctx ends.
 func (s *Store[T]) Start(ctx context.Context, c *Client) {
 	source := &listWatch[T]{store: s, client: c, log: logr.FromContextOrDiscard(ctx), watching: sync.OnceFunc(func() { close(s.synced) })}
-	reflector := cache.NewReflectorWithOptions(source, s.options.Kind.New(), sink[T]{s, c.Contact}, cache.ReflectorOptions{Backoff: new(watchBackoff)})
-	// Contact logs each cause once, where the reflector would log every attempt.
+	reflector := cache.NewReflectorWithOptions(source, s.options.Kind.New(), sink[T]{s}, cache.ReflectorOptions{Backoff: new(watchBackoff)})
+	// Health logs each cause once, where the reflector would log every attempt.
 	go reflector.RunWithContext(logr.NewContext(ctx, logr.Discard()))
 }
 

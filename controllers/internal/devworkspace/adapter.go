@@ -21,6 +21,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 // errBehind means that a cache is behind, which is ordinary.
@@ -38,7 +39,7 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, routings *k
 	a := &adapter{
 		client: c, routings: routings,
 		sources: kube.NewStore(kube.StoreOptions[*dwr.DevWorkspaceRouting]{
-			Kind:  kube.DevWorkspaceRouting,
+			Kind:  kinds.DevWorkspaceRouting,
 			Index: func(source *dwr.DevWorkspaceRouting) []string { return []string{source.Namespace} },
 			Shrink: func(source *dwr.DevWorkspaceRouting) {
 				if _, ours := classOf(source); !ours {
@@ -46,7 +47,7 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, routings *k
 				}
 			},
 		}),
-		namespaces: kube.NewStore(kube.StoreOptions[*corev1.Namespace]{Kind: kube.Namespace, Shrink: func(namespace *corev1.Namespace) {
+		namespaces: kube.NewStore(kube.StoreOptions[*corev1.Namespace]{Kind: kinds.Namespace, Shrink: func(namespace *corev1.Namespace) {
 			namespace.Annotations, namespace.Labels = map[string]string{cheUsername: namespaceOwner(namespace)}, nil
 		}}),
 	}
@@ -94,7 +95,7 @@ func (a *adapter) Reconcile(ctx context.Context, request reconcile.Request) (rec
 		if !equality.Semantic.DeepEqual(status, source.Status) {
 			updated := source.DeepCopy()
 			updated.Status = *status.DeepCopy()
-			err = cmp.Or(err, a.client.Status().Update(ctx, updated))
+			err = cmp.Or(err, a.client.UpdateStatus(ctx, updated))
 		}
 	}
 	if isOrdinary(err) {
@@ -141,7 +142,7 @@ func (a *adapter) converge(ctx context.Context, source *dwr.DevWorkspaceRouting)
 
 func controlledByNamesake(routing *v1alpha1.WorkspaceRouting, source *dwr.DevWorkspaceRouting) bool {
 	owner := metav1.GetControllerOfNoCopy(routing)
-	return owner != nil && owner.Kind == kube.DevWorkspaceRouting.Kind && owner.Name == source.Name
+	return owner != nil && owner.Kind == kinds.DevWorkspaceRouting.Kind && owner.Name == source.Name
 }
 
 // write returns the routing that has the source's name, brought up to date if it is ours.
@@ -168,7 +169,7 @@ func (a *adapter) write(ctx context.Context, source *dwr.DevWorkspaceRouting, ro
 		routing = &v1alpha1.WorkspaceRouting{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 			Namespace: source.Namespace, Name: source.Name,
 			Labels:          map[string]string{v1alpha1.LabelWorkspaceID: spec.WorkspaceID},
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(source, kube.DevWorkspaceRouting.GroupVersionKind)},
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(source, kinds.DevWorkspaceRouting.GroupVersionKind)},
 		}}
 		return routing, a.client.Create(ctx, routing)
 	case !metav1.IsControlledBy(routing, source) || equality.Semantic.DeepEqual(routing.Spec, spec):

@@ -1,25 +1,22 @@
 package routing
 
 import (
+	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
-
-// cacheLagLimit is how long a pass waits for the cache to show the last one's writes.
-// Going ahead is safe, since every write has a precondition; it only wastes requests.
-const cacheLagLimit = 5 * time.Second
 
 // memo is what one pass over a routing tells the next. It saves requests and log lines;
 // nothing that matters is lost with it.
 type memo struct {
-	writes    []write
+	writes    []kube.Write
 	writtenAt time.Time
 	retrying  bool
 	logged    string
@@ -31,14 +28,6 @@ type inputs struct {
 	uid        types.UID
 	generation int64
 	config     *config.Config
-}
-
-// write is a change that the cache has yet to show.
-type write struct {
-	id
-	uid types.UID
-	// resourceVersion is the one that we wrote, or for a routing the one that we replaced. It is empty for a deletion.
-	resourceVersion string
 }
 
 type memos struct {
@@ -68,32 +57,11 @@ func (m *memos) forget(key client.ObjectKey) {
 }
 
 // cacheLags reports whether a pass would now repeat the last one's writes.
-func (r *Controller) cacheLags(namespace string, m memo) bool {
-	if time.Since(m.writtenAt) > cacheLagLimit {
-		return false
-	}
-	for _, w := range m.writes {
-		key := client.ObjectKey{Namespace: namespace, Name: w.name}
-		var cached client.Object
-		if w.kind != kube.WorkspaceRouting {
-			cached = r.children[w.kind].Get(key)
-		} else if routing := r.routings.Get(key); routing != nil {
-			cached = routing
+func (r *Controller) cacheLags(m memo) bool {
+	return time.Since(m.writtenAt) < kube.CacheLagLimit && slices.ContainsFunc(m.writes, func(w kube.Write) bool {
+		if w.Kind == kinds.WorkspaceRouting {
+			return !r.routings.Shows(w)
 		}
-		if !w.shownBy(cached) {
-			return true
-		}
-	}
-	return false
-}
-
-func (w write) shownBy(cached client.Object) bool {
-	if w.resourceVersion == "" {
-		return cached == nil || cached.GetUID() != w.uid || cached.GetDeletionTimestamp() != nil
-	}
-	if cached == nil {
-		return false
-	}
-	order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), w.resourceVersion)
-	return err != nil || order > 0 || order == 0 && w.kind != kube.WorkspaceRouting
+		return !r.children.Shows(w)
+	})
 }

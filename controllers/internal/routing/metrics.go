@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 const metricPrefix = "workspace_routing_"
@@ -17,7 +19,7 @@ type metrics struct {
 	timeToReady prometheus.Histogram
 	repairs     *prometheus.CounterVec
 
-	routings, retiring, configValid, meltdown *prometheus.Desc
+	routings, degraded, unanswered, retiring, configValid, meltdown *prometheus.Desc
 }
 
 func newMetrics(controller *Controller) *metrics {
@@ -33,14 +35,24 @@ func newMetrics(controller *Controller) *metrics {
 			Help: "Objects put right after someone else changed or deleted them.",
 		}, []string{"kind"}),
 		routings:    prometheus.NewDesc(metricPrefix+"routings", "Routings of this controller's classes.", []string{"phase", "class"}, nil),
+		degraded:    prometheus.NewDesc(metricPrefix+"degraded_routings", "Routings of this controller's classes that tolerate a fault.", []string{"reason"}, nil),
+		unanswered:  prometheus.NewDesc(metricPrefix+"unanswered_routings", "Routings with no status, or with one for an older spec.", []string{"class"}, nil),
 		retiring:    prometheus.NewDesc(metricPrefix+"retiring_objects", "Replaced Routes, Ingresses and HTTPRoutes that still serve.", nil, nil),
 		configValid: prometheus.NewDesc(metricPrefix+"config_valid", "1 if the ConfigMap as it is now is in force.", nil, nil),
 		meltdown:    prometheus.NewDesc(metricPrefix+"meltdown", "1 while the router is silent on every endpoint and URLs are kept.", nil, nil),
 	}
-	for kind := range controller.children {
+	for _, kind := range kinds.Children(true, true) {
 		m.repairs.WithLabelValues(kind.Kind)
 	}
 	return m
+}
+
+func (m *metrics) repaired(writes []kube.Write) {
+	for _, write := range writes {
+		if !write.IsDeletion() {
+			m.repairs.WithLabelValues(write.Kind.Kind).Inc()
+		}
+	}
 }
 
 // becameReady takes the routing as it was before.
@@ -61,34 +73,25 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	m.timeToReady.Collect(out)
 	m.repairs.Collect(out)
 
-	type group struct {
-		phase v1alpha1.Phase
-		class string
-	}
-	counts, retiring, silent := map[group]int{}, 0, 0
-	for _, routing := range m.controller.routings.List() {
-		counts[group{routing.Status.Phase, routing.Status.RoutingClass}]++
-		for _, endpoints := range routing.Status.ExposedEndpoints {
-			for i := range endpoints {
-				for _, route := range endpoints[i].Routes {
-					retiring += count(route.State == v1alpha1.RouteRetiring)
-					silent += count(route.State == v1alpha1.RouteSilent && !routing.Spec.Stopped)
-				}
-			}
-		}
-	}
+	classes := m.controller.solvers.Names()
+	all := takeCensus(m.controller.routings.List(), classes, m.controller.settings.Config())
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
-	for _, class := range m.controller.solvers.Classes() {
+	for _, class := range classes {
 		for _, phase := range []v1alpha1.Phase{v1alpha1.PhasePreparing, v1alpha1.PhaseReady, v1alpha1.PhaseFailed, v1alpha1.PhaseStopped} {
-			gauge(m.routings, counts[group{phase, class.Name}], string(phase), class.Name)
+			gauge(m.routings, all.phases[phaseOf{class, phase}], string(phase), class)
 		}
 	}
-	routerAlive, _ := m.controller.pulse.read()
-	gauge(m.retiring, retiring)
+	for class, n := range all.unanswered {
+		gauge(m.unanswered, n, class)
+	}
+	for reason, n := range all.degraded {
+		gauge(m.degraded, n, reason)
+	}
+	gauge(m.retiring, all.retiring)
 	gauge(m.configValid, count(m.controller.settings.Valid()))
-	gauge(m.meltdown, count(!routerAlive && silent > 0))
+	gauge(m.meltdown, count(!m.controller.pulse.read().Holds && all.silent > 0))
 }
 
 func count(holds bool) int {

@@ -1,28 +1,31 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
-
-// errStale means that the cache is behind on the routing. A newer version is on its way.
-var errStale = errors.New("the routing has changed")
 
 // Reconcile makes one pass over a routing. It returns no error, because it logs and paces its own retries.
 func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
 	last := r.memos.get(key)
-	if r.cacheLags(key.Namespace, last) && r.routings.Get(key) != nil {
+	if r.routings.Get(key) != nil && r.cacheLags(last) {
 		return reconcile.Result{RequeueAfter: 250 * time.Millisecond}, nil
 	}
 	routing, cfg := r.routings.Get(key), r.settings.Config()
@@ -37,63 +40,86 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 
-	current := inputs{routing.UID, routing.Generation, cfg}
-	p := r.newPass(routing, cfg, render.Render(solver, routing, cfg))
-	p.repairing = last.converged == current
-	p.converge(ctx)
-
-	next := memo{retrying: len(p.faults) > 0 || p.stale}
+	next, wake := r.pass(ctx, render.Render(solver, routing, cfg), last)
 	r.memos.set(key, next)
-	err := p.passingError()
-	if !p.stale {
-		switch statusErr := p.writeStatus(ctx); {
-		case apierrors.IsConflict(statusErr) || apierrors.IsNotFound(statusErr):
-			next.retrying = true
-		case statusErr != nil:
-			next.retrying, err = true, statusErr
+	if next.retrying {
+		wake = lifecycle.Earliest(wake, time.Now().Add(r.backoff.When(request)))
+	} else {
+		r.backoff.Forget(request)
+	}
+	if wake.IsZero() {
+		return reconcile.Result{}, nil
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(wake), time.Millisecond), Priority: new(int(kube.Background))}, nil
+}
+
+// pass observes, acts, and writes the status if it has changed.
+func (r *Controller) pass(ctx context.Context, rendering *render.Rendering, last memo) (next memo, wake time.Time) {
+	routing, set := rendering.Routing, r.children.SetOf(rendering.Routing)
+	timers := r.observe(ctx, rendering, set)
+	stop := timers.Stop(routing.Spec.Stopped, routing.Status.StoppedAt)
+	observed, wake := act(ctx, rendering, set, stop, timers)
+
+	current := inputs{routing.UID, routing.Generation, rendering.Config}
+	if last.converged == current {
+		// Spec and config are as they were, so each write has undone drift.
+		r.metrics.repaired(set.Writes)
+	}
+	next = memo{writes: set.Writes, retrying: set.Stale || len(set.Seen.Faulty()) > 0}
+	err := faultsToLog(set.Seen)
+
+	computed := status.Compute(rendering, observed, timers.Now)
+	// A route's next step starts from the stored status, so its timer counts only once that is current.
+	switch hold := status.HoldUntil(&routing.Status, &computed); {
+	case set.Stale:
+		wake = time.Time{}
+	case equality.Semantic.DeepEqual(&routing.Status, &computed):
+	case hold.After(timers.Now):
+		wake = hold
+	default:
+		// The write's own event must find out whether we are retrying.
+		r.memos.set(client.ObjectKeyFromObject(routing), next)
+		if statusErr := r.writeStatus(ctx, routing, computed, set.Writes); statusErr != nil {
+			next.retrying, wake, err = true, time.Time{}, cmp.Or(kube.IgnoreRoutine(statusErr), err)
+		} else {
+			next.writes = append(next.writes, kube.Replaced(routing))
 		}
 	}
+
 	if err != nil && ctx.Err() == nil {
 		if next.logged = err.Error(); next.logged != last.logged {
 			logr.FromContextOrDiscard(ctx).Error(err, "Will retry")
 		}
 	}
-	next.writes, next.writtenAt = p.writes, time.Now()
-
-	if next.retrying {
-		p.clock.wakeAt(time.Now().Add(r.backoff.When(request)))
-	} else {
-		r.backoff.Forget(request)
+	if next.writtenAt = time.Now(); !next.retrying {
 		next.converged = current
 	}
-	r.memos.set(key, next)
-	if p.clock.wake.IsZero() {
-		return reconcile.Result{}, nil
-	}
-	return reconcile.Result{RequeueAfter: max(time.Until(p.clock.wake), time.Millisecond), Priority: new(int(kube.Background))}, nil
+	return next, lifecycle.Earliest(wake, stop.Wake)
 }
 
-func (p *pass) writeStatus(ctx context.Context) error {
-	before, status := &p.routing.Status, p.status()
-	if equality.Semantic.DeepEqual(before, &status) {
-		return nil
+// faultsToLog joins the faults that an operator may want to see. The others are the user's.
+func faultsToLog(seen child.Seen) error {
+	var errs []error
+	for _, id := range seen.Faulty() {
+		if fault := seen[id].Fault; fault.MayPass() && !fault.Routine {
+			errs = append(errs, errors.New(fault.Message))
+		}
 	}
-	if until := holdUntil(before, &status); until.After(p.clock.now) {
-		p.clock.wakeAt(until)
-		return nil
-	}
-	updated := *p.routing
-	updated.Status = status
-	if err := p.client.UpdateStatus(ctx, updated); err != nil {
+	return errors.Join(errs...)
+}
+
+func (r *Controller) writeStatus(ctx context.Context, routing *v1alpha1.WorkspaceRouting, next v1alpha1.WorkspaceRoutingStatus, writes []kube.Write) error {
+	updated := *routing
+	updated.Status = next
+	if err := r.client.UpdateStatus(ctx, &updated); err != nil {
 		return err
 	}
-	p.writes = append(p.writes, write{idOf(p.routing), p.routing.UID, p.routing.ResourceVersion})
-
-	if condition := worsened(before, &status, p.routeWritten); condition != nil {
-		kube.Warn(p.recorder, p.routing, condition.Reason, condition.Message)
+	routeWritten := slices.ContainsFunc(writes, func(w kube.Write) bool { return w.Kind.Role == kinds.AsRoute && !w.IsDeletion() })
+	if condition := status.Worsened(&routing.Status, &next, routeWritten); condition != nil {
+		kube.Warn(r.recorder, routing, condition.Reason, condition.Message)
 	}
-	if status.Phase == v1alpha1.PhaseReady {
-		p.metrics.becameReady(p.routing)
+	if next.Phase == v1alpha1.PhaseReady {
+		r.metrics.becameReady(routing)
 	}
 	return nil
 }

@@ -7,7 +7,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 )
 
@@ -35,7 +37,7 @@ func (r *Controller) childChanged(old, current client.Object) {
 		r.wake(indexFailedIn + old.GetNamespace())
 	}
 	for _, child := range []client.Object{old, current} {
-		owner := routingOwner(child)
+		owner := children.Owner(child)
 		if owner == nil {
 			continue
 		}
@@ -56,7 +58,7 @@ func (r *Controller) wake(index string) {
 
 // reports is 1 for a route of ours on which a router has given a verdict.
 func reports(object client.Object) int {
-	if routingOwner(object) == nil {
+	if children.Owner(object) == nil {
 		return 0
 	}
 	if route := platform.Wrap(object); route != nil && route.Verdict().State != platform.Silent {
@@ -85,8 +87,8 @@ func (p *pulse) add(delta int) bool {
 	return changed
 }
 
-func (p *pulse) read() (alive bool, since time.Time) {
+func (p *pulse) read() lifecycle.Streak {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.reports > 0, p.since
+	return lifecycle.Streak{Holds: p.reports > 0, Since: p.since}
 }

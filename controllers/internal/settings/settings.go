@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -127,11 +128,11 @@ func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder eve
 	reload := func() { queue.Add(s.key, kube.Urgent) }
 
 	// The watches only tell when to look, so one that drops an object does no harm.
-	configMaps := kube.NewStore(kube.StoreOptions[*corev1.ConfigMap]{Kind: kube.ConfigMap, Namespace: s.key.Namespace, Name: s.key.Name})
+	configMaps := kube.NewStore(kube.StoreOptions[*corev1.ConfigMap]{Kind: kinds.ConfigMap, Namespace: s.key.Namespace, Name: s.key.Name})
 	configMaps.OnChange(func(_, _ *corev1.ConfigMap) { reload() })
 	configMaps.Start(ctx, s.client)
 	followDomain := sync.OnceFunc(func() {
-		ingresses := kube.NewStore(kube.StoreOptions[*configv1.Ingress]{Kind: kube.ClusterIngress, Name: clusterIngressName})
+		ingresses := kube.NewStore(kube.StoreOptions[*configv1.Ingress]{Kind: kinds.ClusterIngress, Name: clusterIngressName})
 		ingresses.OnChange(func(_, _ *configv1.Ingress) { reload() })
 		ingresses.Start(ctx, s.client)
 	})
@@ -145,7 +146,7 @@ func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder eve
 			followDomain()
 		}
 		if invalid, ok := errors.AsType[*InvalidError](err); ok {
-			s.client.Contact.Report(log, activity, nil)
+			s.client.Health.Report(log, activity, nil)
 			if s.reported != invalid.message {
 				s.reported = invalid.message
 				log.Error(err, "The last good config stays in force")
@@ -153,9 +154,9 @@ func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder eve
 			}
 			return reconcile.Result{RequeueAfter: recheckInvalid}, nil
 		}
-		s.client.Contact.Report(log, activity, err)
+		s.client.Health.Report(log, activity, err)
 		if err != nil {
-			return reconcile.Result{RequeueAfter: time.Second}, nil //nolint:nilerr // Contact has logged it.
+			return reconcile.Result{RequeueAfter: time.Second}, nil //nolint:nilerr // Health has logged it.
 		}
 		s.reported = ""
 		changed := s.Config() != before

@@ -7,13 +7,14 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
 )
 
 // newRoutings returns a store that finds routings by the origins to which people may be returned.
 func newRoutings() *kube.Store[*v1alpha1.WorkspaceRouting] {
 	return kube.NewStore(kube.StoreOptions[*v1alpha1.WorkspaceRouting]{
-		Kind:  kube.WorkspaceRouting,
+		Kind:  kinds.WorkspaceRouting,
 		Index: originsOf,
 		Shrink: func(routing *v1alpha1.WorkspaceRouting) {
 			routing.ObjectMeta = metav1.ObjectMeta{Namespace: routing.Namespace, Name: routing.Name, ResourceVersion: routing.ResourceVersion}

@@ -42,7 +42,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	routings.Start(ctx, client)
 	err = wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(context.Context) (bool, error) {
 		err := s.provider.discover(ctx)
-		client.Contact.Report(s.log, "discover the issuer", err)
+		client.Health.Report(s.log, "discover the issuer", err)
 		return err == nil, nil
 	})
 	if err != nil || routings.Wait(ctx) != nil {

@@ -15,9 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
-	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
 const askAdmin = "the controller repairs this by itself; if it lasts, ask your admin whether it is running"
@@ -80,7 +79,7 @@ func (e *endpoint) checkRouter(ctx context.Context) (string, error) {
 		return "", brokenf("show this to your admin, who runs the router", "%s", e.Message)
 	}
 	route := e.Routes[at]
-	kind := kube.RouteKind(route.Kind)
+	kind := kinds.RouteNamed(route.Kind)
 	if kind == nil {
 		return "", fmt.Errorf("this version of the program does not know kind %s", route.Kind)
 	}
@@ -101,7 +100,10 @@ func (e *endpoint) checkRouter(ctx context.Context) (string, error) {
 }
 
 func (e *endpoint) checkService(ctx context.Context) (string, error) {
-	name, port := render.ServiceOf(e.InternalURL)
+	if e.Service == nil {
+		return "", brokenf(askAdmin, "the status names no Service")
+	}
+	name, port := e.Service.Name, e.Service.Port
 	var service corev1.Service
 	if err := e.Client.Get(ctx, e.key(name), &service); apierrors.IsNotFound(err) {
 		return "", brokenf(askAdmin, "Service %s does not exist", name)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
 // Doctor examines routings.
@@ -52,6 +53,7 @@ func (d *Doctor) Examine(ctx context.Context, key client.ObjectKey) error {
 	} else if err != nil {
 		return err
 	}
+	status.Migrate(&routing.Status)
 	d.printf("WorkspaceRouting %s\n", key)
 	if !d.walk(ctx, []link{{"controller", func(context.Context) (string, error) { return d.checkController(routing) }}}) {
 		return errors.New("the routing is not being served")

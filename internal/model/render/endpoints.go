@@ -15,44 +15,28 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// Previous finds an endpoint in the routing's status, even if it has moved to another component.
-// It returns the zero value if there is none.
-func Previous(routing *v1alpha1.WorkspaceRouting, e *Endpoint) v1alpha1.ExposedEndpoint {
-	var found v1alpha1.ExposedEndpoint
-	for _, endpoints := range routing.Status.ExposedEndpoints {
-		for i := range endpoints {
-			// Of two uses of a name, at most one was served.
-			if was := &endpoints[i]; was.Name == e.Name && (found.Name == "" || served(was)) {
-				found = *was
-			}
-		}
-	}
-	return found
-}
-
-func served(e *v1alpha1.ExposedEndpoint) bool { return e.InternalURL != "" || len(e.Routes) > 0 }
-
 // listEndpoints says what the spec alone asks for, which holds even if the solver fails.
 func (r *renderer) listEndpoints() {
-	spec := &r.routing.Spec
-	uses := map[string][]*Endpoint{}
+	spec := &r.Routing.Spec
+	r.uses = map[string][]*Endpoint{}
 	for _, component := range slices.Sorted(maps.Keys(spec.Endpoints)) {
 		for i := range spec.Endpoints[component] {
 			e := &Endpoint{Endpoint: &spec.Endpoints[component][i], Component: component}
-			uses[e.Name] = append(uses[e.Name], e)
+			r.uses[e.Name] = append(r.uses[e.Name], e)
 			if e.Exposure == v1alpha1.ExposureNone {
 				continue
 			}
 			if e.IsPublic() && e.IsHTTP() {
 				e.Publish = solver.PublishRoute
 			}
-			e.Protected = r.class.Login && (e.IsSecure() || r.cfg.ProtectAll && e.Publish == solver.PublishRoute)
+			e.Protected = r.class.Login && (e.IsSecure() || r.Config.ProtectAll && e.Publish == solver.PublishRoute)
 			r.Endpoints = append(r.Endpoints, e)
 		}
 	}
+	r.readStatus()
 	for _, e := range r.Endpoints {
-		if len(uses[e.Name]) > 1 && e.Problem == "" {
-			r.markDuplicates(uses[e.Name])
+		if len(r.uses[e.Name]) > 1 && e.Problem == "" {
+			r.markDuplicates(r.uses[e.Name])
 		}
 	}
 	for _, e := range r.Endpoints {
@@ -70,9 +54,7 @@ func (r *renderer) markDuplicates(uses []*Endpoint) {
 	for _, e := range uses {
 		components = append(components, strconv.Quote(e.Component))
 		protected = protected || e.Protected
-		wasServed := slices.ContainsFunc(r.routing.Status.ExposedEndpoints[e.Component], func(was v1alpha1.ExposedEndpoint) bool {
-			return was.Name == e.Name && served(&was)
-		})
+		wasServed := r.servedIn[e.Name] == e.Component
 		if e.Exposure != v1alpha1.ExposureNone && (keeper == nil || wasServed && e.Component != keeper.Component) {
 			keeper = e
 		}
@@ -84,24 +66,24 @@ func (r *renderer) markDuplicates(uses []*Endpoint) {
 }
 
 func (r *renderer) chooseHost(e *Endpoint) {
-	suffix := cmp.Or(naming.Suffix(r.routing.Spec.RoutingSuffix), r.cfg.Suffix)
-	if suffix != r.cfg.Suffix && !slices.Contains(r.cfg.AllowedSuffixes, suffix) {
+	suffix := cmp.Or(naming.Suffix(r.Routing.Spec.RoutingSuffix), r.Config.Suffix)
+	if suffix != r.Config.Suffix && !slices.Contains(r.Config.AllowedSuffixes, suffix) {
 		e.hostProblem = fmt.Sprintf("spec.routingSuffix %q is not in cluster.routing.allowed_suffixes", suffix)
 		return
 	}
-	readable, err := r.cfg.ReadableHost(config.HostFields{
-		Namespace: r.routing.Namespace, WorkspaceID: r.WorkspaceID, Endpoint: e.Name, Owner: r.routing.Spec.Access.Owner,
+	readable, err := r.Config.ReadableHost(config.HostFields{
+		Namespace: r.Routing.Namespace, WorkspaceID: r.WorkspaceID, Endpoint: e.Name, Owner: r.Routing.Spec.Access.Owner,
 	})
 	if err != nil {
 		e.hostProblem = "cluster.routing.host_template: " + err.Error()
 		return
 	}
-	e.host = naming.HostLabel(readable, naming.HostHash(r.routing.Namespace, r.WorkspaceID, e.Name)) + "." + suffix
-	e.Origin = Origin(r.cfg, e.host)
+	e.host = naming.HostLabel(readable, naming.HostHash(r.Routing.Namespace, r.WorkspaceID, e.Name)) + "." + suffix
+	e.Origin = originOf(r.Config, e.host)
 }
 
-// Origin is the scheme, host and port at which the config publishes a host.
-func Origin(cfg *config.Config, host string) string {
+// originOf is the scheme, host and port at which the config publishes a host.
+func originOf(cfg *config.Config, host string) string {
 	scheme, port, usual := "https", cfg.HTTPSPort, 443
 	if cfg.TLS == config.TLSOff {
 		scheme, port, usual = "http", cfg.HTTPPort, 80
@@ -122,25 +104,20 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 		return
 	}
 	e.Backend, e.Publish, e.Note = exposure.Backend, exposure.Publish, exposure.Note
-	for _, service := range r.Services {
-		if service.Annotations[v1alpha1.AnnotationEndpointName] == e.Name {
-			e.OwnService = service.Name
-		}
-	}
 	if e.Publish != solver.PublishRoute {
 		return
 	}
 	e.Problem = cmp.Or(e.Problem, e.hostProblem)
 	for _, key := range slices.Sorted(maps.Keys(e.Annotations)) {
-		if e.Problem == "" && !slices.Contains(r.cfg.AllowedEndpointAnnotations, key) {
+		if e.Problem == "" && !slices.Contains(r.Config.AllowedEndpointAnnotations, key) {
 			e.Problem = fmt.Sprintf("annotation %q is not in cluster.routing.allowed_endpoint_annotations", key)
 		}
 	}
 	if e.Problem != "" {
 		return
 	}
-	name := naming.Object(r.WorkspaceID+"-"+e.Name, e.host, platform.Router(r.cfg), strconv.FormatBool(e.Protected))
-	e.Route = platform.Build(r.cfg, name, e.host, e.Backend).Object()
+	name := naming.Object(r.WorkspaceID+"-"+e.Name, e.host, platform.Router(r.Config), strconv.FormatBool(e.Protected))
+	e.Route = platform.Build(r.Config, name, e.host, e.Backend).Object()
 	r.stamp(e.Route, e)
 }
 
@@ -148,9 +125,9 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 func (r *renderer) mismatch(exposure *solver.Exposure) string {
 	switch {
 	case exposure.Publish != solver.PublishRoute:
-	case exposure.Protected && r.cfg.TLS == config.TLSOff:
+	case exposure.Protected && r.Config.TLS == config.TLSOff:
 		return "a login needs TLS, and cluster.routing.tls is off"
-	case exposure.Backend.TLS && (r.cfg.Platform != config.PlatformRoute || r.cfg.TLS != config.TLSRouter):
+	case exposure.Backend.TLS && (r.Config.Platform != config.PlatformRoute || r.Config.TLS != config.TLSRouter):
 		return "class " + r.Class + " needs reencrypt Routes: cluster.routing.platform route with cluster.routing.tls router"
 	}
 	return ""
@@ -158,6 +135,6 @@ func (r *renderer) mismatch(exposure *solver.Exposure) string {
 
 // onOtherPlatform reports whether an endpoint is served, and only by a platform that the config has left.
 func (r *renderer) onOtherPlatform(e *Endpoint) bool {
-	routes := Previous(r.routing, e).Routes
-	return len(routes) > 0 && !slices.ContainsFunc(routes, func(route v1alpha1.RouteStatus) bool { return route.Kind == platform.Kind(r.cfg) })
+	routes := e.Was.Routes
+	return len(routes) > 0 && !slices.ContainsFunc(routes, func(route v1alpha1.RouteStatus) bool { return route.Kind == platform.Kind(r.Config) })
 }

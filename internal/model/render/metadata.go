@@ -18,8 +18,8 @@ const (
 	annotationEndpointAnnotations = "workspacerouting.io/endpoint-annotations"
 )
 
-// IsProtected reports whether a route leads to a login proxy.
-func IsProtected(route solver.Object) bool {
+// isProtected reports whether a route leads to a login proxy.
+func isProtected(route solver.Object) bool {
 	return route.GetAnnotations()[annotationProtected] == "true"
 }
 
@@ -27,8 +27,8 @@ func IsProtected(route solver.Object) bool {
 func (r *renderer) stamp(object solver.Object, e *Endpoint) {
 	labels, annotations := writable(object.GetLabels()), writable(object.GetAnnotations())
 	if e != nil {
-		maps.Copy(labels, r.cfg.Labels)
-		maps.Copy(annotations, r.cfg.Annotations)
+		maps.Copy(labels, r.Config.Labels)
+		maps.Copy(annotations, r.Config.Annotations)
 	}
 	recordKeys(annotations, annotationManagedAnnotations, annotations)
 	recordKeys(annotations, annotationManagedLabels, labels)
@@ -36,7 +36,7 @@ func (r *renderer) stamp(object solver.Object, e *Endpoint) {
 		annotateRoute(annotations, e, e.Annotations)
 	}
 	labels[v1alpha1.LabelWorkspaceID] = r.WorkspaceID
-	object.SetNamespace(r.routing.Namespace)
+	object.SetNamespace(r.Routing.Namespace)
 	object.SetLabels(labels)
 	object.SetAnnotations(annotations)
 }

@@ -8,13 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
@@ -70,7 +68,9 @@ func ClassOf(routing *v1alpha1.WorkspaceRouting, cfg *config.Config) string {
 // Render works out what a routing should have. It reads the status for what must not change under a running workspace.
 func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
 	class := s.Class()
-	r := renderer{routing: routing, cfg: cfg, class: class, Rendering: &Rendering{
+	r := renderer{class: class, servedIn: map[string]string{}, Rendering: &Rendering{
+		Routing:     routing,
+		Config:      cfg,
 		Class:       class.Name,
 		WorkspaceID: naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name),
 	}}
@@ -89,12 +89,15 @@ func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Con
 	}
 
 	r.Services, r.PodAdditions = plan.Services, r.pin(plan.PodAdditions)
-	for _, service := range r.Services {
-		r.stamp(service, nil)
-	}
 	for _, e := range r.Endpoints {
 		if !e.Duplicate {
 			r.expose(e, plan.Exposures[e.Name])
+		}
+	}
+	for _, service := range r.Services {
+		r.stamp(service, nil)
+		if e := r.Endpoint(service.Annotations[v1alpha1.AnnotationEndpointName]); e != nil && e.Backend.Service != "" {
+			e.OwnService = service.Name
 		}
 	}
 	return r.Rendering
@@ -102,9 +105,9 @@ func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Con
 
 type renderer struct {
 	*Rendering
-	routing *v1alpha1.WorkspaceRouting
-	cfg     *config.Config
-	class   config.Class
+	class config.Class
+	// servedIn has the component in which the status shows an endpoint as served.
+	servedIn map[string]string
 }
 
 func (r *renderer) solve(s solver.Solver) (plan *solver.Plan, err error) {
@@ -123,13 +126,13 @@ func (r *renderer) solve(s solver.Solver) (plan *solver.Plan, err error) {
 }
 
 func (r *renderer) admit() error {
-	if allowed := r.cfg.AllowedClasses; len(allowed) > 0 && !slices.Contains(allowed, r.Class) {
+	if allowed := r.Config.AllowedClasses; len(allowed) > 0 && !slices.Contains(allowed, r.Class) {
 		return fmt.Errorf("routing class %s is not allowed here; cluster.routing.allowed_classes has %s", r.Class, strings.Join(allowed, ", "))
 	}
-	if r.class.OpenShiftOnly && !r.cfg.OpenShift {
+	if r.class.OpenShiftOnly && !r.Config.OpenShift {
 		return fmt.Errorf("routing class %s needs OpenShift, and this cluster is not OpenShift", r.Class)
 	}
-	selector := r.routing.Spec.PodSelector
+	selector := r.Routing.Spec.PodSelector
 	for _, key := range slices.Sorted(maps.Keys(selector)) {
 		if problems := metav1validation.ValidateLabels(map[string]string{key: selector[key]}, field.NewPath("spec", "podSelector")); len(problems) > 0 {
 			return problems[0]
@@ -139,7 +142,7 @@ func (r *renderer) admit() error {
 }
 
 func (r *renderer) input() *solver.Input {
-	in := &solver.Input{Config: r.cfg, Routing: r.routing, WorkspaceID: r.WorkspaceID, Settings: r.cfg.ClassSettings(r.Class)}
+	in := &solver.Input{Config: r.Config, Routing: r.Routing, WorkspaceID: r.WorkspaceID, Settings: r.Config.ClassSettings(r.Class)}
 	for _, e := range r.Endpoints {
 		if e.Duplicate {
 			continue
@@ -149,7 +152,7 @@ func (r *renderer) input() *solver.Input {
 			origins = append(origins, e.Origin)
 		}
 		if e.Publish == solver.PublishRoute {
-			for _, route := range Previous(r.routing, e).Routes {
+			for _, route := range e.Was.Routes {
 				origins = append(origins, route.Origin)
 			}
 		}
@@ -166,14 +169,11 @@ func (r *renderer) checkPlan(plan *solver.Plan) error {
 		return errors.New("the solver returned no plan")
 	}
 	for _, object := range plan.Objects {
-		switch object.(type) {
-		case *corev1.Secret, *networkingv1.NetworkPolicy:
-		case *rbacv1.Role, *rbacv1.RoleBinding:
-			if !r.cfg.OpenShift {
-				return errors.New("the controller manages Roles and RoleBindings on OpenShift only")
-			}
-		default:
+		switch kind := kinds.Of(object); {
+		case kind == nil || kind.Role != kinds.AsGuard:
 			return fmt.Errorf("a plan cannot hold a %T", object)
+		case kind.Needs == kinds.OpenShift && !r.Config.OpenShift:
+			return fmt.Errorf("the controller manages %ss on OpenShift only", kind.Kind)
 		}
 		if object.GetName() == "" {
 			return fmt.Errorf("the plan has a %T with no name", object)
@@ -212,8 +212,8 @@ func (r *renderer) checkPlan(plan *solver.Plan) error {
 
 // pin keeps a running workspace's sidecar images and resources, since changing them would restart its pod.
 func (r *renderer) pin(additions *v1alpha1.PodAdditions) *v1alpha1.PodAdditions {
-	status := &r.routing.Status
-	starting := status.Phase == v1alpha1.PhaseStopped && !r.routing.Spec.Stopped
+	status := &r.Routing.Status
+	starting := status.Phase == v1alpha1.PhaseStopped && !r.Routing.Spec.Stopped
 	if additions == nil || status.PodAdditions == nil || starting {
 		return additions
 	}

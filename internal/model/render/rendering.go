@@ -9,12 +9,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
 // Rendering is what one routing should have.
 type Rendering struct {
+	Routing *v1alpha1.WorkspaceRouting
+	Config  *config.Config
+
 	Class       string
 	WorkspaceID string
 	// Problem is set when there is no plan to follow. The routing then gets nothing new,
@@ -25,12 +30,18 @@ type Rendering struct {
 	Services     []*corev1.Service
 	Objects      []solver.Object
 	PodAdditions *v1alpha1.PodAdditions
+
+	// uses has the endpoints of each name, with those of exposure none.
+	uses     map[string][]*Endpoint
+	recorded map[child.ID]recordedRoute
 }
 
 // Endpoint is what one endpoint should have.
 type Endpoint struct {
 	*v1alpha1.Endpoint
 	Component string
+	// Was is the endpoint's entry in the status, if it was served.
+	Was v1alpha1.ExposedEndpoint
 	// Problem makes the endpoint Failed.
 	Problem string
 	Note    string
@@ -50,6 +61,16 @@ type Endpoint struct {
 
 	// hostProblem counts only if the solver asks for a route.
 	host, hostProblem string
+}
+
+// Endpoint returns the endpoint that a name stands for, or nil.
+func (r *Rendering) Endpoint(name string) *Endpoint {
+	for _, e := range r.uses[name] {
+		if !e.Duplicate && e.Exposure != v1alpha1.ExposureNone {
+			return e
+		}
+	}
+	return nil
 }
 
 // All returns every object, in the order in which to create them.
@@ -94,35 +115,28 @@ func (e *Endpoint) URL(origin string) string {
 	return origin + naming.Path(e.Path)
 }
 
-// InternalURL is the endpoint's URL inside the cluster, by its own Service if that is usable.
-func (e *Endpoint) InternalURL(namespace string, ownService bool) string {
-	service, port, scheme := e.Backend.Service, e.Backend.Port, "http"
-	if e.Backend.TLS {
-		// The certificate names the workspace's Service only.
-		scheme = "https"
-	} else if ownService && e.OwnService != "" {
-		service, port = e.OwnService, e.TargetPort
+// Service is where the endpoint is reached inside the cluster: by its own Service, if that is usable.
+func (e *Endpoint) Service(ownIsUsable bool) v1alpha1.ServicePort {
+	// A serving certificate names the workspace's Service only.
+	if ownIsUsable && e.OwnService != "" && !e.Backend.TLS {
+		return v1alpha1.ServicePort{Name: e.OwnService, Port: e.TargetPort}
 	}
-	address := "://" + service + "." + namespace + ".svc:" + strconv.Itoa(int(port))
-	if !e.IsHTTP() {
+	return v1alpha1.ServicePort{Name: e.Backend.Service, Port: e.Backend.Port}
+}
+
+// InternalURL is the endpoint's URL at a Service.
+func (e *Endpoint) InternalURL(namespace string, service v1alpha1.ServicePort) string {
+	address := "://" + service.Name + "." + namespace + ".svc:" + strconv.Itoa(int(service.Port))
+	switch {
+	case !e.IsHTTP():
 		return string(e.Protocol) + address
+	case e.Backend.TLS:
+		return e.URL("https" + address)
 	}
-	return e.URL(scheme + address)
+	return e.URL("http" + address)
 }
 
-// ServiceOf reads the Service and the port back from an InternalURL.
-func ServiceOf(internalURL string) (name string, port int32) {
-	u, err := url.Parse(internalURL)
-	if err != nil {
-		return "", 0
-	}
-	name, _, _ = strings.Cut(u.Hostname(), ".")
-	number, _ := strconv.ParseInt(u.Port(), 10, 32)
-	return name, int32(number)
-}
-
-// HostOf returns the host of an origin.
-func HostOf(origin string) string {
+func hostOf(origin string) string {
 	u, err := url.Parse(origin)
 	if err != nil {
 		return ""

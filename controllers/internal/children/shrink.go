@@ -1,4 +1,4 @@
-package routing
+package children
 
 import (
 	"hash/maphash"
@@ -9,8 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 )
 
 // sharer lets cached objects share their equal parts, which are nearly half of the cache: a
@@ -38,12 +36,6 @@ func (s *sharer) child(child client.Object) {
 		}
 		child.SetOwnerReferences(*slot)
 	}
-}
-
-func (s *sharer) routing(routing *v1alpha1.WorkspaceRouting) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	routing.Spec.PodSelector = s.shareMap(routing.Spec.PodSelector)
 }
 
 func (s *sharer) shareMap(m map[string]string) map[string]string {

@@ -1,0 +1,61 @@
+package children
+
+import (
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
+)
+
+func requestFailed(id child.ID, verb string, err error) *child.Fault {
+	fault := &child.Fault{
+		Reason:  v1alpha1.ReasonWriteFailed,
+		Message: fmt.Sprintf("cannot %s %s: %v", verb, id, err),
+		Routine: kube.IsRoutine(err) || errors.Is(err, errGone),
+	}
+	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) {
+		fault.Reason = v1alpha1.ReasonRejected
+	}
+	return fault
+}
+
+// nameTaken describes someone else's object. The holder is the routing that controls it, if that still exists.
+func nameTaken(id child.ID, object client.Object, holder *v1alpha1.WorkspaceRouting) *child.Fault {
+	fault := &child.Fault{Reason: v1alpha1.ReasonNameTaken, Routine: true}
+	switch owner := metav1.GetControllerOfNoCopy(object); {
+	case object.GetDeletionTimestamp() != nil, Owner(object) != nil && isGivingUp(holder, object):
+		fault.Reason, fault.Message = v1alpha1.ReasonWriteFailed, fmt.Sprintf("waiting for an earlier %s to go", id)
+	case owner != nil:
+		fault.Message = fmt.Sprintf("%s belongs to %s %s", id, owner.Kind, owner.Name)
+	default:
+		fault.Message = fmt.Sprintf("%s exists and does not belong to this routing", id)
+	}
+	return fault
+}
+
+// isGivingUp reports whether a routing is about to lose a child: it is gone, or no longer asks for that name.
+func isGivingUp(routing *v1alpha1.WorkspaceRouting, object client.Object) bool {
+	if routing == nil || routing.DeletionTimestamp != nil {
+		return true
+	}
+	if kinds.Of(object) != kinds.Service || !render.IsDiscoverable(object) {
+		return false
+	}
+	name := object.GetAnnotations()[v1alpha1.AnnotationEndpointName]
+	for _, endpoints := range routing.Spec.Endpoints {
+		for i := range endpoints {
+			if e := &endpoints[i]; e.Name == name && e.IsDiscoverable() && e.Exposure != v1alpha1.ExposureNone {
+				return routing.Spec.Stopped
+			}
+		}
+	}
+	return true
+}

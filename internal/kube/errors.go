@@ -1,0 +1,66 @@
+package kube
+
+import (
+	"context"
+	"errors"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+)
+
+// IsRoutine reports whether an error only says that someone else was first.
+func IsRoutine(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) ||
+		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+}
+
+// IgnoreRoutine returns nil for a routine error.
+func IgnoreRoutine(err error) error {
+	if IsRoutine(err) {
+		return nil
+	}
+	return err
+}
+
+func newWriteErrors() *prometheus.CounterVec {
+	counter := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "workspace_routing_write_errors_total",
+		Help: "Writes that the API server refused or did not answer, apart from conflicts.",
+	}, []string{"kind"})
+	// A rate needs the zero before the first error.
+	for _, kind := range append(kinds.Children(true, true), kinds.WorkspaceRouting, kinds.DevWorkspaceRouting) {
+		counter.WithLabelValues(kind.Kind)
+	}
+	return counter
+}
+
+func (c *Client) counted(object client.Object, err error) error {
+	if IgnoreRoutine(err) != nil && !errors.Is(err, context.Canceled) {
+		c.WriteErrors.WithLabelValues(kinds.Of(object).Kind).Inc()
+	}
+	return err
+}
+
+// Create counts its errors.
+func (c *Client) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
+	return c.counted(object, c.Client.Create(ctx, object, options...))
+}
+
+// Update counts its errors.
+func (c *Client) Update(ctx context.Context, object client.Object, options ...client.UpdateOption) error {
+	return c.counted(object, c.Client.Update(ctx, object, options...))
+}
+
+// Patch counts its errors.
+func (c *Client) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+	return c.counted(object, c.Client.Patch(ctx, object, patch, options...))
+}
+
+// Delete counts its errors.
+func (c *Client) Delete(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
+	return c.counted(object, c.Client.Delete(ctx, object, options...))
+}

@@ -1,0 +1,120 @@
+package kinds
+
+import (
+	"maps"
+	"slices"
+
+	routev1 "github.com/openshift/api/route/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/workspace-routing/workspace-routing/pkg/solver"
+)
+
+// The kinds of children. A row here gives a kind its cache, its permission check and its place in a pass.
+var (
+	Service       = child[corev1.ServiceList](corev1.SchemeGroupVersion, "services", AsBackend, Core, mergeService)
+	Ingress       = child[networkingv1.IngressList](networkingv1.SchemeGroupVersion, "ingresses", AsRoute, Core, mergeIngress)
+	Route         = child[routev1.RouteList](routev1.GroupVersion, "routes", AsRoute, OpenShift, mergeRoute)
+	HTTPRoute     = child[gatewayv1.HTTPRouteList](schema.GroupVersion(gatewayv1.GroupVersion), "httproutes", AsRoute, GatewayAPI, mergeHTTPRoute)
+	Secret        = child[corev1.SecretList](corev1.SchemeGroupVersion, "secrets", AsGuard, Core, mergeSecret)
+	NetworkPolicy = child[networkingv1.NetworkPolicyList](networkingv1.SchemeGroupVersion, "networkpolicies", AsGuard, Core, mergeNetworkPolicy)
+	RBACRole      = child[rbacv1.RoleList](rbacv1.SchemeGroupVersion, "roles", AsGuard, OpenShift, mergeRole)
+	RoleBinding   = child[rbacv1.RoleBindingList](rbacv1.SchemeGroupVersion, "rolebindings", AsGuard, OpenShift, mergeRoleBinding)
+)
+
+// Role is what a child does for its routing.
+type Role int
+
+const (
+	// AsGuard is for a plan's Objects. They stay while the workspace is stopped, and no protected route opens without them.
+	AsGuard Role = iota + 1
+	// AsBackend is for Services.
+	AsBackend
+	// AsRoute is for what puts a host on a router.
+	AsRoute
+)
+
+// API is what a cluster has to have for us to manage a kind on it.
+type API int
+
+// The APIs.
+const (
+	Core API = iota
+	OpenShift
+	GatewayAPI
+)
+
+func child[List, Object any](gv schema.GroupVersion, resource string, role Role, needs API, merge func(live, want *Object)) *Kind {
+	k := define[Object, List](gv, resource, meta.RESTScopeNamespace)
+	k.Role, k.Needs = role, needs
+	k.merge = func(live, want solver.Object) { merge(any(live).(*Object), any(want).(*Object)) }
+	return k
+}
+
+// Children returns the kinds that a routing can have on a cluster.
+func Children(openShift, gatewayAPI bool) []*Kind {
+	served := map[API]bool{Core: true, OpenShift: openShift, GatewayAPI: gatewayAPI}
+	return slices.DeleteFunc(slices.Clone(all), func(k *Kind) bool { return k.Role == 0 || !served[k.Needs] })
+}
+
+// RouteNamed returns Route, Ingress or HTTPRoute by name, or nil.
+func RouteNamed(name string) *Kind {
+	for _, k := range all {
+		if k.Role == AsRoute && k.Kind == name {
+			return k
+		}
+	}
+	return nil
+}
+
+// Merge sets our fields of a live child, outside its metadata, and leaves everyone else's as they are.
+func (k *Kind) Merge(live, want solver.Object) { k.merge(live, want) }
+
+func mergeService(live, want *corev1.Service) {
+	spec := &live.Spec
+	spec.Type, spec.Selector, spec.Ports, spec.ExternalName = want.Spec.Type, want.Spec.Selector, want.Spec.Ports, ""
+}
+
+func mergeIngress(live, want *networkingv1.Ingress) {
+	class := live.Spec.IngressClassName
+	live.Spec = want.Spec
+	if live.Spec.IngressClassName == nil {
+		// The API server filled in the cluster's default.
+		live.Spec.IngressClassName = class
+	}
+}
+
+// mergeRoute keeps a certificate that another controller has added.
+func mergeRoute(live, want *routev1.Route) {
+	spec, tls := &live.Spec, want.Spec.TLS
+	spec.Host, spec.Path, spec.To, spec.Port, spec.AlternateBackends = want.Spec.Host, want.Spec.Path, want.Spec.To, want.Spec.Port, nil
+	if spec.TLS == nil || tls == nil {
+		spec.TLS = tls
+		return
+	}
+	spec.TLS.Termination, spec.TLS.InsecureEdgeTerminationPolicy = tls.Termination, tls.InsecureEdgeTerminationPolicy
+}
+
+func mergeHTTPRoute(live, want *gatewayv1.HTTPRoute) { live.Spec = want.Spec }
+
+// mergeSecret keeps the random values, which a plan leaves nil.
+func mergeSecret(live, want *corev1.Secret) {
+	data := maps.Clone(want.Data)
+	for key, value := range data {
+		if value == nil && len(live.Data[key]) > 0 {
+			data[key] = live.Data[key]
+		}
+	}
+	live.Data = data
+}
+
+func mergeNetworkPolicy(live, want *networkingv1.NetworkPolicy) { live.Spec = want.Spec }
+
+func mergeRole(live, want *rbacv1.Role) { live.Rules = want.Rules }
+
+func mergeRoleBinding(live, want *rbacv1.RoleBinding) { live.Subjects = want.Subjects }

@@ -1,0 +1,80 @@
+// Package kinds lists the kinds of object that we read or write.
+// The list spares the discovery requests that a REST mapper would make.
+package kinds
+
+import (
+	"reflect"
+
+	configv1 "github.com/openshift/api/config/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
+	"github.com/workspace-routing/workspace-routing/pkg/solver"
+)
+
+// Kind is a kind of object.
+type Kind struct {
+	schema.GroupVersionKind
+	Resource string
+	Scope    meta.RESTScope
+	// Role and Needs are set for the kinds that a routing can have as children.
+	Role  Role
+	Needs API
+
+	object, list reflect.Type
+	merge        func(live, want solver.Object)
+}
+
+// The kinds that are not children.
+var (
+	WorkspaceRouting    = define[v1alpha1.WorkspaceRouting, v1alpha1.WorkspaceRoutingList](v1alpha1.GroupVersion, "workspaceroutings", meta.RESTScopeNamespace)
+	DevWorkspaceRouting = define[dwr.DevWorkspaceRouting, dwr.DevWorkspaceRoutingList](dwr.GroupVersion, "devworkspaceroutings", meta.RESTScopeNamespace)
+	ConfigMap           = define[corev1.ConfigMap, corev1.ConfigMapList](corev1.SchemeGroupVersion, "configmaps", meta.RESTScopeNamespace)
+	Pod                 = define[corev1.Pod, corev1.PodList](corev1.SchemeGroupVersion, "pods", meta.RESTScopeNamespace)
+	ServiceAccount      = define[corev1.ServiceAccount, corev1.ServiceAccountList](corev1.SchemeGroupVersion, "serviceaccounts", meta.RESTScopeNamespace)
+	Namespace           = define[corev1.Namespace, corev1.NamespaceList](corev1.SchemeGroupVersion, "namespaces", meta.RESTScopeRoot)
+	ClusterIngress      = define[configv1.Ingress, configv1.IngressList](configv1.GroupVersion, "ingresses", meta.RESTScopeRoot)
+	// A review is never listed.
+	_ = define[authorizationv1.SelfSubjectAccessReview, metav1.List](authorizationv1.SchemeGroupVersion, "selfsubjectaccessreviews", meta.RESTScopeRoot)
+)
+
+var all []*Kind
+
+func define[Object, List any](gv schema.GroupVersion, resource string, scope meta.RESTScope) *Kind {
+	object := reflect.TypeFor[Object]()
+	k := &Kind{GroupVersionKind: gv.WithKind(object.Name()), Resource: resource, Scope: scope, object: object, list: reflect.TypeFor[List]()}
+	all = append(all, k)
+	return k
+}
+
+// All returns every kind.
+func All() []*Kind { return all }
+
+// Of returns the kind of an object, or nil if it is not one of ours.
+func Of(object runtime.Object) *Kind {
+	objectType := reflect.TypeOf(object).Elem()
+	for _, k := range all {
+		if k.object == objectType {
+			return k
+		}
+	}
+	return nil
+}
+
+// New returns an empty object.
+func (k *Kind) New() solver.Object { return reflect.New(k.object).Interface().(solver.Object) }
+
+// List is a list of objects.
+type List interface {
+	metav1.ListInterface
+	runtime.Object
+}
+
+// NewList returns an empty list.
+func (k *Kind) NewList() List { return reflect.New(k.list).Interface().(List) }

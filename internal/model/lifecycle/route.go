@@ -1,0 +1,48 @@
+package lifecycle
+
+import (
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	"github.com/workspace-routing/workspace-routing/internal/model/platform"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
+)
+
+// Route is what a pass has found out about one route.
+type Route struct {
+	child.ID
+	Origin string
+	// Was is the zero value if the status does not name the route.
+	Was v1alpha1.RouteStatus
+	// Current marks the route that the endpoint renders to now.
+	Current bool
+	Verdict platform.Verdict
+	// Unread means that we could not look, so the route stays as the status has it.
+	Unread bool
+}
+
+func (r Route) isAccepted() bool { return r.Verdict.State == platform.Accepted }
+
+// Gather returns the routes that each endpoint has, once a pass has acted on them.
+func Gather(r *render.Rendering, wants []render.RouteWant, seen child.Seen) map[*render.Endpoint][]Route {
+	routes := map[*render.Endpoint][]Route{}
+	for _, want := range wants {
+		c, e := seen[want.ID], want.Endpoint
+		route := Route{ID: want.ID, Origin: want.Origin, Was: want.Was, Current: want.Current}
+		switch {
+		case want.Action == render.Delete:
+			continue
+		case c.Presence == child.Ours:
+			route.Verdict = platform.Judge(r.Config, platform.Wrap(c.Object))
+		case c.Presence == child.Unknown && c.Fault != nil && want.Was.State != "":
+			route.Unread = true
+		default:
+			continue
+		}
+		// A new scheme or port counts only once the object has been brought up to date.
+		if want.Current && want.Action != render.Keep && c.Fault == nil {
+			route.Origin = e.Origin
+		}
+		routes[e] = append(routes[e], route)
+	}
+	return routes
+}

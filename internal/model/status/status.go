@@ -1,0 +1,126 @@
+// Package status works out a routing's status from what a pass has found. It makes no request.
+package status
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
+)
+
+// Observed is how a pass has left a routing.
+type Observed struct {
+	Children child.Seen
+	Routes   map[*render.Endpoint]lifecycle.Result
+	// StoppedAt is nil while the workspace runs.
+	StoppedAt *metav1.MicroTime
+	// Meltdown means that the router reports on no route in the cluster.
+	Meltdown bool
+}
+
+// Compute returns the status that follows the one in the rendering's routing.
+func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.WorkspaceRoutingStatus {
+	status := v1alpha1.WorkspaceRoutingStatus{
+		ObservedGeneration: r.Routing.Generation,
+		RoutingClass:       r.Class,
+		PodAdditions:       r.PodAdditions,
+		StoppedAt:          seen.StoppedAt,
+		ExposedEndpoints:   map[string][]v1alpha1.ExposedEndpoint{},
+	}
+	var all findings
+	if r.Routing.Spec.Stopped {
+		all = fillStopped(&status, r, seen)
+	} else {
+		all = fillRunning(&status, r, seen)
+	}
+	conclude(&status, &r.Routing.Status, all, now)
+	return status
+}
+
+func fillRunning(status *v1alpha1.WorkspaceRoutingStatus, r *render.Rendering, seen Observed) (all findings) {
+	if r.Problem != "" {
+		all = append(all, ofProblem(r.Problem))
+	}
+	main, backing, blamed := r.Main(), r.Backing(seen.Children), map[child.ID]bool{}
+	for _, e := range r.Endpoints {
+		exposed, found := endpoint{e, r, seen, backing}.status()
+		status.ExposedEndpoints[e.Component] = append(status.ExposedEndpoints[e.Component], exposed)
+		if e == main {
+			status.MainURL = exposed.URL
+		}
+		all = append(all, found.shared...)
+		for _, own := range found.own {
+			own.message = e.Describe(own.message)
+			all = append(all, own)
+		}
+		for _, id := range found.blamed {
+			blamed[id] = true
+		}
+	}
+	for _, id := range seen.Children.Faulty() {
+		if !blamed[id] {
+			all = append(all, ofFault(seen.Children[id]))
+		}
+	}
+	return all
+}
+
+func fillStopped(status *v1alpha1.WorkspaceRoutingStatus, r *render.Rendering, seen Observed) (all findings) {
+	for _, e := range r.Endpoints {
+		exposed := v1alpha1.ExposedEndpoint{Name: e.Name, Attributes: e.Attributes, Phase: v1alpha1.PhaseStopped, Routes: routesOf(e, seen)}
+		status.ExposedEndpoints[e.Component] = append(status.ExposedEndpoints[e.Component], exposed)
+	}
+	// Nobody waits for a stopped routing, but a fault in cleaning up should still show.
+	for _, id := range seen.Children.Faulty() {
+		found := ofFault(seen.Children[id])
+		found.severity = tolerated
+		all = append(all, found)
+	}
+	return all
+}
+
+// routesOf leaves out the routes that the pass has deleted.
+func routesOf(e *render.Endpoint, seen Observed) (routes []v1alpha1.RouteStatus) {
+	for _, route := range seen.Routes[e].Routes {
+		if route.Next.State != "" && !seen.Children[route.ID].IsMissing() {
+			routes = append(routes, route.Next)
+		}
+	}
+	return routes
+}
+
+// conclude sets the phase, the message and the conditions.
+func conclude(status, old *v1alpha1.WorkspaceRoutingStatus, all findings, now time.Time) {
+	phase, ready := all.worst()
+	if status.StoppedAt != nil {
+		phase, ready = v1alpha1.PhaseStopped, finding{reason: v1alpha1.ReasonStopped}
+	}
+	status.Phase, status.Message, status.Conditions = phase, ready.message, slices.Clone(old.Conditions)
+	if old.Phase == v1alpha1.PhaseStopped && phase != v1alpha1.PhaseStopped {
+		// The wait for Ready starts now, not at the stop.
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionReady)
+	}
+	setCondition(status, v1alpha1.ConditionReady, phase == v1alpha1.PhaseReady, ready, now)
+	if degraded := all.summary(tolerated); degraded.reason != "" {
+		setCondition(status, v1alpha1.ConditionDegraded, true, degraded, now)
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionDegraded)
+	}
+}
+
+func setCondition(status *v1alpha1.WorkspaceRoutingStatus, name string, holds bool, why finding, now time.Time) {
+	condition := metav1.Condition{
+		Type: name, Status: metav1.ConditionFalse, Reason: why.reason, Message: why.message,
+		ObservedGeneration: status.ObservedGeneration, LastTransitionTime: metav1.NewTime(now).Rfc3339Copy(),
+	}
+	if holds {
+		condition.Status = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(&status.Conditions, condition)
+}

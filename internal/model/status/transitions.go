@@ -1,0 +1,59 @@
+package status
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+)
+
+// progressDelay is how long a router has to finish a routing before we report half of its work.
+const progressDelay = 2 * time.Second
+
+// isProgress reports whether a reason is a normal step towards Ready.
+func isProgress(reason string) bool {
+	return reason == v1alpha1.ReasonWaitingForRouter || reason == v1alpha1.ReasonMoving
+}
+
+// HoldUntil says until when a status need not be written. Routers accept endpoints one
+// by one, and a write for each would cost more than it tells.
+func HoldUntil(before, after *v1alpha1.WorkspaceRoutingStatus) time.Time {
+	was := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionReady)
+	is := meta.FindStatusCondition(after.Conditions, v1alpha1.ConditionReady)
+	if was == nil || was.Reason != v1alpha1.ReasonWaitingForRouter || is.Reason != was.Reason || is.ObservedGeneration != was.ObservedGeneration {
+		return time.Time{}
+	}
+	return was.LastTransitionTime.Add(progressDelay)
+}
+
+// Worsened returns the condition to warn about, or nil. A router needs a moment to catch up
+// with a route that we have just written, and that is no news.
+func Worsened(before, after *v1alpha1.WorkspaceRoutingStatus, routeWritten bool) *metav1.Condition {
+	if ready := newReason(before, after, v1alpha1.ConditionReady); ready != nil {
+		lostURL := before.Phase == v1alpha1.PhaseReady && before.ObservedGeneration == after.ObservedGeneration
+		setBack := after.Phase == v1alpha1.PhasePreparing && before.Phase != v1alpha1.PhaseFailed && (lostURL || !isProgress(ready.Reason))
+		if setBack || after.Phase == v1alpha1.PhaseFailed {
+			return ready
+		}
+	}
+	degraded := newReason(before, after, v1alpha1.ConditionDegraded)
+	if degraded == nil || isProgress(degraded.Reason) {
+		return nil
+	}
+	silent := degraded.Reason == v1alpha1.ReasonRouterSilent || degraded.Reason == v1alpha1.ReasonMeltdown
+	if silent && (routeWritten || meta.IsStatusConditionTrue(before.Conditions, v1alpha1.ConditionDegraded)) {
+		return nil
+	}
+	return degraded
+}
+
+// newReason returns a condition if it has appeared or has another reason.
+func newReason(before, after *v1alpha1.WorkspaceRoutingStatus, name string) *metav1.Condition {
+	was, is := meta.FindStatusCondition(before.Conditions, name), meta.FindStatusCondition(after.Conditions, name)
+	if was != nil && is != nil && was.Reason == is.Reason {
+		return nil
+	}
+	return is
+}
