@@ -1,12 +1,14 @@
 package config
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v2"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	k8syaml "sigs.k8s.io/yaml"
@@ -39,8 +41,13 @@ func parseAnnotations(value string) (map[string]string, error) {
 // parseMap keeps each value as it was typed: 1.10 does not become 1.1, nor "on" true.
 func parseMap(value string, checkValue func(string) []string) (map[string]string, error) {
 	var parsed map[string]string
-	if err := yaml.Unmarshal([]byte(value), &parsed); err != nil {
+	// The library's own checks for duplicates take memory out of all proportion to the text.
+	var written yaml.MapSlice
+	if err := cmp.Or(yaml.Unmarshal([]byte(value), &parsed), yaml.Unmarshal([]byte(value), &written)); err != nil {
 		return nil, fmt.Errorf("is not a YAML map such as {example.com/team: tools}: %s", flatten(err))
+	}
+	if len(written) > len(parsed) {
+		return nil, errors.New("has the same key twice")
 	}
 	var problems []string
 	for _, key := range slices.Sorted(maps.Keys(parsed)) {
@@ -55,6 +62,10 @@ func parseMap(value string, checkValue func(string) []string) (map[string]string
 }
 
 func setSidecarResources(c *Config, value string) error {
+	// Aliases multiply text.
+	if len(value) > 4<<10 {
+		return errors.New("is longer than 4 KiB")
+	}
 	resources := &c.SidecarResources
 	if err := k8syaml.UnmarshalStrict([]byte(value), resources); err != nil {
 		return fmt.Errorf("is not a YAML map such as {requests: {cpu: 10m}, limits: {memory: 128Mi}}: %s", flatten(err))
