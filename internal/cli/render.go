@@ -34,7 +34,7 @@ func renderCommand(solvers render.Solvers) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render",
 		Short: "Print what the controller would make, without a cluster",
-		Long: "Print the objects or URLs that the controller would make for WorkspaceRoutings or a devfile.\n" +
+		Long: "Print the objects or URLs that the controller would make for WorkspaceRoutings, a devfile or a DevWorkspace.\n" +
 			"With neither -f nor --devfile, standard input is read.",
 		Example: "  workspace-routing render -f routing.yaml --suffix apps.example.com\n" +
 			"  workspace-routing render --devfile devfile.yaml --config config.yaml -o urls\n" +
@@ -54,7 +54,7 @@ func renderCommand(solvers render.Solvers) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.files, "filename", "f", nil, "file with WorkspaceRoutings, or - for standard input; repeatable")
-	flags.StringVar(&o.devfile, "devfile", "", "devfile whose container components to expose, or - for standard input")
+	flags.StringVar(&o.devfile, "devfile", "", "devfile or DevWorkspace whose container components to expose, or - for standard input")
 	flags.StringVarP(&o.output, "output", "o", "yaml", "what to print: yaml (the objects), urls or routing")
 	flags.StringVarP(&o.routing.Namespace, "namespace", "n", "", `namespace of routings that name none (default "default")`)
 	flags.StringVar(&o.config, "config", "", "file with the controller's ConfigMap")
@@ -63,7 +63,7 @@ func renderCommand(solvers render.Solvers) *cobra.Command {
 	flags.StringVar(&o.gatewayParent, "gateway-parent", "", "Gateway as namespace/name or namespace/name/listener; overrides the ConfigMap")
 	flags.BoolVar(&o.openShift, "openshift", false, "render for OpenShift; platform route implies it")
 	flags.StringVar(&o.routing.Name, "name", "", "with --devfile: the routing's name (default from the devfile)")
-	flags.StringToStringVar(&o.routing.PodSelector, "pod-selector", nil, "with --devfile: the pod's labels as `key=value,...` (default app=NAME)")
+	flags.StringToStringVar(&o.routing.PodSelector, "pod-selector", nil, "with --devfile: the pod's labels as `key=value,...` (default app=NAME, or the label of a DevWorkspace's pod)")
 	flags.StringVar(&o.routing.Class, "class", "", "with --devfile: the routing class (default from the ConfigMap, else basic)")
 	flags.StringVar(&o.routing.Owner, "owner", "", "with --devfile: the owner, for a class with a login")
 
@@ -107,34 +107,17 @@ func (o *renderOptions) complete(cmd *cobra.Command) error {
 
 // run prints nothing unless all is well, so that a pipe into kubectl never applies a part.
 func (o *renderOptions) run(cmd *cobra.Command) error {
+	defer limitMemory()()
 	cfg, badConfig := o.readConfig(cmd.InOrStdin())
 	routings, badRoutings := o.readRoutings(cmd.InOrStdin())
-	var renderings []renderedRouting
-	var badRenderings error
-	if cfg != nil {
-		renderings, badRenderings = o.renderAll(routings, cfg)
-	}
-	if err := errors.Join(badConfig, badRoutings, badRenderings); err != nil {
+	out := &printout{format: o.output}
+	if err := errors.Join(badConfig, badRoutings, o.renderAll(routings, cfg, out)); err != nil {
 		return err
 	}
-
-	var objects []solver.Object
-	switch o.output {
-	case "urls":
-		return printRenderedURLs(cmd.OutOrStdout(), renderings)
-	case "routing":
-		for _, routing := range routings {
-			objects = append(objects, routing.WorkspaceRouting)
-		}
-	default:
-		for _, r := range renderings {
-			if len(r.objects) == 0 {
-				cmd.PrintErrf("%s: no objects: routing %s is stopped or exposes no endpoint\n", r.Source, r.Name)
-			}
-			objects = append(objects, r.objects...)
-		}
+	for _, note := range out.notes {
+		cmd.PrintErrln(note)
 	}
-	return printDocuments(cmd.OutOrStdout(), objects)
+	return out.writeTo(cmd.OutOrStdout())
 }
 
 // readConfig returns nil if no config is given, which -o routing can do without.
@@ -161,24 +144,26 @@ func (o *renderOptions) readConfig(stdin io.Reader) (cfg *config.Config, err err
 func (o *renderOptions) readRoutings(stdin io.Reader) ([]manifest.Routing, error) {
 	var routings []manifest.Routing
 	var problems []error
-	for _, path := range o.files {
+	paths := o.files
+	if o.devfile != "" {
+		paths = append(slices.Clip(paths), o.devfile)
+	}
+	for i, path := range paths {
 		file, err := manifest.Open(path, stdin)
-		if err == nil {
+		if err == nil && i < len(o.files) {
 			var found []manifest.Routing
 			found, err = file.Routings(o.routing.Namespace)
 			routings = append(routings, found...)
-		}
-		problems = append(problems, err)
-	}
-	if o.devfile != "" {
-		file, err := manifest.Open(o.devfile, stdin)
-		if err == nil {
+		} else if err == nil {
 			var routing manifest.Routing
 			if routing, err = file.Devfile(o.routing); err == nil {
 				routings = append(routings, routing)
 			}
 		}
 		problems = append(problems, err)
+		if err := checkTotal(routings); err != nil {
+			return nil, errors.Join(append(problems, fmt.Errorf("%s: %w", file.Name, err))...)
+		}
 	}
 	return routings, errors.Join(problems...)
 }
@@ -189,46 +174,59 @@ type renderedRouting struct {
 	objects   []solver.Object
 }
 
-func (o *renderOptions) renderAll(routings []manifest.Routing, cfg *config.Config) ([]renderedRouting, error) {
-	var renderings []renderedRouting
-	var problems []error
-	holders := map[string]manifest.Routing{}
-	claim := func(routing manifest.Routing, kind, name string) bool {
+// renderAll holds the objects of one routing at a time. Without a config it passes the routings on as they are.
+func (o *renderOptions) renderAll(routings []manifest.Routing, cfg *config.Config, out *printout) error {
+	var problems manifest.Problems
+	holders := map[string]*manifest.Routing{}
+	claim := func(routing *manifest.Routing, kind, name string) bool {
 		key := kind + " " + routing.Namespace + "/" + name
 		holder, taken := holders[key]
 		if taken {
-			problems = append(problems, fmt.Errorf("%s: the name of %s is taken by routing %s in %s", routing.Source, key, holder.Name, holder.Source))
+			problems.Add(routing.Source, fmt.Sprintf("the name of %s is taken by routing %s in %s", key, holder.Name, holder.Source))
 		} else {
 			holders[key] = routing
 		}
 		return !taken
 	}
 
-	for _, routing := range routings {
-		if !claim(routing, routing.Kind, routing.Name) {
-			continue
+	for i := 0; i < len(routings) && !problems.Full(); i++ {
+		routing := &routings[i]
+		r := renderedRouting{Routing: *routing}
+		if cfg != nil {
+			if !claim(routing, routing.Kind, routing.Name) {
+				continue
+			}
+			problems.Add(routing.Source, o.render(&r, cfg)...)
+			for _, object := range r.objects {
+				claim(routing, kinds.Of(object).Kind, object.GetName())
+			}
 		}
-		class := render.ClassOf(routing.WorkspaceRouting, cfg)
-		s := o.solvers.Find(class)
-		if s == nil {
-			problems = append(problems, fmt.Errorf("%s: spec.routingClass: %q is not one of %s", routing.Source, class, strings.Join(o.solvers.Names(), ", ")))
-			continue
+		if err := out.add(r); err != nil {
+			problems.Add(routing.Source, err.Error())
+			break
 		}
-		rendering := render.Render(s, routing.WorkspaceRouting, cfg)
-		for _, problem := range rendering.Problems() {
-			problems = append(problems, fmt.Errorf("%s: %s", routing.Source, problem))
-		}
-		r := renderedRouting{Routing: routing, endpoints: rendering.Endpoints, objects: rendering.All()}
-		if routing.Spec.Stopped {
-			r.endpoints, r.objects = nil, rendering.Objects
-		}
-		for _, object := range r.objects {
-			kind := kinds.Of(object).GroupVersionKind
-			object.GetObjectKind().SetGroupVersionKind(kind)
-			render.FillSecrets(object)
-			claim(routing, kind.Kind, object.GetName())
-		}
-		renderings = append(renderings, r)
 	}
-	return renderings, errors.Join(problems...)
+	return problems.Err()
+}
+
+// render fills in a routing's endpoints and objects, and returns its problems.
+func (o *renderOptions) render(r *renderedRouting, cfg *config.Config) []string {
+	class := render.ClassOf(r.WorkspaceRouting, cfg)
+	s := o.solvers.Find(class)
+	if s == nil {
+		return []string{fmt.Sprintf("spec.routingClass: %q is not one of %s", class, strings.Join(o.solvers.Names(), ", "))}
+	}
+	if err := checkCopies(r.Routing, s.Class(), cfg); err != nil {
+		return []string{err.Error()}
+	}
+	rendering := render.Render(s, r.WorkspaceRouting, cfg)
+	r.endpoints, r.objects = rendering.Endpoints, rendering.All()
+	if r.Spec.Stopped {
+		r.endpoints, r.objects = nil, rendering.Objects
+	}
+	for _, object := range r.objects {
+		object.GetObjectKind().SetGroupVersionKind(kinds.Of(object).GroupVersionKind)
+		render.FillSecrets(object)
+	}
+	return rendering.Problems()
 }

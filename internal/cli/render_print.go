@@ -1,54 +1,113 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
 
+	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
 
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-func printDocuments(out io.Writer, objects []solver.Object) error {
-	var documents [][]byte
-	for _, object := range objects {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-		if err != nil {
-			return err
-		}
-		delete(fields, "status")
-		document, err := yaml.Marshal(fields)
-		if err != nil {
-			return err
-		}
-		documents = append(documents, document)
+var errOutputTooLarge = fmt.Errorf("too large: the limit is %d MiB of output; render fewer routings at a time", maxOutputSize>>20)
+
+// printout holds the output back until all of it is known to be sound.
+type printout struct {
+	format string
+	notes  []string
+	// chunks spare the copying of one growing buffer.
+	chunks [][]byte
+	size   int
+}
+
+func (p *printout) Write(text []byte) (int, error) {
+	if p.size += len(text); p.size > maxOutputSize {
+		return 0, errOutputTooLarge
 	}
-	_, err := out.Write(bytes.Join(documents, []byte("---\n")))
+	p.chunks = append(p.chunks, bytes.Clone(text))
+	return len(text), nil
+}
+
+func (p *printout) add(r renderedRouting) error {
+	p.notes = append(p.notes, r.Notes...)
+	switch p.format {
+	case "urls":
+		return p.addURLs(r)
+	case "routing":
+		return p.addDocument(r.WorkspaceRouting)
+	}
+	if len(r.objects) == 0 {
+		p.notes = append(p.notes, fmt.Sprintf("%s: no objects: routing %s is stopped or exposes no endpoint", r.Source, r.Name))
+	}
+	for _, object := range r.objects {
+		if err := p.addDocument(object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *printout) addDocument(object solver.Object) error {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return err
+	}
+	delete(fields, "status")
+	if p.size > 0 {
+		if _, err := io.WriteString(p, "---\n"); err != nil {
+			return err
+		}
+	}
+	// Indentation multiplies the lines of a string, so even one document has to meet the limit as it is written.
+	encoder := yaml.NewEncoder(p)
+	if err = encoder.Encode(fields); err == nil {
+		err = encoder.Close()
+	}
+	if p.size > maxOutputSize {
+		return errOutputTooLarge
+	}
 	return err
 }
 
-func printRenderedURLs(out io.Writer, renderings []renderedRouting) error {
-	rows := []string{"NAMESPACE\tROUTING\tENDPOINT\tURL\tINTERNAL URL\tNOTE"}
-	for _, r := range renderings {
-		for _, e := range r.endpoints {
-			url, internal := "-", e.InternalURL(r.Namespace, e.Service(true))
-			switch e.Publish {
-			case solver.PublishRoute:
-				url = e.URL(e.Origin)
-			case solver.PublishInCluster:
-				url = internal
-			case solver.PublishNothing:
-			}
-			rows = append(rows, strings.Join([]string{r.Namespace, r.Name, e.Name, url, internal, cmp.Or(e.Note, "-")}, "\t"))
+func (p *printout) addURLs(r renderedRouting) error {
+	for _, e := range r.endpoints {
+		url, internal := "-", e.InternalURL(r.Namespace, e.Service(true))
+		switch e.Publish {
+		case solver.PublishRoute:
+			url = e.URL(e.Origin)
+		case solver.PublishInCluster:
+			url = internal
+		case solver.PublishNothing:
+		}
+		if _, err := fmt.Fprintln(p, strings.Join([]string{r.Namespace, r.Name, e.Name, url, internal, cmp.Or(e.Note, "-")}, "\t")); err != nil {
+			return err
 		}
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, err := fmt.Fprintln(table, strings.Join(rows, "\n"))
-	return errors.Join(err, table.Flush())
+	return nil
+}
+
+func (p *printout) writeTo(out io.Writer) error {
+	buffered := bufio.NewWriter(out)
+	if p.format != "urls" {
+		return cmp.Or(p.writeChunks(buffered), buffered.Flush())
+	}
+	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
+	_, err := fmt.Fprintln(table, "NAMESPACE\tROUTING\tENDPOINT\tURL\tINTERNAL URL\tNOTE")
+	return cmp.Or(err, p.writeChunks(table), table.Flush(), buffered.Flush())
+}
+
+func (p *printout) writeChunks(out io.Writer) error {
+	for i, chunk := range p.chunks {
+		if _, err := out.Write(chunk); err != nil {
+			return err
+		}
+		p.chunks[i] = nil
+	}
+	return nil
 }

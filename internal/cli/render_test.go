@@ -178,3 +178,20 @@ func TestRenderCompletion(t *testing.T) {
 		}
 	}
 }
+
+func TestRenderSaysWhatItLeavesOut(t *testing.T) {
+	var out, notes strings.Builder
+	cmd := renderCommand(render.Solvers{basic.New()})
+	cmd.SetArgs(strings.Fields("--devfile testdata/devworkspace.yaml --suffix a.example -o urls"))
+	cmd.SetOut(&out)
+	cmd.SetErr(&notes)
+	if err := cmd.Execute(); err != nil || !strings.Contains(out.String(), "ana-che    shop     web") {
+		t.Errorf("got error %v and output:\n%s", err, &out)
+	}
+	const want = `testdata/devworkspace.yaml: spec.contributions: cannot be fetched, so any endpoints of ["editor"] are left out
+testdata/devworkspace.yaml: spec.routingClass: "che" is another controller's, so the default class is used; choose one with --class
+`
+	if diff := cmp.Diff(want, notes.String()); diff != "" {
+		t.Errorf("notes (-want +got):\n%s", diff)
+	}
+}

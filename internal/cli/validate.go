@@ -23,11 +23,12 @@ func validateCommand(solvers render.Solvers) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate [FILE...]",
 		Short: "Check a ConfigMap file, without a cluster",
-		Long: "Check the controller's ConfigMap as the API server and the controller would, and list every problem.\n" +
+		Long: "Check the controller's ConfigMap as the API server and the controller would, and list the problems.\n" +
 			"The file may hold other objects too. With no file, or -, standard input is read.",
 		Example: "  workspace-routing validate config.yaml\n" +
 			"  kubectl -n workspace-routing get configmap workspace-routing -o yaml | workspace-routing validate",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			defer limitMemory()()
 			paths := slices.Concat(args, files)
 			if len(paths) == 0 {
 				paths = []string{manifest.Stdin}
@@ -85,17 +86,17 @@ func parseOffline(configMap *manifest.ConfigMap, flags map[string]keyFlag, clust
 		return cfg, nil
 	}
 
-	var problems []error
+	var problems manifest.Problems
 	for line := range strings.SplitSeq(err.Error(), "\n") {
 		key, cause, _ := strings.Cut(line, ": ")
 		switch flag, hasFlag := flags[key]; {
 		case flag.value != "" || hasFlag && configMap.Source == "":
-			problems = append(problems, fmt.Errorf("--%s: %s", flag.name, cause))
+			problems.Add("--"+flag.name, cause)
 		case hasFlag && data[key] == "":
-			problems = append(problems, fmt.Errorf("%s: %s (or give --%s)", configMap.Source, line, flag.name))
+			problems.Add(configMap.Source, fmt.Sprintf("%s (or give --%s)", line, flag.name))
 		default:
-			problems = append(problems, fmt.Errorf("%s: %s", configMap.Source, line))
+			problems.Add(configMap.Source, line)
 		}
 	}
-	return nil, errors.Join(problems...)
+	return nil, problems.Err()
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -22,27 +23,51 @@ type ConfigMap struct {
 // ConfigMap returns the file's only ConfigMap, or else the one with the controller's name.
 // If it finds one, it returns the sound keys even with an error, so that they can be checked too.
 func (f File) ConfigMap() (*ConfigMap, error) {
-	resources, problems := f.resources()
+	var problems Problems
+	resources := f.resources(&problems)
 	all := slices.DeleteFunc(slices.Clone(resources), func(d *document) bool { return !strings.EqualFold(d.GetKind(), "ConfigMap") })
 	chosen := all
 	if len(all) > 1 {
 		chosen = slices.DeleteFunc(slices.Clone(all), func(d *document) bool { return d.GetName() != configMapName })
 	}
 	switch {
-	case len(all) == 0 && len(problems) == 0:
-		return nil, f.lacks("ConfigMap", resources)
+	case len(all) == 0 && problems.Err() == nil:
+		problems.Add(f.Name, lacks("ConfigMap", resources))
 	case len(all) == 0:
-		return nil, errors.Join(problems...)
 	case len(chosen) != 1:
-		return nil, errors.Join(append(problems, fmt.Errorf("%s: holds %d ConfigMaps, of which exactly one must be named %s", f.Name, len(all), configMapName))...)
+		problems.Add(f.Name, fmt.Sprintf("holds %d ConfigMaps, of which exactly one must be named %s", len(all), configMapName))
+	default:
+		configMap := readConfigMap(chosen[0], &problems)
+		return configMap, problems.Err()
 	}
+	return nil, problems.Err()
+}
 
-	d := chosen[0]
-	data, found := configMapData(d.Object)
-	for _, problem := range append(checkConfigMap(d), found...) {
-		problems = append(problems, d.errorf("%s", problem))
+// readConfigMap returns nil for one that is too large to be checked any further.
+func readConfigMap(d *document, problems *Problems) *ConfigMap {
+	if err := cmp.Or(checkValues(d.Object), checkDataSize(d.Object)); err != nil {
+		problems.Add(d.source, err.Error())
+		return nil
 	}
-	return &ConfigMap{Data: data, Source: d.source}, errors.Join(problems...)
+	data, found := configMapData(d.Object)
+	problems.Add(d.source, append(checkConfigMap(d), found...)...)
+	return &ConfigMap{Data: data, Source: d.source}
+}
+
+func checkDataSize(configMap object) error {
+	values, _ := configMap["data"].(object)
+	if len(values) > maxConfigMapKeys {
+		return fmt.Errorf("data: too large: the limit is %d keys", maxConfigMapKeys)
+	}
+	size := 0
+	for _, value := range values {
+		text, _ := value.(string)
+		size += len(text)
+	}
+	if size > corev1.MaxSecretSize {
+		return errors.New("data: too large: a ConfigMap holds at most 1 MiB")
+	}
+	return nil
 }
 
 func checkConfigMap(d *document) []string {
@@ -65,14 +90,12 @@ func configMapData(configMap object) (data map[string]string, problems []string)
 		problems = append(problems, "data: must be an object with one field for each key")
 	}
 	data = map[string]string{}
-	size := 0
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		switch value := values[key].(type) {
 		case nil:
 			data[key] = ""
 		case string:
 			data[key] = value
-			size += len(value)
 		case bool:
 			problems = append(problems, key+": must be a string; put it in quotes, or YAML reads true, false, on, off, yes and no as booleans")
 		case object:
@@ -82,9 +105,6 @@ func configMapData(configMap object) (data map[string]string, problems []string)
 		default:
 			problems = append(problems, key+": must be a string; put the number in quotes")
 		}
-	}
-	if size > corev1.MaxSecretSize {
-		problems = append(problems, "data: too large: a ConfigMap holds at most 1 MiB")
 	}
 	return data, problems
 }

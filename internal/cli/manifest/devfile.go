@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,7 +15,7 @@ import (
 
 // DevfileOptions is what a routing needs and a devfile does not say. Every field may be empty.
 type DevfileOptions struct {
-	// Name is by default made from the devfile's name.
+	// Name is by default made from the devfile's name. A DevWorkspace has defaults of its own.
 	Name      string
 	Namespace string
 	// PodSelector is by default app=NAME.
@@ -30,6 +29,11 @@ type devfile struct {
 	Metadata      struct {
 		Name string `json:"name"`
 	} `json:"metadata"`
+	template
+}
+
+// template is what a devfile and a DevWorkspace have in common.
+type template struct {
 	Parent     object            `json:"parent"`
 	Variables  map[string]string `json:"variables"`
 	Components []object          `json:"components"`
@@ -48,59 +52,71 @@ var (
 	notInName = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
-// Devfile returns a routing for the endpoints of a devfile's container components.
+// Devfile returns a routing for the endpoints of the container components of a devfile or a DevWorkspace.
 func (f File) Devfile(options DevfileOptions) (Routing, error) {
-	documents, problems := f.documents()
+	var problems Problems
+	documents := f.documents(&problems)
 	if len(documents) != 1 {
-		if len(problems) == 0 {
-			return Routing{}, fmt.Errorf("%s: holds %d documents, and a devfile is one", f.Name, len(documents))
+		if problems.Err() == nil {
+			problems.Add(f.Name, fmt.Sprintf("holds %d documents, and a devfile is one", len(documents)))
 		}
-		return Routing{}, errors.Join(problems...)
+		return Routing{}, problems.Err()
 	}
 	routing, found := convertDevfile(documents[0], options)
-	for _, problem := range found {
-		problems = append(problems, documents[0].errorf("%s", problem))
-	}
-	return routing, errors.Join(problems...)
+	problems.Add(documents[0].source, found...)
+	return routing, problems.Err()
 }
 
 func convertDevfile(d *document, options DevfileOptions) (Routing, []string) {
+	if err := checkValues(d.Object); err != nil {
+		return Routing{}, []string{err.Error()}
+	}
+	if d.GetKind() == devWorkspaceKind {
+		return convertDevWorkspace(d, options)
+	}
 	var file devfile
 	if _, err := decode(d.Object, &file); err != nil {
-		return Routing{}, []string{describeDecoding("", err)}
+		// The decoder puts the embedded struct into the path.
+		return Routing{}, []string{strings.TrimPrefix(describeDecoding("", err), "template.")}
 	}
 	switch {
 	case file.SchemaVersion == "" && d.GetKind() == routingKind:
 		return Routing{}, []string{"schemaVersion: missing; this is a WorkspaceRouting, which render takes with -f"}
+	case file.SchemaVersion == "" && d.GetKind() != "":
+		return Routing{}, []string{fmt.Sprintf("kind: found %q, and --devfile takes one devfile or one DevWorkspace", d.GetKind())}
 	case !strings.HasPrefix(file.SchemaVersion, "2."):
 		return Routing{}, []string{"schemaVersion: must be that of a devfile 2, such as 2.3.0"}
 	}
+	options.Name = cmp.Or(options.Name, shortName(file.Metadata.Name))
+	return new(converter).convert(d.source, file.template, options)
+}
 
-	c := converter{variables: file.Variables, endpoints: object{}, origins: map[string]string{}}
-	if file.Parent != nil {
-		c.problems = append(c.problems, "parent: cannot be fetched, so its endpoints would be missing; copy its container components into this file and remove parent")
+func (c *converter) convert(source string, t template, options DevfileOptions) (Routing, []string) {
+	c.variables, c.endpoints, c.origins = t.Variables, object{}, map[string]string{}
+	if t.Parent != nil {
+		c.problems = append(c.problems, c.prefix+"parent: cannot be fetched, so its endpoints would be missing; copy its container components into this file and remove parent")
 	}
-	for i, component := range file.Components {
-		c.addComponent(fmt.Sprintf("components[%d]", i), component)
+	for i, component := range t.Components {
+		c.addComponent(fmt.Sprintf("%scomponents[%d]", c.prefix, i), component)
 	}
 
-	name := cmp.Or(options.Name, shortName(file.Metadata.Name))
 	selector := object{}
 	for key, value := range options.PodSelector {
 		selector[key] = value
 	}
 	if len(selector) == 0 {
-		selector["app"] = shortName(name)
+		selector["app"] = shortName(options.Name)
 	}
-	converted := &document{source: d.source}
+	converted := &document{source: source}
 	converted.Object = object{"spec": object{
 		"podSelector": selector, "routingClass": options.Class, "access": object{"owner": options.Owner}, "endpoints": c.endpoints,
 	}}
 	converted.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(routingKind))
-	converted.SetName(name)
+	converted.SetName(options.Name)
+	converted.SetNamespace(options.Namespace)
 
-	routing, found := admitRouting(converted, options.Namespace)
-	for _, problem := range found {
+	routing, found := admitRouting(converted, "")
+	for _, problem := range enough(found) {
 		c.problems = append(c.problems, c.inUsersTerms(problem))
 	}
 	return routing, c.problems
@@ -108,12 +124,18 @@ func convertDevfile(d *document, options DevfileOptions) (Routing, []string) {
 
 // shortName makes text fit both an object's name and a label's value.
 func shortName(text string) string {
-	plain := accents.ReplaceAllString(norm.NFKD.String(text), "")
+	// Decomposing multiplies text, and only the start is kept.
+	plain := accents.ReplaceAllString(norm.NFKD.String(text[:min(len(text), 1024)]), "")
 	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(plain), "-"), "-")
 	return cmp.Or(strings.TrimSuffix(name[:min(len(name), validation.LabelValueMaxLength)], "-"), "workspace")
 }
 
 type converter struct {
+	// prefix is the path of the template.
+	prefix string
+	// nameField is where the routing's name comes from, if not from the flag.
+	nameField string
+
 	variables map[string]string
 	endpoints object
 	// origins has the path in the devfile of each container, by name.
@@ -136,6 +158,10 @@ func (c *converter) addComponent(path string, component object) {
 	switch {
 	case name == "":
 		c.problems = append(c.problems, path+".name: must be a string that is not empty")
+		return
+	case len(name) > maxPathSize:
+		// It becomes a key.
+		c.problems = append(c.problems, path+".name: a component's name may have 63 characters")
 		return
 	case c.origins[name] != "":
 		c.problems = append(c.problems, fmt.Sprintf("%s.name: %q is also the name of %s", path, name, c.origins[name]))
@@ -174,8 +200,8 @@ func (c *converter) endpoint(path string, written object) object {
 // inUsersTerms points a problem of the routing at the devfile's field or at the flag.
 func (c *converter) inUsersTerms(problem string) string {
 	renames := [][2]string{
-		{"metadata.name", "--name"}, {"spec.podSelector", "--pod-selector"}, {"spec.routingClass", "--class"},
-		{"spec.access.owner", "--owner"}, {"spec.endpoints:", "components:"},
+		{"metadata.name:", cmp.Or(c.nameField, "--name") + ":"}, {"spec.podSelector", "--pod-selector"}, {"spec.routingClass", "--class"},
+		{"spec.access.owner", "--owner"}, {"spec.endpoints:", c.prefix + "components:"},
 	}
 	for name, path := range c.origins {
 		for _, next := range []string{"[", ":"} {

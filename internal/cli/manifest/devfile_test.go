@@ -56,7 +56,7 @@ func TestDevfile(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if diff := cmp.Diff(want[0], got, cmpopts.EquateEmpty()); diff != "" {
+			if diff := cmp.Diff(want[0].WorkspaceRouting, got.WorkspaceRouting, cmpopts.EquateEmpty()); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})

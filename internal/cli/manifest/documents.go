@@ -1,18 +1,12 @@
 package manifest
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
-	yamlv2 "go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	kjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
 )
 
 // object is the form in which the API server's libraries take a resource.
@@ -25,112 +19,76 @@ type document struct {
 	source string
 }
 
-func (d *document) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: %w", d.source, fmt.Errorf(format, args...))
+// parsed is a document as a parser gives it.
+type parsed struct {
+	value      any
+	duplicates []error
 }
 
 // documents returns the documents that are not empty. It returns those that it could read even if there are problems.
-func (f File) documents() ([]*document, []error) {
+func (f File) documents(problems *Problems) []*document {
 	text, err := f.text()
 	if err != nil {
-		return nil, []error{err}
+		problems.Add(f.Name, err.Error())
+		return nil
 	}
-	var problems []error
-	encoded, isJSON := splitJSON(text)
-	if !isJSON {
-		encoded, problems = splitYAML(text)
-		for i, problem := range problems {
-			problems[i] = fmt.Errorf("%s: %s", f.Name, strings.TrimPrefix(problem.Error(), "yaml: "))
+	all, err := parseJSON(text)
+	if errors.Is(err, errNotJSON) {
+		all, err = parseYAML(text, func(duplicate error) { problems.Add(f.Name, duplicate.Error()) })
+	}
+	if all = slices.DeleteFunc(all, func(p parsed) bool { return p.value == nil }); len(all) > maxFileObjects {
+		err = errTooManyObjects
+	}
+	if err != nil {
+		if problems.Full() {
+			// Duplicates must not crowd out why the file was refused.
+			*problems = Problems{}
 		}
+		problems.Add(f.Name, err.Error())
+		return nil
 	}
-	encoded = slices.DeleteFunc(encoded, func(data []byte) bool { return string(data) == "null" })
 
 	var documents []*document
-	for i, data := range encoded {
+	for i, p := range all {
 		d := &document{source: f.Name}
-		if len(encoded) > 1 {
+		if len(all) > 1 {
 			d.source = fmt.Sprintf("%s, document %d", f.Name, i+1)
 		}
-		if data[0] != '{' {
-			problems = append(problems, d.errorf("not an object: expected fields such as kind: or schemaVersion:"))
+		if d.Object, _ = p.value.(object); d.Object == nil {
+			problems.Add(d.source, "not an object: expected fields such as kind: or schemaVersion:")
 			continue
 		}
-		duplicates, err := kjson.UnmarshalStrict(data, &d.Object)
-		if err != nil {
-			problems = append(problems, d.errorf("%w", err))
-			continue
-		}
-		for _, duplicate := range duplicates {
-			problems = append(problems, d.errorf("%w", duplicate))
+		for _, duplicate := range p.duplicates {
+			problems.Add(d.source, duplicate.Error())
 		}
 		documents = append(documents, d)
 	}
-	return documents, problems
-}
-
-// splitJSON takes what a YAML parser does not: surrogate pairs, and objects in a row as jq prints them.
-func splitJSON(text []byte) (encoded [][]byte, ok bool) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	for {
-		var data json.RawMessage
-		if err := decoder.Decode(&data); err != nil {
-			return encoded, errors.Is(err, io.EOF)
-		}
-		encoded = append(encoded, data)
-	}
-}
-
-// splitYAML converts each document to JSON with kubectl's parser, for which off and yes are booleans.
-func splitYAML(text []byte) (encoded [][]byte, problems []error) {
-	problems, err := inspectYAML(text)
-	if err != nil {
-		return nil, append(problems, err)
-	}
-	decoder := yamlv2.NewDecoder(bytes.NewReader(text))
-	for {
-		data, err := nextAsJSON(decoder)
-		if errors.Is(err, io.EOF) {
-			return encoded, problems
-		}
-		if err != nil {
-			return nil, append(problems, err)
-		}
-		encoded = append(encoded, data)
-	}
-}
-
-func nextAsJSON(decoder *yamlv2.Decoder) ([]byte, error) {
-	var value any
-	if err := decoder.Decode(&value); err != nil {
-		return nil, err
-	}
-	// The converter takes only text, and only one document.
-	single, err := yamlv2.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	return yaml.YAMLToJSON(single)
+	return documents
 }
 
 // resources returns the Kubernetes objects in the file, with lists taken apart.
-func (f File) resources() ([]*document, []error) {
-	documents, problems := f.documents()
+func (f File) resources(problems *Problems) []*document {
+	documents := f.documents(problems)
+	count := len(documents)
 	var resources []*document
 	var add func(d *document)
 	add = func(d *document) {
 		items, isList := d.Object["items"].([]any)
 		switch {
 		case d.GetKind() == "" && d.Object["schemaVersion"] != nil:
-			problems = append(problems, d.errorf("kind: missing; this looks like a devfile, which render takes with --devfile"))
+			problems.Add(d.source, "kind: missing; this looks like a devfile, which render takes with --devfile")
 		case d.GetKind() == "":
-			problems = append(problems, d.errorf("kind: missing"))
+			problems.Add(d.source, "kind: missing")
 		case d.GetAPIVersion() == "":
-			problems = append(problems, d.errorf("apiVersion: missing"))
+			problems.Add(d.source, "apiVersion: missing")
 		case isList && strings.HasSuffix(d.GetKind(), "List"):
+			if count += len(items); count > maxFileObjects {
+				return
+			}
 			for i, value := range items {
 				item := &document{source: fmt.Sprintf("%s, items[%d]", d.source, i)}
 				if item.Object, _ = value.(object); item.Object == nil {
-					problems = append(problems, item.errorf("not an object"))
+					problems.Add(item.source, "not an object")
 					continue
 				}
 				// The items of a typed list may leave their type out.
@@ -147,18 +105,26 @@ func (f File) resources() ([]*document, []error) {
 	for _, d := range documents {
 		add(d)
 	}
-	return resources, problems
+	if count > maxFileObjects {
+		problems.Add(f.Name, errTooManyObjects.Error())
+		return nil
+	}
+	return resources
 }
 
 // lacks says that the file has nothing of a kind, and what it has instead.
-func (f File) lacks(kind string, resources []*document) error {
+func lacks(kind string, resources []*document) string {
 	var kinds []string
 	for _, d := range resources {
 		kinds = append(kinds, d.GetKind())
 	}
 	if len(kinds) == 0 {
-		return fmt.Errorf("%s: holds no %s: it is empty", f.Name, kind)
+		return fmt.Sprintf("holds no %s: it is empty", kind)
 	}
 	slices.Sort(kinds)
-	return fmt.Errorf("%s: holds no %s, only kind %s", f.Name, kind, strings.Join(slices.Compact(kinds), ", "))
+	problem := fmt.Sprintf("holds no %s, only kind %s", kind, strings.Join(slices.Compact(kinds), ", "))
+	if kind == routingKind && slices.Contains(kinds, devWorkspaceKind) {
+		problem += "; render takes a DevWorkspace with --devfile"
+	}
+	return problem
 }

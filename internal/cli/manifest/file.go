@@ -1,5 +1,5 @@
 // Package manifest reads WorkspaceRoutings, devfiles and ConfigMaps from files, without a cluster.
-// Its errors list every problem, one to a line, as "file: field: cause".
+// Its errors list the problems, one to a line, as "file: field: cause".
 package manifest
 
 import (
@@ -15,13 +15,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const (
-	// Stdin is the path that stands for standard input.
-	Stdin = "-"
-
-	// The API server takes no larger request.
-	maxFileSize = 3 << 20
-)
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
 
 // File is the content of a file, as it was saved.
 type File struct {
@@ -61,13 +56,13 @@ func readError(name string, err error) error {
 func (f File) text() ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), f.Content)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Name, err)
+		return nil, err
 	}
 	number := 0
 	for line := range bytes.Lines(text) {
 		number++
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("%s: line %d: not UTF-8 text; save the file as UTF-8", f.Name, number)
+			return nil, fmt.Errorf("line %d: not UTF-8 text; save the file as UTF-8", number)
 		}
 	}
 	// Joining files with cat leaves their marks in the middle.

@@ -2,9 +2,11 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -13,18 +15,18 @@ import (
 
 // inspectYAML finds what shows only before aliases and merge keys are expanded: duplicate fields,
 // and whether expanding is safe. The parser's own guard counts nodes, so it misses aliases of long text.
-func inspectYAML(text []byte) (duplicates []error, err error) {
-	in := inspector{sizes: map[*yaml.Node]int{}}
+func inspectYAML(text []byte, duplicate func(error)) error {
+	in := inspector{duplicate: duplicate}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for total := 0; ; {
+	for {
 		var root yaml.Node
 		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
-			return in.duplicates, nil
+			return nil
 		} else if err != nil {
-			return in.duplicates, explainSyntax(text, err)
+			return explainSyntax(text, err)
 		}
-		if total += in.measure(&root, nil); total > maxExpandedSize {
-			return in.duplicates, fmt.Errorf("too large: its values and aliases expand to more than %d MiB", maxExpandedSize>>20)
+		if err := in.walk(root.Content[0], place{}, nil, ""); err != nil {
+			return err
 		}
 	}
 }
@@ -33,6 +35,9 @@ func inspectYAML(text []byte) (duplicates []error, err error) {
 func explainSyntax(text []byte, err error) error {
 	var hint string
 	switch {
+	case strings.Contains(err.Error(), "exceeded max depth"):
+		// The parser's own limit is higher than ours, but it gets there first.
+		return errTooDeep
 	case bytes.HasPrefix(text, []byte("```")):
 		hint = "; remove the Markdown fence"
 	case bytes.Contains(text, []byte("\u00a0")):
@@ -43,48 +48,50 @@ func explainSyntax(text []byte, err error) error {
 	return fmt.Errorf("not valid YAML or JSON: %s%s", strings.TrimPrefix(err.Error(), "yaml: "), hint)
 }
 
-const (
-	maxExpandedSize = 2 * maxFileSize
-	// Millions of tiny values cost more than their text.
-	nodeSize = 8
-)
-
 type inspector struct {
-	// sizes holds the expanded size of each anchor.
-	sizes      map[*yaml.Node]int
-	duplicates []error
+	budget
+	duplicate func(error)
+	// aliases counts those being followed. Their duplicates are reported at the anchor.
+	aliases int
 }
 
-// measure returns about how many bytes a node expands to, and notes duplicates on the way.
-func (in *inspector) measure(node *yaml.Node, path *field.Path) int {
-	const endless = maxExpandedSize + 1
+// walk follows aliases. The budget ends it, even if an alias is inside its own anchor.
+func (in *inspector) walk(node *yaml.Node, at place, path *field.Path, key string) error {
 	if node.Kind == yaml.AliasNode {
-		if size, ok := in.sizes[node.Alias]; ok {
-			return size
-		}
-		// The alias is inside its own anchor.
-		return endless
+		in.aliases++
+		defer func() { in.aliases-- }()
+		node = node.Alias
 	}
-	size := len(node.Value) + nodeSize
+	if err := in.spend(at, len(key)+len(node.Value)); err != nil {
+		return err
+	}
+	if node.Kind == yaml.MappingNode {
+		return in.walkFields(node.Content, at, path)
+	}
+	for i, item := range node.Content {
+		if err := in.walk(item, at.under(""), path.Index(i), ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *inspector) walkFields(keysAndValues []*yaml.Node, at place, path *field.Path) error {
 	firstLines := map[string]int{}
-	for i, child := range node.Content {
-		childPath := path
-		switch {
-		case node.Kind == yaml.SequenceNode:
-			childPath = path.Index(i)
-		case node.Kind == yaml.MappingNode && i%2 == 1:
-			key := node.Content[i-1]
-			childPath = path.Child(key.Value)
-			if first, ok := firstLines[key.Value]; ok && key.Tag != "!!merge" {
-				in.duplicates = append(in.duplicates, fmt.Errorf("line %d: %s: duplicate field, first set on line %d", key.Line, childPath, first))
-			} else {
-				firstLines[key.Value] = key.Line
-			}
+	for pair := range slices.Chunk(keysAndValues, 2) {
+		line, key := pair[0].Line, cmp.Or(pair[0].Alias, pair[0])
+		if key.Kind != yaml.ScalarNode {
+			return fmt.Errorf("line %d: a key is a list or an object; if this is text such as {{name}}, put it in quotes", line)
 		}
-		size = min(size+in.measure(child, childPath), endless)
+		child := path.Child(key.Value)
+		if err := in.walk(pair[1], at.under(key.Value), child, key.Value); err != nil {
+			return err
+		}
+		if first, seen := firstLines[key.Value]; !seen {
+			firstLines[key.Value] = line
+		} else if key.Tag != "!!merge" && in.aliases == 0 {
+			in.duplicate(fmt.Errorf("line %d: %s: duplicate field, first set on line %d", line, child, first))
+		}
 	}
-	if node.Anchor != "" {
-		in.sizes[node] = size
-	}
-	return size
+	return nil
 }

@@ -3,7 +3,6 @@ package manifest
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -14,46 +13,52 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 )
 
-const (
-	routingKind = "WorkspaceRouting"
-	// What etcd stores by default.
-	maxRoutingSize = 1536 << 10
-)
+const routingKind = "WorkspaceRouting"
 
 // Routing is a routing that the API server would accept, with its defaults and without status or server metadata.
 type Routing struct {
 	*v1alpha1.WorkspaceRouting
 	// Source says where it was read, for messages.
 	Source string
+	// Size is its length as JSON.
+	Size int
+	// Notes tell the user what was left out of it, each with its source.
+	Notes []string
 }
 
 // Routings returns the sound routings in the file, even if others have problems. It passes over other kinds.
 // The namespace may be empty, and works like kubectl's --namespace.
 func (f File) Routings(namespace string) ([]Routing, error) {
-	resources, problems := f.resources()
+	var problems Problems
+	resources := f.resources(&problems)
 	var routings []Routing
 	for _, d := range resources {
+		if problems.Full() {
+			break
+		}
 		// Half a match is a typo and not someone else's kind.
 		if !strings.EqualFold(d.GetKind(), routingKind) && d.GroupVersionKind().Group != v1alpha1.GroupVersion.Group {
 			continue
 		}
 		routing, found := admitRouting(d, namespace)
-		for _, problem := range found {
-			problems = append(problems, d.errorf("%s", problem))
-		}
+		problems.Add(d.source, found...)
 		if len(found) == 0 {
 			routings = append(routings, routing)
 		}
 	}
-	if len(routings)+len(problems) == 0 {
-		return nil, f.lacks(routingKind, resources)
+	if len(routings) == 0 && problems.Err() == nil {
+		problems.Add(f.Name, lacks(routingKind, resources))
 	}
-	return routings, errors.Join(problems...)
+	return routings, problems.Err()
 }
 
 func admitRouting(d *document, namespace string) (Routing, []string) {
 	if d.GetKind() != routingKind {
 		return Routing{}, []string{fmt.Sprintf("kind: %q must be %s", d.GetKind(), routingKind)}
+	}
+	delete(d.Object, "status")
+	if err := checkValues(d.Object); err != nil {
+		return Routing{}, []string{err.Error()}
 	}
 	schema, err := routingSchema()
 	if err != nil {
@@ -88,7 +93,7 @@ func admitRouting(d *document, namespace string) (Routing, []string) {
 		Labels:      routing.Labels,
 		Annotations: routing.Annotations,
 	}
-	return Routing{&routing, d.source}, nil
+	return Routing{WorkspaceRouting: &routing, Source: d.source, Size: size}, nil
 }
 
 // decode fills a struct from an object, and returns the object's size as JSON.

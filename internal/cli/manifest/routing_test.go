@@ -155,9 +155,13 @@ func TestRoutingProblems(t *testing.T) {
 			"---\n" + shop + "x: 1\n---\napiVersion: v1\nkind: List\nitems:\n- {apiVersion: workspacerouting.io/v1alpha1, kind: WorkspaceRouting, metadata: {name: b}}\n",
 			[]string{"f, document 1: x: unknown field", "f, document 2, items[0]: spec: Required value"},
 		},
-		{"nested aliases", laughs, []string{"f: too large: its values and aliases expand"}},
-		{"alias of itself", "a: &a [*a]\n", []string{"f: too large: its values and aliases expand"}},
-		{"aliases of long text", "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [*a, *a, *a, *a, *a, *a]\n", []string{"f: too large: its values and aliases expand"}},
+		{"keys that YAML reads as one", `{on: 1, "true": 2}`, []string{`f: duplicate field: YAML reads two keys as "true"`}},
+		{"unquoted variable", "a: {{b}}\n", []string{"f: line 1: a key is a list or an object"}},
+		{"control characters", shop + `"a\n\e": 1`, []string{`f: a\n\x1b: unknown field`}},
+		{"DevWorkspace", sampleDevWorkspace, []string{"f: holds no WorkspaceRouting, only kind DevWorkspace; render takes a DevWorkspace with --devfile"}},
+		{"nested aliases", laughs, []string{"f: too large: the limit is 200000 values"}},
+		{"alias of itself", "a: &a [*a]\n", []string{"f: too deep: the limit is 100 levels"}},
+		{"aliases of long text", "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [*a, *a, *a, *a, *a, *a]\n", []string{"f: too large: the limit is 6 MiB of text"}},
 		{"more than etcd stores", edit(shop, "web,", "web, attributes: {a: "+strings.Repeat("x", maxRoutingSize)+"},"), []string{"f: too large: a cluster stores"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 func checkRules(spec *v1alpha1.WorkspaceRoutingSpec) []string {
 	var invalid field.ErrorList
 	require := func(holds bool, path *field.Path, message string) {
-		if !holds {
+		if !holds && len(invalid) <= maxProblems {
 			invalid = append(invalid, field.Invalid(path, field.OmitValueType{}, message))
 		}
 	}

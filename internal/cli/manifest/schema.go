@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -16,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 	"k8s.io/kube-openapi/pkg/validation/validate"
 	"sigs.k8s.io/yaml"
@@ -29,7 +31,7 @@ var routingSchema = sync.OnceValues(compileSchema)
 
 type compiledSchema struct {
 	structural *schema.Structural
-	openAPI    *validate.SchemaValidator
+	openAPI    *spec.Schema
 }
 
 func compileSchema() (*compiledSchema, error) {
@@ -45,22 +47,49 @@ func compileSchema() (*compiledSchema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &compiledSchema{structural, validate.NewSchemaValidator(structural.ToKubeOpenAPI(), nil, "", strfmt.Default)}, nil
+	return &compiledSchema{structural, structural.ToKubeOpenAPI()}, nil
 }
 
 // check takes the API server's steps for a new routing up to the CEL rules, and leaves its
 // defaults in the object. Each problem starts with its field.
 func (s *compiledSchema) check(routing object) []string {
-	delete(routing, "status")
 	problems := checkMetadata(routing)
 	problems = append(problems, unknownFields(pruning.PruneWithOptions(routing, s.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}))...)
 	applyDefaults(routing, s.structural)
 
 	var invalid []error
-	for _, err := range s.openAPI.Validate(routing).Errors {
+	for _, err := range enough(newValidator(s.openAPI, "", new(int)).Validate(routing).Errors) {
 		invalid = append(invalid, fieldError(err))
 	}
 	return append(problems, describe(invalid)...)
+}
+
+// validator stops once it has found enough, because the library compares each error with all before it.
+type validator struct {
+	*validate.SchemaValidator
+	// found is shared by the validators of an object and of all its parts.
+	found *int
+}
+
+func newValidator(s *spec.Schema, path string, found *int) validate.ValueValidator {
+	return validator{validate.NewSchemaValidator(s, nil, path, strfmt.Default, func(o *validate.SchemaValidatorOptions) {
+		o.NewValidatorForField = func(_ string, s *spec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
+			return newValidator(s, path, found)
+		}
+		o.NewValidatorForIndex = func(_ int, s *spec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
+			return newValidator(s, path, found)
+		}
+	}), found}
+}
+
+func (v validator) Validate(value any) *validate.Result {
+	before := *v.found
+	if before > maxProblems {
+		return &validate.Result{}
+	}
+	result := v.SchemaValidator.Validate(value)
+	*v.found = before + len(result.Errors)
+	return result
 }
 
 // applyDefaults treats a null field as a missing one, outside free-form values.
@@ -130,6 +159,15 @@ func checkMetadata(resource object) []string {
 	if meta.Namespace == "" {
 		meta.Namespace = metav1.NamespaceDefault
 	}
+	// Each controller after the first gets a message that quotes them all, and one will do.
+	controllers := 0
+	meta.OwnerReferences = slices.DeleteFunc(meta.OwnerReferences, func(owner metav1.OwnerReference) bool {
+		if owner.Controller == nil || !*owner.Controller {
+			return false
+		}
+		controllers++
+		return controllers > 2
+	})
 	invalid := metavalidation.ValidateObjectMeta(meta, true, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
 	for _, err := range invalid {
 		if err.Field == "metadata.name" && err.Type == field.ErrorTypeRequired {

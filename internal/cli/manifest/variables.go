@@ -29,7 +29,7 @@ func (c *converter) substitute(path string, value any) any {
 
 func (c *converter) resolve(path, reference string) string {
 	// Variables multiply text as aliases do.
-	if c.inserted > maxRoutingSize {
+	if c.inserted > maxRoutingSize || len(c.problems) > maxProblems {
 		return reference
 	}
 	text, ok := c.variables[strings.TrimSpace(strings.Trim(reference, "{}"))]
