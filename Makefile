@@ -10,7 +10,7 @@ include hack/tools.mk
 
 APIDIFF := $(CURDIR)/bin/apidiff
 
-.PHONY: help build demo test test-unit test-upgrade test-browser chaos bench lint generate check-generated
+.PHONY: help build demo test test-unit test-race test-upgrade test-browser chaos bench lint generate check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -30,6 +30,12 @@ UNIT_PACKAGES = $(filter-out %/test %/deploy %/hack/image,$(shell go list -e -f 
 
 test-unit: ## Run the tests that need no cluster and no tool [TESTFLAGS='-run Name']
 	@go test $(UNIT_PACKAGES) $(TESTFLAGS)
+
+# The test binary is also the controller, the login service and the sidecar. These tests keep them busiest.
+RACE_TESTS := Chaos|Moving|MakeBeforeBreak|ConfigIsReloaded|Standby|DevWorkspace|OIDC|SigningKeys
+
+test-race: cluster-tools ## Run the controller and the sidecar under the race detector; needs a C compiler [TESTFLAGS='-run Name']
+	CGO_ENABLED=1 $(WITH_TOOLS) go test -race -vet=off -count=1 -parallel 4 -timeout 20m -run '$(RACE_TESTS)' ./test $(TESTFLAGS)
 
 test-upgrade: cluster-tools tools $(APIDIFF) ## Install this code over the release, and check what was promised to its users [TESTFLAGS='-run Name']
 	hack/upgrade-build.sh
