@@ -544,6 +544,7 @@ rules:
   - watch
   - create
   - update
+  - patch
   - delete
 - apiGroups:
   - workspacerouting.io

@@ -195,14 +195,8 @@ func (c *chaos) injectErrors(percent int) {
 	})
 }
 
-func (c *chaos) list() []routing {
-	var list v1alpha1.WorkspaceRoutingList
-	check(c.t, c.List(c.t.Context(), &list, client.InNamespace(c.namespace)))
-	return list.Items
-}
-
 func (c *chaos) checkURLs() {
-	for _, r := range c.list() {
+	for _, r := range c.routings() {
 		for endpoint, url := range urls(&r) {
 			key := r.Name + " " + endpoint
 			if c.router != nil {
@@ -227,7 +221,7 @@ func (c *chaos) difference(cfg *config.Config) string {
 	for _, child := range append(c.children(kinds.Service, ""), c.routes()...) {
 		live[child.GetName()] = child
 	}
-	for _, r := range c.list() {
+	for _, r := range c.routings() {
 		rendering, phase, wantURLs := render.Render(solvers[0], &r, cfg), ready, map[string]string{}
 		objects := rendering.All()
 		for _, e := range rendering.Endpoints {

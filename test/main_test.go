@@ -33,18 +33,24 @@ var devWorkspaceCRD = flag.String("devworkspace.crd", "testdata/devworkspacerout
 
 var solvers = []solver.Solver{basic.New(), cluster.New(), cluster.NewTLS(), oauth.New(), oidc.New(), fragile{}, zoned{}}
 
-// fragile is class basic, until an endpoint is named "panic".
+// fragile is class basic, until an endpoint is named "panic". One named "http" gives its name to its port.
 type fragile struct{}
 
 func (fragile) Class() config.Class { return config.Class{Name: "fragile"} }
 
 func (fragile) Solve(in *solver.Input) (*solver.Plan, error) {
+	plan := &solver.Plan{}
 	for _, e := range in.Endpoints {
-		if e.Name == "panic" {
+		port := solver.DirectPort(e.Endpoint)
+		switch e.Name {
+		case "panic":
 			panic("a bug in the solver")
+		case "http":
+			port.Name = e.Name
 		}
+		plan.Serve(in, e, port)
 	}
-	return basic.New().Solve(in)
+	return plan, nil
 }
 
 type site struct {

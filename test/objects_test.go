@@ -75,6 +75,12 @@ func (w *world) routing(name string) *routing {
 	return r
 }
 
+func (w *world) routings() []routing {
+	var list v1alpha1.WorkspaceRoutingList
+	check(w.t, w.List(w.t.Context(), &list, client.InNamespace(w.namespace)))
+	return list.Items
+}
+
 // patch applies a merge patch, written in YAML.
 func (w *world) patch(object client.Object, patch string) {
 	w.t.Helper()

@@ -37,4 +37,8 @@ const (
 	ReasonMoving = "Moving"
 	// ReasonMoveStalled means that an old route serves because its successor does not work.
 	ReasonMoveStalled = "MoveStalled"
+	// ReasonContested means that something else keeps undoing what the controller writes.
+	ReasonContested = "Contested"
+	// ReasonStatusNotStored means that the API server does not take the routing's status.
+	ReasonStatusNotStored = "StatusNotStored"
 )

@@ -84,11 +84,11 @@ type ExposedEndpoint struct {
 	// +optional
 	InternalURL string `json:"internalUrl,omitempty"`
 
-	// The Service and the port that internalUrl leads to.
+	// The Service and the port that internalUrl leads to. After a stop, the Service that has yet to go.
 	// +optional
 	Service *ServicePort `json:"service,omitempty"`
 
-	// The attributes from the spec.
+	// The attributes from the spec. Past 64 KiB in a routing, only type, discoverable and secure.
 	// +optional
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object

@@ -13,10 +13,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
@@ -32,6 +34,9 @@ type lab struct {
 	config     map[string]string
 	controller *localcluster.Process
 	metricsURL string
+	// shape changes each routing before it is made, and throughAdapter makes a DevWorkspaceRouting in its place.
+	shape          func(*v1alpha1.WorkspaceRouting)
+	throughAdapter bool
 
 	mu             sync.Mutex
 	created, ready map[string]time.Time
@@ -40,6 +45,7 @@ type lab struct {
 func inLab(ctx context.Context, options localcluster.Options, experiment func(context.Context, *lab) error) (err error) {
 	l := &lab{
 		config:  map[string]string{"cluster.routing.suffix": "apps.example.com", "ingress.wait_for_address": "false"},
+		shape:   func(*v1alpha1.WorkspaceRouting) {},
 		created: map[string]time.Time{}, ready: map[string]time.Time{},
 	}
 	if l.Cluster, err = localcluster.Start(ctx, options); err != nil {
@@ -61,12 +67,15 @@ func inLab(ctx context.Context, options localcluster.Options, experiment func(co
 	}); err != nil {
 		return err
 	}
-	routings := kube.NewStore(kube.StoreOptions[*v1alpha1.WorkspaceRouting]{Kind: kinds.WorkspaceRouting})
-	routings.OnChange(func(_, r *v1alpha1.WorkspaceRouting) {
+	routings := kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, func(r *v1alpha1.WorkspaceRouting, _ error) *v1alpha1.WorkspaceRouting { return r }, nil)
+	routings.OnChange(func(_, e *kube.Entry[*v1alpha1.WorkspaceRouting]) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if r != nil && r.Status.Phase == v1alpha1.PhaseReady && l.ready[r.Name].IsZero() {
-			l.ready[r.Name] = time.Now()
+		if e == nil || l.created[e.Key.Name].IsZero() || !l.ready[e.Key.Name].IsZero() {
+			return
+		}
+		if phase := e.Value.Status.Phase; phase == v1alpha1.PhaseReady || phase == v1alpha1.PhaseStopped {
+			l.ready[e.Key.Name] = time.Now()
 		}
 	})
 	routings.Start(ctx, l.client)
@@ -74,6 +83,11 @@ func inLab(ctx context.Context, options localcluster.Options, experiment func(co
 		return err
 	}
 	return experiment(ctx, l)
+}
+
+// wholeObjects is a cache as a plain client would have it.
+func wholeObjects(source kube.Source) *kube.Store[client.Object] {
+	return kube.NewStore(source, func(object client.Object, _ error) client.Object { return object }, nil)
 }
 
 func namespaceOf(i int) string { return fmt.Sprint("team-", i%namespaces) }
@@ -118,24 +132,33 @@ func (l *lab) startController(ctx context.Context, flags ...string) error {
 // backlog is the length of the controller's queue.
 func (l *lab) backlog(ctx context.Context) (float64, error) {
 	families, err := scrape(ctx, http.DefaultClient, l.metricsURL)
-	return sum(families["workqueue_depth"], func(labels map[string]string) bool { return labels["name"] == "workspacerouting" }), err
+	return sum(families["workqueue_depth"], func(labels map[string]string) bool { return strings.HasSuffix(labels["name"], "workspacerouting") }), err
 }
 
-func (l *lab) create(ctx context.Context, name, namespace string) (*v1alpha1.WorkspaceRouting, error) {
-	routing := &v1alpha1.WorkspaceRouting{
+func newRouting(name, namespace string) *v1alpha1.WorkspaceRouting {
+	return &v1alpha1.WorkspaceRouting{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: namespace},
 		Spec: v1alpha1.WorkspaceRoutingSpec{PodSelector: map[string]string{"app": name}, Endpoints: map[string]v1alpha1.EndpointList{"tools": {
 			{Name: "editor", TargetPort: 3100}, {Name: "web", TargetPort: 8080}, {Name: "api", TargetPort: 9090},
 			{Name: "debug", TargetPort: 5005, Exposure: v1alpha1.ExposureInternal},
 		}}},
 	}
+}
+
+func (l *lab) create(ctx context.Context, name, namespace string) (*v1alpha1.WorkspaceRouting, error) {
+	routing := newRouting(name, namespace)
+	l.shape(routing)
 	l.mu.Lock()
 	l.created[name] = time.Now()
 	l.mu.Unlock()
+	if l.throughAdapter {
+		spec := dwr.Spec{DevWorkspaceID: name, RoutingClass: "workspace-routing", PodSelector: routing.Spec.PodSelector, Endpoints: routing.Spec.Endpoints}
+		return routing, l.client.Create(ctx, &dwr.DevWorkspaceRouting{ObjectMeta: routing.ObjectMeta, Spec: spec})
+	}
 	return routing, l.client.Create(ctx, routing)
 }
 
-// waits blocks until every routing is Ready, and returns the seconds that each took since its creation.
+// waits blocks until every routing is Ready or Stopped, and returns the seconds that each took since its creation.
 func (l *lab) waits(ctx context.Context) (map[string]float64, error) {
 	err := await(ctx, "all are Ready", func() bool {
 		l.mu.Lock()

@@ -22,7 +22,8 @@ var (
 	runs           = flag.Int("runs", 3, "runs of each measurement")
 	small          = flag.Int("small", 1000, "routings in a rush")
 	large          = flag.Int("large", 10000, "routings at scale")
-	only           = flag.String("only", "rush,crowd,scale,routers,clutter,recovery,sidecar", "the parts to run")
+	huge           = flag.Int("huge", 50000, "routings in the fleet, of which a tenth run")
+	only           = flag.String("only", "rush,crowd,logins,adapter,neighbours,scale,fleet,routers,clutter,recovery,sidecar", "the parts to run")
 	bareProxyTo    = flag.String("bare-proxy-to", "", "internal: act as the bare reverse proxy for this URL")
 	listen         = flag.String("listen", "", "internal: the bare reverse proxy's address")
 )
@@ -69,6 +70,7 @@ func run(ctx context.Context) error {
 	}
 	parts := map[string]func(context.Context, samples) error{
 		"rush": rush, "crowd": crowd, "scale": scale, "routers": routers, "clutter": clutter, "recovery": recovery, "sidecar": sidecar,
+		"logins": logins, "adapter": adapter, "neighbours": neighbours, "fleet": fleet,
 	}
 	s := samples{}
 	for name := range strings.SplitSeq(*only, ",") {
@@ -89,6 +91,7 @@ func run(ctx context.Context) error {
 	}
 	s.ratio("time for all / the floor's", "rush: "+timeForAll, "rush: floor "+timeForAll)
 	s.ratio("median wait / time for all", "rush: "+medianWait, "rush: "+timeForAll)
+	s.ratio("controller CPU / the plain client's", "rush: "+controllerCPU, "rush: "+plainCPU)
 	s.ratio("controller CPU / the API server's", "rush: "+controllerCPU, "rush: "+serverCPU)
 	s.ratio("plain client's CPU / the API server's", "rush: "+plainCPU, "rush: "+serverCPU)
 	s.ratio("CPU for each routing, in one namespace / spread out", "crowd: "+controllerCPU, "rush: "+controllerCPU)

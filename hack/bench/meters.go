@@ -13,6 +13,8 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	"k8s.io/client-go/rest"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 func scrape(ctx context.Context, c *http.Client, url string) (map[string]*dto.MetricFamily, error) {
@@ -45,7 +47,7 @@ func sum(family *dto.MetricFamily, counts func(labels map[string]string) bool) (
 // reading is the API server's own account, so far.
 type reading struct{ requests, writes, conflicts, cpuSeconds float64 }
 
-var counted = []string{"workspaceroutings", "services", "ingresses", "routes", "httproutes", "secrets", "networkpolicies", "events"}
+var counted = []string{"workspaceroutings", "devworkspaceroutings", "services", "ingresses", "routes", "httproutes", "secrets", "networkpolicies", "events"}
 
 func (l *lab) read(ctx context.Context) (reading, error) {
 	c, err := rest.HTTPClientFor(l.Config)
@@ -53,12 +55,16 @@ func (l *lab) read(ctx context.Context) (reading, error) {
 		return reading{}, err
 	}
 	families, err := scrape(ctx, c, strings.TrimSuffix(l.Config.Host, "/")+"/metrics")
+	made := kinds.WorkspaceRouting.Resource
+	if l.throughAdapter {
+		made = kinds.DevWorkspaceRouting.Resource
+	}
 	// Everything on these resources is the controller's, except what the benchmark does as user and as router.
 	count := func(counts func(map[string]string) bool) float64 {
 		return sum(families["apiserver_request_total"], func(m map[string]string) bool {
-			routing := m["resource"] == "workspaceroutings"
-			ours := routing && m["verb"] == "POST" || !routing && m["subresource"] == "status"
-			return slices.Contains(counted, m["resource"]) && m["verb"] != "WATCH" && !ours && counts(m)
+			asUser := m["resource"] == made && m["verb"] == "POST"
+			asRouter := m["subresource"] == "status" && !strings.HasSuffix(m["resource"], "workspaceroutings")
+			return slices.Contains(counted, m["resource"]) && m["verb"] != "WATCH" && !asUser && !asRouter && counts(m)
 		})
 	}
 	return reading{

@@ -19,16 +19,16 @@ func routers(ctx context.Context, s samples) error {
 		options := localcluster.Options{OpenShift: kind == kinds.Route, GatewayAPI: kind == kinds.HTTPRoute}
 		if err := inLab(ctx, options, func(ctx context.Context, l *lab) error {
 			l.config["cluster.routing.platform"], l.config["gateway.parent"], l.config["ingress.wait_for_address"] = platform, "infra/main", "true"
-			routes := kube.NewStore(kube.StoreOptions[client.Object]{Kind: kind})
-			routes.OnChange(func(old, route client.Object) {
+			routes := wholeObjects(kube.Source{Kind: kind})
+			routes.OnChange(func(old, route *kube.Entry[client.Object]) {
 				if old == nil {
-					go l.accept(ctx, route.DeepCopyObject().(client.Object))
+					go l.accept(ctx, route.Value.DeepCopyObject().(client.Object))
 				}
 			})
 			routes.Start(ctx, l.client)
 			all := samples{}
 			err := l.rush(ctx, all, "", *small/5, namespaceOf)
-			for _, measure := range []string{"requests for each routing", "conflicts and error lines"} {
+			for _, measure := range []string{requestsEach, "conflicts and error lines"} {
 				name := "routers: " + kind.Kind + ", " + measure
 				s[name] = append(s[name], all[measure]...)
 			}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
@@ -24,6 +23,7 @@ import (
 
 const (
 	timeForAll    = "seconds until all are Ready"
+	requestsEach  = "requests for each routing"
 	medianWait    = "median wait, seconds"
 	controllerCPU = "controller CPU, ms for each routing"
 	serverCPU     = "API server CPU, ms for each routing"
@@ -85,7 +85,7 @@ func (l *lab) rush(ctx context.Context, s samples, part string, count int, names
 	}
 	after, err := l.read(ctx)
 	cpu, peak, usageErr := usage(l.controller.PID())
-	s.add(part+"requests for each routing", (after.requests-before.requests)/float64(count))
+	s.add(part+requestsEach, (after.requests-before.requests)/float64(count))
 	s.add(part+"conflicts and error lines", after.conflicts-before.conflicts+float64(strings.Count(l.controller.Log(), "level=ERROR")))
 	s.add(part+controllerCPU, 1000*(cpu-cpuBefore)/float64(count))
 	s.add(part+serverCPU, 1000*(after.cpuSeconds-before.cpuSeconds)/float64(count))
@@ -114,11 +114,11 @@ func (l *lab) floor(ctx context.Context, s samples) error {
 		return err
 	}
 	for _, kind := range []*kinds.Kind{kinds.WorkspaceRouting, kinds.Service, kinds.Ingress, kinds.Secret, kinds.NetworkPolicy} {
-		options := kube.StoreOptions[client.Object]{Kind: kind}
+		options := kube.Source{Kind: kind}
 		if kind != kinds.WorkspaceRouting {
 			options.Label = v1alpha1.LabelWorkspaceID
 		}
-		store := kube.NewStore(options)
+		store := wholeObjects(options)
 		store.Start(ctx, watcher)
 		if err := store.Wait(ctx); err != nil {
 			return err
@@ -138,12 +138,12 @@ func (l *lab) floor(ctx context.Context, s samples) error {
 		rendering := render.Render(basic.New(), routing, cfg)
 		for _, child := range rendering.All() {
 			child.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(routing, kinds.WorkspaceRouting.GroupVersionKind)})
+			rendering.Mark(child)
 			if err := l.client.Create(ctx, child); err != nil {
 				return err
 			}
 		}
-		routing.Status = readyStatus(routing, rendering)
-		return l.client.UpdateStatus(ctx, routing)
+		return kube.UpdateStatus(ctx, l.client, routing, readyStatus(routing, rendering))
 	}); err != nil {
 		return err
 	}

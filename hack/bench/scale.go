@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
@@ -19,25 +20,7 @@ func scale(ctx context.Context, s samples) error {
 		if err := l.rush(ctx, s, "scale: ", *large, namespaceOf); err != nil {
 			return err
 		}
-		before, err := l.read(ctx)
-		if err != nil {
-			return err
-		}
-		time.Sleep(10 * time.Second)
-		start := time.Now()
-		if err := errors.Join(l.startController(ctx), l.drain(ctx)); err != nil {
-			return err
-		}
-		s.add("scale: seconds to restart and look at all", time.Since(start).Seconds())
-		after, err := l.read(ctx)
-		_, peak, usageErr := usage(l.controller.PID())
-		if err := errors.Join(err, usageErr); err != nil {
-			return err
-		}
-		s.add("scale: writes when idle and after a restart", after.writes-before.writes)
-		s.add("scale: peak MiB after a restart", peak)
-
-		if err := errors.Join(l.startController(ctx), l.newcomer(ctx, s, "restart"), l.drain(ctx)); err != nil {
+		if err := l.restarts(ctx, s, "scale: "); err != nil {
 			return err
 		}
 		l.config["cluster.routing.suffix"] = "new.example.com"
@@ -48,19 +31,56 @@ func scale(ctx context.Context, s samples) error {
 			return err
 		}
 		time.Sleep(time.Second)
-		return l.newcomer(ctx, s, "move")
+		return l.newcomer(ctx, s, "scale: ", "move")
 	})
 }
 
+// fleet is a large installation as it really looks: every routing has a login, and nine in ten are stopped.
+func fleet(ctx context.Context, s samples) error {
+	return inLab(ctx, localcluster.Options{}, func(ctx context.Context, l *lab) error {
+		l.configureLogin()
+		l.shape = func(routing *v1alpha1.WorkspaceRouting) {
+			withLogin(routing)
+			routing.Spec.Stopped = strings.HasPrefix(routing.Name, "workspace-") && !strings.HasSuffix(routing.Name, "0")
+		}
+		if err := l.rush(ctx, s, "fleet: ", *huge, func(i int) string { return namespaceOf(i / 10) }); err != nil {
+			return err
+		}
+		return l.restarts(ctx, s, "fleet: ")
+	})
+}
+
+// restarts idles, restarts the controller once by itself, and once with a new routing arriving.
+func (l *lab) restarts(ctx context.Context, s samples, part string) error {
+	before, err := l.read(ctx)
+	if err != nil {
+		return err
+	}
+	time.Sleep(10 * time.Second)
+	start := time.Now()
+	if err := errors.Join(l.startController(ctx), l.drain(ctx)); err != nil {
+		return err
+	}
+	s.add(part+"seconds to restart and look at all", time.Since(start).Seconds())
+	after, err := l.read(ctx)
+	_, peak, usageErr := usage(l.controller.PID())
+	if err := errors.Join(err, usageErr); err != nil {
+		return err
+	}
+	s.add(part+"writes when idle and after a restart", after.writes-before.writes)
+	s.add(part+"peak MiB after a restart", peak)
+	return errors.Join(l.startController(ctx), l.newcomer(ctx, s, part, "restart"), l.drain(ctx))
+}
+
 // newcomer times one new routing, and notes how many it overtook.
-func (l *lab) newcomer(ctx context.Context, s samples, during string) error {
+func (l *lab) newcomer(ctx context.Context, s samples, part, during string) error {
 	if _, err := l.create(ctx, during, namespaceOf(0)); err != nil {
 		return err
 	}
 	waits, err := l.waits(ctx)
 	backlog, backlogErr := l.backlog(ctx)
-	s.add("scale: seconds for a new routing during a "+during, waits[during])
-	s.add("scale: backlog left when it was Ready, in a "+during, backlog)
+	s.add(part+"seconds for a new routing during a "+during, waits[during])
+	s.add(part+"backlog left when it was Ready, in a "+during, backlog)
 	return errors.Join(err, backlogErr)
 }
 

@@ -54,6 +54,32 @@ func (p *Policy) Admits(who Identity, hostHash string) bool {
 	return known && (p.People.include(who) || endpoint.People.include(who))
 }
 
+// Covers reports whether the policy lets in everyone whom an earlier one does, at the endpoints that both have.
+func (p *Policy) Covers(earlier *Policy) bool {
+	if p.LoginURL != earlier.LoginURL || p.KeysURL != earlier.KeysURL || !p.People.cover(earlier.People) {
+		return false
+	}
+	for hostHash, was := range earlier.Endpoints {
+		// Another port means that the old one is no longer meant to be open.
+		if is, kept := p.Endpoints[hostHash]; kept && (is.Port != was.Port || !is.People.cover(was.People)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p People) cover(earlier People) bool {
+	return hasAll(p.Users, earlier.Users) && hasAll(p.Groups, earlier.Groups)
+}
+
+func hasAll(list, wanted []string) bool {
+	sorted := slices.Sorted(slices.Values(list))
+	return !slices.ContainsFunc(wanted, func(name string) bool {
+		_, found := slices.BinarySearch(sorted, name)
+		return !found
+	})
+}
+
 func (p People) include(who Identity) bool {
 	email := lowerASCII(who.Email)
 	return email != "" && (slices.ContainsFunc(p.Users, func(user string) bool { return lowerASCII(user) == email }) ||

@@ -16,7 +16,7 @@ func loginCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return login.Run(withLogger(cmd), cluster, options)
+		return login.Run(asServer(cmd), cluster, options)
 	}
 
 	flags := cmd.Flags()

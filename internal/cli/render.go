@@ -211,7 +211,7 @@ func (o *renderOptions) renderAll(routings []manifest.Routing, cfg *config.Confi
 
 // render fills in a routing's endpoints and objects, and returns its problems.
 func (o *renderOptions) render(r *renderedRouting, cfg *config.Config) []string {
-	class := render.ClassOf(r.WorkspaceRouting, cfg)
+	class := o.solvers.ClassOf(r.WorkspaceRouting, cfg)
 	s := o.solvers.Find(class)
 	if s == nil {
 		return []string{fmt.Sprintf("spec.routingClass: %q is not one of %s", class, strings.Join(o.solvers.Names(), ", "))}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"runtime/debug"
 
 	"github.com/go-logr/logr"
@@ -56,11 +55,7 @@ func Command(solvers render.Solvers) *cobra.Command {
 				}
 			}
 		}
-		if os.Getenv("GOGC") == "" {
-			// The heap is nearly all cache. Go's default would hold as much again in reserve.
-			debug.SetGCPercent(35)
-		}
-		return controllers.Run(withLogger(cmd), cluster, options)
+		return controllers.Run(asServer(cmd), cluster, options)
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.Namespace, "namespace", "", "namespace of the ConfigMap and the lease (default: the pod's own, else "+programName+")")
@@ -105,10 +100,11 @@ func restConfig(kubeconfig clientcmd.ClientConfig) (*rest.Config, error) {
 	return cluster, nil
 }
 
-// withLogger sends our logs and those of the libraries to standard error, in one format.
-func withLogger(cmd *cobra.Command) context.Context {
+// asServer sets the runtime up for a long run, and sends our logs and those of the libraries to standard error, in one format.
+func asServer(cmd *cobra.Command) context.Context {
 	log := logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	ctrllog.SetLogger(log)
 	klog.SetLogger(log)
+	fitMemory(log)
 	return logr.NewContext(cmd.Context(), log)
 }

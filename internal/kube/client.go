@@ -54,6 +54,8 @@ func NewClient(config *rest.Config) (*Client, error) {
 
 	// Short requests cost less CPU time over HTTP/1.1. Watches stay on HTTP/2, whose pings notice a dead connection.
 	config.NextProtos = []string{"http/1.1"}
+	// Reading a large object is too frequent to have the API server compress it each time.
+	config.DisableCompression = true
 	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
 	live, err := client.New(config, options)
 	if err != nil {
@@ -107,4 +109,12 @@ func (c *Client) Can(ctx context.Context, attributes authorizationv1.ResourceAtt
 	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &attributes}}
 	err := c.Client.Create(ctx, review)
 	return review.Status.Allowed, err
+}
+
+// IsCurrent asks whether an object is still as we have seen it. One that is gone is not.
+func (c *Client) IsCurrent(ctx context.Context, object client.Object) (bool, error) {
+	live := &metav1.PartialObjectMetadata{}
+	live.SetGroupVersionKind(kinds.Of(object).GroupVersionKind)
+	err := c.Get(ctx, client.ObjectKeyFromObject(object), live)
+	return err == nil && live.ResourceVersion == object.GetResourceVersion(), client.IgnoreNotFound(err)
 }

@@ -3,6 +3,8 @@ package kube
 import (
 	"context"
 	"errors"
+	"os"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
@@ -14,8 +16,24 @@ import (
 
 // IsRoutine reports whether an error only says that someone else was first.
 func IsRoutine(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) ||
-		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) || IsNamespaceGoing(err)
+}
+
+// IsNamespaceGoing reports whether a write was refused because its namespace is being deleted.
+func IsNamespaceGoing(err error) bool {
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+}
+
+// IsTooLarge reports whether an object cannot be stored for its size. The API server passes etcd's refusals on as text.
+func IsTooLarge(err error) bool {
+	return err != nil && (apierrors.IsRequestEntityTooLargeError(err) ||
+		strings.Contains(err.Error(), "etcdserver: request is too large") || strings.Contains(err.Error(), "message larger than max"))
+}
+
+// IsTimeout reports whether a request has hung, as it does behind a webhook that does not answer.
+func IsTimeout(err error) bool {
+	return os.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded) || apierrors.IsTimeout(err) ||
+		(apierrors.IsInternalError(err) && strings.Contains(err.Error(), context.DeadlineExceeded.Error()))
 }
 
 // IgnoreRoutine returns nil for a routine error.

@@ -2,11 +2,14 @@ package kube
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,86 +17,107 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-const indexName = "index"
-
 // Jitter included, no wait passes 5 s.
 var watchBackoff = wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.25, Steps: 10, Cap: 4 * time.Second}
 
-// Store is a cache of one kind. It stands in for a shared informer, which cannot cap its
-// back-off, tell when it has lost contact, or shrink a list page by page.
-// Its objects are shared: copy one before changing it.
-type Store[T client.Object] struct {
-	options StoreOptions[T]
-	indexer cache.Indexer
-	synced  chan struct{}
-
-	mu        sync.RWMutex
-	listeners []func(old, current T)
-	// following is when the present contact began, and nil without one.
-	following atomic.Pointer[time.Time]
+// Meta is what a store keeps of every object.
+type Meta struct {
+	Key      client.ObjectKey
+	UID      types.UID
+	Version  string
+	Deleting bool
 }
 
-// StoreOptions say what a Store holds. All but Kind are optional.
-type StoreOptions[T client.Object] struct {
+// Entry is what a store keeps of one object. It is shared: never change it.
+type Entry[V any] struct {
+	Meta
+	Value V
+}
+
+// Source says which objects a store follows. All but Kind are optional.
+type Source struct {
 	Kind      *kinds.Kind
 	Namespace string
-	// Name and Label narrow the store to one object, or to those that have a label.
+	// Name and Label narrow it to one object, or to those that have a label.
 	Name, Label string
-	// Index gives the keys under which Find finds an object.
-	Index func(T) []string
-	// Shrink drops what we never read.
-	Shrink func(T)
+}
+
+// Store is a cache of one kind. It stands in for a shared informer, which cannot cap its back-off,
+// tell when it has lost contact, pass over an object that does not decode, or read a list one object at a time.
+type Store[V any] struct {
+	source Source
+	keep   func(client.Object, error) V
+	index  func(*Entry[V]) []string
+	synced chan struct{}
+	// following is when the present contact began, and nil without one.
+	following atomic.Pointer[time.Time]
+
+	mu        sync.RWMutex
+	entries   map[client.ObjectKey]*Entry[V]
+	indexed   map[string][]*Entry[V]
+	listeners []func(old, current *Entry[V])
 }
 
 // NewStore returns a store that is empty until it is started.
-func NewStore[T client.Object](options StoreOptions[T]) *Store[T] {
-	indexers := cache.Indexers{}
-	if options.Index != nil {
-		indexers[indexName] = func(object any) ([]string, error) { return options.Index(object.(T)), nil }
+//
+// It holds only what keep makes of each object. With an error, the object has its metadata and whatever else could be decoded.
+// Index, which may be nil, gives the keys under which Find finds an entry. Each key should be shared by few.
+func NewStore[O client.Object, V any](source Source, keep func(O, error) V, index func(*Entry[V]) []string) *Store[V] {
+	if index == nil {
+		index = func(*Entry[V]) []string { return nil }
 	}
-	return &Store[T]{options: options, indexer: cache.NewIndexer(cache.MetaNamespaceKeyFunc, indexers), synced: make(chan struct{})}
+	return &Store[V]{
+		source: source, index: index, synced: make(chan struct{}),
+		keep:    func(object client.Object, err error) V { return keep(object.(O), err) },
+		entries: map[client.ObjectKey]*Entry[V]{}, indexed: map[string][]*Entry[V]{},
+	}
+}
+
+// NewSignal returns a store that only tells when something changes.
+func NewSignal(source Source, changed func()) *Store[struct{}] {
+	store := NewStore(source, func(client.Object, error) struct{} { return struct{}{} }, nil)
+	store.OnChange(func(_, _ *Entry[struct{}]) { changed() })
+	return store
 }
 
 // OnChange calls listener after each change. Old is nil for a new object, and current for one that has gone.
-func (s *Store[T]) OnChange(listener func(old, current T)) {
+func (s *Store[V]) OnChange(listener func(old, current *Entry[V])) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.listeners = append(s.listeners, listener)
 }
 
-// Get returns an object, or nil.
-func (s *Store[T]) Get(key client.ObjectKey) T {
-	object, _, _ := s.indexer.GetByKey(cache.NamespacedNameAsObjectName(key).String())
-	typed, _ := object.(T)
-	return typed
+// Get returns an entry, or nil.
+func (s *Store[V]) Get(key client.ObjectKey) *Entry[V] {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.entries[key]
 }
 
-// Find returns the objects with an index key, in no order.
-func (s *Store[T]) Find(key string) []T {
-	objects, _ := s.indexer.ByIndex(indexName, key)
-	return typed[T](objects)
+// Find returns the entries with an index key, in no order.
+func (s *Store[V]) Find(key string) []*Entry[V] {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Clone(s.indexed[key])
 }
 
-// List returns all objects, in no order.
-func (s *Store[T]) List() []T { return typed[T](s.indexer.List()) }
-
-func typed[T client.Object](objects []any) []T {
-	list := make([]T, len(objects))
-	for i, object := range objects {
-		list[i] = object.(T)
-	}
-	return list
+// List returns all entries, in no order.
+func (s *Store[V]) List() []*Entry[V] {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.AppendSeq(make([]*Entry[V], 0, len(s.entries)), maps.Values(s.entries))
 }
 
 // Shows reports whether the store has caught up with a write.
-func (s *Store[T]) Shows(write Write) bool {
-	object, _, _ := s.indexer.GetByKey(cache.NamespacedNameAsObjectName(write.Key).String())
-	cached, _ := object.(client.Object)
-	return write.shownBy(cached)
+func (s *Store[V]) Shows(write Write) bool {
+	if entry := s.Get(write.Key); entry != nil {
+		return write.shownBy(&entry.Meta)
+	}
+	return write.shownBy(nil)
 }
 
 // Contact tells whether the store is following the API server.
-func (s *Store[T]) Contact() Contact {
+func (s *Store[V]) Contact() Contact {
 	if since := s.following.Load(); since != nil {
 		return Contact{true, *since}
 	}
@@ -101,7 +125,7 @@ func (s *Store[T]) Contact() Contact {
 }
 
 // Wait blocks until the store is filled and watching.
-func (s *Store[T]) Wait(ctx context.Context) error {
+func (s *Store[V]) Wait(ctx context.Context) error {
 	select {
 	case <-s.synced:
 		return nil
@@ -111,16 +135,50 @@ func (s *Store[T]) Wait(ctx context.Context) error {
 }
 
 // Start fills the store and keeps it current until ctx ends.
-func (s *Store[T]) Start(ctx context.Context, c *Client) {
-	source := &listWatch[T]{store: s, client: c, log: logr.FromContextOrDiscard(ctx), watching: sync.OnceFunc(func() { close(s.synced) })}
-	reflector := cache.NewReflectorWithOptions(source, s.options.Kind.New(), sink[T]{s}, cache.ReflectorOptions{Backoff: new(watchBackoff)})
+func (s *Store[V]) Start(ctx context.Context, c *Client) {
+	f := &feed[V]{store: s, client: c, log: logr.FromContextOrDiscard(ctx), watching: sync.OnceFunc(func() { close(s.synced) })}
+	reflector := cache.NewReflectorWithOptions(f, nil, f, cache.ReflectorOptions{Backoff: new(watchBackoff)})
 	// Health logs each cause once, where the reflector would log every attempt.
 	go reflector.RunWithContext(logr.NewContext(ctx, logr.Discard()))
 }
 
-func (s *Store[T]) shrink(object T) {
+// entryOf shares the entry of an object that has not changed, so that listing again takes little memory.
+func (s *Store[V]) entryOf(object client.Object, err error) *Entry[V] {
+	meta := metaOf(object)
+	if known := s.Get(meta.Key); known != nil && known.Meta == meta {
+		return known
+	}
 	object.SetManagedFields(nil)
-	if s.options.Shrink != nil {
-		s.options.Shrink(object)
+	return &Entry[V]{meta, s.keep(object, err)}
+}
+
+func metaOf(object client.Object) Meta {
+	return Meta{client.ObjectKeyFromObject(object), object.GetUID(), object.GetResourceVersion(), object.GetDeletionTimestamp() != nil}
+}
+
+// set takes nil for an object that has gone.
+func (s *Store[V]) set(key client.ObjectKey, current *Entry[V]) {
+	s.mu.Lock()
+	old, listeners := s.entries[key], s.listeners
+	if old != nil {
+		delete(s.entries, key)
+		for _, index := range s.index(old) {
+			if s.indexed[index] = slices.DeleteFunc(s.indexed[index], func(e *Entry[V]) bool { return e == old }); len(s.indexed[index]) == 0 {
+				delete(s.indexed, index)
+			}
+		}
+	}
+	if current != nil {
+		s.entries[key] = current
+		for _, index := range s.index(current) {
+			s.indexed[index] = append(s.indexed[index], current)
+		}
+	}
+	s.mu.Unlock()
+	if old == current {
+		return
+	}
+	for _, listener := range listeners {
+		listener(old, current)
 	}
 }

@@ -13,7 +13,7 @@ func TestWhenACacheShowsAWrite(t *testing.T) {
 	at := func(uid types.UID, version string) client.Object {
 		return &corev1.Service{ObjectMeta: metav1.ObjectMeta{UID: uid, ResourceVersion: version}}
 	}
-	caches := []client.Object{nil, at("a", "9"), at("a", "10"), at("a", "11"), at("b", "12")}
+	caches := []*Meta{nil, {UID: "a", Version: "9"}, {UID: "a", Version: "10"}, {UID: "a", Version: "11"}, {UID: "b", Version: "12"}}
 	for name, tc := range map[string]struct {
 		write Write
 		want  []bool

@@ -42,7 +42,7 @@ type Options struct {
 	OpenShift, GatewayAPI bool
 	// CRDs are further files to install.
 	CRDs []string
-	// Controllers runs the garbage collector, quotas, role aggregation, and the controller that gives
+	// Controllers runs the garbage collector, the deletion of namespaces, quotas, role aggregation, and the controller that gives
 	// each Service an empty EndpointSlice, without which Traefik does not resolve an HTTPRoute.
 	Controllers bool
 	// Source is the source tree whose install file is applied; empty means this module.
@@ -83,7 +83,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if options.Controllers {
 		// After the CRDs, or it would notice them half a minute late.
 		err = c.run("kube-controller-manager", nil, "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=200",
-			"--controllers=garbagecollector,endpointslice,resourcequota,clusterrole-aggregation", "--flex-volume-plugin-dir="+c.Dir)
+			"--controllers=garbagecollector,namespace,endpointslice,resourcequota,clusterrole-aggregation", "--flex-volume-plugin-dir="+c.Dir)
 	}
 	return c, err
 }
@@ -111,7 +111,7 @@ func (c *Cluster) startControlPlane(ctx context.Context, options Options) error 
 	if err != nil {
 		return err
 	}
-	apiServer, etcd := &envtest.APIServer{CertDir: c.Dir}, &envtest.Etcd{}
+	apiServer, etcd := &envtest.APIServer{CertDir: c.Dir}, &envtest.Etcd{DataDir: filepath.Join(c.Dir, "etcd")}
 	if apiServer.Path, err = findTool("kube-apiserver"); err != nil {
 		return err
 	}
@@ -210,22 +210,6 @@ func (c *Cluster) Stop() error {
 		err = c.environment.Stop()
 	}
 	return errors.Join(err, os.RemoveAll(c.Dir))
-}
-
-// Outage stops the API server, and starts it again after a while.
-func (c *Cluster) Outage(ctx context.Context, length time.Duration) error {
-	apiServer := c.environment.ControlPlane.APIServer
-	if err := apiServer.Stop(); err != nil {
-		return err
-	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-	}
-	// Start takes these for the caller's, and would pass them twice.
-	apiServer.Args = nil //nolint:staticcheck // It is deprecated, but Start fills it in.
-	return apiServer.Start()
 }
 
 // Kubectl runs kubectl as the admin.

@@ -2,54 +2,102 @@ package children
 
 import (
 	"context"
-	"hash/maphash"
 	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/controllers/internal/cached"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/platform"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
+
+// Summary is what is kept of an object that has our label. Of a stranger's it is nothing.
+type Summary struct {
+	// Owner is the name of the routing that controls it.
+	Owner string
+	// OrphanOf is the workspace id of an object that has lost its owner.
+	OrphanOf string
+	// HasVerdict marks a route on which a router has reported.
+	HasVerdict bool
+
+	ownerUID types.UID
+	packed   kube.Packed
+}
+
+// Entry is a child in the cache.
+type Entry = kube.Entry[Summary]
 
 // Cache holds the children of all routings.
 type Cache struct {
 	client   *kube.Client
-	routings *kube.Store[*v1alpha1.WorkspaceRouting]
-	// stores has one for each kind, indexed by the owner's UID. One that was never started is empty.
-	stores map[*kinds.Kind]*kube.Store[client.Object]
+	routings cached.Routings
+	// stores has one for each kind. One that was never started is empty.
+	stores map[*kinds.Kind]*kube.Store[Summary]
 
 	mu      sync.Mutex
-	watched []*kube.Store[client.Object]
+	watched []*kinds.Kind
 }
 
 // NewCache returns a cache that calls changed after each change of a child.
-func NewCache(c *kube.Client, routings *kube.Store[*v1alpha1.WorkspaceRouting], changed func(old, current client.Object)) *Cache {
-	cache := &Cache{client: c, routings: routings, stores: map[*kinds.Kind]*kube.Store[client.Object]{}}
-	share := &sharer{seed: maphash.MakeSeed()}
+func NewCache(c *kube.Client, routings cached.Routings, changed func(old, current *Entry)) *Cache {
+	cache := &Cache{client: c, routings: routings, stores: map[*kinds.Kind]*kube.Store[Summary]{}}
 	for _, kind := range kinds.Children(true, true) {
-		cache.stores[kind] = kube.NewStore(kube.StoreOptions[client.Object]{Kind: kind, Label: v1alpha1.LabelWorkspaceID, Index: byOwner, Shrink: share.child})
+		cache.stores[kind] = kube.NewStore(kube.Source{Kind: kind, Label: v1alpha1.LabelWorkspaceID}, summarize, index)
 		cache.stores[kind].OnChange(changed)
 	}
 	return cache
 }
+
+func summarize(object client.Object, err error) (s Summary) {
+	owner := routingOwner(object)
+	if owner == nil {
+		if render.IsOrphan(object) {
+			s.OrphanOf = object.GetLabels()[v1alpha1.LabelWorkspaceID]
+		}
+		return s
+	}
+	s.Owner, s.ownerUID = owner.Name, owner.UID
+	if route := platform.Wrap(object); route != nil {
+		s.HasVerdict = route.Verdict().State != platform.Silent
+	}
+	if err == nil {
+		s.packed = kube.Pack(object)
+	}
+	return s
+}
+
+func index(e *Entry) []string {
+	switch {
+	case e.Value.Owner != "":
+		return []string{string(e.Value.ownerUID)}
+	case e.Value.OrphanOf != "":
+		return []string{orphansKey(e.Key.Namespace, e.Value.OrphanOf)}
+	}
+	return nil
+}
+
+func orphansKey(namespace, workspaceID string) string { return namespace + "/" + workspaceID }
 
 // Watch begins to cache the kinds that it does not cache yet.
 func (c *Cache) Watch(ctx context.Context, apis kube.APIs) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, kind := range apis.ChildKinds() {
-		if store := c.stores[kind]; !slices.Contains(c.watched, store) {
-			c.watched = append(c.watched, store)
-			store.Start(ctx, c.client)
+		if !slices.Contains(c.watched, kind) {
+			c.watched = append(c.watched, kind)
+			c.stores[kind].Start(ctx, c.client)
 		}
 	}
 }
 
-func (c *Cache) watchedStores() []*kube.Store[client.Object] {
+func (c *Cache) watchedKinds() []*kinds.Kind {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.watched
@@ -57,8 +105,8 @@ func (c *Cache) watchedStores() []*kube.Store[client.Object] {
 
 // Wait blocks until the cache is filled.
 func (c *Cache) Wait(ctx context.Context) error {
-	for _, store := range c.watchedStores() {
-		if err := store.Wait(ctx); err != nil {
+	for _, kind := range c.watchedKinds() {
+		if err := c.stores[kind].Wait(ctx); err != nil {
 			return err
 		}
 	}
@@ -68,8 +116,8 @@ func (c *Cache) Wait(ctx context.Context) error {
 // Contact holds while that of every store does.
 func (c *Cache) Contact() kube.Contact {
 	contact := kube.Contact{Holds: true}
-	for _, store := range c.watchedStores() {
-		contact = contact.And(store.Contact())
+	for _, kind := range c.watchedKinds() {
+		contact = contact.And(c.stores[kind].Contact())
 	}
 	return contact
 }
@@ -77,45 +125,44 @@ func (c *Cache) Contact() kube.Contact {
 // Shows reports whether the cache has caught up with a write of a child.
 func (c *Cache) Shows(write kube.Write) bool { return c.stores[write.Kind].Shows(write) }
 
-// SetOf returns what the cache has of a routing's children.
-func (c *Cache) SetOf(routing *v1alpha1.WorkspaceRouting) *Set {
-	set := &Set{Seen: child.Seen{}, cache: c, routing: routing}
-	for _, store := range c.watchedStores() {
-		for _, object := range store.Find(string(routing.UID)) {
+// SetOf returns what the cache has of a routing's children. Orphans and large children are in it as Unknown.
+func (c *Cache) SetOf(r *render.Rendering, history *History) *Set {
+	set := &Set{Seen: child.Seen{}, cache: c, rendering: r, history: history}
+	for _, kind := range c.watchedKinds() {
+		for _, e := range slices.Concat(c.stores[kind].Find(string(r.Routing.UID)), c.stores[kind].Find(orphansKey(r.Routing.Namespace, r.WorkspaceID))) {
 			// An object in another namespace can name our UID too.
-			if object.GetNamespace() == routing.Namespace {
-				set.Seen[child.IDOf(object)] = child.Child{Presence: child.Ours, Object: object}
+			if e.Key.Namespace != r.Routing.Namespace {
+				continue
 			}
+			var record child.Child
+			if object := kind.New(); e.Value.packed.Unpack(object) {
+				record = child.Child{Presence: child.Ours, Object: object}
+			}
+			set.Seen[child.ID{Kind: kind, Name: e.Key.Name}] = record
 		}
 	}
 	return set
 }
 
 // holderOf returns the routing that controls an object, or nil.
-func (c *Cache) holderOf(object client.Object) *v1alpha1.WorkspaceRouting {
-	owner := Owner(object)
+func (c *Cache) holderOf(ctx context.Context, object client.Object) *v1alpha1.WorkspaceRouting {
+	owner := routingOwner(object)
 	if owner == nil {
 		return nil
 	}
-	routing := c.routings.Get(client.ObjectKey{Namespace: object.GetNamespace(), Name: owner.Name})
-	if routing == nil || routing.UID != owner.UID {
+	e := c.routings.Get(client.ObjectKey{Namespace: object.GetNamespace(), Name: owner.Name})
+	if e == nil || e.UID != owner.UID {
 		return nil
 	}
-	return routing
-}
-
-func byOwner(object client.Object) []string {
-	if owner := Owner(object); owner != nil {
-		return []string{string(owner.UID)}
+	// One that we cannot read may be gone, which only makes us wait.
+	if routing, err := c.routings.Load(ctx, e); err == nil {
+		return routing
 	}
 	return nil
 }
 
-// Owner returns the reference to the routing that controls an object, or nil.
-func Owner(object client.Object) *metav1.OwnerReference {
-	if object == nil {
-		return nil
-	}
+// routingOwner returns the reference to the routing that controls an object, or nil.
+func routingOwner(object client.Object) *metav1.OwnerReference {
 	owner := metav1.GetControllerOfNoCopy(object)
 	if owner == nil || owner.Kind != kinds.WorkspaceRouting.Kind {
 		return nil

@@ -13,17 +13,22 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
+
+// maxMessage bounds an answer that quotes the object.
+const maxMessage = 1024
 
 func requestFailed(id child.ID, verb string, err error) *child.Fault {
 	fault := &child.Fault{
 		Reason:  v1alpha1.ReasonWriteFailed,
-		Message: fmt.Sprintf("cannot %s %s: %v", verb, id, err),
+		Message: status.Truncate(fmt.Sprintf("cannot %s %s: %v", verb, id, err), maxMessage),
 		Routine: kube.IsRoutine(err) || errors.Is(err, errGone),
 	}
-	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) {
+	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || kube.IsTooLarge(err) {
 		fault.Reason = v1alpha1.ReasonRejected
 	}
+	fault.Lasting = !fault.MayPass() || apierrors.IsForbidden(err)
 	return fault
 }
 
@@ -31,7 +36,7 @@ func requestFailed(id child.ID, verb string, err error) *child.Fault {
 func nameTaken(id child.ID, object client.Object, holder *v1alpha1.WorkspaceRouting) *child.Fault {
 	fault := &child.Fault{Reason: v1alpha1.ReasonNameTaken, Routine: true}
 	switch owner := metav1.GetControllerOfNoCopy(object); {
-	case object.GetDeletionTimestamp() != nil, Owner(object) != nil && isGivingUp(holder, object):
+	case object.GetDeletionTimestamp() != nil, routingOwner(object) != nil && isGivingUp(holder, object):
 		fault.Reason, fault.Message = v1alpha1.ReasonWriteFailed, fmt.Sprintf("waiting for an earlier %s to go", id)
 	case owner != nil:
 		fault.Message = fmt.Sprintf("%s belongs to %s %s", id, owner.Kind, owner.Name)

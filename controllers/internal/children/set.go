@@ -4,14 +4,12 @@ package children
 import (
 	"context"
 	"errors"
+	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
@@ -29,159 +27,104 @@ type Set struct {
 	Seen child.Seen
 	// Writes are the changes made so far.
 	Writes []kube.Write
-	// Stale means that the routing has changed under us. A newer version is on its way.
+	// Stale means that the routing has changed under us, or that its namespace is being deleted. There is nothing to report then.
 	Stale bool
 
 	cache     *Cache
-	routing   *v1alpha1.WorkspaceRouting
+	rendering *render.Rendering
+	history   *History
 	confirmed bool
 }
 
 // Lookup asks the API server about a child, unless we know or have already failed to.
 func (s *Set) Lookup(ctx context.Context, id child.ID) {
 	if s.Seen[id] == (child.Child{}) {
-		_ = s.Refresh(ctx, id)
+		s.try("read", id, func() error { return s.read(ctx, id) })
 	}
 }
 
-// Refresh asks the API server about a child.
-func (s *Set) Refresh(ctx context.Context, id child.ID) error {
-	object := id.Kind.New()
-	switch err := s.cache.client.Get(ctx, s.key(id), object); {
+// Expect is Lookup for a child that is probably there. Of a kind that keeps being refused, it probably is not.
+func (s *Set) Expect(ctx context.Context, id child.ID) {
+	if id.Kind.Role == kinds.AsRoute || !s.history.refusals.GaveUp(child.Request{Verb: "create", Kind: id.Kind}) {
+		s.Lookup(ctx, id)
+	}
+}
+
+// Refresh asks the API server about a child, and reports whether it has answered.
+func (s *Set) Refresh(ctx context.Context, id child.ID) bool {
+	s.try("read", id, func() error { return s.read(ctx, id) })
+	return s.Seen[id].Fault == nil || s.Seen[id].Presence == child.Foreign
+}
+
+func (s *Set) read(ctx context.Context, id child.ID) error {
+	object, routing := id.Kind.New(), s.rendering.Routing
+	switch err := s.cache.client.Get(ctx, client.ObjectKey{Namespace: routing.Namespace, Name: id.Name}, object); {
 	case apierrors.IsNotFound(err):
 		s.Seen[id] = child.Child{Presence: child.Absent}
 	case err != nil:
-		s.fail(id, "read", err)
 		return err
-	case metav1.IsControlledBy(object, s.routing):
+	case metav1.IsControlledBy(object, routing) || s.rendering.Recognises(object):
+		object.SetManagedFields(nil)
 		s.Seen[id] = child.Child{Presence: child.Ours, Object: object}
 	default:
-		s.Seen[id] = child.Child{Presence: child.Foreign, Fault: nameTaken(id, object, s.cache.holderOf(object))}
+		s.Seen[id] = child.Child{Presence: child.Foreign, Fault: nameTaken(id, object, s.cache.holderOf(ctx, object))}
 	}
 	return nil
 }
 
-func (s *Set) key(id child.ID) client.ObjectKey {
-	return client.ObjectKey{Namespace: s.routing.Namespace, Name: id.Name}
+// try makes the requests for one child and records their fault, unless too many of that sort have failed.
+func (s *Set) try(verb string, id child.ID, requests func() error) {
+	if s.Stale {
+		return
+	}
+	fault := s.history.refusals.Try(child.Request{Verb: verb, Kind: id.Kind}, func() (*child.Fault, bool) {
+		err := requests()
+		s.Stale = s.Stale || kube.IsNamespaceGoing(err)
+		if err == nil || s.Stale {
+			return nil, false
+		}
+		return requestFailed(id, verb, err), kube.IsTimeout(err)
+	})
+	if fault != nil {
+		s.fail(id, fault)
+	}
+}
+
+func (s *Set) fail(id child.ID, fault *child.Fault) {
+	fault.Lasting = s.history.hasLasted(id, time.Now()) || fault.Lasting
+	c := s.Seen[id]
+	c.Fault = fault
+	s.Seen[id] = c
 }
 
 // Apply carries out a decision. It never touches an object that is not this routing's.
 func (s *Set) Apply(ctx context.Context, want render.Want) {
-	switch c := s.Seen[want.ID]; {
-	case want.Action == render.Delete:
+	if want.Action == render.Delete {
 		s.remove(ctx, want.ID)
-	case want.Action == render.Keep || c.Fault != nil:
-	case c.Presence == child.Ours:
-		s.update(ctx, want)
-	case want.Action == render.Ensure:
-		s.create(ctx, want)
-	}
-}
-
-// create needs no read first: it cannot overwrite anything.
-func (s *Set) create(ctx context.Context, want render.Want) {
-	object := want.Object.DeepCopyObject().(client.Object)
-	object.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(s.routing, kinds.WorkspaceRouting.GroupVersionKind)})
-	render.FillSecrets(object)
-	err := s.cache.client.Create(ctx, object)
-	if err == nil {
-		s.wrote(want.ID, object)
 		return
 	}
-	// Any error may hide that the object is there: admission comes first, and an answer can be lost.
-	if apierrors.IsAlreadyExists(err) || s.Seen[want.ID].Presence == child.Unknown {
-		delete(s.Seen, want.ID)
-		s.Lookup(ctx, want.ID)
-	}
-	switch s.Seen[want.ID].Presence {
-	case child.Ours:
+	if c := s.Seen[want.ID]; c.Fault == nil && c.Presence != child.Ours && want.Action == render.Ensure {
+		s.create(ctx, want)
+	} else if c.Fault == nil && c.Presence == child.Ours {
 		s.update(ctx, want)
-	case child.Absent, child.Unknown:
-		s.fail(want.ID, "create", err)
-	case child.Foreign:
+	}
+	if c := s.Seen[want.ID]; c.Presence == child.Ours {
+		c.Contest = s.history.fights.Contest(want.ID)
+		s.Seen[want.ID] = c
 	}
 }
 
-func (s *Set) update(ctx context.Context, want render.Want) {
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		live := s.Seen[want.ID].Object
-		changed := want.Change(live)
-		render.FillSecrets(changed)
-		if equality.Semantic.DeepEqual(live, changed) {
-			return nil
-		}
-		// A merge patch replaces lists whole, and keeps the fields that our types do not know.
-		err := s.cache.client.Patch(ctx, changed, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}))
-		if err == nil {
-			s.wrote(want.ID, changed)
-		}
-		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-			return err
-		}
-		if err := s.Refresh(ctx, want.ID); err != nil {
-			return err
-		}
-		if s.Seen[want.ID].Presence != child.Ours {
-			return errGone
-		}
-		return err
-	})
-	if err != nil && s.Seen[want.ID].Fault == nil {
-		s.fail(want.ID, "update", err)
-	}
-}
-
-func (s *Set) wrote(id child.ID, object client.Object) {
-	s.Seen[id] = child.Child{Presence: child.Ours, Object: object}
-	s.Writes = append(s.Writes, kube.Wrote(object))
-}
-
-// remove counts a child that is going as gone. One that we could not read keeps its fault.
-func (s *Set) remove(ctx context.Context, id child.ID) {
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		live := s.Seen[id].Object
-		if live == nil || live.GetDeletionTimestamp() != nil {
-			return nil
-		}
-		if err := s.confirm(ctx); err != nil {
-			return err
-		}
-		err := s.cache.client.Delete(ctx, live, client.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())})
-		if apierrors.IsConflict(err) {
-			return errors.Join(s.Refresh(ctx, id), err)
-		}
-		if err = client.IgnoreNotFound(err); err == nil {
-			s.Writes = append(s.Writes, kube.Deleted(live))
-		}
-		return err
-	})
-	switch {
-	case errors.Is(err, errStale):
-	case err != nil:
-		s.fail(id, "delete", err)
-	case s.Seen[id].Presence != child.Unknown:
-		s.Seen[id] = child.Child{Presence: child.Absent}
-	}
-}
-
-// confirm checks, before a pass's first deletion, that the routing in the cache is the live one.
+// confirm checks, before a pass first deletes or adopts, that the routing in the cache is the live one.
 func (s *Set) confirm(ctx context.Context) error {
-	if !s.confirmed && !s.Stale {
-		var live v1alpha1.WorkspaceRouting
-		if err := s.cache.client.Get(ctx, client.ObjectKeyFromObject(s.routing), &live); client.IgnoreNotFound(err) != nil {
+	if !s.confirmed {
+		current, err := s.cache.client.IsCurrent(ctx, s.rendering.Routing)
+		if err != nil {
 			return err
 		}
-		s.confirmed = live.ResourceVersion == s.routing.ResourceVersion
-		s.Stale = !s.confirmed
+		s.confirmed, s.Stale = true, !current
 	}
 	if s.Stale {
 		return errStale
 	}
 	return nil
-}
-
-func (s *Set) fail(id child.ID, verb string, err error) {
-	c := s.Seen[id]
-	c.Fault = requestFailed(id, verb, err)
-	s.Seen[id] = c
 }

@@ -2,12 +2,16 @@ package devworkspace
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 const (
@@ -33,8 +37,8 @@ func isStopped(source *dwr.DevWorkspaceRouting) bool {
 	return source.Annotations[annotationStarted] == "false"
 }
 
-// specFor translates a routing. The namespace may be nil.
-func specFor(source *dwr.DevWorkspaceRouting, namespace *corev1.Namespace) v1alpha1.WorkspaceRoutingSpec {
+// specFor translates a routing. The user is that of its namespace, if that names one.
+func specFor(source *dwr.DevWorkspaceRouting, user string) v1alpha1.WorkspaceRoutingSpec {
 	class, _ := classOf(source)
 	setting := func(name string) string {
 		return strings.TrimSpace(source.Annotations[source.Spec.RoutingClass+annotationInfix+name])
@@ -49,7 +53,7 @@ func specFor(source *dwr.DevWorkspaceRouting, namespace *corev1.Namespace) v1alp
 		ServiceAccountName: setting("service-account"),
 		Endpoints:          withDefaults(spec.Endpoints),
 		Access: v1alpha1.Access{
-			Owner:  cmp.Or(setting("owner"), namespaceOwner(namespace)),
+			Owner:  cmp.Or(setting("owner"), user),
 			People: v1alpha1.People{Users: split(setting("users")), Groups: split(setting("groups"))},
 		},
 	}
@@ -70,9 +74,6 @@ func withDefaults(components map[string]v1alpha1.EndpointList) map[string]v1alph
 }
 
 func namespaceOwner(namespace *corev1.Namespace) string {
-	if namespace == nil {
-		return ""
-	}
 	return cmp.Or(namespace.Annotations[cheUsername], namespace.Labels[cheUsername])
 }
 
@@ -84,6 +85,24 @@ func split(list string) []string {
 		}
 	}
 	return items
+}
+
+// isOrphanOf reports whether a routing has lost its owner, as it does in a restore, and is the one that we make for a source.
+func isOrphanOf(routing *v1alpha1.WorkspaceRouting, source *dwr.DevWorkspaceRouting) bool {
+	id := source.Spec.DevWorkspaceID
+	free := metav1.GetControllerOfNoCopy(routing) == nil && routing.DeletionTimestamp == nil
+	return free && id != "" && routing.Labels[v1alpha1.LabelWorkspaceID] == id && routing.Spec.WorkspaceID == id &&
+		maps.Equal(routing.Spec.PodSelector, source.Spec.PodSelector)
+}
+
+// nameTaken is the status of a source whose name someone else's routing has.
+func nameTaken(source *dwr.DevWorkspaceRouting, routing *v1alpha1.WorkspaceRouting) dwr.Status {
+	owner := metav1.GetControllerOfNoCopy(routing)
+	ofNamesake := owner != nil && owner.Kind == kinds.DevWorkspaceRouting.Kind && owner.Name == source.Name
+	if ofNamesake || routing.DeletionTimestamp != nil {
+		return withPhase(source.Status, v1alpha1.PhasePreparing, "waiting for an earlier WorkspaceRouting of this name to go")
+	}
+	return withPhase(source.Status, v1alpha1.PhaseFailed, fmt.Sprintf("WorkspaceRouting %s exists and belongs to someone else", routing.Name))
 }
 
 // withPhase keeps the URLs and pod additions, since a change in those restarts the pod.

@@ -47,7 +47,7 @@ func TestSpecFor(t *testing.T) {
 			"}}, spec: {devworkspaceId: w1, routingClass: workspace-routing-oidc, podSelector: {a: b}, endpoints: {none: [], tools: [{name: web, targetPort: 80}]}}}")
 		want := parse[v1alpha1.WorkspaceRoutingSpec](t, "{workspaceId: w1, routingClass: oidc, podSelector: {a: b}, "+
 			"endpoints: {tools: [{name: web, targetPort: 80, exposure: public, protocol: http}]}, "+tc.want+"}")
-		if diff := cmp.Diff(*want, specFor(source, parse[corev1.Namespace](t, "metadata: {"+tc.namespace+"}"))); diff != "" {
+		if diff := cmp.Diff(*want, specFor(source, namespaceOwner(parse[corev1.Namespace](t, "metadata: {"+tc.namespace+"}")))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", tc.name, diff)
 		}
 	}

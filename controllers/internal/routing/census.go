@@ -1,12 +1,11 @@
 package routing
 
 import (
+	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/controllers/internal/cached"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -26,32 +25,26 @@ type phaseOf struct {
 	phase v1alpha1.Phase
 }
 
-func takeCensus(routings []*v1alpha1.WorkspaceRouting, classes []string, cfg *config.Config) census {
+func takeCensus(routings []*cached.Entry, classes []string, cfg *config.Config) census {
 	c := census{phases: map[phaseOf]int{}, degraded: map[string]int{}, unanswered: map[string]int{otherClass: 0}}
 	for _, class := range classes {
 		c.unanswered[class] = 0
 	}
-	for _, reason := range []string{v1alpha1.ReasonWriteFailed, v1alpha1.ReasonRouterSilent, v1alpha1.ReasonMeltdown, v1alpha1.ReasonMoving, v1alpha1.ReasonMoveStalled} {
+	for _, reason := range []string{v1alpha1.ReasonWriteFailed, v1alpha1.ReasonRouterSilent, v1alpha1.ReasonMeltdown, v1alpha1.ReasonMoving, v1alpha1.ReasonMoveStalled, v1alpha1.ReasonContested} {
 		c.degraded[reason] = 0
 	}
-	for _, routing := range routings {
-		class := render.ClassOf(routing, cfg)
+	for _, e := range routings {
+		routing, class := &e.Value, cmp.Or(e.Value.Class, cfg.DefaultClass)
 		if !slices.Contains(classes, class) {
 			class = otherClass
 		}
-		c.phases[phaseOf{class, routing.Status.Phase}]++
-		c.unanswered[class] += count(routing.Status.ObservedGeneration != routing.Generation && routing.DeletionTimestamp == nil)
-		if degraded := meta.FindStatusCondition(routing.Status.Conditions, v1alpha1.ConditionDegraded); degraded != nil && class != otherClass {
-			c.degraded[degraded.Reason]++
+		c.phases[phaseOf{class, routing.Phase}]++
+		c.unanswered[class] += count(!routing.Answered && !e.Deleting)
+		if routing.Degraded != "" && class != otherClass {
+			c.degraded[routing.Degraded]++
 		}
-		for _, endpoints := range routing.Status.ExposedEndpoints {
-			for i := range endpoints {
-				for _, route := range endpoints[i].Routes {
-					c.retiring += count(route.State == v1alpha1.RouteRetiring)
-					c.silent += count(route.State == v1alpha1.RouteSilent && !routing.Spec.Stopped)
-				}
-			}
-		}
+		c.retiring += int(routing.Retiring)
+		c.silent += int(routing.Silent)
 	}
 	return c
 }

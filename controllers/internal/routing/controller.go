@@ -7,30 +7,21 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/controllers/internal/cached"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/settings"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
-	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
-	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
-const (
-	workers = 16
-
-	indexDegraded = "degraded"
-	// indexFailedIn is followed by a namespace.
-	indexFailedIn = "failed/"
-)
+// A pass that hangs or has thousands of children makes way after a second.
+var limits = kube.Limits{Quick: 16, Slow: time.Second, All: 128}
 
 // Controller reconciles the routings of the classes that it has solvers for.
 type Controller struct {
@@ -39,13 +30,14 @@ type Controller struct {
 	solvers  render.Solvers
 	recorder events.EventRecorder
 
-	routings *kube.Store[*v1alpha1.WorkspaceRouting]
+	routings cached.Routings
 	children *children.Cache
 	// doubted is when we last had reason to think that we have missed something.
 	doubted atomic.Pointer[time.Time]
 
 	queue   kube.Queue
 	backoff workqueue.TypedRateLimiter[reconcile.Request]
+	echoes  kube.Echoes
 	memos   memos
 	pulse   pulse
 	metrics *metrics
@@ -54,15 +46,12 @@ type Controller struct {
 // Start begins to cache routings, and adds the controller to the manager.
 func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings.Settings, solvers render.Solvers, recorder events.EventRecorder) (*Controller, error) {
 	r := &Controller{client: c, settings: s, solvers: solvers, recorder: recorder, backoff: kube.Backoff()}
-	r.routings = kube.NewStore(kube.StoreOptions[*v1alpha1.WorkspaceRouting]{
-		Kind: kinds.WorkspaceRouting, Index: indexRouting,
-		Shrink: func(routing *v1alpha1.WorkspaceRouting) { status.Migrate(&routing.Status) },
-	})
+	r.routings = cached.NewRoutings(c, solvers)
 	r.children = children.NewCache(c, r.routings, r.childChanged)
 	r.metrics = newMetrics(r)
 	r.routings.OnChange(r.routingChanged)
 	r.routings.Start(ctx, c)
-	return r, r.queue.Register(mgr, "workspacerouting", controller.Options{Reconciler: r, MaxConcurrentReconciles: workers}, func() {
+	return r, r.queue.Register(mgr, "workspacerouting", controller.Options{Reconciler: r}, limits, func() {
 		// Time as a standby does not count towards a grace period.
 		r.doubted.Store(new(time.Now()))
 		r.Sweep()
@@ -81,7 +70,7 @@ func (r *Controller) Wait(ctx context.Context) error {
 }
 
 // Store is the cache of routings.
-func (r *Controller) Store() *kube.Store[*v1alpha1.WorkspaceRouting] { return r.routings }
+func (r *Controller) Store() cached.Routings { return r.routings }
 
 // Metrics collects the controller's metrics.
 func (r *Controller) Metrics() prometheus.Collector { return r.metrics }
@@ -90,10 +79,10 @@ func (r *Controller) Metrics() prometheus.Collector { return r.metrics }
 func (r *Controller) Sweep() {
 	for _, routing := range r.routings.List() {
 		priority := kube.Background
-		if routing.Status.ObservedGeneration != routing.Generation {
+		if !routing.Value.Answered {
 			priority = kube.Urgent
 		}
-		r.queue.Add(client.ObjectKeyFromObject(routing), priority)
+		r.queue.Add(routing.Key, priority)
 	}
 }
 
@@ -103,15 +92,4 @@ func (r *Controller) contact() kube.Contact {
 		contact = contact.And(kube.Contact{Holds: true, Since: *doubted})
 	}
 	return contact
-}
-
-func indexRouting(routing *v1alpha1.WorkspaceRouting) []string {
-	var keys []string
-	if meta.IsStatusConditionTrue(routing.Status.Conditions, v1alpha1.ConditionDegraded) {
-		keys = append(keys, indexDegraded)
-	}
-	if routing.Status.Phase == v1alpha1.PhaseFailed {
-		keys = append(keys, indexFailedIn+routing.Namespace)
-	}
-	return keys
 }

@@ -1,27 +1,23 @@
 package routing
 
 import (
-	"slices"
 	"sync"
-	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/workspace-routing/workspace-routing/internal/kube"
-	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// memo is what one pass over a routing tells the next. It saves requests and log lines;
-// nothing that matters is lost with it.
+// memo is what one pass over a routing tells the next. It saves requests and log lines.
+// Every routing has one, so what only a troubled one needs is behind a pointer.
 type memo struct {
-	writes    []kube.Write
-	writtenAt time.Time
-	retrying  bool
-	logged    string
-	// converged holds the inputs of the last pass that left nothing to write.
-	converged inputs
+	inputs inputs
+	// retrying means that the pass left something undone.
+	retrying bool
+	trouble  *trouble
 }
 
 type inputs struct {
@@ -29,6 +25,15 @@ type inputs struct {
 	generation int64
 	config     *config.Config
 }
+
+type trouble struct {
+	history children.History
+	logged  string
+	// stoppedAt stands in for that of a status that could not be stored, so that the routes close all the same.
+	stoppedAt *metav1.MicroTime
+}
+
+func (t *trouble) isOver() bool { return t.history.IsEmpty() && t.logged == "" && t.stoppedAt == nil }
 
 type memos struct {
 	mu    sync.RWMutex
@@ -54,14 +59,4 @@ func (m *memos) forget(key client.ObjectKey) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.byKey, key)
-}
-
-// cacheLags reports whether a pass would now repeat the last one's writes.
-func (r *Controller) cacheLags(m memo) bool {
-	return time.Since(m.writtenAt) < kube.CacheLagLimit && slices.ContainsFunc(m.writes, func(w kube.Write) bool {
-		if w.Kind == kinds.WorkspaceRouting {
-			return !r.routings.Shows(w)
-		}
-		return !r.children.Shows(w)
-	})
 }

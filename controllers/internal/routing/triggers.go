@@ -1,71 +1,66 @@
 package routing
 
 import (
+	"slices"
 	"sync"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/controllers/internal/cached"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
-	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 )
 
-func (r *Controller) routingChanged(old, current *v1alpha1.WorkspaceRouting) {
-	if current == nil {
-		r.queue.Add(client.ObjectKeyFromObject(old), kube.Background)
-		return
-	}
-	key := client.ObjectKeyFromObject(current)
+func (r *Controller) routingChanged(old, current *cached.Entry) {
 	switch {
-	case old == nil || old.UID != current.UID || old.Generation != current.Generation:
-		r.queue.Add(key, kube.Urgent)
-	case !r.memos.get(key).retrying:
+	case current == nil:
+		r.queue.Add(old.Key, kube.Background)
+	case old == nil || old.UID != current.UID || old.Value.Generation != current.Value.Generation:
+		r.queue.Add(current.Key, kube.Urgent)
+	case !r.memos.get(current.Key).retrying:
 		// While retrying, an error whose text differs each time would loop through its own status.
-		r.queue.Add(key, kube.Background)
+		r.queue.Add(current.Key, kube.Background)
 	}
 }
 
-func (r *Controller) childChanged(old, current client.Object) {
-	if r.pulse.add(reports(current) - reports(old)) {
-		r.wake(indexDegraded)
+func (r *Controller) childChanged(old, current *children.Entry) {
+	if r.pulse.add(verdicts(current) - verdicts(old)) {
+		r.wake(slices.DeleteFunc(r.routings.List(), func(e *cached.Entry) bool { return e.Value.Degraded == "" }))
 	}
 	if current == nil {
 		// Its name may be what another routing is waiting for.
-		r.wake(indexFailedIn + old.GetNamespace())
+		r.wake(r.routings.FailedIn(old.Key.Namespace))
+	} else if id := current.Value.OrphanOf; id != "" {
+		r.wake(r.routings.WithID(current.Key.Namespace, id))
 	}
-	for _, child := range []client.Object{old, current} {
-		owner := children.Owner(child)
-		if owner == nil {
-			continue
-		}
-		key := client.ObjectKey{Namespace: child.GetNamespace(), Name: owner.Name}
-		priority := kube.FollowUp
-		if routing := r.routings.Get(key); routing != nil && routing.Status.Phase == v1alpha1.PhasePreparing {
-			priority = kube.Finishing
-		}
-		r.queue.Add(key, priority)
+	r.wakeOwner(current)
+	if old != nil && (current == nil || current.Value.Owner != old.Value.Owner) {
+		r.wakeOwner(old)
 	}
 }
 
-func (r *Controller) wake(index string) {
-	for _, routing := range r.routings.Find(index) {
-		r.queue.Add(client.ObjectKeyFromObject(routing), kube.FollowUp)
+func (r *Controller) wakeOwner(child *children.Entry) {
+	if child == nil || child.Value.Owner == "" {
+		return
+	}
+	key := client.ObjectKey{Namespace: child.Key.Namespace, Name: child.Value.Owner}
+	priority := kube.FollowUp
+	if routing := r.routings.Get(key); routing != nil && routing.Value.Phase == v1alpha1.PhasePreparing {
+		priority = kube.Finishing
+	}
+	r.queue.Add(key, priority)
+}
+
+func (r *Controller) wake(routings []*cached.Entry) {
+	for _, routing := range routings {
+		r.queue.Add(routing.Key, kube.FollowUp)
 	}
 }
 
-// reports is 1 for a route of ours on which a router has given a verdict.
-func reports(object client.Object) int {
-	if children.Owner(object) == nil {
-		return 0
-	}
-	if route := platform.Wrap(object); route != nil && route.Verdict().State != platform.Silent {
-		return 1
-	}
-	return 0
-}
+func verdicts(child *children.Entry) int { return count(child != nil && child.Value.HasVerdict) }
 
 // pulse counts the routes in the cluster that have a verdict. With none, the router is at fault.
 type pulse struct {

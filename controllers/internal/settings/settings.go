@@ -128,13 +128,10 @@ func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder eve
 	reload := func() { queue.Add(s.key, kube.Urgent) }
 
 	// The watches only tell when to look, so one that drops an object does no harm.
-	configMaps := kube.NewStore(kube.StoreOptions[*corev1.ConfigMap]{Kind: kinds.ConfigMap, Namespace: s.key.Namespace, Name: s.key.Name})
-	configMaps.OnChange(func(_, _ *corev1.ConfigMap) { reload() })
+	configMaps := kube.NewSignal(kube.Source{Kind: kinds.ConfigMap, Namespace: s.key.Namespace, Name: s.key.Name}, reload)
 	configMaps.Start(ctx, s.client)
 	followDomain := sync.OnceFunc(func() {
-		ingresses := kube.NewStore(kube.StoreOptions[*configv1.Ingress]{Kind: kinds.ClusterIngress, Name: clusterIngressName})
-		ingresses.OnChange(func(_, _ *configv1.Ingress) { reload() })
-		ingresses.Start(ctx, s.client)
+		kube.NewSignal(kube.Source{Kind: kinds.ClusterIngress, Name: clusterIngressName}, reload).Start(ctx, s.client)
 	})
 
 	const activity = "load the config"
@@ -168,5 +165,5 @@ func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder eve
 		}
 		return reconcile.Result{RequeueAfter: recheckAPIs}, loaded(apis, changed)
 	})
-	return configMaps.Wait, queue.Register(mgr, "config", controller.Options{Reconciler: reconciler, NeedLeaderElection: new(false)}, reload)
+	return configMaps.Wait, queue.Register(mgr, "config", controller.Options{Reconciler: reconciler, NeedLeaderElection: new(false)}, kube.Limits{Quick: 1, Slow: time.Hour, All: 1}, reload)
 }

@@ -19,10 +19,10 @@ rules:
   - apiGroups: [gateway.networking.k8s.io]
     resources: [httproutes]
     verbs: [get, list, watch, create, patch, delete]
-  # The writes keep one WorkspaceRouting for each DevWorkspaceRouting.
+  # A patch records a default class with a login. The other writes keep one WorkspaceRouting for each DevWorkspaceRouting.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [get, list, watch, create, update, patch, delete]
   # An owner reference that blocks deletion needs update on the owner's finalizers.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings/status, workspaceroutings/finalizers]

@@ -15,10 +15,10 @@ import (
 
 var (
 	asked = request{Origin: "https://shop-ide.example.com", Challenge: access.Digest("secret")}
-	shop  = []*v1alpha1.WorkspaceRouting{{Spec: v1alpha1.WorkspaceRoutingSpec{
+	shop  = []workspace{workspaceOf(&v1alpha1.WorkspaceRouting{Spec: v1alpha1.WorkspaceRoutingSpec{
 		Access:    v1alpha1.Access{People: v1alpha1.People{Groups: []string{"team"}}},
 		Endpoints: map[string]v1alpha1.EndpointList{"tools": {{Name: "preview", Access: v1alpha1.People{Groups: []string{"reviewers"}}}}},
-	}}}
+	}})}
 )
 
 func equal[T any](t *testing.T, what string, got, want T) {
@@ -38,7 +38,7 @@ func check(t *testing.T, err error) {
 func TestCheckRequest(t *testing.T) {
 	for _, tc := range []struct {
 		name, challenge string
-		routings        []*v1alpha1.WorkspaceRouting
+		routings        []workspace
 		want            error
 	}{
 		{"right", asked.Challenge, shop, nil},

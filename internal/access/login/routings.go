@@ -3,7 +3,7 @@ package login
 import (
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
@@ -11,20 +11,44 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
 )
 
-// newRoutings returns a store that finds routings by the origins to which people may be returned.
-func newRoutings() *kube.Store[*v1alpha1.WorkspaceRouting] {
-	return kube.NewStore(kube.StoreOptions[*v1alpha1.WorkspaceRouting]{
-		Kind:  kinds.WorkspaceRouting,
-		Index: originsOf,
-		Shrink: func(routing *v1alpha1.WorkspaceRouting) {
-			routing.ObjectMeta = metav1.ObjectMeta{Namespace: routing.Namespace, Name: routing.Name, ResourceVersion: routing.ResourceVersion}
-			if routing.Status.PodAdditions == nil {
-				// No sidecar, so no login.
-				routing.Spec, routing.Status = v1alpha1.WorkspaceRoutingSpec{}, v1alpha1.WorkspaceRoutingStatus{}
-			}
-			routing.Status.PodAdditions, routing.Status.Conditions = nil, nil
-		},
-	})
+// workspace is what a login needs to know of a routing.
+type workspace struct {
+	// origins are those to which people may be returned.
+	origins []string
+	// groups are those that the routing names anywhere.
+	groups []string
+}
+
+// workspaces finds routings by their origins.
+type workspaces struct{ *kube.Store[workspace] }
+
+func newWorkspaces() workspaces {
+	keep := func(routing *v1alpha1.WorkspaceRouting, err error) workspace {
+		// With no sidecar there is no login.
+		if err != nil || routing.Status.PodAdditions == nil {
+			return workspace{}
+		}
+		return workspaceOf(routing)
+	}
+	index := func(e *kube.Entry[workspace]) []string { return e.Value.origins }
+	return workspaces{kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, keep, index)}
+}
+
+func (w workspaces) at(origin string) (found []workspace) {
+	for _, e := range w.Find(origin) {
+		found = append(found, e.Value)
+	}
+	return found
+}
+
+func workspaceOf(routing *v1alpha1.WorkspaceRouting) workspace {
+	groups := sets.New(routing.Spec.Access.Groups...)
+	for _, endpoints := range routing.Spec.Endpoints {
+		for i := range endpoints {
+			groups.Insert(endpoints[i].Access.Groups...)
+		}
+	}
+	return workspace{originsOf(routing), groups.UnsortedList()}
 }
 
 // originsOf reads the status, which users cannot write, and still takes only hosts that carry their endpoint's hash.

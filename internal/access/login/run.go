@@ -25,8 +25,8 @@ type Options struct {
 
 // Run serves logins until ctx ends. It waits for the cluster and the identity provider.
 func Run(ctx context.Context, cluster *rest.Config, options Options) error {
-	routings := newRoutings()
-	s, err := newServer(options, routings.Find, logr.FromContextOrDiscard(ctx))
+	routings := newWorkspaces()
+	s, err := newServer(options, routings.at, logr.FromContextOrDiscard(ctx))
 	if err != nil {
 		return err
 	}

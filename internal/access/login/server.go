@@ -10,7 +10,6 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/access/web"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
@@ -25,12 +24,12 @@ const (
 type server struct {
 	origin, keysDirectory string
 	provider              *provider
-	routingsAt            func(origin string) []*v1alpha1.WorkspaceRouting
+	routingsAt            func(origin string) []workspace
 	log                   logr.Logger
 }
 
 // newServer reports every problem with the options.
-func newServer(options Options, routingsAt func(origin string) []*v1alpha1.WorkspaceRouting, log logr.Logger) (*server, error) {
+func newServer(options Options, routingsAt func(origin string) []workspace, log logr.Logger) (*server, error) {
 	origin, urlErr := naming.HTTPSOrigin(options.URL)
 	if urlErr != nil {
 		urlErr = fmt.Errorf("--url: %w", urlErr)

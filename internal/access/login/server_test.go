@@ -15,7 +15,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/oauth2-proxy/mockoidc"
 
-	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/access/web"
 )
@@ -53,8 +52,8 @@ func beginTrip(t *testing.T, who *mockoidc.MockUser, changes url.Values) *trip {
 	s, err := newServer(Options{
 		URL: loginOrigin, Issuer: issuer.Issuer(), ClientID: issuer.ClientID, ClientSecretFile: secret,
 		Scopes: []string{"email", "groups"}, GroupsClaim: "groups", SigningKeys: keysDirectory(t),
-	}, func(origin string) []*v1alpha1.WorkspaceRouting {
-		return map[string][]*v1alpha1.WorkspaceRouting{asked.Origin: shop}[origin]
+	}, func(origin string) []workspace {
+		return map[string][]workspace{asked.Origin: shop}[origin]
 	}, logr.Discard())
 	check(t, err)
 	check(t, s.provider.discover(t.Context()))
@@ -114,7 +113,7 @@ func TestLoginsThatEndInAPage(t *testing.T) {
 		{name: "another browser", then: func(tr *trip) { tr.cookies = nil }, want: pageStaleLogin},
 		{name: "wrong code", then: func(tr *trip) { tr.callback.Set("code", "x") }, want: pageFailed},
 		{name: "refused", then: func(tr *trip) { tr.callback.Set("error", "access_denied") }, want: pageProviderRefused("access_denied")},
-		{name: "workspace gone", then: func(tr *trip) { tr.routingsAt = newRoutings().Find }, want: pageNoWorkspace},
+		{name: "workspace gone", then: func(tr *trip) { tr.routingsAt = newWorkspaces().at }, want: pageNoWorkspace},
 		{name: "keys gone", then: func(tr *trip) { tr.keysDirectory += "/gone" }, want: pageNoKey},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

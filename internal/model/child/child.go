@@ -3,7 +3,6 @@ package child
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -38,7 +37,7 @@ const (
 	Unknown Presence = iota
 	// Absent means that the API server has said that the name is free.
 	Absent
-	// Ours means that the routing controls the object.
+	// Ours means that the routing controls the object, or is about to take it back.
 	Ours
 	// Foreign means that someone else's object has the name.
 	Foreign
@@ -50,6 +49,8 @@ type Child struct {
 	// Object is set exactly when the child is Ours.
 	Object solver.Object
 	Fault  *Fault
+	// Contest describes what keeps undoing our writes to an object that is otherwise in order.
+	Contest string
 }
 
 // IsMissing reports whether we know that the routing does not have the child.
@@ -62,22 +63,40 @@ type Fault struct {
 	Message string
 	// Routine faults are part of a cluster's ordinary life, and not worth a log line.
 	Routine bool
+	// Lasting faults have stood too long, or are too firm, to wait for while access is at stake.
+	Lasting bool
 }
 
 // MayPass reports whether the fault can go away with nobody's help.
-func (f *Fault) MayPass() bool { return f.Reason == v1alpha1.ReasonWriteFailed }
+func (f *Fault) MayPass() bool {
+	return f.Reason == v1alpha1.ReasonWriteFailed || f.Reason == v1alpha1.ReasonContested
+}
 
 // Seen holds the records of one routing's children.
 type Seen map[ID]Child
 
 // IDs lists the records in a fixed order.
-func (s Seen) IDs() []ID { return slices.SortedFunc(maps.Keys(s), ID.Compare) }
+func (s Seen) IDs() []ID { return s.where(func(Child) bool { return true }) }
 
 // Faulty lists the records with a fault, in a fixed order.
-func (s Seen) Faulty() []ID {
-	var ids []ID
+func (s Seen) Faulty() []ID { return s.where(func(c Child) bool { return c.Fault != nil }) }
+
+// Contested lists the records with a contest, in a fixed order.
+func (s Seen) Contested() []ID { return s.where(func(c Child) bool { return c.Contest != "" }) }
+
+// HasOpenings reports whether there may be a Service or a route, which the end of a stop has to close.
+func (s Seen) HasOpenings() bool {
 	for id, c := range s {
-		if c.Fault != nil {
+		if id.Kind.Role != kinds.AsGuard && !c.IsMissing() {
+			return true
+		}
+	}
+	return false
+}
+
+func (s Seen) where(matches func(Child) bool) (ids []ID) {
+	for id, c := range s {
+		if matches(c) {
 			ids = append(ids, id)
 		}
 	}

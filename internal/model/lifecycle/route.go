@@ -1,6 +1,8 @@
 package lifecycle
 
 import (
+	"fmt"
+
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
@@ -41,6 +43,10 @@ func Gather(r *render.Rendering, wants []render.RouteWant, seen child.Seen) map[
 		// A new scheme or port counts only once the object has been brought up to date.
 		if want.Current && want.Action != render.Keep && c.Fault == nil {
 			route.Origin = e.Origin
+		}
+		if host := render.HostOf(route.Origin); c.Object != nil && platform.Wrap(c.Object).Host() != host {
+			// Whatever the router has accepted, it is not our URL.
+			route.Verdict = platform.Verdict{State: platform.Rejected, Detail: fmt.Sprintf("something else has changed the host of %s from %s to %q", want.ID, host, platform.Wrap(c.Object).Host())}
 		}
 		routes[e] = append(routes[e], route)
 	}

@@ -66,7 +66,7 @@ func Config(t testing.TB, keys ...string) *config.Config {
 
 // Render renders a routing in its class.
 func Render(routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *render.Rendering {
-	return render.Render(Solvers.Find(render.ClassOf(routing, cfg)), routing, cfg)
+	return render.Render(Solvers.Find(Solvers.ClassOf(routing, cfg)), routing, cfg)
 }
 
 // Healthy has every child of a rendering, with its Routes admitted.

@@ -56,6 +56,12 @@ func Object(readable string, identity ...string) string {
 	return join(stem, hash(nameHashLength, append([]string{readable}, identity...)...))
 }
 
+// PurposeOf reads back what follows a workspace's id in a name from Object. It is exact for short, plain text only.
+func PurposeOf(name, workspaceID string) string {
+	_, rest, _ := strings.Cut(name, slug(workspaceID)+"-")
+	return rest[:max(strings.LastIndexByte(rest, '-'), 0)]
+}
+
 // Discoverable names an endpoint's own Service: as written, if a Service can have that name.
 func Discoverable(endpoint string) string {
 	valid := endpoint != "" && len(endpoint) <= maxLabel && endpoint[0] >= 'a' && !strings.HasSuffix(endpoint, "-") &&

@@ -36,6 +36,13 @@ func (r httpRoute) Host() string {
 	return string(r.Spec.Hostnames[0])
 }
 
+func (r httpRoute) Routers() (routers []string) {
+	for _, ref := range r.Spec.ParentRefs {
+		routers = append(routers, Router(&config.Config{Platform: config.PlatformGateway, GatewayParent: r.parent(ref)}))
+	}
+	return routers
+}
+
 func (r httpRoute) Point(host string, backend solver.Backend) {
 	r.Spec.Hostnames = []gatewayv1.Hostname{gatewayv1.Hostname(host)}
 	r.Spec.Rules = []gatewayv1.HTTPRouteRule{{

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
@@ -46,6 +47,11 @@ func (i ingress) Host() string {
 		return ""
 	}
 	return i.Spec.Rules[0].Host
+}
+
+// Routers allows for a class that the API server has filled in.
+func (i ingress) Routers() []string {
+	return []string{Router(&config.Config{}), Router(&config.Config{IngressClass: ptr.Deref(i.Spec.IngressClassName, "")})}
 }
 
 func (i ingress) Point(host string, backend solver.Backend) {

@@ -17,6 +17,8 @@ type Route interface {
 	Object() solver.Object
 	// Host is the host that the object serves.
 	Host() string
+	// Routers are the values of Router under which the object may have been made.
+	Routers() []string
 	// Point sets the host and the backend, and leaves the rest as it is.
 	Point(host string, backend solver.Backend)
 	// Verdict is what the router has written about the object as it is now.

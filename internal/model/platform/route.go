@@ -38,6 +38,10 @@ func (r openShiftRoute) Object() solver.Object { return r.Route }
 
 func (r openShiftRoute) Host() string { return r.Spec.Host }
 
+func (openShiftRoute) Routers() []string {
+	return []string{Router(&config.Config{Platform: config.PlatformRoute})}
+}
+
 func (r openShiftRoute) Point(host string, backend solver.Backend) {
 	r.Spec.Host, r.Spec.Path, r.Spec.AlternateBackends = host, "/", nil
 	r.Spec.To = routev1.RouteTargetReference{Kind: "Service", Name: backend.Service, Weight: new(int32(100))}

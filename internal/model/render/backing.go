@@ -21,6 +21,8 @@ type Backing struct {
 	ports map[v1alpha1.ServicePort][]string
 	// faultyGuards has the gravest first.
 	faultyGuards []child.ID
+	// lax is a guard that may be letting in someone whom the spec keeps out.
+	lax *child.ID
 }
 
 // Backing takes stock of the Services and guards.
@@ -35,8 +37,12 @@ func (r *Rendering) Backing(seen child.Seen) Backing {
 		}
 	}
 	for _, guard := range r.Objects {
-		if id := child.IDOf(guard); seen[id].Fault != nil {
+		id := child.IDOf(guard)
+		if seen[id].Fault != nil {
 			b.faultyGuards = append(b.faultyGuards, id)
+		}
+		if b.lax == nil && isLax(seen[id], guard) {
+			b.lax = &id
 		}
 	}
 	slices.SortStableFunc(b.faultyGuards, func(x, y child.ID) int { return cmp.Compare(gravity(seen[y]), gravity(seen[x])) })
@@ -79,9 +85,20 @@ func (b Backing) Faulty(e *Endpoint) []child.ID {
 	return ids
 }
 
+// ClosedBy returns the guard for whose sake an endpoint must have no route, or nil.
+func (b Backing) ClosedBy(e *Endpoint) *child.ID {
+	if !e.Protected {
+		return nil
+	}
+	return b.lax
+}
+
 // Allow returns the action that is safe for a route, given what it depends on.
 func (b Backing) Allow(route RouteWant) Action {
 	e, mayCreate := route.Endpoint, true
+	if b.ClosedBy(e) != nil {
+		return Delete
+	}
 	for _, id := range b.Faulty(e) {
 		presence := b.seen[id].Presence
 		if presence == child.Foreign {

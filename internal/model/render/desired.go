@@ -8,6 +8,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/naming"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
@@ -175,7 +176,7 @@ func (r *Rendering) desiredRoutes(mode Mode, seen child.Seen, ids []child.ID) (c
 		if id.Kind.Role != kinds.AsRoute || current[id] != nil {
 			continue
 		}
-		if e := r.endpointOf(id, seen[id]); mode != Stopped && e.keeps(seen[id]) {
+		if e := r.endpointOf(id, seen[id]); mode != Stopped && e.keeps(seen[id]) && r.hasOwnHost(e, id, seen[id]) {
 			older[e] = append(older[e], r.olderRoute(e, id, seen[id]))
 		} else {
 			closed = append(closed, Want{ID: id, Action: Delete})
@@ -213,12 +214,21 @@ func (e *Endpoint) keeps(route child.Child) bool {
 	return isProtected(route.Object) == e.Protected && route.Object.GetDeletionTimestamp() == nil
 }
 
+// hasOwnHost is false for a route that came from another namespace's backup, or that someone has pointed
+// elsewhere while we had no record of it.
+func (r *Rendering) hasOwnHost(e *Endpoint, id child.ID, route child.Child) bool {
+	if _, recorded := r.recorded[id]; recorded || route.Object == nil {
+		return true
+	}
+	return naming.HostHashOf(platform.Wrap(route.Object).Host()) == naming.HostHash(r.Routing.Namespace, r.WorkspaceID, e.Name)
+}
+
 func (r *Rendering) olderRoute(e *Endpoint, id child.ID, route child.Child) RouteWant {
 	was := r.recorded[id].RouteStatus
 	origin := was.Origin
 	if origin == "" && route.Object != nil {
 		origin = originOf(r.Config, platform.Wrap(route.Object).Host())
 	}
-	change := func(live solver.Object) solver.Object { return r.followSpec(e, live, hostOf(origin)) }
+	change := func(live solver.Object) solver.Object { return r.followSpec(e, live, HostOf(origin)) }
 	return RouteWant{Want: Want{ID: id, Action: UpdateOnly, Change: change}, Endpoint: e, Was: was, Origin: origin}
 }

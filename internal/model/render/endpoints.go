@@ -39,12 +39,19 @@ func (r *renderer) listEndpoints() {
 			r.markDuplicates(r.uses[e.Name])
 		}
 	}
+	r.named = map[string]*Endpoint{}
 	for _, e := range r.Endpoints {
+		if !e.Duplicate {
+			r.named[e.Name] = e
+		}
 		if e.Publish == solver.PublishRoute && e.Problem == "" {
 			r.chooseHost(e)
 		}
 	}
 }
+
+// maxComponents bounds a message that each use of a name repeats.
+const maxComponents = 2
 
 // markDuplicates lets the use of a name that is already served keep what it has.
 func (r *renderer) markDuplicates(uses []*Endpoint) {
@@ -59,9 +66,12 @@ func (r *renderer) markDuplicates(uses []*Endpoint) {
 			keeper = e
 		}
 	}
+	if components = slices.Compact(components); len(components) > maxComponents {
+		components = append(components[:maxComponents], "others")
+	}
+	problem := "the name is used more than once, in components " + strings.Join(components, " and ")
 	for _, e := range uses {
-		e.Problem = "the name is used more than once, in components " + strings.Join(components, " and ")
-		e.Duplicate, e.Protected = e != keeper, protected
+		e.Problem, e.Duplicate, e.Protected = problem, e != keeper, protected
 	}
 }
 
@@ -116,9 +126,13 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 	if e.Problem != "" {
 		return
 	}
-	name := naming.Object(r.WorkspaceID+"-"+e.Name, e.host, platform.Router(r.Config), strconv.FormatBool(e.Protected))
+	name := routeName(r.WorkspaceID, e.Name, e.host, platform.Router(r.Config), e.Protected)
 	e.Route = platform.Build(r.Config, name, e.host, e.Backend).Object()
 	r.stamp(e.Route, e)
+}
+
+func routeName(workspaceID, endpoint, host, router string, protected bool) string {
+	return naming.Object(workspaceID+"-"+endpoint, host, router, strconv.FormatBool(protected))
 }
 
 // mismatch says why a class and the platform cannot work together, so that TLS or a login is never dropped.

@@ -1,10 +1,12 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
@@ -55,18 +57,39 @@ func (r *Rendering) narrow(live *corev1.Service) *corev1.Service {
 			return nil
 		}
 	}
-	open, protected := map[string]bool{}, map[string]bool{}
+	// Ports go by their targets, since a class may name them as it likes.
+	open, protected := r.sidecarPorts(), map[target]bool{}
 	for _, e := range served {
-		name := solver.DirectPort(e.Endpoint).Name
-		open[name], protected[name] = true, protected[name] || e.Protected
+		t := targetOf(solver.DirectPort(e.Endpoint))
+		open[t], protected[t] = true, protected[t] || e.Protected
 	}
 	narrowed := live.DeepCopy()
 	narrowed.Spec.Ports = slices.DeleteFunc(narrowed.Spec.Ports, func(port corev1.ServicePort) bool {
-		// A named target is a sidecar's, which only the solver knows about.
-		return port.TargetPort.Type == intstr.Int && (!open[port.Name] || protected[port.Name])
+		// What a named target stands for, only the solver knows.
+		return port.TargetPort.Type == intstr.Int && (!open[targetOf(port)] || protected[targetOf(port)])
 	})
 	if len(narrowed.Spec.Ports) == 0 {
 		return nil
 	}
 	return narrowed
+}
+
+// target is a port of the pod.
+type target struct {
+	protocol corev1.Protocol
+	port     int32
+}
+
+func targetOf(port corev1.ServicePort) target {
+	return target{cmp.Or(port.Protocol, corev1.ProtocolTCP), cmp.Or(port.TargetPort.IntVal, port.Port)}
+}
+
+func (r *Rendering) sidecarPorts() map[target]bool {
+	ports := map[target]bool{}
+	for _, container := range ptr.Deref(r.PodAdditions, v1alpha1.PodAdditions{}).Containers {
+		for _, port := range container.Ports {
+			ports[target{cmp.Or(port.Protocol, corev1.ProtocolTCP), port.ContainerPort}] = true
+		}
+	}
+	return ports
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -60,15 +61,11 @@ func (s Solvers) Find(class string) solver.Solver {
 	return nil
 }
 
-// ClassOf is the class in force for a routing.
-func ClassOf(routing *v1alpha1.WorkspaceRouting, cfg *config.Config) string {
-	return cmp.Or(routing.Spec.RoutingClass, routing.Status.RoutingClass, cfg.DefaultClass)
-}
-
 // Render works out what a routing should have. It reads the status for what must not change under a running workspace.
 func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
 	class := s.Class()
-	r := renderer{class: class, servedIn: map[string]string{}, Rendering: &Rendering{
+	r := renderer{servedIn: map[string]string{}, Rendering: &Rendering{
+		class:       class,
 		Routing:     routing,
 		Config:      cfg,
 		Class:       class.Name,
@@ -105,7 +102,6 @@ func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Con
 
 type renderer struct {
 	*Rendering
-	class config.Class
 	// servedIn has the component in which the status shows an endpoint as served.
 	servedIn map[string]string
 }
@@ -217,13 +213,15 @@ func (r *renderer) pin(additions *v1alpha1.PodAdditions) *v1alpha1.PodAdditions 
 	if additions == nil || status.PodAdditions == nil || starting {
 		return additions
 	}
+	running := map[string]*corev1.Container{}
+	for i, container := range status.PodAdditions.Containers {
+		running[container.Name] = &status.PodAdditions.Containers[i]
+	}
 	additions = additions.DeepCopy()
 	for i := range additions.Containers {
 		container := &additions.Containers[i]
-		for _, running := range status.PodAdditions.Containers {
-			if running.Name == container.Name {
-				container.Image, container.Resources = running.Image, running.Resources
-			}
+		if was := running[container.Name]; was != nil {
+			container.Image, container.Resources = was.Image, was.Resources
 		}
 	}
 	return additions

@@ -31,8 +31,11 @@ type Rendering struct {
 	Objects      []solver.Object
 	PodAdditions *v1alpha1.PodAdditions
 
+	class  config.Class
+	guards map[child.ID]solver.Object
 	// uses has the endpoints of each name, with those of exposure none.
 	uses     map[string][]*Endpoint
+	named    map[string]*Endpoint
 	recorded map[child.ID]recordedRoute
 }
 
@@ -64,14 +67,7 @@ type Endpoint struct {
 }
 
 // Endpoint returns the endpoint that a name stands for, or nil.
-func (r *Rendering) Endpoint(name string) *Endpoint {
-	for _, e := range r.uses[name] {
-		if !e.Duplicate && e.Exposure != v1alpha1.ExposureNone {
-			return e
-		}
-	}
-	return nil
-}
+func (r *Rendering) Endpoint(name string) *Endpoint { return r.named[name] }
 
 // All returns every object, in the order in which to create them.
 func (r *Rendering) All() []solver.Object {
@@ -136,7 +132,8 @@ func (e *Endpoint) InternalURL(namespace string, service v1alpha1.ServicePort) s
 	return e.URL("http" + address)
 }
 
-func hostOf(origin string) string {
+// HostOf returns the host of an origin.
+func HostOf(origin string) string {
 	u, err := url.Parse(origin)
 	if err != nil {
 		return ""

@@ -44,7 +44,7 @@ func (e endpoint) status() (v1alpha1.ExposedEndpoint, endpointFindings) {
 	return exposed, found
 }
 
-func (e endpoint) wasServed() bool { return e.Was.Service != nil }
+func (e endpoint) wasServed() bool { return e.Was.Service != nil && e.Was.InternalURL != "" }
 
 // lacksPort reports whether the Service is there, but not yet as the spec has it.
 func (e endpoint) lacksPort() bool {
@@ -68,6 +68,9 @@ func (e endpoint) routedURL() string {
 func (e endpoint) publishURLs(exposed *v1alpha1.ExposedEndpoint) {
 	if e.lacksPort() {
 		exposed.Service, exposed.InternalURL = e.Was.Service, e.Was.InternalURL
+		if !e.wasServed() {
+			return
+		}
 	} else {
 		own := e.seen.Children[child.Service(e.OwnService)]
 		exposed.Service = new(e.Service(own.Fault == nil || own.Presence == child.Ours))
@@ -98,12 +101,20 @@ func (e endpoint) findings() (found endpointFindings) {
 		}
 		found.shared, found.blamed = append(found.shared, fault), append(found.blamed, id)
 	}
+	if service := e.seen.Children[child.Service(e.Backend.Service)]; service.Contest != "" && e.lacksPort() {
+		found.shared = append(found.shared, finding{waiting, v1alpha1.ReasonContested, service.Contest})
+	}
 	stillServed := e.wasServed() && e.backing.Serves(*e.Was.Service)
 	if problem := e.rendering.Problem; problem != "" && !e.Duplicate && !stillServed {
 		found.shared = append(found.shared, ofProblem(problem))
 	}
 	if own := child.Service(e.OwnService); e.seen.Children[own].Fault != nil {
 		found.own, found.blamed = append(found.own, ofFault(e.seen.Children[own])), append(found.blamed, own)
+	}
+
+	if guard := e.backing.ClosedBy(e.Endpoint); guard != nil && e.Publish == solver.PublishRoute {
+		found.shared = append(findings{e.closure(*guard)}, found.shared...)
+		return found
 	}
 
 	carrier := e.seen.Routes[e.Endpoint].Carrier()
@@ -126,6 +137,15 @@ func (e endpoint) findings() (found endpointFindings) {
 	}
 	found.own = append(found.own, why)
 	return found
+}
+
+func (e endpoint) closure(guard child.ID) finding {
+	c := e.seen.Children[guard]
+	why := ofContest(c)
+	if c.Fault != nil {
+		why = ofFault(c)
+	}
+	return finding{max(why.severity, waiting), why.reason, "the protected endpoints are closed until " + guard.String() + " has the people of the spec: " + why.message}
 }
 
 // whyUnpublished says why the current route does not carry the URL. Settling needs no excuse.

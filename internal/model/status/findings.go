@@ -19,7 +19,9 @@ const (
 type severity int
 
 const (
-	tolerated severity = iota + 1
+	// noted changes nothing but the message of a routing that is otherwise well.
+	noted severity = iota + 1
+	tolerated
 	waiting
 	failed
 )
@@ -43,6 +45,8 @@ func ofFault(c child.Child) finding {
 	return found
 }
 
+func ofContest(c child.Child) finding { return finding{tolerated, v1alpha1.ReasonContested, c.Contest} }
+
 type findings []finding
 
 // worst returns the phase that the findings add up to.
@@ -53,7 +57,7 @@ func (f findings) worst() (v1alpha1.Phase, finding) {
 	if summary := f.summary(waiting); summary.reason != "" {
 		return v1alpha1.PhasePreparing, summary
 	}
-	return v1alpha1.PhaseReady, finding{reason: v1alpha1.ReasonReady}
+	return v1alpha1.PhaseReady, finding{reason: v1alpha1.ReasonReady, message: f.summary(noted).message}
 }
 
 // summary joins the findings of one severity. It has no reason if there are none.

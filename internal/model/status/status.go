@@ -39,6 +39,12 @@ func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.Workspa
 	} else {
 		all = fillRunning(&status, r, seen)
 	}
+	for _, id := range seen.Children.Contested() {
+		all = append(all, ofContest(seen.Children[id]))
+	}
+	if trimAttributes(&status) {
+		all = append(all, finding{noted, v1alpha1.ReasonReady, attributesNote})
+	}
 	conclude(&status, &r.Routing.Status, all, now)
 	return status
 }
@@ -74,6 +80,10 @@ func fillRunning(status *v1alpha1.WorkspaceRoutingStatus, r *render.Rendering, s
 func fillStopped(status *v1alpha1.WorkspaceRoutingStatus, r *render.Rendering, seen Observed) (all findings) {
 	for _, e := range r.Endpoints {
 		exposed := v1alpha1.ExposedEndpoint{Name: e.Name, Attributes: e.Attributes, Phase: v1alpha1.PhaseStopped, Routes: routesOf(e, seen)}
+		// This record finds the Service again if it loses its label, and with it its place in the cache.
+		if service := seen.Children[child.Service(e.Backend.Service)]; service != (child.Child{}) && !service.IsMissing() {
+			exposed.Service = new(e.Service(false))
+		}
 		status.ExposedEndpoints[e.Component] = append(status.ExposedEndpoints[e.Component], exposed)
 	}
 	// Nobody waits for a stopped routing, but a fault in cleaning up should still show.

@@ -26,9 +26,9 @@ func compute(r *render.Rendering, seen child.Seen, at time.Time, meltdown bool) 
 	timers := lifecycle.Timers{Now: at, Config: r.Config, Contact: lifecycle.Streak{Holds: true}, Router: lifecycle.Streak{Holds: !meltdown}}
 	stop := timers.Stop(r.Routing.Spec.Stopped, r.Routing.Status.StoppedAt)
 	observed := status.Observed{Children: seen, Routes: map[*render.Endpoint]lifecycle.Result{}, StoppedAt: stop.At, Meltdown: meltdown}
-	wants := r.Desired(stop.Mode, seen).Routes
+	wants, backing := r.Desired(stop.Mode, seen).Routes, r.Backing(seen)
 	for i := range wants {
-		wants[i].Action = r.Backing(seen).Allow(wants[i])
+		wants[i].Action = backing.Allow(wants[i])
 	}
 	for e, routes := range lifecycle.Gather(r, wants, seen) {
 		observed.Routes[e] = lifecycle.Step(routes, stop.At != nil, timers)

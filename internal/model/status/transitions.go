@@ -22,7 +22,8 @@ func isProgress(reason string) bool {
 func HoldUntil(before, after *v1alpha1.WorkspaceRoutingStatus) time.Time {
 	was := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionReady)
 	is := meta.FindStatusCondition(after.Conditions, v1alpha1.ConditionReady)
-	if was == nil || was.Reason != v1alpha1.ReasonWaitingForRouter || is.Reason != was.Reason || is.ObservedGeneration != was.ObservedGeneration {
+	stillWaiting := was != nil && was.Reason == v1alpha1.ReasonWaitingForRouter && is.Reason == was.Reason
+	if !stillWaiting || after.ObservedGeneration != before.ObservedGeneration || after.RoutingClass != before.RoutingClass {
 		return time.Time{}
 	}
 	return was.LastTransitionTime.Add(progressDelay)

@@ -22,6 +22,9 @@ const (
 	accessVerb     = "open"
 	accessResource = "workspaceendpoints"
 
+	// Each has a RoleBinding that repeats all of the routing's people.
+	maxProxies = 128
+
 	cookieSecretPath = "/var/run/workspace-routing"
 	redirectPrefix   = "serviceaccounts.openshift.io/oauth-redirecturi."
 )
@@ -37,8 +40,12 @@ func (oauth) Class() config.Class {
 
 func (oauth) Solve(in *solver.Input) (*solver.Plan, error) {
 	proxied, ports := guard.Proxied(in), guard.NewPorts(in)
-	plan := guard.Plan(in, guard.Options{ProxyPort: ports.ProxyFor})
-	if len(proxied) == 0 {
+	options := guard.Options{ProxyPort: ports.ProxyFor}
+	if len(proxied) > maxProxies {
+		options.Refusal = fmt.Sprintf("class openshift-oauth runs a sidecar for each protected endpoint, and a routing may have %d", maxProxies)
+	}
+	plan := guard.Plan(in, options)
+	if len(proxied) == 0 || options.Refusal != "" {
 		return plan, nil
 	}
 

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
@@ -47,7 +48,7 @@ func CheckWith(s solver.Solver, configMap map[string]string) error {
 			return err
 		}
 		c := checker{s, cfg, maps.Clone(cfg.ClassSettings(s.Class().Name))}
-		for _, rule := range []func() error{c.plansEverything, c.isRepeatable, c.namesAreValidAndItsOwn, c.sharingRestartsNoPod, c.failsClosed} {
+		for _, rule := range []func() error{c.plansEverything, c.isRepeatable, c.namesAreValidAndItsOwn, c.sharingRestartsNoPod, c.failsClosed, c.outlastsAFailure} {
 			if err := rule(); err != nil {
 				errs = append(errs, fmt.Errorf("on platform %s: %w", platform, err))
 				// The later rules take this one for granted.
@@ -170,6 +171,26 @@ func (c checker) failsClosed() error {
 	for _, e := range c.render(ownerless).Endpoints {
 		if e.Protected && e.Route != nil {
 			return errors.New(e.Describe("it is exposed although the routing has no owner"))
+		}
+	}
+	return nil
+}
+
+// failing is a solver's class on a day when its code fails.
+type failing struct{ solver.Solver }
+
+func (failing) Solve(*solver.Input) (*solver.Plan, error) { return nil, errors.New("failed") }
+
+func (c checker) outlastsAFailure() error {
+	routing, seen := sample("a"), child.Seen{}
+	served := c.render(routing)
+	for _, service := range served.Services {
+		seen[child.IDOf(service)] = child.Child{Presence: child.Ours, Object: service}
+	}
+	routing.Status.PodAdditions = served.PodAdditions
+	for _, want := range render.Render(failing{c.solver}, routing, c.config).Desired(render.Running, seen).Last {
+		if service := seen[want.ID].Object; want.Action == render.Delete || !equality.Semantic.DeepEqual(want.Change(service), service) {
+			return fmt.Errorf("%s would lose a port if the solver failed; aim each port at an endpoint's targetPort, at a name, or at a port that a sidecar declares", want.ID)
 		}
 	}
 	return nil

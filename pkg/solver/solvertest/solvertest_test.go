@@ -51,6 +51,7 @@ func TestMistakesAreCaught(t *testing.T) {
 		"cannot hold":       func(_ *solver.Input, p *solver.Plan) { p.Objects = append(p.Objects, &corev1.Pod{}) },
 		"changed its input": func(in *solver.Input, _ *solver.Plan) { in.Routing.Spec.PodSelector["x"] = "y" },
 		"around the login":  func(_ *solver.Input, p *solver.Plan) { p.Services[1].Spec.Ports[0].TargetPort = intstr.FromInt32(3100) },
+		"would lose a port": func(_ *solver.Input, p *solver.Plan) { p.Services[1].Spec.Ports[0].TargetPort = intstr.FromInt32(1) },
 		"different plans": func(_ *solver.Input, p *solver.Plan) {
 			passes++
 			p.PodAdditions.Containers[0].Args = []string{fmt.Sprint(passes)}

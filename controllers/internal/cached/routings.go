@@ -1,0 +1,113 @@
+// Package cached is the store of routings that the controllers share.
+package cached
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/status"
+)
+
+// Routing is what is kept of a routing: enough to sort and count it, and its packed form.
+type Routing struct {
+	Generation int64
+	// Class is empty for a routing that has yet to get the default.
+	Class string
+	Phase v1alpha1.Phase
+	// Degraded is the reason of that condition.
+	Degraded string
+	// Retiring and Silent count its routes.
+	Retiring, Silent int32
+	// Answered means that the status is for the present spec.
+	Answered bool
+
+	// otherID is the workspace id, if that is not the routing's name.
+	otherID string
+	packed  kube.Packed
+}
+
+// Entry is a routing in the store.
+type Entry = kube.Entry[Routing]
+
+// Routings holds every routing in the cluster.
+type Routings struct {
+	*kube.Store[Routing]
+	client *kube.Client
+}
+
+// NewRoutings returns a store that is empty until it is started.
+func NewRoutings(c *kube.Client, solvers render.Solvers) Routings {
+	keep := func(routing *v1alpha1.WorkspaceRouting, err error) Routing {
+		if err != nil {
+			// The schema vouches for the spec, so the fault is in the status. The next pass replaces that.
+			routing.Status = v1alpha1.WorkspaceRoutingStatus{RoutingClass: routing.Status.RoutingClass}
+		}
+		return summarize(routing, solvers)
+	}
+	return Routings{kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, keep, index), c}
+}
+
+func summarize(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) Routing {
+	r := Routing{
+		Generation: routing.Generation, Class: solvers.RecordedClass(routing), Phase: routing.Status.Phase,
+		Answered: routing.Status.ObservedGeneration == routing.Generation,
+	}
+	if id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name); id != routing.Name {
+		r.otherID = id
+	}
+	if degraded := meta.FindStatusCondition(routing.Status.Conditions, v1alpha1.ConditionDegraded); degraded != nil {
+		r.Degraded = degraded.Reason
+	}
+	for _, endpoints := range routing.Status.ExposedEndpoints {
+		for i := range endpoints {
+			for _, route := range endpoints[i].Routes {
+				if route.State == v1alpha1.RouteRetiring {
+					r.Retiring++
+				} else if route.State == v1alpha1.RouteSilent && !routing.Spec.Stopped {
+					r.Silent++
+				}
+			}
+		}
+	}
+	if r.Class == "" || solvers.Find(r.Class) != nil {
+		r.packed = kube.Pack(routing)
+	}
+	return r
+}
+
+func index(e *Entry) (keys []string) {
+	if e.Value.Phase == v1alpha1.PhaseFailed {
+		keys = append(keys, e.Key.Namespace)
+	}
+	if e.Value.otherID != "" {
+		keys = append(keys, e.Key.Namespace+"/"+e.Value.otherID)
+	}
+	return keys
+}
+
+// FailedIn returns the Failed routings of a namespace.
+func (r Routings) FailedIn(namespace string) []*Entry { return r.Find(namespace) }
+
+// WithID returns the routings that may have a workspace id.
+func (r Routings) WithID(namespace, id string) []*Entry {
+	found := r.Find(namespace + "/" + id)
+	if named := r.Get(client.ObjectKey{Namespace: namespace, Name: id}); named != nil {
+		found = append(found, named)
+	}
+	return found
+}
+
+// Load returns the whole routing, as a copy of the caller's own. A large one costs a request.
+func (r Routings) Load(ctx context.Context, e *Entry) (*v1alpha1.WorkspaceRouting, error) {
+	routing := &v1alpha1.WorkspaceRouting{}
+	err := r.client.Load(ctx, e.Key, e.Value.packed, routing)
+	status.Migrate(&routing.Status)
+	return routing, err
+}

@@ -1,0 +1,66 @@
+package kube
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+func TestTheQueueIsFair(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := newFairQueue(priorityqueue.New[reconcile.Request](""), Limits{Quick: 2, Slow: time.Second, All: 8})
+		defer q.ShutDown()
+		started := make(chan string, 100)
+		release := map[string]chan struct{}{}
+		add := func(priority Priority, names ...string) {
+			for _, name := range names {
+				q.AddWithOpts(priorityqueue.AddOpts{Priority: new(int(priority))}, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: name[:1], Name: name}})
+			}
+		}
+		for _, name := range strings.Fields("a1 a2 a3 a4 a5 b1") {
+			release[name] = make(chan struct{})
+		}
+		expect := func(want ...string) {
+			t.Helper()
+			synctest.Wait()
+			var got []string
+			for len(started) > 0 {
+				got = append(got, <-started)
+			}
+			if slices.Sort(got); !slices.Equal(got, want) {
+				t.Errorf("started %v, want %v", got, want)
+			}
+		}
+		add(Background, "a1", "a2", "a3", "a4", "a5", "b1")
+		for range q.limits.All {
+			synctest.Wait()
+			go func() {
+				for request, _, done := q.GetWithPriority(); !done; request, _, done = q.GetWithPriority() {
+					started <- request.Name
+					<-release[request.Name]
+					q.Done(request)
+				}
+			}()
+		}
+		expect("a1", "a2")
+
+		// The slow passes make way, but not for their own namespace.
+		time.Sleep(time.Second)
+		expect("b1")
+		add(Urgent, "a5")
+		expect()
+		for _, step := range [][]string{{"b1"}, {"a1", "a5"}, {"a2", "a3"}, {"a5", "a4"}, {"a3"}, {"a4"}} {
+			close(release[step[0]])
+			expect(step[1:]...)
+		}
+		if len(q.namespaces)+len(q.running) > 0 {
+			t.Errorf("left over: %v, %v", q.namespaces, q.running)
+		}
+	})
+}

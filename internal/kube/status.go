@@ -1,0 +1,28 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+)
+
+// UpdateStatus writes a custom resource's status if its resourceVersion is current. It sends no spec,
+// which may be large or not as we would encode it, and does not decode the answer.
+func UpdateStatus[S any](ctx context.Context, c *Client, object client.Object, status S) error {
+	k := kinds.Of(object)
+	body, err := json.Marshal(struct {
+		metav1.TypeMeta
+		Metadata metav1.Object `json:"metadata"`
+		Status   S             `json:"status"`
+	}{metav1.TypeMeta{APIVersion: k.GroupVersion().String(), Kind: k.Kind}, object.(metav1.ObjectMetaAccessor).GetObjectMeta(), status})
+	if err != nil {
+		return err
+	}
+	request := c.raw.Put().AbsPath(apiPath(k)).Namespace(object.GetNamespace()).Resource(k.Resource).Name(object.GetName()).SubResource("status")
+	return c.counted(object, request.SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx).Error())
+}

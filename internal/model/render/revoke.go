@@ -1,0 +1,46 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	"github.com/workspace-routing/workspace-routing/pkg/solver"
+)
+
+// isLax reports whether a guard that we cannot bring up to date may be letting in someone whom the spec keeps out.
+func isLax(c child.Child, planned solver.Object) bool {
+	if stuck := c.Contest != "" || (c.Fault != nil && c.Fault.Lasting); !stuck {
+		return false
+	}
+	switch planned := planned.(type) {
+	case *corev1.Secret:
+		// Without the Secret, a running pod keeps the copy that it has.
+		live, known := c.Object.(*corev1.Secret)
+		return !known || secretRevokes(live, planned)
+	case *rbacv1.RoleBinding:
+		live, known := c.Object.(*rbacv1.RoleBinding)
+		return !known || !sets.New(planned.Subjects...).HasAll(live.Subjects...)
+	}
+	return false
+}
+
+// secretRevokes takes any change that it does not understand for one that takes access away.
+func secretRevokes(live, planned *corev1.Secret) bool {
+	for key, was := range live.Data {
+		next, kept := planned.Data[key]
+		if kept && (next == nil || bytes.Equal(was, next)) {
+			continue
+		}
+		var before, after access.Policy
+		if key != access.PolicyFile || json.Unmarshal(was, &before) != nil || json.Unmarshal(next, &after) != nil || !after.Covers(&before) {
+			return true
+		}
+	}
+	return false
+}

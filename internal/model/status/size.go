@@ -1,0 +1,55 @@
+package status
+
+import (
+	"time"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+)
+
+const (
+	// maxAttributes bounds the copy of a routing's attributes, since spec and status have to fit in one object.
+	maxAttributes = 64 << 10
+	// maxReadAttribute is far above any value that means something to us.
+	maxReadAttribute = 64
+
+	attributesNote = "the attributes pass 64 KiB, so the status has only type, discoverable and secure"
+)
+
+// trimAttributes leaves only those that we read, if there are too many. It reports whether it did.
+func trimAttributes(status *v1alpha1.WorkspaceRoutingStatus) bool {
+	var all []*v1alpha1.ExposedEndpoint
+	size := 0
+	for _, endpoints := range status.ExposedEndpoints {
+		for i := range endpoints {
+			all = append(all, &endpoints[i])
+			for key, value := range endpoints[i].Attributes {
+				size += len(key) + len(value.Raw)
+			}
+		}
+	}
+	if size <= maxAttributes {
+		return false
+	}
+	for _, e := range all {
+		read := v1alpha1.Attributes{}
+		for _, key := range []string{"type", "discoverable", "secure"} {
+			if value, has := e.Attributes[key]; has && len(value.Raw) <= maxReadAttribute {
+				read[key] = value
+			}
+		}
+		e.Attributes = read
+	}
+	return true
+}
+
+// Brief stands in for a status that is too large to store. It keeps what must not change under a running workspace.
+func Brief(full v1alpha1.WorkspaceRoutingStatus, old *v1alpha1.WorkspaceRoutingStatus, now time.Time) v1alpha1.WorkspaceRoutingStatus {
+	why := finding{failed, v1alpha1.ReasonStatusNotStored, "the routing is served, but its status is too large to store and lists no endpoints; " +
+		"give it fewer endpoints, or shorter paths, attributes or lists of people"}
+	if full.StoppedAt != nil {
+		why.severity = tolerated
+	}
+	full.ExposedEndpoints = nil
+	conclude(&full, old, findings{why}, now)
+	return full
+}
