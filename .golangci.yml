@@ -45,7 +45,7 @@ linters:
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/platform, desc: imports run one way}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/kinds, desc: imports run one way}
         below-solver:
-          files: ["**/internal/model/naming/**", "**/pkg/config/**", "**/apis/**"]
+          files: ["**/internal/model/naming/**", "**/internal/model/router/**", "**/pkg/config/**", "**/apis/**"]
           deny:
             - {pkg: github.com/workspace-routing/workspace-routing/pkg/solver, desc: imports run one way}
         shipped:

@@ -27,9 +27,11 @@ test: cluster-tools tools ## Run the tests [KUBERNETES_VERSION=1.29.4] [PACKAGES
 
 # The tests in test and deploy need a cluster or a tool, and those in hack/image build the whole program.
 UNIT_PACKAGES = $(filter-out %/test %/deploy %/hack/image,$(shell go list -e -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...))
+# It runs the program on many large files, so only make test has it.
+SLOW_TESTS := TestMemoryIsBoundedForAnyFile
 
 test-unit: ## Run the tests that need no cluster and no tool [TESTFLAGS='-run Name']
-	@go test $(UNIT_PACKAGES) $(TESTFLAGS)
+	@go test $(UNIT_PACKAGES) -skip '$(SLOW_TESTS)' $(TESTFLAGS)
 
 # The test binary is also the controller, the login service and the sidecar. These tests keep them busiest.
 RACE_TESTS := Chaos|Moving|MakeBeforeBreak|ConfigIsReloaded|Standby|DevWorkspace|OIDC|SigningKeys

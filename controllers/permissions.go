@@ -21,7 +21,7 @@ func checkPermissions(ctx context.Context, client *kube.Client, apis kube.APIs, 
 			needed = append(needed, authorizationv1.ResourceAttributes{Verb: verb, Group: kind.Group, Resource: kind.Resource, Subresource: subresource})
 		}
 	}
-	need(kinds.WorkspaceRouting, "", "get")
+	need(kinds.WorkspaceRouting, "", "get", "patch")
 	need(kinds.WorkspaceRouting, "status", "update")
 	need(kinds.WorkspaceRouting, "finalizers", "update")
 	for _, kind := range apis.ChildKinds() {
@@ -29,6 +29,9 @@ func checkPermissions(ctx context.Context, client *kube.Client, apis kube.APIs, 
 	}
 	if apis.Routes {
 		need(kinds.Route, "custom-host", "create")
+	}
+	if apis.DevWorkspaces {
+		need(kinds.DevWorkspace, "", "get")
 	}
 	if options.LeaderElect {
 		for _, lease := range []struct{ verb, name string }{{"get", name}, {"update", name}, {"create", ""}} {

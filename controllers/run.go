@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -23,7 +22,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/controllers/internal/routing"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/settings"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
-	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
@@ -63,14 +61,13 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 	}
 
 	// All waiting comes before the manager, so that a replica that cannot work never holds the lease.
-	solvers := render.Solvers(options.Solvers)
-	config := settings.New(client, options.Namespace, solvers.Classes(), solvers.Settings())
+	config := settings.New(client, options.Namespace, options.Solvers)
 	var apis kube.APIs
 	if err := wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(ctx context.Context) (bool, error) {
 		if apis, err = config.Load(ctx); err == nil {
 			err = checkPermissions(ctx, client, apis, options)
 		}
-		if _, invalid := errors.AsType[*settings.InvalidError](err); invalid || ctx.Err() != nil {
+		if settings.IsInvalid(err) || ctx.Err() != nil {
 			return false, err
 		}
 		client.Health.Report(log, "start", err)
@@ -95,16 +92,13 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 		defer metrics.Registry.Unregister(collector)
 	}
 
-	adapt := sync.OnceValue(func() error { return devworkspace.Start(ctx, mgr, client, routings.Store()) })
+	adapter := devworkspace.New(mgr, client, routings.Store())
 	loaded := func(apis kube.APIs, changed bool) error {
 		routings.Watch(ctx, apis)
 		if changed {
 			routings.Sweep()
 		}
-		if apis.DevWorkspaceRoutings {
-			return adapt()
-		}
-		return nil
+		return adapter.Watch(ctx, apis)
 	}
 	if err := loaded(apis, false); err != nil {
 		return err
@@ -120,7 +114,7 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 		return err
 	}
 	started()
-	log.Info("Started", "platform", config.Config().Platform, "suffix", config.Config().Suffix)
+	log.Info("Started", config.Summary()...)
 	return mgr.Start(ctx)
 }
 

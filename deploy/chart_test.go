@@ -272,3 +272,37 @@ func TestChartRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestChartLoginRouteIsMadeLikeAnyOther(t *testing.T) {
+	const annotations, tls = "annotations", "tls"
+	for _, test := range []struct{ config, part, want, never string }{
+		{config: "cluster.routing.tls: router", part: annotations, want: "traefik.ingress.kubernetes.io/router.tls:true"},
+		{config: "cluster.routing.tls: external", part: annotations, never: "router.tls"},
+		{config: "cluster.routing.tls: cert-manager, cert_manager.issuer: ClusterIssuer/acme", part: annotations, want: "cert-manager.io/cluster-issuer:acme"},
+		{config: "cluster.routing.tls: cert-manager, cert_manager.issuer: Issuer/own", part: annotations, want: "cert-manager.io/issuer:own"},
+		{config: "cluster.routing.tls: cert-manager, cert_manager.issuer: acme", part: tls, want: "[map[hosts:[login.example.com] secretName:workspace-routing-login-tls]]"},
+		{config: "cluster.routing.router: contour, ingress.tls_secret: wildcard", part: tls, want: "secretName:wildcard"},
+		{config: "cluster.routing.router: openshift, cluster.routing.tls: router", part: tls, want: "[map[]]"},
+		{config: "cluster.routing.router: aws-alb", part: annotations, want: `healthcheck-path:/.workspace-routing/healthz alb.ingress.kubernetes.io/listen-ports:[{"HTTP":80},{"HTTPS":8443}]`, never: "idle"},
+		{config: "cluster.routing.router: aws-alb, cluster.routing.annotations: {alb.ingress.kubernetes.io/group.name: HOST}", part: annotations, want: "group.name:HOST"},
+		{config: "cluster.routing.labels: {shard: one}", part: "labels", want: "shard:one"},
+		{config: "cluster.routing.platform: gateway, gateway.parent: a/b", part: "rules", want: "timeouts:map[request:0s]"},
+		{config: "cluster.routing.platform: gateway, gateway.parent: a/b, cluster.routing.router: gke", part: "rules", never: "timeouts"},
+	} {
+		found := render(t, suffix+login+"config: {"+test.config+"}")
+		route := found["Ingress/workspace-routing-login"]
+		if route == nil {
+			route = found["HTTPRoute/workspace-routing-login"]
+		}
+		got := fmt.Sprint(at(route, "metadata", test.part), at(route, "spec", test.part))
+		if route == nil || !strings.Contains(got, test.want) || (test.never != "" && strings.Contains(got, test.never)) {
+			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+
+	own := strings.Replace(login, "login: {", "login: {route: {tlsSecretName: mine}, ", 1)
+	route := render(t, suffix+own+"config: {cluster.routing.tls: cert-manager, cert_manager.issuer: acme}")["Ingress/workspace-routing-login"]
+	if got := fmt.Sprint(route); !strings.Contains(got, "secretName:mine") || strings.Contains(got, "issuer") {
+		t.Errorf("with the admin's own certificate: got %s", got)
+	}
+}

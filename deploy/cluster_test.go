@@ -1,7 +1,10 @@
 package deploy_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,7 +14,10 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
@@ -130,6 +136,8 @@ func TestAdmissionPolicy(t *testing.T) {
 		{workspace, "new", "basic", false},
 		{workspace, "new", "workspace-routing", true},
 		{routing, "new", "che", false},
+		// With cleanupOnStop, the operator makes an old workspace's routing anew at each start.
+		{routing, "new", "basic", false},
 		{routing, "new", "workspace-routing-basic", false},
 		{routing, "new", "workspace-routing-openshift-oauth", true},
 		{routing, "new", "cluster-tls", true},
@@ -140,5 +148,54 @@ func TestAdmissionPolicy(t *testing.T) {
 		if got := allowed(test.kind, test.name, test.class, "--dry-run=server"); got != test.want {
 			t.Errorf("%+v: allowed is %t", test, got)
 		}
+	}
+}
+
+func TestTheChartsLoginRouteOnTraefik(t *testing.T) {
+	t.Parallel()
+	cluster := start(t, localcluster.Options{})
+	traefik, err := cluster.StartTraefik(t.Context(), false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	apply := func(text string) {
+		t.Helper()
+		if _, err := cluster.Kubectl(t.Context(), text, "apply", "--server-side", "--force-conflicts", "-f", "-"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	address := fmt.Sprintf("https://login.%s:%d", localcluster.Suffix, traefik.HTTPSPort)
+	// With a cluster to look at, the chart recognises the router.
+	install := func(controller string) string {
+		t.Helper()
+		kubectl(t, cluster, "delete", "ingressclass", "--all")
+		apply("---\n{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: main, annotations: {ingressclass.kubernetes.io/is-default-class: 'true'}}, " +
+			"spec: {controller: " + controller + "}}")
+		out, err := helm(suffix+login+"config: {cluster.routing.tls: router}", "--set=login.url="+address, "--kubeconfig="+cluster.Kubeconfig, "--dry-run=server",
+			"--take-ownership", "--show-only=templates/login-route.yaml", "--show-only=templates/login.yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		apply(string(out))
+		return string(out)
+	}
+	install("traefik.io/ingress-controller")
+
+	standIn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) }))
+	defer standIn.Close()
+	service := &corev1.Service{}
+	if err := errors.Join(
+		cluster.Get(t.Context(), client.ObjectKey{Namespace: localcluster.Name, Name: localcluster.Name + "-login"}, service),
+		cluster.Back(t.Context(), service, func(corev1.ServicePort) int { return standIn.Listener.Addr().(*net.TCPAddr).Port }),
+		wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
+			response, err := (&http.Client{Transport: traefik.Transport()}).Get(address)
+			return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusTeapot, nil
+		}),
+	); err != nil {
+		t.Fatalf("%s does not answer: %v", address, err)
+	}
+
+	if upgraded := install("ingress.k8s.aws/alb"); !strings.Contains(upgraded, "target-type") || strings.Contains(upgraded, "group.name") {
+		t.Errorf("an upgrade has to bring the profile, and no new balancer:\n%s", upgraded)
 	}
 }

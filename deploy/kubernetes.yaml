@@ -130,8 +130,8 @@ spec:
                           rule: self.all(k, size(k) <= 317 && size(self[k]) <= 4096)
                       attributes:
                         description: |-
-                          Any JSON, copied to the status. The controller reads type: main, discoverable and secure;
-                          true and "true" mean the same.
+                          Any JSON, copied to the status. The controller reads type: main, discoverable and secure, where
+                          true and "true" mean the same, and appProtocol: what the app itself speaks, http (the default), https or h2c.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       exposure:
@@ -157,7 +157,7 @@ spec:
                       protocol:
                         default: http
                         description: |-
-                          What clients speak. With https and wss the app itself still speaks plain HTTP; whether
+                          What clients speak. With https and wss the app itself still speaks its appProtocol; whether
                           TLS is in front is the admin's choice. Protocols tcp and udp get no public URL.
                         enum:
                         - http
@@ -313,7 +313,8 @@ spec:
                     description: ExposedEndpoint is the state of one endpoint.
                     properties:
                       attributes:
-                        description: The attributes from the spec.
+                        description: The attributes from the spec. Past 64 KiB in
+                          a routing, only those that the controller reads.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       internalUrl:
@@ -368,7 +369,7 @@ spec:
                         type: array
                       service:
                         description: The Service and the port that internalUrl leads
-                          to.
+                          to. After a stop, the Service that has yet to go.
                         properties:
                           name:
                             description: The Service's name.
@@ -568,6 +569,27 @@ rules:
   - devworkspaceroutings/finalizers
   verbs:
   - update
+- apiGroups:
+  - workspace.devfile.io
+  resources:
+  - devworkspaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingressclasses
+  verbs:
+  - list
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - gateways
+  - gatewayclasses
+  verbs:
+  - get
 - apiGroups:
   - ""
   resources:

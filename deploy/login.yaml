@@ -38,7 +38,8 @@ metadata:
   namespace: workspace-routing
 spec:
   ports:
-  - name: http
+  - appProtocol: http
+    name: http
     port: 8080
     targetPort: http
   selector:

@@ -153,7 +153,7 @@ func (p *apiProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	info, _ := requestInfo.NewRequestInfo(r)
 	c := call{verb: info.Verb, resource: path.Join(info.Resource, info.Subresource), name: info.Name, path: r.URL.Path, query: r.URL.RawQuery}
 	reads := c.verb == "list" || c.verb == "watch"
-	if reads && p.namespace != "" && info.Namespace == "" && info.Resource != "namespaces" && info.APIGroup != "config.openshift.io" {
+	if reads && p.namespace != "" && info.Namespace == "" && !slices.Contains([]string{"namespaces", "ingressclasses"}, info.Resource) && info.APIGroup != "config.openshift.io" {
 		r.URL.Path = path.Join(path.Dir(r.URL.Path), "namespaces", p.namespace, info.Resource)
 	}
 	if reads {

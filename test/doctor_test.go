@@ -1,13 +1,17 @@
 package test
 
 import (
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
 func TestDoctorNamesEachBrokenLink(t *testing.T) {
@@ -62,4 +66,47 @@ func TestDoctorNamesEachBrokenLink(t *testing.T) {
 	w.controller.Kill()
 	check(t, w.Delete(t.Context(), w.service("shop")))
 	says("shop", 1, "BROKEN Service")
+}
+
+func TestDoctorChecksTheInstallation(t *testing.T) {
+	l := beginLogins(t, "gateway")
+	flags := []string{"doctor", "--kubeconfig", l.Kubeconfig, "-n", l.namespace}
+	says := func(want int, parts ...string) {
+		t.Helper()
+		output, code := l.command("", flags...)
+		t.Log(output)
+		contains(t, strings.Join(strings.Fields(output), " "), parts...)
+		equal(t, "exit code", code, want)
+	}
+	says(1, "BROKEN controller there is no Deployment", "ok config platform gateway", "ok router profile traefik, for class traefik", "ok DNS", "BROKEN TLS")
+
+	l.controller.Kill()
+	l.start("--leader-elect")
+	eventually(t, "it leads", func() bool { return strings.Contains(l.kubectl("", "get", "leases", "-o", "name"), localcluster.Name) })
+	ca := filepath.Join(t.TempDir(), "ca.pem")
+	check(t, os.WriteFile(ca, l.router.Certificate, 0o600))
+	flags = append(flags, "--router-ca-file", ca)
+	says(0, "holds the lease", "ok TLS valid until", "ok keys 1 published")
+	// The controller must not act on what follows.
+	l.controller.Kill()
+
+	_, closed := freeAddress(t)
+	sound := settings(maps.Clone(l.data))
+	for _, tc := range []struct {
+		wrong settings
+		want  string
+	}{
+		{settings{"gateway.parent": "default/traefic"}, `BROKEN router profile generic; gateways.gateway.networking.k8s.io "traefic" not found`},
+		{settings{"gateway.parent": localcluster.Gateway + "/web"}, "has no HTTPS listener"},
+		{settings{"router": "istio"}, "which is traefik"},
+		{settings{"suffix": "uncovered.localhost"}, "BROKEN TLS"},
+		{settings{"https_port": strconv.Itoa(closed)}, "BROKEN connection"},
+		{settings{"oidc.login_url": strings.Replace(l.loginURL, "login-", "typo-", 1)}, "404 Not Found, with no keys"},
+		{settings{"oidc.login_url": ""}, "BROKEN login service"},
+		{settings{"ingress.clas": "x"}, "did you mean ingress.class"},
+	} {
+		l.data = maps.Clone(sound)
+		l.configure(tc.wrong)
+		says(1, tc.want)
+	}
 }

@@ -62,7 +62,7 @@ var (
 	// kubernetes has no router and no optional CRDs. Tests play the router's part, as on openShift.
 	kubernetes = shared(false, func() localcluster.Options { return localcluster.Options{Controllers: true} })
 	openShift  = shared(false, func() localcluster.Options {
-		return localcluster.Options{OpenShift: true, Controllers: true, CRDs: []string{*devWorkspaceCRD}}
+		return localcluster.Options{OpenShift: true, Controllers: true, CRDs: []string{*devWorkspaceCRD, "testdata/devworkspaces.yaml"}}
 	})
 	withTraefik = shared(true, func() localcluster.Options { return localcluster.Options{GatewayAPI: true, Controllers: true} })
 

@@ -176,6 +176,10 @@ func TestOIDCLetsInOnlyThePeopleNamed(t *testing.T) {
 				"anonymous":       fetch(l.browser(), shop["ide"], "X-Forwarded-Email", "ana@example.com").code,
 			}, map[string]int{"group": 200, "guest": 200, "guest elsewhere": 403, "stranger": 403, "unverified": 403, "anonymous": 401})
 			contains(t, l.open(l.browser(), shop["ide"], person("<b>")).body, "&lt;b&gt;@example.com", "not shared with you")
+			for _, host := range []string{l.loginURL, shop["ide"]} {
+				health := fetch(l.httpClient(), host+access.HealthPath)
+				equal(t, "a balancer's health check", fmt.Sprint(health.code, health.body), "200")
+			}
 			l.loggedNoError()
 		})
 	}

@@ -56,7 +56,7 @@ func TestNoWayAroundTheProxy(t *testing.T) {
 
 		w.apply("shop", owner, endpoints(ide, `{name: back-door, targetPort: 3100, exposure: internal, protocol: tcp}`))
 		equal(t, "URLs", len(urls(w.await("shop", failed, "back-door", "3100"))), 1)
-		equal(t, "the workspace's Service", ports(w.service("shop")), []string{"TCP 14180>" + proxy.Name})
+		equal(t, "the workspace's Service", ports(w.service("shop")), []string{"TCP 14181>" + proxy.Name})
 
 		w.apply("shop", owner, endpoints(`{name: ide, targetPort: 3100, secure: true, exposure: none}`))
 		w.await("shop", ready)
@@ -125,6 +125,9 @@ func TestPodAdditionsAreStable(t *testing.T) {
 		w.patch(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}}, "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}")
 		merged := first.DeepCopy()
 		pod := &corev1.Pod{ObjectMeta: w.meta("shop"), Spec: corev1.PodSpec{Containers: merged.Containers, Volumes: merged.Volumes}}
+		// OpenShift's restricted constraint sets this on every pod.
+		pod.Spec.SecurityContext = &corev1.PodSecurityContext{SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}}
+		equal(t, "the sidecar's own profile", first.Containers[0].SecurityContext.SeccompProfile, nil)
 		check(t, w.Create(t.Context(), pod))
 		equal(t, "containers", pod.Spec.Containers, first.Containers)
 		equal(t, "volumes", pod.Spec.Volumes, first.Volumes)
@@ -140,6 +143,14 @@ func TestPodAdditionsAreStable(t *testing.T) {
 		equal(t, "the image at the next start", w.serve("shop", kinds.Route, 1, shared, endpoints(secure)).Status.PodAdditions.Containers[0].Image, "example.com/sidecar:2")
 		equal(t, "the secret has stayed", secret("shop") == key, true)
 	})
+}
+
+func TestOnKubernetesTheSidecarIsRestrictedByItself(t *testing.T) {
+	w := begin(t, kubernetes, noRouter, settings{"tls": "router", "oidc.login_url": "https://login.example.com", "oidc.image": "example.com/sidecar:1"})
+	w.apply("shop", "routingClass: oidc", owner, endpoints(secure))
+	additions := w.await("shop", ready).Status.PodAdditions
+	w.patch(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}}, "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}")
+	check(t, w.Create(t.Context(), &corev1.Pod{ObjectMeta: w.meta("shop"), Spec: corev1.PodSpec{Containers: additions.Containers, Volumes: additions.Volumes}}))
 }
 
 func TestTheAccessReviewAgainstRealRBAC(t *testing.T) {

@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,8 +17,8 @@ func TestRequestsForANewRouting(t *testing.T) {
 		time.Sleep(time.Second)
 		counts := map[string]int{}
 		for _, c := range w.api.drain() {
-			// Discovery is asked once a minute, whatever the number of routings.
-			if c.resource != "" && c.resource != "configmaps" && c.verb != "watch" && c.verb != "list" && c.resource != "selfsubjectaccessreviews" {
+			// Discovery, the config and the router's class are read once a minute, whatever the number of routings.
+			if !slices.Contains([]string{"", "configmaps", "gateways", "gatewayclasses", "selfsubjectaccessreviews"}, c.resource) && c.verb != "watch" && c.verb != "list" {
 				counts[fmt.Sprint(c, " ", c.code)]++
 			}
 		}

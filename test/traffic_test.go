@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -58,7 +57,7 @@ func serveOnLoopback(t *testing.T, handler http.Handler) (port int) {
 		server.CloseClientConnections()
 		server.Close()
 	})
-	return server.Listener.Addr().(*net.TCPAddr).Port
+	return portOf(server.Listener)
 }
 
 // back points a routing's Service at a local port, as a pod would.

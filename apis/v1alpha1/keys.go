@@ -39,6 +39,8 @@ const (
 	ReasonMoveStalled = "MoveStalled"
 	// ReasonContested means that something else keeps undoing what the controller writes.
 	ReasonContested = "Contested"
+	// ReasonNoLogin is for an Event: a secure endpoint is open to everyone, because its class has no login.
+	ReasonNoLogin = "NoLogin"
 	// ReasonStatusNotStored means that the API server does not take the routing's status.
 	ReasonStatusNotStored = "StatusNotStored"
 )

@@ -112,7 +112,7 @@ type Endpoint struct {
 	// +kubebuilder:default=public
 	Exposure Exposure `json:"exposure,omitempty"`
 
-	// What clients speak. With https and wss the app itself still speaks plain HTTP; whether
+	// What clients speak. With https and wss the app itself still speaks its appProtocol; whether
 	// TLS is in front is the admin's choice. Protocols tcp and udp get no public URL.
 	// +optional
 	// +kubebuilder:default=http
@@ -127,8 +127,8 @@ type Endpoint struct {
 	// +kubebuilder:validation:MaxLength=2048
 	Path string `json:"path,omitempty"`
 
-	// Any JSON, copied to the status. The controller reads type: main, discoverable and secure;
-	// true and "true" mean the same.
+	// Any JSON, copied to the status. The controller reads type: main, discoverable and secure, where
+	// true and "true" mean the same, and appProtocol: what the app itself speaks, http (the default), https or h2c.
 	// +optional
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object

@@ -88,7 +88,7 @@ type ExposedEndpoint struct {
 	// +optional
 	Service *ServicePort `json:"service,omitempty"`
 
-	// The attributes from the spec. Past 64 KiB in a routing, only type, discoverable and secure.
+	// The attributes from the spec. Past 64 KiB in a routing, only those that the controller reads.
 	// +optional
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object

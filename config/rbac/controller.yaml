@@ -32,6 +32,17 @@ rules:
   - apiGroups: [controller.devfile.io]
     resources: [devworkspaceroutings/status, devworkspaceroutings/finalizers]
     verbs: [update]
+  # A DevWorkspace's annotations say who has access.
+  - apiGroups: [workspace.devfile.io]
+    resources: [devworkspaces]
+    verbs: [get, list, watch]
+  # The class says which router it is.
+  - apiGroups: [networking.k8s.io]
+    resources: [ingressclasses]
+    verbs: [list]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways, gatewayclasses]
+    verbs: [get]
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]

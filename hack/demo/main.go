@@ -93,7 +93,7 @@ func startController(ctx context.Context, cluster *localcluster.Cluster, router 
 	}); err != nil {
 		return nil, err
 	}
-	return cluster.StartController(ctx, program, "--health-probe-bind-address=0", "--metrics-bind-address=0")
+	return cluster.StartController(ctx, program, "--leader-elect", "--health-probe-bind-address=0", "--metrics-bind-address=0")
 }
 
 // backServices stands in for the pods, since this cluster has no nodes.

@@ -1,8 +1,9 @@
-// Command reference writes the tables of fields in docs/resource.md from the CRD.
+// Command reference writes the tables of fields in docs/resource.md from the CRD, and the chart's copy of the routers.
 package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log"
 	"maps"
@@ -18,12 +19,12 @@ import (
 const page = "docs/resource.md"
 
 func main() {
-	if err := run(); err != nil {
+	if err := errors.Join(writeFields(), writeRouters()); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run() error {
+func writeFields() error {
 	text, err := os.ReadFile("config/crd/workspacerouting.io_workspaceroutings.yaml")
 	if err != nil {
 		return err

@@ -19,6 +19,9 @@ const (
 // CallbackPath is where a proxy takes a grant.
 const CallbackPath = "/.workspace-routing/callback"
 
+// HealthPath is answered with 200 by a proxy and by the login service, whatever the Host.
+const HealthPath = "/.workspace-routing/healthz"
+
 // Query parameters of StartPath and CallbackPath.
 const (
 	ParamOrigin    = "origin"

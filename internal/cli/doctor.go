@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
@@ -14,10 +16,11 @@ import (
 
 func doctorCommand(solvers render.Solvers) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "doctor NAME",
-		Short: "Find out why a routing's URL does not work",
-		Long:  "Walk from a WorkspaceRouting to its app, and name the first broken link of each endpoint.",
-		Args:  cobra.ExactArgs(1),
+		Use:   "doctor [NAME]",
+		Short: "Check the installation, or find out why a routing's URL does not work",
+		Long: "With no name, check the controller, its config, the router, DNS, the certificate and the login service.\n" +
+			"With one, walk from that WorkspaceRouting to its app, and name the first broken link of each endpoint.",
+		Args: cobra.MaximumNArgs(1),
 	}
 	overrides := &clientcmd.ConfigOverrides{}
 	kubeconfig := kubeconfigFlag(cmd, overrides)
@@ -47,6 +50,9 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 			if d.Roots, err = cert.NewPool(*caFile); err != nil {
 				return err
 			}
+		}
+		if len(args) == 0 {
+			return d.ExamineInstallation(cmd.Context(), cmp.Or(overrides.Context.Namespace, programName))
 		}
 		return d.Examine(cmd.Context(), client.ObjectKey{Namespace: namespace, Name: args[0]})
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/cli/manifest"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/router"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
@@ -25,8 +26,8 @@ type renderOptions struct {
 	// routing is for a devfile, but its namespace counts for files too.
 	routing manifest.DevfileOptions
 
-	config, suffix, platform, gatewayParent string
-	openShift                               bool
+	config, suffix, platform, router, gatewayParent string
+	openShift                                       bool
 }
 
 func renderCommand(solvers render.Solvers) *cobra.Command {
@@ -60,6 +61,7 @@ func renderCommand(solvers render.Solvers) *cobra.Command {
 	flags.StringVar(&o.config, "config", "", "file with the controller's ConfigMap")
 	flags.StringVar(&o.suffix, "suffix", "", "domain under which hosts are made; overrides the ConfigMap")
 	flags.StringVar(&o.platform, "platform", "", "ingress, route or gateway; overrides the ConfigMap (default ingress, or route with --openshift)")
+	flags.StringVar(&o.router, "router", "", "the router to write routes for, such as traefik; overrides the ConfigMap (default generic)")
 	flags.StringVar(&o.gatewayParent, "gateway-parent", "", "Gateway as namespace/name or namespace/name/listener; overrides the ConfigMap")
 	flags.BoolVar(&o.openShift, "openshift", false, "render for OpenShift; platform route implies it")
 	flags.StringVar(&o.routing.Name, "name", "", "with --devfile: the routing's name (default from the devfile)")
@@ -67,7 +69,7 @@ func renderCommand(solvers render.Solvers) *cobra.Command {
 	flags.StringVar(&o.routing.Class, "class", "", "with --devfile: the routing class (default from the ConfigMap, else basic)")
 	flags.StringVar(&o.routing.Owner, "owner", "", "with --devfile: the owner, for a class with a login")
 
-	for name, choices := range map[string][]string{"output": renderOutputs, "platform": renderPlatforms, "class": o.solvers.Names()} {
+	for name, choices := range map[string][]string{"output": renderOutputs, "platform": renderPlatforms, "router": router.Names(), "class": o.solvers.Names()} {
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 	}
 	return cmd
@@ -132,6 +134,7 @@ func (o *renderOptions) readConfig(stdin io.Reader) (cfg *config.Config, err err
 	}
 	cfg, invalid := parseOffline(configMap, map[string]keyFlag{
 		"cluster.routing.suffix": {"suffix", o.suffix},
+		"cluster.routing.router": {"router", o.router},
 		platformKey:              {"platform", o.platform},
 		"gateway.parent":         {"gateway-parent", o.gatewayParent},
 	}, config.Cluster{OpenShift: o.openShift, Classes: o.solvers.Classes(), ClassSettings: o.solvers.Settings()})

@@ -118,7 +118,9 @@ func TestMemoryIsBoundedForAnyFile(t *testing.T) {
 	}
 	long := times("k", 900)
 	annotated := single(`"endpoints":` + fields(12, `"c§":`+list(120, `{"name":"e","targetPort":1,"annotations":`+fields(30, `"§":""`)+`}`)))
-	secured := `"access":{"owner":"a@a.example","users":` + list(97, `"§@a.example"`) + `},` + largest(`,"secure":true`)
+	people := `"access":{"owner":"a@a.example","users":` + list(97, `"§@a.example"`) + `},`
+	secured := people + largest(`,"secure":true`)
+	mostProxies := people + `"endpoints":{"c":` + list(128, `{"name":"e§","targetPort":1§,"secure":true}`) + `}`
 	login := configMap(`"cluster.routing.tls":"router","oidc.image":"a","oidc.login_url":"https://login.a.example"`)
 
 	for _, test := range []struct {
@@ -158,7 +160,8 @@ func TestMemoryIsBoundedForAnyFile(t *testing.T) {
 		{"many files", one + times(" -f 0", 100), []string{attribute(`"` + times("a", 1<<20) + `"`)}, "the limit is 6 MiB of routings"},
 		{"the worst file after others", "render -o routing" + times(" -f 0", 13) + " -f 1", []string{annotated, fields(299_000, "ab")}, "the limit is 200000 values"},
 		{"largest oidc", withMap, []string{single(`"routingClass":"oidc",` + secured), login}, ""},
-		{"largest openshift-oauth", one + " --openshift", []string{single(`"routingClass":"openshift-oauth",` + secured)}, ""},
+		{"largest openshift-oauth", one + " --openshift", []string{single(`"routingClass":"openshift-oauth",` + mostProxies)}, ""},
+		{"too many proxies", one + " --openshift", []string{single(`"routingClass":"openshift-oauth",` + secured)}, "a routing may have 128"},
 		{"many people on each endpoint", one + " --openshift", []string{single(`"routingClass":"openshift-oauth","access":{"users":` + list(256, `"u§"`) + `},` + largest(""))}, "pass the limit of 250000"},
 		{"many annotations on each route", withMap, []string{many(1), configMap(`"cluster.routing.annotations":"` + fields(20_000, "a§: b") + `"`)}, "pass the limit of 250000"},
 		{"a long annotation on each route", withMap, []string{many(1), configMap(`"cluster.routing.annotations":"a: ` + times("b", 250_000) + `"`)}, "the limit is 64 MiB of output"},

@@ -69,7 +69,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 }
 
 // APIs says which optional APIs a cluster serves.
-type APIs struct{ Routes, ClusterIngress, HTTPRoutes, DevWorkspaceRoutings bool }
+type APIs struct{ Routes, ClusterIngress, HTTPRoutes, DevWorkspaceRoutings, DevWorkspaces bool }
 
 // ChildKinds are the kinds of object that routings can have on the cluster.
 func (a APIs) ChildKinds() []*kinds.Kind { return kinds.Children(a.Routes, a.HTTPRoutes) }
@@ -91,7 +91,7 @@ func (c *Client) Discover(ctx context.Context) (APIs, error) {
 	}
 	apis := APIs{Routes: hasGroup(kinds.Route), ClusterIngress: hasGroup(kinds.ClusterIngress)}
 	// These groups are made of CRDs that are installed one by one.
-	for k, served := range map[*kinds.Kind]*bool{kinds.HTTPRoute: &apis.HTTPRoutes, kinds.DevWorkspaceRouting: &apis.DevWorkspaceRoutings} {
+	for k, served := range map[*kinds.Kind]*bool{kinds.HTTPRoute: &apis.HTTPRoutes, kinds.DevWorkspaceRouting: &apis.DevWorkspaceRoutings, kinds.DevWorkspace: &apis.DevWorkspaces} {
 		if !hasGroup(k) {
 			continue
 		}
@@ -111,10 +111,15 @@ func (c *Client) Can(ctx context.Context, attributes authorizationv1.ResourceAtt
 	return review.Status.Allowed, err
 }
 
+// Metadata reads an object without its content, which may be large or may not decode.
+func (c *Client) Metadata(ctx context.Context, kind *kinds.Kind, key client.ObjectKey) (*metav1.PartialObjectMetadata, error) {
+	live := &metav1.PartialObjectMetadata{}
+	live.SetGroupVersionKind(kind.GroupVersionKind)
+	return live, c.Get(ctx, key, live)
+}
+
 // IsCurrent asks whether an object is still as we have seen it. One that is gone is not.
 func (c *Client) IsCurrent(ctx context.Context, object client.Object) (bool, error) {
-	live := &metav1.PartialObjectMetadata{}
-	live.SetGroupVersionKind(kinds.Of(object).GroupVersionKind)
-	err := c.Get(ctx, client.ObjectKeyFromObject(object), live)
+	live, err := c.Metadata(ctx, kinds.Of(object), client.ObjectKeyFromObject(object))
 	return err == nil && live.ResourceVersion == object.GetResourceVersion(), client.IgnoreNotFound(err)
 }

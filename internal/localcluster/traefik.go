@@ -59,6 +59,8 @@ func (c *Cluster) StartTraefik(ctx context.Context, gatewayAPI bool) (*Router, e
 		"--entrypoints.web.address=" + web, "--entrypoints.websecure.address=" + secure,
 		"--providers.file.filename=" + dynamic, "--providers.file.watch=false", "--providers.providersthrottleduration=100ms",
 		"--providers.kubernetesingress", "--providers.kubernetesingress.ingressendpoint.ip=127.0.0.1",
+		// Apps that speak HTTPS have certificates of their own making.
+		"--serverstransport.insecureskipverify",
 		"--global.checknewversion=false", "--global.sendanonymoususage=false",
 	}
 	if gatewayAPI {

@@ -18,10 +18,12 @@ type Config struct {
 	Suffix          string
 	AllowedSuffixes []string
 	Platform        Platform
-	TLS             TLSMode
-	HTTPPort        int
-	HTTPSPort       int
-	IdleTimeout     time.Duration
+	// Router is never auto.
+	Router      string
+	TLS         TLSMode
+	HTTPPort    int
+	HTTPSPort   int
+	IdleTimeout time.Duration
 
 	DefaultClass string
 	// AllowedClasses is empty when all are allowed.
@@ -36,16 +38,19 @@ type Config struct {
 	Annotations                map[string]string
 	AllowedEndpointAnnotations []string
 
+	RequireLogin     bool
 	ProtectAll       bool
 	NetworkPolicy    bool
 	SidecarResources corev1.ResourceRequirements
 
-	IngressClass          string
-	IngressWaitForAddress bool
-	GatewayParent         GatewayParent
-	CertManagerIssuer     Issuer
-	OpenShiftOAuthImage   string
-	OIDC                  OIDC
+	IngressClass              string
+	IngressWaitForAddress     bool
+	IngressTLSSecret          string
+	IngressDefaultCertificate bool
+	GatewayParent             GatewayParent
+	CertManagerIssuer         Issuer
+	OpenShiftOAuthImage       string
+	OIDC                      OIDC
 
 	hostTemplate  *template.Template
 	classSettings map[string]map[string]string

@@ -2,16 +2,21 @@ package config
 
 import (
 	"time"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/router"
 )
 
 const (
-	keySuffix         = "cluster.routing.suffix"
-	keyPlatform       = "cluster.routing.platform"
-	keyTLS            = "cluster.routing.tls"
-	keyDefaultClass   = "cluster.routing.default_class"
-	keyAllowedClasses = "cluster.routing.allowed_classes"
-	keyGatewayParent  = "gateway.parent"
-	keyIssuer         = "cert_manager.issuer"
+	keySuffix             = "cluster.routing.suffix"
+	keyPlatform           = "cluster.routing.platform"
+	keyTLS                = "cluster.routing.tls"
+	keyDefaultClass       = "cluster.routing.default_class"
+	keyAllowedClasses     = "cluster.routing.allowed_classes"
+	keyGatewayParent      = "gateway.parent"
+	keyRouter             = "cluster.routing.router"
+	keyTLSSecret          = "ingress.tls_secret"
+	keyDefaultCertificate = "ingress.default_certificate"
+	keyIssuer             = "cert_manager.issuer"
 
 	platformAuto Platform = "auto"
 )
@@ -34,6 +39,7 @@ var keys = []key{
 	field(keySuffix, "", parseSuffix, func(c *Config) *string { return &c.Suffix }),
 	field("cluster.routing.allowed_suffixes", "", listOf(parseSuffix), func(c *Config) *[]string { return &c.AllowedSuffixes }),
 	field(keyPlatform, "auto", oneOf(platformAuto, PlatformRoute, PlatformIngress, PlatformGateway), func(c *Config) *Platform { return &c.Platform }),
+	field(keyRouter, router.Auto, oneOf(append([]string{router.Auto}, router.Names()...)...), func(c *Config) *string { return &c.Router }),
 	field(keyDefaultClass, "basic", parseClass, func(c *Config) *string { return &c.DefaultClass }),
 	field(keyAllowedClasses, "", listOf(parseClass), func(c *Config) *[]string { return &c.AllowedClasses }),
 	field("cluster.routing.grace_period", "2m", duration(0), func(c *Config) *time.Duration { return &c.GracePeriod }),
@@ -47,11 +53,14 @@ var keys = []key{
 	field("cluster.routing.labels", "", parseLabels, func(c *Config) *map[string]string { return &c.Labels }),
 	field("cluster.routing.annotations", "", parseAnnotations, func(c *Config) *map[string]string { return &c.Annotations }),
 	field("cluster.routing.allowed_endpoint_annotations", "", listOf(parseMetadataKey), func(c *Config) *[]string { return &c.AllowedEndpointAnnotations }),
+	field("cluster.routing.require_login", "false", parseBool, func(c *Config) *bool { return &c.RequireLogin }),
 	field("cluster.routing.protect_all", "false", parseBool, func(c *Config) *bool { return &c.ProtectAll }),
 	field("cluster.routing.network_policy", "true", parseBool, func(c *Config) *bool { return &c.NetworkPolicy }),
 	{"cluster.routing.sidecar_resources", "{requests: {cpu: 10m, memory: 32Mi}, limits: {cpu: 500m, memory: 128Mi}}", setSidecarResources},
 	field("ingress.class", "", parseObjectName, func(c *Config) *string { return &c.IngressClass }),
 	field("ingress.wait_for_address", "true", parseBool, func(c *Config) *bool { return &c.IngressWaitForAddress }),
+	field(keyTLSSecret, "", parseObjectName, func(c *Config) *string { return &c.IngressTLSSecret }),
+	field(keyDefaultCertificate, "false", parseBool, func(c *Config) *bool { return &c.IngressDefaultCertificate }),
 	field(keyGatewayParent, "", parseGatewayParent, func(c *Config) *GatewayParent { return &c.GatewayParent }),
 	field(keyIssuer, "", parseIssuer, func(c *Config) *Issuer { return &c.CertManagerIssuer }),
 	field("openshift_oauth.image", "quay.io/openshift/origin-oauth-proxy:4.22", parseImage, func(c *Config) *string { return &c.OpenShiftOAuthImage }),

@@ -16,6 +16,8 @@ type Cluster struct {
 	GatewayAPI bool
 	// AppsDomain is OpenShift's own suffix, used when the ConfigMap has none.
 	AppsDomain string
+	// Router is what auto stands for on an Ingress or a Gateway. Empty means generic.
+	Router string
 	// Classes are the routing classes that the program knows.
 	Classes []Class
 	// ClassSettings are the keys that those classes declare, by class name.
@@ -64,6 +66,7 @@ func Parse(data map[string]string, cluster Cluster) (*Config, error) {
 	}
 	p.resolveSuffix()
 	p.resolvePlatform()
+	p.resolveRouter()
 	p.checkClasses()
 	if len(p.problems) > 0 {
 		return nil, errors.Join(p.problems...)
@@ -112,7 +115,7 @@ func (p *parser) resolvePlatform() {
 	}
 	if c.TLS == "" {
 		c.TLS = TLSOff
-		if c.Platform == PlatformRoute {
+		if c.Platform == PlatformRoute || (c.Platform == PlatformIngress && c.IngressTLSSecret != "") {
 			c.TLS = TLSRouter
 		}
 	}

@@ -39,6 +39,9 @@ type Input struct {
 	Endpoints []*Endpoint
 	// Settings has the checked value or the default of each setting of a Configurable solver, by name.
 	Settings map[string]string
+	// Running is what the workspace's pod has been given so far. It is nil for a new workspace and at each start.
+	// A plan that differs from it restarts the pod.
+	Running *v1alpha1.PodAdditions
 }
 
 // Endpoint is an endpoint of the spec, with what the controller knows about it.

@@ -144,21 +144,27 @@ func (c *Cache) SetOf(r *render.Rendering, history *History) *Set {
 	return set
 }
 
-// holderOf returns the routing that controls an object, or nil.
-func (c *Cache) holderOf(ctx context.Context, object client.Object) *v1alpha1.WorkspaceRouting {
-	owner := routingOwner(object)
-	if owner == nil {
-		return nil
+// isBeingFreed reports whether someone else's object is about to go. What we cannot read only makes us wait.
+func (c *Cache) isBeingFreed(ctx context.Context, object client.Object) bool {
+	owner := metav1.GetControllerOfNoCopy(object)
+	if object.GetDeletionTimestamp() != nil || owner == nil {
+		return object.GetDeletionTimestamp() != nil
 	}
-	e := c.routings.Get(client.ObjectKey{Namespace: object.GetNamespace(), Name: owner.Name})
-	if e == nil || e.UID != owner.UID {
-		return nil
+	key := client.ObjectKey{Namespace: object.GetNamespace(), Name: owner.Name}
+	switch owner.Kind {
+	case kinds.WorkspaceRouting.Kind:
+		e := c.routings.Get(key)
+		if e == nil || e.UID != owner.UID {
+			return true
+		}
+		routing, err := c.routings.Load(ctx, e)
+		return err != nil || isGivingUp(routing, object)
+	case kinds.DevWorkspaceRouting.Kind:
+		// The operator replaces its routing when a workspace changes class, and leaves the old children to the garbage collector.
+		live, err := c.client.Metadata(ctx, kinds.DevWorkspaceRouting, key)
+		return err != nil || live.UID != owner.UID || live.DeletionTimestamp != nil
 	}
-	// One that we cannot read may be gone, which only makes us wait.
-	if routing, err := c.routings.Load(ctx, e); err == nil {
-		return routing
-	}
-	return nil
+	return false
 }
 
 // routingOwner returns the reference to the routing that controls an object, or nil.

@@ -32,11 +32,11 @@ func requestFailed(id child.ID, verb string, err error) *child.Fault {
 	return fault
 }
 
-// nameTaken describes someone else's object. The holder is the routing that controls it, if that still exists.
-func nameTaken(id child.ID, object client.Object, holder *v1alpha1.WorkspaceRouting) *child.Fault {
+// nameTaken describes someone else's object.
+func nameTaken(id child.ID, object client.Object, beingFreed bool) *child.Fault {
 	fault := &child.Fault{Reason: v1alpha1.ReasonNameTaken, Routine: true}
 	switch owner := metav1.GetControllerOfNoCopy(object); {
-	case object.GetDeletionTimestamp() != nil, routingOwner(object) != nil && isGivingUp(holder, object):
+	case beingFreed:
 		fault.Reason, fault.Message = v1alpha1.ReasonWriteFailed, fmt.Sprintf("waiting for an earlier %s to go", id)
 	case owner != nil:
 		fault.Message = fmt.Sprintf("%s belongs to %s %s", id, owner.Kind, owner.Name)
@@ -46,9 +46,9 @@ func nameTaken(id child.ID, object client.Object, holder *v1alpha1.WorkspaceRout
 	return fault
 }
 
-// isGivingUp reports whether a routing is about to lose a child: it is gone, or no longer asks for that name.
+// isGivingUp reports whether a routing is about to lose a child: it is going, or no longer asks for that name.
 func isGivingUp(routing *v1alpha1.WorkspaceRouting, object client.Object) bool {
-	if routing == nil || routing.DeletionTimestamp != nil {
+	if routing.DeletionTimestamp != nil {
 		return true
 	}
 	if kinds.Of(object) != kinds.Service || !render.IsDiscoverable(object) {

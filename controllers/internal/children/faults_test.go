@@ -36,35 +36,21 @@ func TestRequestFailed(t *testing.T) {
 	}
 }
 
-func TestNameTaken(t *testing.T) {
-	const waiting = "WriteFailed: waiting for an earlier Service db to go"
-	for _, tc := range []struct {
-		name, ownerKind string
-		// holder is the spec of the routing that has the Service, if that exists.
-		holder, want string
-		deleting     bool
-	}{
-		{name: "a stranger's", want: "NameTaken: Service db exists and does not belong to this routing"},
-		{name: "being deleted", deleting: true, want: waiting},
-		{name: "another controller's", ownerKind: "Database", want: "NameTaken: Service db belongs to Database other"},
-		{name: "in use", ownerKind: "WorkspaceRouting", holder: m.Endpoints(m.DB), want: "NameTaken: Service db belongs to WorkspaceRouting other"},
-		{name: "its routing is gone", ownerKind: "WorkspaceRouting", want: waiting},
-		{name: "its routing has stopped", ownerKind: "WorkspaceRouting", holder: "stopped: true, " + m.Endpoints(m.DB), want: waiting},
-		{name: "its endpoint is gone", ownerKind: "WorkspaceRouting", holder: m.Endpoints(m.Web), want: waiting},
+func TestIsGivingUp(t *testing.T) {
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "db", Annotations: map[string]string{v1alpha1.AnnotationEndpointName: "db"}}}
+	for spec, want := range map[string]bool{
+		m.Endpoints(m.DB): false, "stopped: true, " + m.Endpoints(m.DB): true, m.Endpoints(m.Web): true,
+		m.Endpoints(`{name: db, targetPort: 1}`): true, m.Endpoints(`{name: db, targetPort: 1, exposure: none, attributes: {discoverable: true}}`): true,
 	} {
-		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "db", Annotations: map[string]string{v1alpha1.AnnotationEndpointName: "db"}}}
-		if tc.ownerKind != "" {
-			service.OwnerReferences = []metav1.OwnerReference{{Kind: tc.ownerKind, Name: "other", Controller: new(true)}}
+		routing := m.Routing(t, spec)
+		if got := isGivingUp(routing, service); got != want {
+			t.Errorf("%s: got %t", spec, got)
 		}
-		if tc.deleting {
-			service.DeletionTimestamp = new(metav1.Now())
+		if isGivingUp(routing, &corev1.Service{}) {
+			t.Errorf("%s: gives up its own Service", spec)
 		}
-		var holder *v1alpha1.WorkspaceRouting
-		if tc.holder != "" {
-			holder = m.Routing(t, tc.holder)
-		}
-		if fault := nameTaken(child.IDOf(service), service, holder); fault.Reason+": "+fault.Message != tc.want {
-			t.Errorf("%s: got %+v", tc.name, fault)
+		if routing.DeletionTimestamp = new(metav1.Now()); !isGivingUp(routing, &corev1.Secret{}) {
+			t.Errorf("%s: keeps a child while it is being deleted", spec)
 		}
 	}
 }

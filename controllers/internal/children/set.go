@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -67,9 +68,16 @@ func (s *Set) read(ctx context.Context, id child.ID) error {
 		object.SetManagedFields(nil)
 		s.Seen[id] = child.Child{Presence: child.Ours, Object: object}
 	default:
-		s.Seen[id] = child.Child{Presence: child.Foreign, Fault: nameTaken(id, object, s.cache.holderOf(ctx, object))}
+		s.Seen[id] = child.Child{Presence: child.Foreign, Fault: nameTaken(id, object, s.cache.isBeingFreed(ctx, object))}
 	}
 	return nil
+}
+
+// HasCertificate reads a TLS Secret, which is cert-manager's or the admin's and so not in the cache.
+func (s *Set) HasCertificate(ctx context.Context, name string) bool {
+	var secret corev1.Secret
+	err := s.cache.client.Get(ctx, client.ObjectKey{Namespace: s.rendering.Routing.Namespace, Name: name}, &secret)
+	return err == nil && len(secret.Data[corev1.TLSCertKey]) > 0
 }
 
 // try makes the requests for one child and records their fault, unless too many of that sort have failed.

@@ -3,11 +3,14 @@
 package devworkspace
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -25,27 +28,52 @@ type summary struct {
 	ours, ready bool
 	// unreadable says why the spec does not fit our types.
 	unreadable string
-	packed     kube.Packed
+	// workspace is the key of its DevWorkspace.
+	workspace string
+	packed    kube.Packed
 }
 
 type entry = kube.Entry[summary]
 
-type adapter struct {
-	client   *kube.Client
-	sources  *kube.Store[summary]
-	routings cached.Routings
+// Adapter is idle until the cluster has the operator's CRDs.
+type Adapter struct {
+	manager    manager.Manager
+	client     *kube.Client
+	sources    *kube.Store[summary]
+	workspaces *kube.Store[kube.Packed]
+	routings   cached.Routings
 	// owners has the user of each namespace.
 	owners *kube.Store[string]
+	// watched says which stores have been started.
+	watched kube.APIs
+
 	echoes kube.Echoes
+	doubts doubts
 }
 
-// Start begins to cache the operator's routings, and adds the adapter to the manager.
-func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, routings cached.Routings) error {
-	a := &adapter{
-		client: c, routings: routings,
-		sources: kube.NewStore(kube.Source{Kind: kinds.DevWorkspaceRouting}, summarize, byNamespace),
+// New makes no request.
+func New(mgr manager.Manager, c *kube.Client, routings cached.Routings) *Adapter {
+	return &Adapter{
+		manager: mgr, client: c, routings: routings, workspaces: newWorkspaces(), doubts: doubts{since: map[client.ObjectKey]time.Time{}},
+		sources: kube.NewStore(kube.Source{Kind: kinds.DevWorkspaceRouting}, summarize, index),
 		owners:  kube.NewStore(kube.Source{Kind: kinds.Namespace}, func(n *corev1.Namespace, _ error) string { return namespaceOwner(n) }, nil),
 	}
+}
+
+// Watch begins to follow the operator's kinds that it does not follow yet. One call runs at a time.
+func (a *Adapter) Watch(ctx context.Context, apis kube.APIs) error {
+	if apis.DevWorkspaces && !a.watched.DevWorkspaces {
+		a.watched.DevWorkspaces = true
+		a.workspaces.Start(ctx, a.client)
+	}
+	if apis.DevWorkspaceRoutings && !a.watched.DevWorkspaceRoutings {
+		a.watched.DevWorkspaceRoutings = true
+		return a.start(ctx)
+	}
+	return nil
+}
+
+func (a *Adapter) start(ctx context.Context) error {
 	queue := &kube.Queue{}
 	enqueue := func(sources []*entry) {
 		for _, source := range sources {
@@ -54,7 +82,15 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, routings ca
 	}
 	// Every change counts, because stopping touches only an annotation.
 	a.sources.OnChange(func(old, current *entry) { queue.Add(cmp.Or(current, old).Key, kube.Urgent) })
-	routings.OnChange(func(old, current *cached.Entry) {
+	a.workspaces.OnChange(func(old, current *kube.Entry[kube.Packed]) {
+		if current != nil && (old == nil || current.Value == nil || !bytes.Equal(old.Value, current.Value)) {
+			// A source that names no DevWorkspace may have lost this one in a restore.
+			for _, source := range slices.Concat(a.sources.Find(current.Key.String()), a.sources.Find(current.Key.Namespace+"/")) {
+				queue.Add(source.Key, kube.Urgent)
+			}
+		}
+	})
+	a.routings.OnChange(func(old, current *cached.Entry) {
 		key, priority := cmp.Or(current, old).Key, kube.FollowUp
 		if source := a.sources.Get(key); source != nil {
 			if !source.Value.ready {
@@ -68,10 +104,10 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, routings ca
 			enqueue(a.sources.Find(current.Key.Name))
 		}
 	})
-	a.sources.Start(ctx, c)
-	a.owners.Start(ctx, c)
+	a.sources.Start(ctx, a.client)
+	a.owners.Start(ctx, a.client)
 	limits := kube.Limits{Quick: 8, Slow: time.Second, All: 64}
-	return queue.Register(mgr, "devworkspacerouting", controller.Options{Reconciler: a}, limits, func() { enqueue(a.sources.List()) })
+	return queue.Register(a.manager, "devworkspacerouting", controller.Options{Reconciler: a}, limits, func() { enqueue(a.sources.List()) })
 }
 
 func summarize(source *dwr.DevWorkspaceRouting, err error) (s summary) {
@@ -81,36 +117,44 @@ func summarize(source *dwr.DevWorkspaceRouting, err error) (s summary) {
 	if err != nil {
 		s.unreadable, source.Spec.Endpoints, source.Status.ExposedEndpoints = status.Truncate(err.Error(), 512), nil, nil
 	}
+	key, _ := workspaceOf(source)
+	s.workspace = source.Namespace + "/" + key.Name
 	s.ready, s.packed = source.Status.Phase == v1alpha1.PhaseReady, kube.Pack(source)
 	return s
 }
 
-func byNamespace(e *entry) []string {
+// index is by namespace and by DevWorkspace.
+func index(e *entry) []string {
 	if !e.Value.ours {
 		return nil
 	}
-	return []string{e.Key.Namespace}
+	return []string{e.Key.Namespace, e.Value.workspace}
 }
 
-func (a *adapter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+// Reconcile makes one pass over a DevWorkspaceRouting.
+func (a *Adapter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
 	if wait := a.echoes.Await(key, a.shows); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 	source := a.sources.Get(key)
 	if source == nil || source.Deleting {
+		a.doubts.set(key, time.Time{})
 		return reconcile.Result{}, nil
 	}
-	p := pass{adapter: a, entry: source}
+	p := pass{Adapter: a, entry: source}
 	err := p.run(ctx)
 	a.echoes.Expect(key, p.writes)
 	if isRoutine(err) {
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
+	if left := time.Until(a.doubts.get(key).Add(failedDelay)); err == nil && left > 0 {
+		return reconcile.Result{RequeueAfter: left}, nil
+	}
 	return reconcile.Result{}, err
 }
 
-func (a *adapter) shows(write kube.Write) bool {
+func (a *Adapter) shows(write kube.Write) bool {
 	if write.Kind == kinds.WorkspaceRouting {
 		return a.routings.Shows(write)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,7 +26,7 @@ func isRoutine(err error) bool { return errors.Is(err, errBehind) || kube.IsRout
 
 // pass is one look at one DevWorkspaceRouting.
 type pass struct {
-	*adapter
+	*Adapter
 	entry  *entry
 	source *dwr.DevWorkspaceRouting
 	// routing has the source's name. It is nil if there is none.
@@ -40,13 +41,15 @@ func (p *pass) run(ctx context.Context) error {
 	if !p.entry.Value.ours {
 		return p.remove(ctx)
 	}
-	next, err := p.converge(ctx)
+	next, certain, err := p.converge(ctx)
 	if isRoutine(err) {
 		return err
 	}
 	if isStopped(p.source) && next.Phase != v1alpha1.PhaseStopped {
 		next = withPhase(next, v1alpha1.PhaseStopped, "")
 	}
+	next, since := holdBack(p.source.Status, next, certain, p.doubts.get(p.entry.Key), time.Now())
+	p.doubts.set(p.entry.Key, since)
 	if equality.Semantic.DeepEqual(next, p.source.Status) {
 		return err
 	}
@@ -78,26 +81,26 @@ func (p *pass) ownsRouting() bool {
 	return p.routing != nil && (metav1.IsControlledBy(p.routing, p.source) || isOrphanOf(p.routing, p.source))
 }
 
-// converge writes the WorkspaceRouting, and returns the status to show. The operator stops a
-// running workspace on Failed, so a fault that may pass is Preparing.
-func (p *pass) converge(ctx context.Context) (dwr.Status, error) {
+// converge writes the WorkspaceRouting, and returns the status to show, and whether a Failed in it is certain.
+// The operator stops a running workspace on Failed, so a fault that may pass is Preparing.
+func (p *pass) converge(ctx context.Context) (_ dwr.Status, certain bool, _ error) {
 	was := p.source.Status
 	switch {
 	case p.source.Annotations[annotationRestricted] == "true":
 		return dwr.Status{Phase: v1alpha1.PhaseFailed, Message: "restricted-access workspaces are not supported: " +
-			"the operator's webhooks bar other controllers from making their objects"}, p.remove(ctx)
+			"the operator's webhooks bar other controllers from making their objects"}, true, p.remove(ctx)
 	case p.entry.Value.unreadable != "":
-		return withPhase(was, v1alpha1.PhaseFailed, "cannot read the spec: "+p.entry.Value.unreadable), p.close(ctx)
+		return withPhase(was, v1alpha1.PhaseFailed, "cannot read the spec: "+p.entry.Value.unreadable), true, p.close(ctx)
 	case p.routing != nil && !p.ownsRouting():
-		return nameTaken(p.source, p.routing), nil
+		return nameTaken(p.source, p.routing), false, nil
 	}
 	switch err := p.write(ctx); {
 	case apierrors.IsInvalid(err) || kube.IsTooLarge(err):
-		return withPhase(was, v1alpha1.PhaseFailed, err.Error()), p.close(ctx)
+		return withPhase(was, v1alpha1.PhaseFailed, err.Error()), true, p.close(ctx)
 	case err != nil:
-		return withPhase(was, v1alpha1.PhasePreparing, "cannot write its WorkspaceRouting: "+err.Error()), err
+		return withPhase(was, v1alpha1.PhasePreparing, "cannot write its WorkspaceRouting: "+err.Error()), false, err
 	}
-	return mirror(was, p.routing), nil
+	return mirror(was, p.routing), isCertain(was, p.routing), nil
 }
 
 func (p *pass) write(ctx context.Context) error {
@@ -106,7 +109,14 @@ func (p *pass) write(ctx context.Context) error {
 		// Without it we might take the owner away.
 		return errBehind
 	}
-	spec := specFor(p.source, owner.Value)
+	annotations, err := p.annotations(ctx)
+	if err != nil {
+		if isStopped(p.source) {
+			return cmp.Or(p.close(ctx), err)
+		}
+		return err
+	}
+	spec := specFor(p.source, annotations, owner.Value)
 	switch {
 	case p.routing == nil:
 		routing := &v1alpha1.WorkspaceRouting{Spec: spec, ObjectMeta: metav1.ObjectMeta{
@@ -114,6 +124,7 @@ func (p *pass) write(ctx context.Context) error {
 			Labels:          map[string]string{v1alpha1.LabelWorkspaceID: spec.WorkspaceID},
 			OwnerReferences: []metav1.OwnerReference{p.reference()},
 		}}
+		p.noteWorkspace(routing)
 		return p.wrote(routing, p.client.Create(ctx, routing))
 	case p.routing.Spec.RoutingClass != spec.RoutingClass || p.routing.Spec.WorkspaceID != spec.WorkspaceID:
 		// These are immutable, so the next pass makes a new routing.
@@ -129,12 +140,13 @@ func (p *pass) reference() metav1.OwnerReference {
 // update also takes an orphan back.
 func (p *pass) update(ctx context.Context, spec v1alpha1.WorkspaceRoutingSpec) error {
 	routing := *p.routing
+	noted := p.noteWorkspace(&routing)
 	if !metav1.IsControlledBy(&routing, p.source) {
 		if err := p.confirm(ctx); err != nil {
 			return err
 		}
 		routing.OwnerReferences = append(slices.Clone(routing.OwnerReferences), p.reference())
-	} else if equality.Semantic.DeepEqual(routing.Spec, spec) {
+	} else if !noted && equality.Semantic.DeepEqual(routing.Spec, spec) {
 		return nil
 	}
 	routing.Spec = spec

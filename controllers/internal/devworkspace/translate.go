@@ -20,7 +20,7 @@ const (
 
 	annotationStarted    = "controller.devfile.io/devworkspace-started"
 	annotationRestricted = "controller.devfile.io/restricted-access"
-	// The operator copies a workspace's annotations that start with its class and this.
+	// A workspace's annotations for us start with its class and this.
 	annotationInfix = ".routing.controller.devfile.io/"
 	cheUsername     = "che.eclipse.org/username"
 )
@@ -38,10 +38,10 @@ func isStopped(source *dwr.DevWorkspaceRouting) bool {
 }
 
 // specFor translates a routing. The user is that of its namespace, if that names one.
-func specFor(source *dwr.DevWorkspaceRouting, user string) v1alpha1.WorkspaceRoutingSpec {
+func specFor(source *dwr.DevWorkspaceRouting, annotations map[string]string, user string) v1alpha1.WorkspaceRoutingSpec {
 	class, _ := classOf(source)
 	setting := func(name string) string {
-		return strings.TrimSpace(source.Annotations[source.Spec.RoutingClass+annotationInfix+name])
+		return strings.TrimSpace(annotations[source.Spec.RoutingClass+annotationInfix+name])
 	}
 	spec := source.Spec.DeepCopy()
 	return v1alpha1.WorkspaceRoutingSpec{

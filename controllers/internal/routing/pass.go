@@ -108,6 +108,7 @@ func act(ctx context.Context, rendering *render.Rendering, set *children.Set, st
 
 	steps := map[*render.Endpoint]lifecycle.Result{}
 	for e, routes := range lifecycle.Gather(rendering, wants.Routes, set.Seen) {
+		lifecycle.AwaitCertificate(routes, set.Seen, func(secret string) bool { return set.HasCertificate(ctx, secret) })
 		steps[e] = lifecycle.Step(routes, stop.Mode != render.Running, timers)
 		wake = lifecycle.Earliest(wake, steps[e].Wake)
 		for _, route := range steps[e].Routes {

@@ -2,21 +2,13 @@
 package settings
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
-	configv1 "github.com/openshift/api/config/v1"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -24,46 +16,38 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/platform"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
 const (
-	configMapName      = "workspace-routing"
-	clusterIngressName = "cluster"
-
 	// An invalid config may only be waiting for a CRD.
 	recheckInvalid = 5 * time.Second
-	// The DevWorkspace Operator may be installed after us.
+	// The DevWorkspace Operator or the router may be installed after us.
 	recheckAPIs = time.Minute
 )
 
-// InvalidError means that the ConfigMap is missing or wrong, as opposed to unreadable.
-type InvalidError struct{ message string }
-
-func (e *InvalidError) Error() string { return e.message }
-
 // Settings is the config in force.
 type Settings struct {
-	client        *kube.Client
-	key           client.ObjectKey
-	classes       []config.Class
-	classSettings map[string][]config.Setting
+	client  *kube.Client
+	key     client.ObjectKey
+	solvers render.Solvers
 
 	current atomic.Pointer[config.Config]
 	valid   atomic.Bool
 
 	// One load runs at a time, so these need no lock.
-	apis       kube.APIs
-	configMap  *corev1.ConfigMap
-	data       map[string]string
-	appsDomain string
-	reported   string
+	apis            kube.APIs
+	latest, inForce clusterconfig.Loaded
+	reported        string
 }
 
 // New returns settings that are empty until Load has succeeded.
-func New(c *kube.Client, namespace string, classes []config.Class, classSettings map[string][]config.Setting) *Settings {
-	return &Settings{client: c, key: client.ObjectKey{Namespace: namespace, Name: configMapName}, classes: classes, classSettings: classSettings}
+func New(c *kube.Client, namespace string, solvers render.Solvers) *Settings {
+	return &Settings{client: c, key: client.ObjectKey{Namespace: namespace, Name: clusterconfig.Name}, solvers: solvers}
 }
 
 // Config is the last good config. The pointer changes only when the config does.
@@ -84,41 +68,34 @@ func (s *Settings) Load(ctx context.Context) (kube.APIs, error) {
 	}
 	s.apis = apis
 
-	s.configMap = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.key.Namespace, Name: s.key.Name}}
-	if err := s.client.Get(ctx, s.key, s.configMap); apierrors.IsNotFound(err) {
-		return apis, s.invalid("does not exist; it holds cluster.routing.suffix and the other settings")
-	} else if err != nil {
-		return apis, fmt.Errorf("read the ConfigMap: %w", err)
-	}
-	data := s.configMap.Data
-
-	cluster := config.Cluster{OpenShift: apis.Routes, GatewayAPI: apis.HTTPRoutes, Classes: s.classes, ClassSettings: s.classSettings}
-	if s.needsAppsDomain() {
-		var ingress configv1.Ingress
-		if err := s.client.Get(ctx, client.ObjectKey{Name: clusterIngressName}, &ingress); client.IgnoreNotFound(err) != nil {
-			return apis, fmt.Errorf("read the cluster's apps domain: %w", err)
+	if s.latest, err = clusterconfig.Load(ctx, s.client, s.key.Namespace, apis, s.solvers); err != nil {
+		if IsInvalid(err) {
+			s.valid.Store(false)
 		}
-		cluster.AppsDomain = cmp.Or(ingress.Spec.AppsDomain, ingress.Spec.Domain)
+		return apis, err
 	}
-	parsed, err := config.Parse(data, cluster)
-	if err != nil {
-		return apis, s.invalid("is invalid:\n" + err.Error())
-	}
-	if s.Config() == nil || !maps.Equal(data, s.data) || cluster.AppsDomain != s.appsDomain {
-		s.data, s.appsDomain = data, cluster.AppsDomain
-		s.current.Store(parsed)
+	if s.Config() == nil || !s.latest.SameAs(s.inForce) {
+		s.inForce = s.latest
+		s.current.Store(s.inForce.Config)
 	}
 	s.valid.Store(true)
 	return apis, nil
 }
 
-func (s *Settings) needsAppsDomain() bool {
-	return s.apis.Routes && s.apis.ClusterIngress && strings.TrimSpace(s.configMap.Data["cluster.routing.suffix"]) == ""
+// IsInvalid reports whether Load has found the ConfigMap missing or wrong.
+func IsInvalid(err error) bool {
+	_, invalid := errors.AsType[*clusterconfig.InvalidError](err)
+	return invalid
 }
 
-func (s *Settings) invalid(problem string) error {
-	s.valid.Store(false)
-	return &InvalidError{"ConfigMap " + s.key.String() + " " + problem}
+// Summary is the config in force, as keys and values for a log line.
+func (s *Settings) Summary() []any {
+	cfg := s.Config()
+	summary := []any{"platform", cfg.Platform, "router", cfg.Router, "suffix", cfg.Suffix}
+	if sets := platform.Profile(cfg).AdminSets; sets != "" {
+		summary = append(summary, "setOnTheRouter", sets)
+	}
+	return summary
 }
 
 // Follow reloads on every replica whenever something changes, and then calls loaded.
@@ -131,7 +108,7 @@ func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder eve
 	configMaps := kube.NewSignal(kube.Source{Kind: kinds.ConfigMap, Namespace: s.key.Namespace, Name: s.key.Name}, reload)
 	configMaps.Start(ctx, s.client)
 	followDomain := sync.OnceFunc(func() {
-		kube.NewSignal(kube.Source{Kind: kinds.ClusterIngress, Name: clusterIngressName}, reload).Start(ctx, s.client)
+		kube.NewSignal(kube.Source{Kind: kinds.ClusterIngress, Name: clusterconfig.ClusterIngressName}, reload).Start(ctx, s.client)
 	})
 
 	const activity = "load the config"
@@ -139,15 +116,15 @@ func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder eve
 	reconciler := reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 		before := s.Config()
 		apis, err := s.Load(ctx)
-		if s.needsAppsDomain() {
+		if s.latest.FollowsAppsDomain {
 			followDomain()
 		}
-		if invalid, ok := errors.AsType[*InvalidError](err); ok {
+		if IsInvalid(err) {
 			s.client.Health.Report(log, activity, nil)
-			if s.reported != invalid.message {
-				s.reported = invalid.message
+			if s.reported != err.Error() {
+				s.reported = err.Error()
 				log.Error(err, "The last good config stays in force")
-				kube.Warn(recorder, s.configMap, "InvalidConfig", "The last good config stays in force: "+invalid.message)
+				kube.Warn(recorder, s.latest.ConfigMap, "InvalidConfig", "The last good config stays in force: "+err.Error())
 			}
 			return reconcile.Result{RequeueAfter: recheckInvalid}, nil
 		}
@@ -158,10 +135,7 @@ func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder eve
 		s.reported = ""
 		changed := s.Config() != before
 		if changed {
-			log.Info("A new config is in force")
-		}
-		if apis.DevWorkspaceRoutings {
-			return reconcile.Result{}, loaded(apis, changed)
+			log.Info("A new config is in force", s.Summary()...)
 		}
 		return reconcile.Result{RequeueAfter: recheckAPIs}, loaded(apis, changed)
 	})

@@ -8,4 +8,4 @@ spec:
   selector:
     app.kubernetes.io/name: workspace-routing-login
   ports:
-    - {name: http, port: 8080, targetPort: http}
+    - {name: http, port: 8080, targetPort: http, appProtocol: http}

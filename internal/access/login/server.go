@@ -47,7 +47,11 @@ func (s *server) handler() http.Handler {
 	mux.Handle("GET "+access.StartPath, s.withPages(s.start))
 	mux.Handle("GET "+callbackPath, s.withPages(s.callback))
 	mux.Handle("GET "+access.KeysPath, s.withPages(s.publishKeys))
-	return mux
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !web.AnswerHealthCheck(w, r) {
+			mux.ServeHTTP(w, r)
+		}
+	})
 }
 
 // keys fails only if there are none. One bad file stops no login.

@@ -8,6 +8,8 @@ import (
 	"net/http/httputil"
 	"sync"
 	"sync/atomic"
+
+	"github.com/workspace-routing/workspace-routing/internal/access/web"
 )
 
 // Sidecar lets the people in its policy through to the ports of its own pod.
@@ -45,6 +47,9 @@ func New(ctx context.Context, directory string, log *slog.Logger) (*Sidecar, err
 }
 
 func (p *Sidecar) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if web.AnswerHealthCheck(w, r) {
+		return
+	}
 	s := p.state.Load()
 	if s == nil {
 		pageNoPolicy.Write(w)

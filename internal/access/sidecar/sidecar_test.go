@@ -47,6 +47,9 @@ func TestEveryLinkIsInTheChain(t *testing.T) {
 	}{
 		{"all pass", newRequest("GET", ideOrigin, "Cookie", owner), 418},
 		{"resolve", newRequest("GET", "https://unknown.example.com", "Cookie", owner), 403},
+		{"a health check", newRequest("GET", "http://10.0.0.1:14180"+access.HealthPath), 200},
+		{"Google's", newRequest("GET", "http://10.0.0.1/", "User-Agent", "GoogleHC/1.0"), 200},
+		{"which opens nothing", newRequest("GET", ideOrigin+"/index.html", "User-Agent", "GoogleHC/1.0"), 401},
 		{"serveOwnPaths", newRequest("GET", ideOrigin+access.CallbackPath, "Cookie", owner), 403},
 		{"authenticate", newRequest("GET", ideOrigin+"/"), 401},
 		{"authorise", newRequest("GET", ideOrigin, "Cookie", sessionCookie(t, key, access.SessionType, ideOrigin, time.Hour, guest)), 403},

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -29,8 +28,7 @@ type endpoint struct {
 
 	pods    []corev1.Pod
 	podsErr error
-	url     *url.URL
-	address string
+	site    site
 }
 
 func (e *endpoint) links() []link {
@@ -46,10 +44,8 @@ func (e *endpoint) links() []link {
 	if len(e.Routes) == 0 {
 		return links
 	}
-	links = append(links, link{"DNS", e.checkDNS}, link{"connection", e.checkConnection})
-	if strings.HasPrefix(e.URL, "https") || strings.HasPrefix(e.URL, "wss") {
-		links = append(links, link{"TLS", e.checkTLS})
-	}
+	e.site = site{Doctor: e.Doctor, rawURL: e.URL}
+	links = append(links, e.site.links()...)
 	return append(links, link{"HTTP", e.checkHTTP})
 }
 

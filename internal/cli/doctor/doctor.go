@@ -1,5 +1,5 @@
 // Package doctor walks the way from a routing to its app, and names the first broken link.
-// It reads only what a namespace's users may read.
+// For that it reads only what a namespace's users may read. It also checks the installation, for admins.
 package doctor
 
 import (
@@ -17,13 +17,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
-// Doctor examines routings.
+// Doctor examines routings and the installation.
 type Doctor struct {
-	Client  client.Reader
+	Client  *kube.Client
 	Solvers render.Solvers
 	Out     io.Writer
 	// Roots are the certificates to trust; nil means the system's.
@@ -38,6 +39,19 @@ func (b *broken) Error() string { return b.what }
 func brokenf(advice, format string, args ...any) error {
 	return &broken{fmt.Sprintf(format, args...), advice}
 }
+
+// warning is a link that holds, but perhaps not as its owner thinks.
+type warning string
+
+func (w warning) Error() string { return string(w) }
+
+// unknown is a link that cannot be checked from here.
+type unknown string
+
+func (u unknown) Error() string { return string(u) }
+
+// indent lines text up with that after a link's name.
+const indent = "                        "
 
 // link checks one step, and says what it saw.
 type link struct {
@@ -55,7 +69,7 @@ func (d *Doctor) Examine(ctx context.Context, key client.ObjectKey) error {
 	}
 	status.Migrate(&routing.Status)
 	d.printf("WorkspaceRouting %s\n", key)
-	if !d.walk(ctx, []link{{"controller", func(context.Context) (string, error) { return d.checkController(routing) }}}) {
+	if !d.walk(ctx, d.routingLinks(routing)) {
 		return errors.New("the routing is not being served")
 	}
 
@@ -78,6 +92,19 @@ func (d *Doctor) Examine(ctx context.Context, key client.ObjectKey) error {
 	return nil
 }
 
+func (d *Doctor) routingLinks(routing *v1alpha1.WorkspaceRouting) []link {
+	links := []link{{"controller", func(context.Context) (string, error) { return d.checkController(routing) }}}
+	if status.IsOpenToAll(&routing.Status) {
+		links = append(links, link{"login", func(context.Context) (string, error) {
+			return "", warning(routing.Status.Message + "\n" + indent + "create the routing again in a class with a login, such as oidc")
+		}})
+	}
+	if accountOf(routing) != "" {
+		links = append(links, link{"account", func(ctx context.Context) (string, error) { return d.checkAccount(ctx, routing) }})
+	}
+	return links
+}
+
 func (d *Doctor) walk(ctx context.Context, links []link) bool {
 	for _, l := range links {
 		saw, err := l.check(ctx)
@@ -85,7 +112,11 @@ func (d *Doctor) walk(ctx context.Context, links []link) bool {
 			d.printf("  ok      %-13s %s\n", l.name, saw)
 			continue
 		}
-		if apierrors.IsForbidden(err) {
+		if _, is := errors.AsType[warning](err); is {
+			d.printf("  WARNING %-13s %v\n", l.name, err)
+			continue
+		}
+		if _, is := errors.AsType[unknown](err); is || apierrors.IsForbidden(err) {
 			d.printf("  unknown %-13s %v\n", l.name, err)
 			continue
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -11,17 +13,37 @@ import (
 	"time"
 )
 
-const networkTimeout = 10 * time.Second
+const (
+	networkTimeout = 10 * time.Second
+	maxBody        = 1 << 20
+)
 
-func (e *endpoint) checkDNS(ctx context.Context) (_ string, err error) {
-	if e.url, err = url.Parse(e.URL); err != nil {
+// site is the way to one URL from where doctor runs. Earlier links leave what later ones need.
+type site struct {
+	*Doctor
+	rawURL  string
+	url     *url.URL
+	address string
+}
+
+// links go as far as the certificate.
+func (s *site) links() []link {
+	links := []link{{"DNS", s.checkDNS}, {"connection", s.checkConnection}}
+	if strings.HasPrefix(s.rawURL, "https") || strings.HasPrefix(s.rawURL, "wss") {
+		links = append(links, link{"TLS", s.checkTLS})
+	}
+	return links
+}
+
+func (s *site) checkDNS(ctx context.Context) (_ string, err error) {
+	if s.url, err = url.Parse(s.rawURL); err != nil {
 		return "", err
 	}
-	e.url.Scheme = strings.Replace(e.url.Scheme, "ws", "http", 1)
-	host, port := e.url.Hostname(), cmp.Or(e.url.Port(), e.url.Scheme)
+	s.url.Scheme = strings.Replace(s.url.Scheme, "ws", "http", 1)
+	host, port := s.url.Hostname(), cmp.Or(s.url.Port(), s.url.Scheme)
 	if strings.HasSuffix(host, ".localhost") {
 		// Browsers and curl do this by themselves.
-		e.address = net.JoinHostPort("127.0.0.1", port)
+		s.address = net.JoinHostPort("127.0.0.1", port)
 		return host + " is 127.0.0.1", nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
@@ -31,20 +53,20 @@ func (e *endpoint) checkDNS(ctx context.Context) (_ string, err error) {
 		_, suffix, _ := strings.Cut(host, ".")
 		return "", brokenf("ask your admin for a DNS record *."+suffix+" that points at the router, or check your VPN", "%v", err)
 	}
-	e.address = net.JoinHostPort(host, port)
+	s.address = net.JoinHostPort(host, port)
 	return host + " is " + strings.Join(addresses, ", "), nil
 }
 
-func (e *endpoint) dial(ctx context.Context, _, _ string) (net.Conn, error) {
-	return (&net.Dialer{Timeout: networkTimeout}).DialContext(ctx, "tcp", e.address)
+func (s *site) dial(ctx context.Context, _, _ string) (net.Conn, error) {
+	return (&net.Dialer{Timeout: networkTimeout}).DialContext(ctx, "tcp", s.address)
 }
 
-func (e *endpoint) tlsConfig() *tls.Config {
-	return &tls.Config{ServerName: e.url.Hostname(), RootCAs: e.Roots, MinVersion: tls.VersionTLS12}
+func (s *site) tlsConfig() *tls.Config {
+	return &tls.Config{ServerName: s.url.Hostname(), RootCAs: s.Roots, MinVersion: tls.VersionTLS12}
 }
 
-func (e *endpoint) checkConnection(ctx context.Context) (string, error) {
-	connection, err := e.dial(ctx, "", "")
+func (s *site) checkConnection(ctx context.Context) (string, error) {
+	connection, err := s.dial(ctx, "", "")
 	if err != nil {
 		return "", brokenf("check your VPN, or ask your admin whether the DNS record and the port lead to the router", "%v", err)
 	}
@@ -52,9 +74,9 @@ func (e *endpoint) checkConnection(ctx context.Context) (string, error) {
 	return connection.RemoteAddr().String() + " answers", nil
 }
 
-func (e *endpoint) checkTLS(ctx context.Context) (string, error) {
-	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: networkTimeout}, Config: e.tlsConfig()}
-	connection, err := dialer.DialContext(ctx, "tcp", e.address)
+func (s *site) checkTLS(ctx context.Context) (string, error) {
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: networkTimeout}, Config: s.tlsConfig()}
+	connection, err := dialer.DialContext(ctx, "tcp", s.address)
 	if err != nil {
 		return "", brokenf("ask your admin for a certificate that covers this host; for a private CA, pass --router-ca-file", "%v", err)
 	}
@@ -62,36 +84,45 @@ func (e *endpoint) checkTLS(ctx context.Context) (string, error) {
 	return "valid until " + connection.(*tls.Conn).ConnectionState().PeerCertificates[0].NotAfter.Format(time.DateOnly), nil
 }
 
-func (e *endpoint) checkHTTP(ctx context.Context) (string, error) {
+// get follows no redirect. The body is that of a JSON answer only, since another may be a stream.
+func (s *site) get(ctx context.Context, u *url.URL) (status int, body []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
-	transport := &http.Transport{DialContext: e.dial, TLSClientConfig: e.tlsConfig(), DisableKeepAlives: true}
-	get := func(u *url.URL) (*http.Response, error) {
-		response, err := transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: u, Header: http.Header{}}).WithContext(ctx))
-		if err == nil {
-			_ = response.Body.Close()
-		}
-		return response, err
+	transport := &http.Transport{DialContext: s.dial, TLSClientConfig: s.tlsConfig(), DisableKeepAlives: true}
+	response, err := transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: u, Header: http.Header{}}).WithContext(ctx))
+	if err != nil {
+		return 0, nil, err
 	}
-	const advice = "check that the app listens on its targetPort, on 0.0.0.0, and that no NetworkPolicy keeps the router out"
-	response, err := get(e.url) //nolint:bodyclose // get has closed it.
+	defer response.Body.Close()
+	if response.Header.Get("Content-Type") == "application/json" {
+		body, _ = io.ReadAll(io.LimitReader(response.Body, maxBody))
+	}
+	return response.StatusCode, body, nil
+}
+
+func statusLine(status int) string { return fmt.Sprint(status, " ", http.StatusText(status)) }
+
+func (e *endpoint) checkHTTP(ctx context.Context) (string, error) {
+	const advice = "check that the app listens on its targetPort, on 0.0.0.0, that it speaks its appProtocol, and that no NetworkPolicy keeps the router out"
+	address := e.site.url
+	status, _, err := e.site.get(ctx, address)
 	if err != nil {
 		return "", brokenf(advice, "%v", err)
 	}
-	if response.StatusCode == http.StatusUnauthorized && e.routing.Status.PodAdditions != nil {
+	if status == http.StatusUnauthorized && e.routing.Status.PodAdditions != nil {
 		// That was the login proxy. It lets this one path through to the app.
-		if health, err := get(e.url.ResolveReference(&url.URL{Path: "/healthz"})); err != nil || health.StatusCode == http.StatusBadGateway { //nolint:bodyclose // As above.
+		if health, _, err := e.site.get(ctx, address.ResolveReference(&url.URL{Path: "/healthz"})); err != nil || health == http.StatusBadGateway {
 			return "", brokenf("check that the app listens on its targetPort", "the login proxy answers, but the app behind it does not")
 		}
 		return "asks for a login, and the app behind it answers", nil
 	}
 	switch {
-	case response.StatusCode == http.StatusNotFound:
-		return "", brokenf("check the endpoint's path; if the app's log shows no request, the router does not serve this host", "%s answers %s", e.url, response.Status)
-	case response.StatusCode == http.StatusInternalServerError:
-		return "", brokenf("see the app's log", "%s answers %s", e.url, response.Status)
-	case response.StatusCode > http.StatusInternalServerError:
-		return "", brokenf(advice, "%s answers %s", e.url, response.Status)
+	case status == http.StatusNotFound:
+		return "", brokenf("check the endpoint's path; if the app's log shows no request, the router does not serve this host", "%s answers %s", address, statusLine(status))
+	case status == http.StatusInternalServerError:
+		return "", brokenf("see the app's log", "%s answers %s", address, statusLine(status))
+	case status > http.StatusInternalServerError:
+		return "", brokenf(advice, "%s answers %s", address, statusLine(status))
 	}
-	return response.Status, nil
+	return statusLine(status), nil
 }

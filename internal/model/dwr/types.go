@@ -54,3 +54,23 @@ type ExposedEndpoint struct {
 	URL        string              `json:"url"`
 	Attributes v1alpha1.Attributes `json:"attributes,omitempty"`
 }
+
+// WorkspaceGroupVersion is that of DevWorkspaces.
+var WorkspaceGroupVersion = schema.GroupVersion{Group: "workspace.devfile.io", Version: "v1alpha2"}
+
+// DevWorkspace is what users write. We read its annotations only.
+//
+// +kubebuilder:object:root=true
+type DevWorkspace struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+}
+
+// DevWorkspaceList is a list of DevWorkspaces.
+//
+// +kubebuilder:object:root=true
+type DevWorkspaceList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []DevWorkspace `json:"items"`
+}

@@ -3,6 +3,7 @@ package kinds
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
@@ -82,11 +84,31 @@ func mergeService(live, want *corev1.Service) {
 
 func mergeIngress(live, want *networkingv1.Ingress) {
 	class := live.Spec.IngressClassName
+	rules := WithChallenges(want.Spec.Rules, live.Spec.Rules)
 	live.Spec = want.Spec
+	live.Spec.Rules = rules
 	if live.Spec.IngressClassName == nil {
 		// The API server filled in the cluster's default.
 		live.Spec.IngressClassName = class
 	}
+}
+
+// WithChallenges returns our one rule with the paths that cert-manager has put in front, while it proves that the host is ours.
+func WithChallenges(ours, live []networkingv1.IngressRule) []networkingv1.IngressRule {
+	var challenges []networkingv1.HTTPIngressPath
+	for _, rule := range live {
+		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
+			if rule.Host == ours[0].Host && strings.HasPrefix(path.Path, "/.well-known/acme-challenge/") {
+				challenges = append(challenges, path)
+			}
+		}
+	}
+	if challenges == nil {
+		return ours
+	}
+	rule := ours[0]
+	rule.HTTP = &networkingv1.HTTPIngressRuleValue{Paths: append(challenges, rule.HTTP.Paths...)}
+	return []networkingv1.IngressRule{rule}
 }
 
 // mergeRoute keeps a certificate that another controller has added.

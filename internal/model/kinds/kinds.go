@@ -6,12 +6,16 @@ import (
 	"reflect"
 
 	configv1 "github.com/openshift/api/config/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
@@ -35,11 +39,17 @@ type Kind struct {
 var (
 	WorkspaceRouting    = define[v1alpha1.WorkspaceRouting, v1alpha1.WorkspaceRoutingList](v1alpha1.GroupVersion, "workspaceroutings", meta.RESTScopeNamespace)
 	DevWorkspaceRouting = define[dwr.DevWorkspaceRouting, dwr.DevWorkspaceRoutingList](dwr.GroupVersion, "devworkspaceroutings", meta.RESTScopeNamespace)
+	DevWorkspace        = define[dwr.DevWorkspace, dwr.DevWorkspaceList](dwr.WorkspaceGroupVersion, "devworkspaces", meta.RESTScopeNamespace)
 	ConfigMap           = define[corev1.ConfigMap, corev1.ConfigMapList](corev1.SchemeGroupVersion, "configmaps", meta.RESTScopeNamespace)
 	Pod                 = define[corev1.Pod, corev1.PodList](corev1.SchemeGroupVersion, "pods", meta.RESTScopeNamespace)
 	ServiceAccount      = define[corev1.ServiceAccount, corev1.ServiceAccountList](corev1.SchemeGroupVersion, "serviceaccounts", meta.RESTScopeNamespace)
 	Namespace           = define[corev1.Namespace, corev1.NamespaceList](corev1.SchemeGroupVersion, "namespaces", meta.RESTScopeRoot)
 	ClusterIngress      = define[configv1.Ingress, configv1.IngressList](configv1.GroupVersion, "ingresses", meta.RESTScopeRoot)
+	IngressClass        = define[networkingv1.IngressClass, networkingv1.IngressClassList](networkingv1.SchemeGroupVersion, "ingressclasses", meta.RESTScopeRoot)
+	Gateway             = define[gatewayv1.Gateway, gatewayv1.GatewayList](schema.GroupVersion(gatewayv1.GroupVersion), "gateways", meta.RESTScopeNamespace)
+	GatewayClass        = define[gatewayv1.GatewayClass, gatewayv1.GatewayClassList](schema.GroupVersion(gatewayv1.GroupVersion), "gatewayclasses", meta.RESTScopeRoot)
+	Deployment          = define[appsv1.Deployment, appsv1.DeploymentList](appsv1.SchemeGroupVersion, "deployments", meta.RESTScopeNamespace)
+	Lease               = define[coordinationv1.Lease, coordinationv1.LeaseList](coordinationv1.SchemeGroupVersion, "leases", meta.RESTScopeNamespace)
 	// A review is never listed.
 	_ = define[authorizationv1.SelfSubjectAccessReview, metav1.List](authorizationv1.SchemeGroupVersion, "selfsubjectaccessreviews", meta.RESTScopeRoot)
 )

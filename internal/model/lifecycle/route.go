@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
@@ -51,4 +52,16 @@ func Gather(r *render.Rendering, wants []render.RouteWant, seen child.Seen) map[
 		routes[e] = append(routes[e], route)
 	}
 	return routes
+}
+
+// AwaitCertificate holds a move back until the current route has its certificate, which issued tells by the name of its Secret.
+// A first route does not wait, since no URL would be no better.
+func AwaitCertificate(routes []Route, seen child.Seen, issued func(secret string) bool) {
+	at := slices.IndexFunc(routes, func(r Route) bool { return r.Current && r.isAccepted() && !r.Was.State.CarriesURL() })
+	if at < 0 || !slices.ContainsFunc(routes, func(r Route) bool { return !r.Current && r.Was.State.CarriesURL() }) {
+		return
+	}
+	if secret := platform.CertificateSecret(seen[routes[at].ID].Object); secret != "" && !issued(secret) {
+		routes[at].Verdict = platform.Verdict{Detail: "a certificate in Secret " + secret, Advice: "check the issuer, with: kubectl describe certificate " + secret}
+	}
 }

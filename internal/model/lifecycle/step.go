@@ -24,7 +24,7 @@ type Outcome struct {
 	Next v1alpha1.RouteStatus
 	// Obsolete routes are to be deleted. Next is for one that outlasts that.
 	Obsolete bool
-	// Overdue marks a route that has been Pending for the grace period.
+	// Overdue marks a route that has been Pending for the grace period, or Rejected for the settle time.
 	Overdue bool
 }
 
@@ -62,7 +62,7 @@ func Step(routes []Route, stopping bool, t Timers) Result {
 	for i := range result.Routes {
 		route := &result.Routes[i]
 		route.Next = enter(nextState(route.Route, route == carrier), route.Route, t)
-		route.Overdue = route.Next.State == v1alpha1.RoutePending && t.patience(route.Next).over
+		route.Overdue = t.patience(route.Next).over
 	}
 	for _, route := range result.Routes {
 		result.Wake = Earliest(result.Wake, wake(route, current, t))
@@ -148,7 +148,7 @@ func enter(state v1alpha1.RouteState, route Route, t Timers) v1alpha1.RouteStatu
 	next := v1alpha1.RouteStatus{Kind: route.Kind.Kind, Name: route.Name, Origin: route.Origin, State: state}
 	if state == route.Was.State {
 		next.Since = route.Was.Since
-	} else if state != v1alpha1.RoutePublished && state != v1alpha1.RouteRejected {
+	} else if state != v1alpha1.RoutePublished {
 		next.Since = t.stamp()
 	}
 	return next
@@ -165,7 +165,10 @@ func wake(route Outcome, current *Outcome, t Timers) time.Time {
 		return t.silence(route.Next).wake
 	case state == v1alpha1.RouteSettling && route.Current:
 		return t.settling(route.Next).wake
-	case state == v1alpha1.RoutePending && !route.Overdue:
+	case state == v1alpha1.RoutePending && route.Verdict.Advice != "":
+		// No event tells of a certificate, so look again, ever less often.
+		return t.Now.Add(min(max(t.Now.Sub(t.since(route.Next))/4, 2*time.Second), 5*time.Minute))
+	case (state == v1alpha1.RoutePending || state == v1alpha1.RouteRejected) && !route.Overdue:
 		return t.patience(route.Next).wake
 	case state == v1alpha1.RouteRetiring && current != nil && current.isAccepted() && current.Next.State == v1alpha1.RoutePublished:
 		return t.retirement(route.Next).wake

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -50,6 +51,13 @@ func parseRoute(t *testing.T, text string) Route {
 	return route
 }
 
+func parseRoutes(t *testing.T, list string) (routes []Route) {
+	for text := range strings.SplitSeq(list, ",") {
+		routes = append(routes, parseRoute(t, text))
+	}
+	return routes
+}
+
 // describe gives each route's next state with the age of its timer, and then the time to wake.
 func describe(result Result) string {
 	var parts []string
@@ -84,17 +92,20 @@ func TestStep(t *testing.T) {
 		{name: "being overdue needs no contact", routes: "current Pending 2m silent", timers: noContact, want: "Pending 2m0s overdue"},
 		{name: "a first route does not settle", routes: "current Pending 1s accepted", want: "Published"},
 		{name: "accepted at first sight", routes: "current accepted", want: "Published"},
-		{name: "rejected", routes: "current Pending 1s rejected", want: "Rejected"},
+		{name: "rejected", routes: "current Pending 1s rejected", want: "Rejected 0s, wake in 5s"},
+		{name: "a rejection has yet to stand", routes: "current Rejected 4s rejected", want: "Rejected 4s, wake in 1s"},
+		{name: "it has stood", routes: "current Rejected 5s rejected", want: "Rejected 5s overdue"},
+		{name: "one from the first release has too", routes: "current Rejected rejected", want: "Rejected overdue"},
 		{name: "a rejection is taken back", routes: "current Rejected silent", want: "Pending 0s, wake in 2m0s"},
 		{name: "accepted after all", routes: "current Rejected accepted", want: "Published"},
 		{name: "at rest", routes: "current Published accepted", want: "Published"},
-		{name: "a rejection takes the URL at once", routes: "current Published rejected", want: "Rejected"},
+		{name: "a rejection takes the URL at once", routes: "current Published rejected", want: "Rejected 0s, wake in 5s"},
 
 		{name: "the router falls silent", routes: "current Published silent", want: "Silent 0s, wake in 2m0s"},
 		{name: "within the grace period", routes: "current Silent 119s silent", want: "Silent 1m59s, wake in 1s"},
 		{name: "after it", routes: "current Silent 2m silent", want: "Pending 0s, wake in 2m0s"},
 		{name: "the router is back", routes: "current Silent 1h accepted", want: "Published"},
-		{name: "silence ends in a rejection", routes: "current Silent 1s rejected", want: "Rejected"},
+		{name: "silence ends in a rejection", routes: "current Silent 1s rejected", want: "Rejected 0s, wake in 5s"},
 		{name: "with no grace it is still doubted first", routes: "current Published silent", timers: func(t *Timers) { t.Config.GracePeriod = 0 }, want: "Silent 0s, wake in 0s"},
 		{name: "a meltdown has no end", routes: "current Silent 1h silent", timers: meltdown, want: "Silent 1h0m0s"},
 		{name: "the router's return starts the grace afresh", routes: "current Silent 1h silent", timers: func(t *Timers) { t.Router.Since = now.Add(-time.Minute) }, want: "Silent 1h0m0s, wake in 1m0s"},
@@ -103,7 +114,7 @@ func TestStep(t *testing.T) {
 
 		{name: "unread stays published", routes: "current Published unread", want: "Published"},
 		{name: "unread stays silent", routes: "current Silent 1h unread", want: "Silent 1h0m0s"},
-		{name: "unread stays rejected", routes: "current Rejected unread", want: "Rejected"},
+		{name: "unread stays rejected", routes: "current Rejected 1h unread", want: "Rejected 1h0m0s overdue"},
 		{name: "unread is not deleted", routes: "old Retiring 2h unread, current Published accepted", want: "Retiring 2h0m0s, Published"},
 
 		{name: "a move begins", routes: "old Published accepted, current silent", want: "Published, Pending 0s, wake in 2m0s"},
@@ -114,10 +125,10 @@ func TestStep(t *testing.T) {
 		{name: "with no settle time", routes: "old Published accepted, current accepted", timers: func(t *Timers) { t.Config.SettleTime = 0 }, want: "Retiring 0s, Published, wake in 1h0m0s"},
 		{name: "a silent route hands over", routes: "old Silent 1s silent, current Settling 5s accepted", want: "Retiring 0s, Published, wake in 1h0m0s"},
 		{name: "a rejected holder is not waited for", routes: "old Published rejected, current Pending 1s accepted", want: "Retiring 0s, Published, wake in 1h0m0s"},
-		{name: "the move stalls", routes: "old Published accepted, current Pending 1s rejected", want: "Published, Rejected"},
+		{name: "the move stalls", routes: "old Published accepted, current Pending 1s rejected", want: "Published, Rejected 0s, wake in 5s"},
 		{name: "the edit is undone", routes: "old Published accepted, current Retiring 1s accepted", want: "Retiring 0s, Published, wake in 1h0m0s"},
 		{name: "undone, but it no longer works", routes: "old Published accepted, current Retiring 1s silent", want: "Published, Pending 0s, wake in 2m0s"},
-		{name: "an older route steps in", routes: "old Retiring 2h accepted, current Published rejected", want: "Published, Rejected"},
+		{name: "an older route steps in", routes: "old Retiring 2h accepted, current Published rejected", want: "Published, Rejected 0s, wake in 5s"},
 		{name: "an old route that the status lacks serves", routes: "old accepted, current silent", want: "Published, Pending 0s, wake in 2m0s"},
 		{name: "or retires", routes: "old accepted, current accepted", want: "Retiring 0s, Published, wake in 1h0m0s"},
 		{name: "with no successor it serves on", routes: "old Published accepted", want: "Published"},
@@ -128,20 +139,38 @@ func TestStep(t *testing.T) {
 		{name: "not while the successor is silent", routes: "old Retiring 2h accepted, current Published silent", want: "Retiring 2h0m0s, Silent 0s, wake in 2m0s"},
 		{name: "not before the status has the successor", routes: "old Retiring 2h accepted, current Silent 1s accepted", want: "Retiring 2h0m0s, Published, wake in -1h0m0s"},
 		{name: "a route that never had the URL goes", routes: "old Settling 1s accepted, current silent", want: "delete, Pending 0s, wake in 2m0s"},
-		{name: "but not without a successor", routes: "old Rejected rejected", want: "Rejected"},
+		{name: "but not without a successor", routes: "old Rejected 1h rejected", want: "Rejected 1h0m0s overdue"},
 
 		{name: "stopping keeps the states", routes: "old Published silent, current Pending 1s accepted", stopping: true, want: "Published, Pending 1s"},
 		{name: "stopping frees replaced routes", routes: "old Retiring 1s accepted, old Pending 1s silent, current Published accepted", stopping: true, want: "delete, delete, Published"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			var routes []Route
-			for text := range strings.SplitSeq(tc.routes, ",") {
-				routes = append(routes, parseRoute(t, text))
-			}
-			if got := describe(Step(routes, tc.stopping, timers(tc.timers))); got != tc.want {
+			if got := describe(Step(parseRoutes(t, tc.routes), tc.stopping, timers(tc.timers))); got != tc.want {
 				t.Errorf("%s\n got: %s\nwant: %s", tc.routes, got, tc.want)
 			}
 		})
+	}
+}
+
+func TestAwaitCertificate(t *testing.T) {
+	for _, tc := range []struct {
+		routes, want string
+		issued       bool
+	}{
+		{"old Published accepted, current Pending 1s accepted", "Published, Pending 1s, wake in 2s", false},
+		{"old Published accepted, current Pending 4m accepted", "Published, Pending 4m0s overdue, wake in 1m0s", false},
+		{"old Published accepted, current Pending 4m accepted", "Published, Settling 0s, wake in 5s", true},
+		{"current Pending 1s accepted", "Published", false},
+		{"old Retiring 1s accepted, current Published accepted", "Retiring 1s, Published, wake in 59m59s", false},
+	} {
+		routes, seen := parseRoutes(t, tc.routes), child.Seen{}
+		for _, route := range routes {
+			seen[route.ID] = child.Child{Object: &networkingv1.Ingress{Spec: networkingv1.IngressSpec{TLS: []networkingv1.IngressTLS{{SecretName: "tls"}}}}}
+		}
+		AwaitCertificate(routes, seen, func(string) bool { return tc.issued })
+		if got := describe(Step(routes, false, timers(nil))); got != tc.want {
+			t.Errorf("%s\n got: %s\nwant: %s", tc.routes, got, tc.want)
+		}
 	}
 }
 

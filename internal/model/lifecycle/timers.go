@@ -64,9 +64,20 @@ func (t Timers) retirement(route v1alpha1.RouteStatus) timer {
 	return t.after(t.since(route), t.Config.RetireAfter)
 }
 
-// patience is for advice, which harms nothing and so need not wait out a restart that would take it back.
+// patience is how long the status makes light of a route that does not serve. It takes no URL away,
+// so it need not wait out a restart.
 func (t Timers) patience(route v1alpha1.RouteStatus) timer {
-	return t.after(t.since(route), t.Config.GracePeriod)
+	switch {
+	case route.State == v1alpha1.RoutePending:
+		return t.after(t.since(route), t.Config.GracePeriod)
+	case route.State != v1alpha1.RouteRejected:
+		return timer{}
+	case route.Since == nil:
+		// The first release did not time a rejection.
+		return timer{over: true}
+	}
+	// Of several routers, one may refuse a moment before another admits.
+	return t.after(route.Since.Time, t.Config.SettleTime)
 }
 
 func (t Timers) since(route v1alpha1.RouteStatus) time.Time {

@@ -6,6 +6,7 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/workspace-routing/workspace-routing/internal/model/router"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
@@ -24,6 +25,10 @@ func newHTTPRoute(cfg *config.Config) httpRoute {
 	}
 	r := httpRoute{&gatewayv1.HTTPRoute{}}
 	r.Spec.ParentRefs = []gatewayv1.ParentReference{parent}
+	if !Profile(cfg).RefusesTimeouts {
+		// This limits a whole request, and some Gateways default to seconds. Zero switches it off.
+		r.Spec.Rules = []gatewayv1.HTTPRouteRule{{Timeouts: &gatewayv1.HTTPRouteTimeouts{Request: new(gatewayv1.Duration("0s"))}}}
+	}
 	return r
 }
 
@@ -44,6 +49,10 @@ func (r httpRoute) Routers() (routers []string) {
 }
 
 func (r httpRoute) Point(host string, backend solver.Backend) {
+	var timeouts *gatewayv1.HTTPRouteTimeouts
+	if len(r.Spec.Rules) > 0 {
+		timeouts = r.Spec.Rules[0].Timeouts
+	}
 	r.Spec.Hostnames = []gatewayv1.Hostname{gatewayv1.Hostname(host)}
 	r.Spec.Rules = []gatewayv1.HTTPRouteRule{{
 		Matches: []gatewayv1.HTTPRouteMatch{{
@@ -58,8 +67,7 @@ func (r httpRoute) Point(host string, backend solver.Backend) {
 			},
 			Weight: new(int32(1)),
 		}}},
-		// This limits a whole request, and some Gateways default to seconds. Zero switches it off.
-		Timeouts: &gatewayv1.HTTPRouteTimeouts{Request: new(gatewayv1.Duration("0s"))},
+		Timeouts: timeouts,
 	}}
 }
 
@@ -70,12 +78,20 @@ func (r httpRoute) Verdict() Verdict {
 	ours := r.parent(r.Spec.ParentRefs[0])
 	verdict := Verdict{Detail: "Gateway " + ours.String() + " to accept the HTTPRoute"}
 	for _, report := range r.Status.Parents {
-		if r.parent(report.ParentRef) != ours {
+		reporter := r.parent(report.ParentRef)
+		if ours.Listener == "" {
+			// We have asked for any listener, and some Gateways say which one it is.
+			reporter.Listener = ""
+		}
+		if reporter != ours {
 			continue
 		}
 		accepted := true
 		for _, name := range []gatewayv1.RouteConditionType{gatewayv1.RouteConditionAccepted, gatewayv1.RouteConditionResolvedRefs} {
 			condition := meta.FindStatusCondition(report.Conditions, string(name))
+			if condition == nil && name == gatewayv1.RouteConditionResolvedRefs && router.Recognise("gateway", string(report.ControllerName)).Gateway.OmitsResolvedRefs {
+				continue
+			}
 			current := condition != nil && condition.ObservedGeneration == r.Generation
 			accepted = accepted && current && condition.Status == metav1.ConditionTrue
 			if !current || condition.Status != metav1.ConditionFalse || verdict.State == Rejected {
@@ -83,11 +99,11 @@ func (r httpRoute) Verdict() Verdict {
 			}
 			why := explain(condition.Reason, condition.Message)
 			switch gatewayv1.RouteConditionReason(condition.Reason) {
-			case gatewayv1.RouteReasonPending, gatewayv1.RouteReasonBackendNotFound:
-				// We make the backend ourselves, so the Gateway has just not seen it yet.
+			case gatewayv1.RouteReasonPending, gatewayv1.RouteReasonBackendNotFound, "PortNotFound":
+				// We make the backend and its port ourselves, so the Gateway has just not seen it yet.
 				verdict.Detail += " (" + why + ")"
 			default:
-				verdict = Verdict{Rejected, "Gateway " + ours.String() + " rejected the HTTPRoute: " + why}
+				verdict = Verdict{State: Rejected, Detail: "Gateway " + ours.String() + " rejected the HTTPRoute: " + why}
 			}
 		}
 		if accepted {

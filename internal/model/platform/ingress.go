@@ -1,43 +1,51 @@
 package platform
 
 import (
-	"strconv"
+	"slices"
+	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/router"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
 type ingress struct{ *networkingv1.Ingress }
 
-func newIngress(cfg *config.Config, name, host string) ingress {
-	// ingress-nginx counts these in bare seconds, between two reads or two writes.
-	idle := strconv.Itoa(int(cfg.IdleTimeout.Seconds()))
+func newIngress(cfg *config.Config, target Target, annotations map[string]string) ingress {
 	i := ingress{&networkingv1.Ingress{}}
-	i.Annotations = map[string]string{
-		"nginx.ingress.kubernetes.io/proxy-read-timeout": idle,
-		"nginx.ingress.kubernetes.io/proxy-send-timeout": idle,
-	}
 	if cfg.IngressClass != "" {
 		i.Spec.IngressClassName = new(cfg.IngressClass)
 	}
-	if cfg.TLS == config.TLSRouter || cfg.TLS == config.TLSCertManager {
-		// With no Secret named, routers use their own certificate.
-		i.Spec.TLS = []networkingv1.IngressTLS{{Hosts: []string{host}}}
-		// Traefik takes spec.tls as a source of certificates only.
-		i.Annotations["traefik.ingress.kubernetes.io/router.tls"] = "true"
-	}
-	if cfg.TLS == config.TLSCertManager {
-		i.Spec.TLS[0].SecretName = name + "-tls"
+	tls := networkingv1.IngressTLS{Hosts: []string{target.Host}, SecretName: cfg.IngressTLSSecret}
+	switch cfg.TLS {
+	case config.TLSRouter:
+		if tls.SecretName == "" && Profile(cfg).OwnCertificate == router.ByEmptyEntry {
+			tls.Hosts = nil
+		}
+	case config.TLSCertManager:
+		tls.SecretName = target.Name + "-tls"
 		key := "cert-manager.io/cluster-issuer"
 		if cfg.CertManagerIssuer.Namespaced {
 			key = "cert-manager.io/issuer"
 		}
-		i.Annotations[key] = cfg.CertManagerIssuer.Name
+		annotations[key] = cfg.CertManagerIssuer.Name
+	default:
+		return i
 	}
+	i.Spec.TLS = []networkingv1.IngressTLS{tls}
 	return i
+}
+
+// CertificateSecret is the Secret from which a route takes its certificate, or empty.
+func CertificateSecret(route solver.Object) string {
+	if i, ok := route.(*networkingv1.Ingress); ok && len(i.Spec.TLS) > 0 {
+		return i.Spec.TLS[0].SecretName
+	}
+	return ""
 }
 
 func (i ingress) Object() solver.Object { return i.Ingress }
@@ -56,7 +64,12 @@ func (i ingress) Routers() []string {
 
 func (i ingress) Point(host string, backend solver.Backend) {
 	i.Spec.DefaultBackend = nil
-	i.Spec.Rules = []networkingv1.IngressRule{{
+	for _, key := range router.NamingTheService {
+		if names, has := i.Annotations[key]; has && !slices.Contains(strings.Split(names, ","), backend.Service) {
+			i.Annotations[key] = backend.Service
+		}
+	}
+	i.Spec.Rules = kinds.WithChallenges([]networkingv1.IngressRule{{
 		Host: host,
 		IngressRuleValue: networkingv1.IngressRuleValue{HTTP: &networkingv1.HTTPIngressRuleValue{
 			Paths: []networkingv1.HTTPIngressPath{{
@@ -68,7 +81,7 @@ func (i ingress) Point(host string, backend solver.Backend) {
 				}},
 			}},
 		}},
-	}}
+	}}, i.Spec.Rules)
 }
 
 func (i ingress) Verdict() Verdict {

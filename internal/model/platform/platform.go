@@ -30,6 +30,8 @@ type Verdict struct {
 	State State
 	// Detail is the router's reason for a rejection, or what a silent route waits for.
 	Detail string
+	// Advice is for a wait that is not for the router.
+	Advice string
 }
 
 // State is the gist of a verdict.
@@ -43,18 +45,20 @@ const (
 )
 
 // Build makes the route for a host on the configured platform.
-func Build(cfg *config.Config, name, host string, backend solver.Backend) Route {
+func Build(cfg *config.Config, target Target) Route {
 	var route Route
+	annotations := annotate(cfg, target)
 	switch cfg.Platform {
 	case config.PlatformRoute:
-		route = newOpenShiftRoute(cfg, backend)
+		route = newOpenShiftRoute(cfg, target.Backend)
 	case config.PlatformGateway:
 		route = newHTTPRoute(cfg)
 	default:
-		route = newIngress(cfg, name, host)
+		route = newIngress(cfg, target, annotations)
 	}
-	route.Object().SetName(name)
-	route.Point(host, backend)
+	route.Object().SetName(target.Name)
+	route.Object().SetAnnotations(annotations)
+	route.Point(target.Host, target.Backend)
 	return route
 }
 

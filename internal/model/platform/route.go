@@ -1,8 +1,6 @@
 package platform
 
 import (
-	"strconv"
-
 	routev1 "github.com/openshift/api/route/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -14,13 +12,7 @@ import (
 type openShiftRoute struct{ *routev1.Route }
 
 func newOpenShiftRoute(cfg *config.Config, backend solver.Backend) openShiftRoute {
-	idle := strconv.Itoa(int(cfg.IdleTimeout.Seconds())) + "s"
 	r := openShiftRoute{&routev1.Route{}}
-	// The first covers responses and streams, the second WebSockets.
-	r.Annotations = map[string]string{
-		"haproxy.router.openshift.io/timeout":        idle,
-		"haproxy.router.openshift.io/timeout-tunnel": idle,
-	}
 	r.Spec.WildcardPolicy = routev1.WildcardPolicyNone
 	if cfg.TLS == config.TLSRouter {
 		r.Spec.TLS = &routev1.TLSConfig{
@@ -60,7 +52,7 @@ func (r openShiftRoute) Verdict() Verdict {
 				return Verdict{State: Accepted}
 			}
 			if condition.Status == corev1.ConditionFalse && verdict.State != Rejected {
-				verdict = Verdict{Rejected, "router " + report.RouterName + " rejected the Route: " + explain(condition.Reason, condition.Message)}
+				verdict = Verdict{State: Rejected, Detail: "router " + report.RouterName + " rejected the Route: " + explain(condition.Reason, condition.Message)}
 			}
 		}
 	}

@@ -18,7 +18,7 @@ const AnnotationDefaultClass = "workspacerouting.io/default-class"
 
 // RecordedClass is the class that a routing names or has had, or empty.
 func (s Solvers) RecordedClass(routing *v1alpha1.WorkspaceRouting) string {
-	// Users can write the annotation, and admission policies do not look at it. So it can only add a login.
+	// Users can write the annotation, and admission policies do not look at it. So it can only name a class with a login.
 	if recorded := routing.Annotations[AnnotationDefaultClass]; s.hasLogin(recorded) && !s.hasLogin(routing.Status.RoutingClass) {
 		return cmp.Or(routing.Spec.RoutingClass, recorded)
 	}

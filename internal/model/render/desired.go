@@ -186,6 +186,9 @@ func (r *Rendering) desiredRoutes(mode Mode, seen child.Seen, ids []child.ID) (c
 		open = append(open, older[e]...)
 		if e.Route != nil && mode != Stopped {
 			want := merging(e.Route, mode == Running)
+			if mode == Running && !r.isStarting() {
+				want.Change = func(live solver.Object) solver.Object { return r.mergeInPlace(e, live) }
+			}
 			was := r.recorded[want.ID].RouteStatus
 			open = append(open, RouteWant{Want: want, Endpoint: e, Current: true, Was: was, Origin: cmp.Or(was.Origin, e.Origin)})
 		}
@@ -227,7 +230,7 @@ func (r *Rendering) olderRoute(e *Endpoint, id child.ID, route child.Child) Rout
 	was := r.recorded[id].RouteStatus
 	origin := was.Origin
 	if origin == "" && route.Object != nil {
-		origin = originOf(r.Config, platform.Wrap(route.Object).Host())
+		origin = Origin(r.Config, platform.Wrap(route.Object).Host())
 	}
 	change := func(live solver.Object) solver.Object { return r.followSpec(e, live, HostOf(origin)) }
 	return RouteWant{Want: Want{ID: id, Action: UpdateOnly, Change: change}, Endpoint: e, Was: was, Origin: origin}

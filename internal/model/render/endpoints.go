@@ -89,11 +89,11 @@ func (r *renderer) chooseHost(e *Endpoint) {
 		return
 	}
 	e.host = naming.HostLabel(readable, naming.HostHash(r.Routing.Namespace, r.WorkspaceID, e.Name)) + "." + suffix
-	e.Origin = originOf(r.Config, e.host)
+	e.Origin = Origin(r.Config, e.host)
 }
 
-// originOf is the scheme, host and port at which the config publishes a host.
-func originOf(cfg *config.Config, host string) string {
+// Origin is the scheme, host and port at which the config publishes a host.
+func Origin(cfg *config.Config, host string) string {
 	scheme, port, usual := "https", cfg.HTTPSPort, 443
 	if cfg.TLS == config.TLSOff {
 		scheme, port, usual = "http", cfg.HTTPPort, 80
@@ -106,6 +106,9 @@ func originOf(cfg *config.Config, host string) string {
 
 func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 	refusal := cmp.Or(exposure.Refusal, r.mismatch(exposure))
+	if r.closeWithoutLogin(e, exposure.Publish) {
+		return
+	}
 	if exposure.Refusal == "" && refusal != "" && r.onOtherPlatform(e) {
 		// What is wrong with the new platform takes nothing away from the old route.
 		e.Problem = "cannot move: " + refusal
@@ -113,9 +116,19 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 		e.Problem, e.Publish = "not exposed: "+refusal, solver.PublishNothing
 		return
 	}
-	e.Backend, e.Publish, e.Note = exposure.Backend, exposure.Publish, exposure.Note
+	speaks, note := appProtocol(e.Endpoint)
+	e.Backend, e.Publish, e.speaks, e.Note = exposure.Backend, exposure.Publish, speaks, strings.Trim(exposure.Note+"; "+note, "; ")
+	if problem := r.protocolProblem(e); problem != "" {
+		e.Problem = cmp.Or(e.Problem, problem)
+		return
+	}
 	if e.Publish != solver.PublishRoute {
 		return
+	}
+	r.spokenAt[e.Backend] = e
+	via := r.via(e.speaks)
+	if e.speaks != speaksHTTP {
+		e.Backend.Service, e.Note = r.protocolService(e.Backend, e.speaks), strings.Trim(e.Note+"; "+via.Caveat, "; ")
 	}
 	e.Problem = cmp.Or(e.Problem, e.hostProblem)
 	for _, key := range slices.Sorted(maps.Keys(e.Annotations)) {
@@ -127,8 +140,19 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 		return
 	}
 	name := routeName(r.WorkspaceID, e.Name, e.host, platform.Router(r.Config), e.Protected)
-	e.Route = platform.Build(r.Config, name, e.host, e.Backend).Object()
+	e.Route = platform.Build(r.Config, platform.Target{Name: name, Host: e.host, Backend: e.Backend, Via: via, Probed: e.Protected}).Object()
 	r.stamp(e.Route, e)
+}
+
+// closeWithoutLogin deals with an endpoint that asks for a login in a class that has none. It reports whether it has closed it.
+func (r *renderer) closeWithoutLogin(e *Endpoint, publish solver.Publish) bool {
+	if publish != solver.PublishRoute || !e.IsSecure() || r.class.Login {
+		return false
+	}
+	if e.LacksLogin = !r.Config.RequireLogin; !e.LacksLogin {
+		e.Problem, e.Publish = "not exposed: it is secure, class "+r.Class+" has no login, and cluster.routing.require_login is set", solver.PublishNothing
+	}
+	return !e.LacksLogin
 }
 
 func routeName(workspaceID, endpoint, host, router string, protected bool) string {

@@ -11,6 +11,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
+	"github.com/workspace-routing/workspace-routing/internal/model/router"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
@@ -19,6 +20,24 @@ func Merge(live, desired solver.Object) solver.Object {
 	merged := live.DeepCopyObject().(solver.Object)
 	mergeMetadata(merged, desired)
 	kinds.Of(desired).Merge(merged, desired)
+	return merged
+}
+
+// mergeInPlace is Merge for the route of a running workspace. What would give it another address
+// waits for the next start, unless a person has asked for it.
+func (r *Rendering) mergeInPlace(e *Endpoint, live solver.Object) solver.Object {
+	merged := Merge(live, e.Route)
+	annotations := merged.GetAnnotations()
+	for _, key := range router.Moving {
+		if r.Config.Annotations[key] != "" || e.Annotations[key] != "" {
+			continue
+		}
+		was, has := live.GetAnnotations()[key]
+		if delete(annotations, key); has {
+			// The record lets the next start take it away.
+			annotations[key], annotations[annotationManagedAnnotations] = was, withRecordOf(live, annotations, key)
+		}
+	}
 	return merged
 }
 

@@ -87,3 +87,12 @@ func writable(m map[string]string) map[string]string {
 func isRecorded(annotations map[string]string, record, key string) bool {
 	return slices.Contains(strings.Split(annotations[record], ","), key)
 }
+
+// withRecordOf returns the record of our annotations, with one more key if that is ours on a live object.
+func withRecordOf(live solver.Object, annotations map[string]string, key string) string {
+	record := annotations[annotationManagedAnnotations]
+	if isRecorded(annotations, annotationManagedAnnotations, key) || !isRecorded(live.GetAnnotations(), annotationManagedAnnotations, key) {
+		return record
+	}
+	return strings.TrimPrefix(record+","+key, ",")
+}

@@ -64,7 +64,7 @@ func (s Solvers) Find(class string) solver.Solver {
 // Render works out what a routing should have. It reads the status for what must not change under a running workspace.
 func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
 	class := s.Class()
-	r := renderer{servedIn: map[string]string{}, Rendering: &Rendering{
+	r := renderer{servedIn: map[string]string{}, spokenAt: map[solver.Backend]*Endpoint{}, Rendering: &Rendering{
 		class:       class,
 		Routing:     routing,
 		Config:      cfg,
@@ -82,6 +82,9 @@ func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Con
 	}
 	if err := cmp.Or(r.admit(), err); err != nil {
 		r.Problem, r.PodAdditions = err.Error(), routing.Status.PodAdditions
+		for _, e := range r.Endpoints {
+			r.closeWithoutLogin(e, e.Publish)
+		}
 		return r.Rendering
 	}
 
@@ -91,6 +94,7 @@ func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Con
 			r.expose(e, plan.Exposures[e.Name])
 		}
 	}
+	r.labelPorts()
 	for _, service := range r.Services {
 		r.stamp(service, nil)
 		if e := r.Endpoint(service.Annotations[v1alpha1.AnnotationEndpointName]); e != nil && e.Backend.Service != "" {
@@ -104,6 +108,8 @@ type renderer struct {
 	*Rendering
 	// servedIn has the component in which the status shows an endpoint as served.
 	servedIn map[string]string
+	// spokenAt has a routed endpoint for each backend of the plan that has one.
+	spokenAt map[solver.Backend]*Endpoint
 }
 
 func (r *renderer) solve(s solver.Solver) (plan *solver.Plan, err error) {
@@ -138,7 +144,7 @@ func (r *renderer) admit() error {
 }
 
 func (r *renderer) input() *solver.Input {
-	in := &solver.Input{Config: r.Config, Routing: r.Routing, WorkspaceID: r.WorkspaceID, Settings: r.Config.ClassSettings(r.Class)}
+	in := &solver.Input{Config: r.Config, Routing: r.Routing, WorkspaceID: r.WorkspaceID, Settings: r.Config.ClassSettings(r.Class), Running: r.running()}
 	for _, e := range r.Endpoints {
 		if e.Duplicate {
 			continue
@@ -206,22 +212,34 @@ func (r *renderer) checkPlan(plan *solver.Plan) error {
 	return nil
 }
 
-// pin keeps a running workspace's sidecar images and resources, since changing them would restart its pod.
+// isStarting reports whether this is the pass in which a stopped workspace starts, and so gets a new pod.
+func (r *Rendering) isStarting() bool {
+	return r.Routing.Status.Phase == v1alpha1.PhaseStopped && !r.Routing.Spec.Stopped
+}
+
+// running returns the additions that the pod has, or nil if it is about to be made.
+func (r *Rendering) running() *v1alpha1.PodAdditions {
+	if r.isStarting() {
+		return nil
+	}
+	return r.Routing.Status.PodAdditions
+}
+
+// pin keeps what no spec decides about a running workspace's sidecars, since changing it would restart the pod.
 func (r *renderer) pin(additions *v1alpha1.PodAdditions) *v1alpha1.PodAdditions {
-	status := &r.Routing.Status
-	starting := status.Phase == v1alpha1.PhaseStopped && !r.Routing.Spec.Stopped
-	if additions == nil || status.PodAdditions == nil || starting {
+	has := r.running()
+	if additions == nil || has == nil {
 		return additions
 	}
 	running := map[string]*corev1.Container{}
-	for i, container := range status.PodAdditions.Containers {
-		running[container.Name] = &status.PodAdditions.Containers[i]
+	for i, container := range has.Containers {
+		running[container.Name] = &has.Containers[i]
 	}
 	additions = additions.DeepCopy()
 	for i := range additions.Containers {
 		container := &additions.Containers[i]
 		if was := running[container.Name]; was != nil {
-			container.Image, container.Resources = was.Image, was.Resources
+			container.Image, container.Resources, container.SecurityContext = was.Image, was.Resources, was.SecurityContext
 		}
 	}
 	return additions

@@ -3,6 +3,7 @@ package render_test
 import (
 	"flag"
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
+	"github.com/workspace-routing/workspace-routing/pkg/solver"
 	"github.com/workspace-routing/workspace-routing/pkg/solver/basic"
 	"github.com/workspace-routing/workspace-routing/pkg/solver/cluster"
 	"github.com/workspace-routing/workspace-routing/pkg/solver/oauth"
@@ -69,24 +71,31 @@ func TestEachClassOnEachPlatform(t *testing.T) {
 			for _, problem := range r.Problems() {
 				fmt.Fprintln(&got, "# Failed:", problem)
 			}
-			for _, object := range r.All() {
-				text, _ := yaml.Marshal(object)
-				fmt.Fprintf(&got, "--- # %T\n%s", object, text)
-			}
+			writeObjects(&got, r.All())
 			additions, _ := yaml.Marshal(r.PodAdditions)
 			fmt.Fprintf(&got, "--- # pod additions\n%s", additions)
-
-			path := fmt.Sprintf("testdata/%s.%s.yaml", s.Class().Name, platform)
-			if *update {
-				if err := os.WriteFile(path, []byte(got.String()), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			}
-			want, _ := os.ReadFile(path)
-			if diff := cmp.Diff(string(want), got.String()); diff != "" {
-				t.Errorf("%s (-file +got); if that is meant, run with -update:\n%s", path, diff)
-			}
+			compareGolden(t, fmt.Sprintf("testdata/%s.%s.yaml", s.Class().Name, platform), got.String())
 		}
+	}
+}
+
+func writeObjects(out io.Writer, objects []solver.Object) {
+	for _, object := range objects {
+		text, _ := yaml.Marshal(object)
+		fmt.Fprintf(out, "--- # %T\n%s", object, text)
+	}
+}
+
+func compareGolden(t *testing.T, path, got string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, _ := os.ReadFile(path)
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("%s (-file +got); if that is meant, run with -update:\n%s", path, diff)
 	}
 }
 

@@ -51,6 +51,8 @@ type Endpoint struct {
 	// Duplicate marks a second use of a name. It only shows in the status.
 	Duplicate bool
 	Protected bool
+	// LacksLogin marks one that asks for a login and is open to all.
+	LacksLogin bool
 
 	// Backend has no Service if the endpoint was refused or there is no plan.
 	Backend solver.Backend
@@ -62,6 +64,8 @@ type Endpoint struct {
 	// Origin is the scheme, host and port of Route.
 	Origin string
 
+	// speaks is its appProtocol.
+	speaks string
 	// hostProblem counts only if the solver asks for a route.
 	host, hostProblem string
 }
@@ -126,7 +130,7 @@ func (e *Endpoint) InternalURL(namespace string, service v1alpha1.ServicePort) s
 	switch {
 	case !e.IsHTTP():
 		return string(e.Protocol) + address
-	case e.Backend.TLS:
+	case e.Backend.TLS || (e.speaks == speaksHTTPS && !e.Protected):
 		return e.URL("https" + address)
 	}
 	return e.URL("http" + address)

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -160,10 +161,13 @@ func (e endpoint) whyUnpublished() (why finding, stalled bool) {
 		return finding{waiting, v1alpha1.ReasonWaitingForRouter, "waiting for its Service"}, false
 	case current.Next.State == v1alpha1.RouteSettling:
 		return finding{}, false
+	case current.Next.State == v1alpha1.RouteRejected && !current.Overdue:
+		return finding{waiting, v1alpha1.ReasonRejected, current.Verdict.Detail}, false
 	case current.Next.State == v1alpha1.RouteRejected:
 		return finding{failed, v1alpha1.ReasonRejected, current.Verdict.Detail}, true
 	case current.Overdue:
-		return finding{waiting, v1alpha1.ReasonWaitingForRouter, "waiting for " + current.Verdict.Detail + ": " + platform.Advice(e.rendering.Config)}, true
+		advice := cmp.Or(current.Verdict.Advice, platform.Advice(e.rendering.Config))
+		return finding{waiting, v1alpha1.ReasonWaitingForRouter, "waiting for " + current.Verdict.Detail + ": " + advice}, true
 	default:
 		return finding{waiting, v1alpha1.ReasonWaitingForRouter, "waiting for " + current.Verdict.Detail}, false
 	}

@@ -12,7 +12,7 @@ const (
 	// maxReadAttribute is far above any value that means something to us.
 	maxReadAttribute = 64
 
-	attributesNote = "the attributes pass 64 KiB, so the status has only type, discoverable and secure"
+	attributesNote = "the attributes pass 64 KiB, so the status has only those that the controller reads"
 )
 
 // trimAttributes leaves only those that we read, if there are too many. It reports whether it did.
@@ -32,7 +32,7 @@ func trimAttributes(status *v1alpha1.WorkspaceRoutingStatus) bool {
 	}
 	for _, e := range all {
 		read := v1alpha1.Attributes{}
-		for _, key := range []string{"type", "discoverable", "secure"} {
+		for _, key := range []string{"type", "discoverable", "secure", "appProtocol"} {
 			if value, has := e.Attributes[key]; has && len(value.Raw) <= maxReadAttribute {
 				read[key] = value
 			}
@@ -44,7 +44,7 @@ func trimAttributes(status *v1alpha1.WorkspaceRoutingStatus) bool {
 
 // Brief stands in for a status that is too large to store. It keeps what must not change under a running workspace.
 func Brief(full v1alpha1.WorkspaceRoutingStatus, old *v1alpha1.WorkspaceRoutingStatus, now time.Time) v1alpha1.WorkspaceRoutingStatus {
-	why := finding{failed, v1alpha1.ReasonStatusNotStored, "the routing is served, but its status is too large to store and lists no endpoints; " +
+	why := finding{failed, v1alpha1.ReasonStatusNotStored, "the routing is served, but its status is too large to store, so it lists no endpoints and nobody new can log in through class oidc; " +
 		"give it fewer endpoints, or shorter paths, attributes or lists of people"}
 	if full.StoppedAt != nil {
 		why.severity = tolerated

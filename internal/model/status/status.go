@@ -3,6 +3,7 @@ package status
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,6 +14,13 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
+
+const openToAll = "open to everyone"
+
+// IsOpenToAll reports whether a status warns of a secure endpoint that has no login.
+func IsOpenToAll(status *v1alpha1.WorkspaceRoutingStatus) bool {
+	return status.Phase == v1alpha1.PhaseReady && strings.Contains(status.Message, openToAll)
+}
 
 // Observed is how a pass has left a routing.
 type Observed struct {
@@ -59,6 +67,10 @@ func fillRunning(status *v1alpha1.WorkspaceRoutingStatus, r *render.Rendering, s
 		status.ExposedEndpoints[e.Component] = append(status.ExposedEndpoints[e.Component], exposed)
 		if e == main {
 			status.MainURL = exposed.URL
+		}
+		// Naming an owner shows that someone counts on the login.
+		if e.LacksLogin && r.Routing.Spec.Access.Owner != "" {
+			all = append(all, finding{noted, v1alpha1.ReasonNoLogin, e.Describe(openToAll + ": it is secure, but class " + r.Class + " has no login")})
 		}
 		all = append(all, found.shared...)
 		for _, own := range found.own {

@@ -32,12 +32,17 @@ func HoldUntil(before, after *v1alpha1.WorkspaceRoutingStatus) time.Time {
 // Worsened returns the condition to warn about, or nil. A router needs a moment to catch up
 // with a route that we have just written, and that is no news.
 func Worsened(before, after *v1alpha1.WorkspaceRoutingStatus, routeWritten bool) *metav1.Condition {
-	if ready := newReason(before, after, v1alpha1.ConditionReady); ready != nil {
-		lostURL := before.Phase == v1alpha1.PhaseReady && before.ObservedGeneration == after.ObservedGeneration
-		setBack := after.Phase == v1alpha1.PhasePreparing && before.Phase != v1alpha1.PhaseFailed && (lostURL || !isProgress(ready.Reason))
-		if setBack || after.Phase == v1alpha1.PhaseFailed {
-			return ready
-		}
+	ready, isNew := meta.FindStatusCondition(after.Conditions, v1alpha1.ConditionReady), newReason(before, after, v1alpha1.ConditionReady) != nil
+	lostURL := before.Phase == v1alpha1.PhaseReady && before.ObservedGeneration == after.ObservedGeneration
+	switch {
+	case after.Phase == v1alpha1.PhaseFailed && (isNew || before.Phase != v1alpha1.PhaseFailed):
+		return ready
+	case after.Phase == v1alpha1.PhasePreparing && ready.Reason == v1alpha1.ReasonRejected:
+		// If the rejection stands, Failed will tell of it.
+	case after.Phase == v1alpha1.PhasePreparing && isNew && before.Phase != v1alpha1.PhaseFailed && (lostURL || !isProgress(ready.Reason)):
+		return ready
+	case IsOpenToAll(after) && !IsOpenToAll(before):
+		return &metav1.Condition{Reason: v1alpha1.ReasonNoLogin, Message: after.Message}
 	}
 	degraded := newReason(before, after, v1alpha1.ConditionDegraded)
 	if degraded == nil || isProgress(degraded.Reason) {

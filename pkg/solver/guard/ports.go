@@ -3,7 +3,9 @@ package guard
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
@@ -12,7 +14,7 @@ import (
 const firstPort = 14180
 
 // Ports hands out ports that no endpoint of the routing uses, exposed or not. Make one with NewPorts in each Solve.
-// The numbers follow the order of the calls, and a pod restarts when they change.
+// A running proxy keeps its number, unless an endpoint has taken it. The others follow the order of the calls.
 type Ports struct {
 	taken   map[int32]bool
 	proxies map[string]int32
@@ -27,7 +29,21 @@ func NewPorts(in *solver.Input) *Ports {
 			ports.taken[endpoints[i].TargetPort] = true
 		}
 	}
+	for _, sidecar := range ptr.Deref(in.Running, v1alpha1.PodAdditions{}).Containers {
+		for _, port := range sidecar.Ports {
+			if ports.Claim(port.ContainerPort) {
+				ports.proxies[port.Name] = port.ContainerPort
+			}
+		}
+	}
 	return ports
+}
+
+// Claim takes a port that a running sidecar has and does not declare, and reports whether it was free. Call it before any is handed out.
+func (p *Ports) Claim(port int32) bool {
+	free := !p.taken[port]
+	p.taken[port] = true
+	return free
 }
 
 // Next returns a free port.
@@ -35,8 +51,8 @@ func (p *Ports) Next() int32 {
 	for p.taken[p.next] {
 		p.next++
 	}
-	p.next++
-	return p.next - 1
+	p.taken[p.next] = true
+	return p.next
 }
 
 // Proxy returns the Service port of a proxy, the same each time for one name. Its target is that name, so a pod

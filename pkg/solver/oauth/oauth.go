@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
@@ -25,6 +26,7 @@ const (
 	// Each has a RoleBinding that repeats all of the routing's people.
 	maxProxies = 128
 
+	loopbackFlag     = "--http-address=127.0.0.1:%d"
 	cookieSecretPath = "/var/run/workspace-routing"
 	redirectPrefix   = "serviceaccounts.openshift.io/oauth-redirecturi."
 )
@@ -40,6 +42,7 @@ func (oauth) Class() config.Class {
 
 func (oauth) Solve(in *solver.Input) (*solver.Plan, error) {
 	proxied, ports := guard.Proxied(in), guard.NewPorts(in)
+	loopback := runningLoopbackPorts(in, ports)
 	options := guard.Options{ProxyPort: ports.ProxyFor}
 	if len(proxied) > maxProxies {
 		options.Refusal = fmt.Sprintf("class openshift-oauth runs a sidecar for each protected endpoint, and a routing may have %d", maxProxies)
@@ -62,7 +65,12 @@ func (oauth) Solve(in *solver.Input) (*solver.Plan, error) {
 		secret.Data[port.Name] = nil
 
 		sidecar := pod.Sidecar(in, "workspace-routing-"+port.Name, in.Config.OpenShiftOAuthImage, port)
-		sidecar.Args = arguments(in, e, port, ports.Next())
+		if loopback[sidecar.Name] == 0 {
+			loopback[sidecar.Name] = ports.Next()
+		}
+		// Without it, a reply that takes over 30 s is cut.
+		timeout := pod.FromNextStart(in, sidecar.Name, "--upstream-timeout="+in.Config.IdleTimeout.String())
+		sidecar.Args = append(arguments(in, e, port, loopback[sidecar.Name]), timeout...)
 		sidecar.VolumeMounts = []corev1.VolumeMount{cookieMount, certMount}
 		additions.Containers = append(additions.Containers, sidecar)
 		for _, origin := range e.Origins {
@@ -77,6 +85,20 @@ func (oauth) Solve(in *solver.Input) (*solver.Plan, error) {
 	return plan, nil
 }
 
+// runningLoopbackPorts claims the port on which each running proxy listens for plain HTTP.
+func runningLoopbackPorts(in *solver.Input, ports *guard.Ports) map[string]int32 {
+	claimed := map[string]int32{}
+	for _, sidecar := range ptr.Deref(in.Running, v1alpha1.PodAdditions{}).Containers {
+		for _, argument := range sidecar.Args {
+			var port int32
+			if _, err := fmt.Sscanf(argument, loopbackFlag, &port); err == nil && ports.Claim(port) {
+				claimed[sidecar.Name] = port
+			}
+		}
+	}
+	return claimed
+}
+
 // arguments holds no text that the user chose freely, so the kubelet finds no $(NAME) to expand.
 func arguments(in *solver.Input, e *solver.Endpoint, port corev1.ServicePort, loopbackPort int32) []string {
 	account := in.Routing.Spec.ServiceAccountName
@@ -89,7 +111,7 @@ func arguments(in *solver.Input, e *solver.Endpoint, port corev1.ServicePort, lo
 		fmt.Sprintf(`--openshift-sar={"namespace":%q,"verb":%q,"resourceAPIGroup":%q,"resource":%q,"resourceName":%q}`,
 			in.Routing.Namespace, accessVerb, v1alpha1.GroupVersion.Group, accessResource, accessName(in, e)),
 		fmt.Sprintf("--https-address=:%d", port.Port),
-		fmt.Sprintf("--http-address=127.0.0.1:%d", loopbackPort),
+		fmt.Sprintf(loopbackFlag, loopbackPort),
 		fmt.Sprintf("--upstream=http://127.0.0.1:%d", e.TargetPort),
 		"--tls-cert=" + pod.ServingCertPath + "/tls.crt",
 		"--tls-key=" + pod.ServingCertPath + "/tls.key",

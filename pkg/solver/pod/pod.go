@@ -3,9 +3,14 @@
 package pod
 
 import (
+	"slices"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
@@ -13,6 +18,11 @@ import (
 // It has the admin's sidecar resources and a read-only root. It sets no user id, because OpenShift assigns one,
 // so elsewhere the image has to name a numeric user other than root.
 func Sidecar(in *solver.Input, name, image string, port corev1.ServicePort) corev1.Container {
+	var seccomp *corev1.SeccompProfile
+	// A security context constraint that lists no profile refuses any, and the others set their own on the pod.
+	if !in.Config.OpenShift {
+		seccomp = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
+	}
 	return corev1.Container{
 		Name:                     name,
 		Image:                    image,
@@ -26,9 +36,21 @@ func Sidecar(in *solver.Input, name, image string, port corev1.ServicePort) core
 			ReadOnlyRootFilesystem:   new(true),
 			RunAsNonRoot:             new(true),
 			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-			SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			SeccompProfile:           seccomp,
 		},
 	}
+}
+
+// FromNextStart is for an argument of the form --name=value that comes from the config or from a new release.
+// It returns that argument, or for a sidecar that is running already, whatever that has of the flag. So the pod is not restarted for it.
+func FromNextStart(in *solver.Input, sidecar, argument string) []string {
+	flag, _, _ := strings.Cut(argument, "=")
+	for _, running := range ptr.Deref(in.Running, v1alpha1.PodAdditions{}).Containers {
+		if running.Name == sidecar {
+			return slices.DeleteFunc(slices.Clone(running.Args), func(has string) bool { return has != flag && !strings.HasPrefix(has, flag+"=") })
+		}
+	}
+	return []string{argument}
 }
 
 // SecretVolume returns a volume for a Secret, and its read-only mount.

@@ -116,6 +116,7 @@ containers:
   - --cookie-expire=8h
   - --pass-basic-auth=false
   - --skip-provider-button
+  - --upstream-timeout=1h0m0s
   image: quay.io/openshift/origin-oauth-proxy:4.22
   imagePullPolicy: IfNotPresent
   name: workspace-routing-login-v6zduosy
@@ -137,8 +138,6 @@ containers:
       - ALL
     readOnlyRootFilesystem: true
     runAsNonRoot: true
-    seccompProfile:
-      type: RuntimeDefault
   terminationMessagePath: /dev/termination-log
   terminationMessagePolicy: FallbackToLogsOnError
   volumeMounts:

@@ -1,0 +1,306 @@
+# Generated from internal/model/router by make generate. Do not edit.
+moving:
+- alb.ingress.kubernetes.io/group.name
+platforms:
+  gateway:
+    aws-alb:
+      controllers:
+      - gateway.k8s.aws/alb
+      modes:
+        cert-manager:
+          timeouts:
+            request: 0s
+        external:
+          timeouts:
+            request: 0s
+        router:
+          timeouts:
+            request: 0s
+    contour:
+      controllers:
+      - projectcontour.io/
+      modes:
+        cert-manager:
+          timeouts:
+            request: 0s
+        external:
+          timeouts:
+            request: 0s
+        router:
+          timeouts:
+            request: 0s
+    envoy-gateway:
+      controllers:
+      - gateway.envoyproxy.io/
+      modes:
+        cert-manager:
+          timeouts:
+            request: 0s
+        external:
+          timeouts:
+            request: 0s
+        router:
+          timeouts:
+            request: 0s
+    generic:
+      modes:
+        cert-manager:
+          timeouts:
+            request: 0s
+        external:
+          timeouts:
+            request: 0s
+        router:
+          timeouts:
+            request: 0s
+    gke:
+      controllers:
+      - networking.gke.io/gateway
+      modes:
+        cert-manager: {}
+        external: {}
+        router: {}
+    istio:
+      controllers:
+      - istio.io/
+      - openshift.io/gateway-controller
+      modes:
+        cert-manager:
+          timeouts:
+            request: 0s
+        external:
+          timeouts:
+            request: 0s
+        router:
+          timeouts:
+            request: 0s
+    nginx:
+      controllers:
+      - gateway.nginx.org/
+      modes:
+        cert-manager:
+          timeouts:
+            request: 0s
+        external:
+          timeouts:
+            request: 0s
+        router:
+          timeouts:
+            request: 0s
+    traefik:
+      controllers:
+      - traefik.io/
+      modes:
+        cert-manager:
+          timeouts:
+            request: 0s
+        external:
+          timeouts:
+            request: 0s
+        router:
+          timeouts:
+            request: 0s
+  ingress:
+    aws-alb:
+      controllers:
+      - ingress.k8s.aws/alb
+      - eks.amazonaws.com/alb
+      modes:
+        cert-manager:
+          annotations:
+            alb.ingress.kubernetes.io/group.name: workspace-routing
+            alb.ingress.kubernetes.io/healthcheck-path: /.workspace-routing/healthz
+            alb.ingress.kubernetes.io/listen-ports: '[{"HTTP":80},{"HTTPS":HTTPS_PORT}]'
+            alb.ingress.kubernetes.io/ssl-redirect: HTTPS_PORT
+            alb.ingress.kubernetes.io/success-codes: 200-499
+            alb.ingress.kubernetes.io/target-type: ip
+            cert-manager.io/cluster-issuer: ISSUER
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external:
+          annotations:
+            alb.ingress.kubernetes.io/group.name: workspace-routing
+            alb.ingress.kubernetes.io/healthcheck-path: /.workspace-routing/healthz
+            alb.ingress.kubernetes.io/success-codes: 200-499
+            alb.ingress.kubernetes.io/target-type: ip
+        router:
+          annotations:
+            alb.ingress.kubernetes.io/group.name: workspace-routing
+            alb.ingress.kubernetes.io/healthcheck-path: /.workspace-routing/healthz
+            alb.ingress.kubernetes.io/listen-ports: '[{"HTTP":80},{"HTTPS":HTTPS_PORT}]'
+            alb.ingress.kubernetes.io/ssl-redirect: HTTPS_PORT
+            alb.ingress.kubernetes.io/success-codes: 200-499
+            alb.ingress.kubernetes.io/target-type: ip
+          tls:
+          - hosts:
+            - HOST
+    contour:
+      controllers:
+      - projectcontour.io/
+      modes:
+        cert-manager:
+          annotations:
+            cert-manager.io/cluster-issuer: ISSUER
+            ingress.kubernetes.io/force-ssl-redirect: "true"
+            projectcontour.io/response-timeout: infinity
+            projectcontour.io/websocket-routes: /
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external:
+          annotations:
+            projectcontour.io/response-timeout: infinity
+            projectcontour.io/websocket-routes: /
+        router:
+          annotations:
+            ingress.kubernetes.io/force-ssl-redirect: "true"
+            projectcontour.io/response-timeout: infinity
+            projectcontour.io/websocket-routes: /
+          tls:
+          - hosts:
+            - HOST
+    generic:
+      modes:
+        cert-manager:
+          annotations:
+            cert-manager.io/cluster-issuer: ISSUER
+            traefik.ingress.kubernetes.io/router.tls: "true"
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external: {}
+        router:
+          annotations:
+            traefik.ingress.kubernetes.io/router.tls: "true"
+          tls:
+          - hosts:
+            - HOST
+    haproxy:
+      controllers:
+      - haproxy.org/ingress-controller
+      - haproxy-ingress.github.io/
+      modes:
+        cert-manager:
+          annotations:
+            cert-manager.io/cluster-issuer: ISSUER
+            haproxy.org/ssl-redirect-port: HTTPS_PORT
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external: {}
+        router:
+          annotations:
+            haproxy.org/ssl-redirect-port: HTTPS_PORT
+          tls:
+          - hosts:
+            - HOST
+    ingress-nginx:
+      controllers:
+      - k8s.io/ingress-nginx
+      modes:
+        cert-manager:
+          annotations:
+            cert-manager.io/cluster-issuer: ISSUER
+            nginx.ingress.kubernetes.io/proxy-body-size: "0"
+            nginx.ingress.kubernetes.io/proxy-buffering: "off"
+            nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external:
+          annotations:
+            nginx.ingress.kubernetes.io/proxy-body-size: "0"
+            nginx.ingress.kubernetes.io/proxy-buffering: "off"
+            nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
+        router:
+          annotations:
+            nginx.ingress.kubernetes.io/proxy-body-size: "0"
+            nginx.ingress.kubernetes.io/proxy-buffering: "off"
+            nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
+          tls:
+          - hosts:
+            - HOST
+    istio:
+      controllers:
+      - istio.io/ingress-controller
+      modes:
+        cert-manager:
+          annotations:
+            cert-manager.io/cluster-issuer: ISSUER
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external: {}
+        router:
+          tls:
+          - hosts:
+            - HOST
+    nginx:
+      controllers:
+      - nginx.org/ingress-controller
+      modes:
+        cert-manager:
+          annotations:
+            acme.cert-manager.io/http01-edit-in-place: "true"
+            cert-manager.io/cluster-issuer: ISSUER
+            nginx.org/client-max-body-size: "0"
+            nginx.org/proxy-buffering: "false"
+            nginx.org/websocket-services: workspace-routing-login
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external:
+          annotations:
+            nginx.org/client-max-body-size: "0"
+            nginx.org/proxy-buffering: "false"
+            nginx.org/websocket-services: workspace-routing-login
+        router:
+          annotations:
+            nginx.org/client-max-body-size: "0"
+            nginx.org/proxy-buffering: "false"
+            nginx.org/websocket-services: workspace-routing-login
+          tls:
+          - hosts:
+            - HOST
+    openshift:
+      controllers:
+      - openshift.io/ingress-to-route
+      modes:
+        cert-manager:
+          annotations:
+            cert-manager.io/cluster-issuer: ISSUER
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external: {}
+        router:
+          tls:
+          - {}
+    traefik:
+      controllers:
+      - traefik.io/
+      modes:
+        cert-manager:
+          annotations:
+            cert-manager.io/cluster-issuer: ISSUER
+            traefik.ingress.kubernetes.io/router.tls: "true"
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external: {}
+        router:
+          annotations:
+            traefik.ingress.kubernetes.io/router.tls: "true"
+          tls:
+          - hosts:
+            - HOST

@@ -1,0 +1,52 @@
+{{/* The platform in force. */}}
+{{- define "workspace-routing.platform" -}}
+{{- $platform := get (include "workspace-routing.config" . | fromYaml) "cluster.routing.platform" | trim | lower | default "auto" -}}
+{{- if eq $platform "auto" }}{{ ternary "ingress" "route" (empty (include "workspace-routing.openshift" .)) }}{{ else }}{{ $platform }}{{ end -}}
+{{- end -}}
+
+{{/* The login service's Gateway, as namespace/name or namespace/name/listener. */}}
+{{- define "workspace-routing.loginParent" -}}
+{{- .Values.login.route.gatewayParent | default (get (include "workspace-routing.config" . | fromYaml) "gateway.parent") | trim | required "platform gateway needs gateway.parent in config" -}}
+{{- end -}}
+
+{{/* The controller name of the login route's class, chosen as the controller does. helm template sees no cluster, and gets none. */}}
+{{- define "workspace-routing.classController" -}}
+{{- if eq (include "workspace-routing.platform" .) "gateway" -}}
+  {{- $parent := include "workspace-routing.loginParent" . | split "/" -}}
+  {{- with lookup "gateway.networking.k8s.io/v1" "Gateway" $parent._0 $parent._1 -}}
+    {{- lookup "gateway.networking.k8s.io/v1" "GatewayClass" "" .spec.gatewayClassName | dig "spec" "controllerName" "" -}}
+  {{- end -}}
+{{- else -}}
+  {{- $wanted := get (include "workspace-routing.config" . | fromYaml) "ingress.class" | trim | lower -}}
+  {{- $classes := get (lookup "networking.k8s.io/v1" "IngressClass" "" "") "items" | default list -}}
+  {{- $controller := "" -}}
+  {{- range $classes -}}
+    {{- $implied := eq (dig "annotations" "ingressclass.kubernetes.io/is-default-class" "" .metadata) "true" -}}
+    {{- if ternary $implied (eq .metadata.name $wanted) (empty $wanted) }}{{ $controller = .spec.controller }}{{ end -}}
+  {{- end -}}
+  {{- $controller -}}
+{{- end -}}
+{{- end -}}
+
+{{/* What the router in force needs on the login service's Ingress or HTTPRoute, from the controller's own table. */}}
+{{- define "workspace-routing.loginProfile" -}}
+{{- $config := include "workspace-routing.config" . | fromYaml -}}
+{{- $platform := include "workspace-routing.platform" . -}}
+{{- if and .Values.login.route.enabled (has $platform (list "ingress" "gateway")) -}}
+  {{- $routers := get (.Files.Get "generated/routers.yaml" | fromYaml).platforms $platform -}}
+  {{- $router := get $config "cluster.routing.router" | trim | lower | default "auto" -}}
+  {{- if eq $router "auto" -}}
+    {{- $controller := include "workspace-routing.classController" . -}}
+    {{- $router = "generic" -}}
+    {{- range $name, $row := $routers }}{{ range $row.controllers }}{{ if hasPrefix . $controller }}{{ $router = $name }}{{ end }}{{ end }}{{ end -}}
+  {{- end -}}
+  {{- $row := get $routers $router | required (printf "cluster.routing.router %s does not serve platform %s" $router $platform) -}}
+  {{- /* A login always has TLS, so off counts as router. */ -}}
+  {{- $route := dig (get $config "cluster.routing.tls" | trim | lower) $row.modes.router $row.modes -}}
+  {{- $login := urlParse .Values.login.url -}}
+  {{- $port := (split ":" $login.host)._1 | default "443" -}}
+  {{- $issuer := get $config "cert_manager.issuer" | trim | lower -}}
+  {{- $text := toJson $route | replace "HTTPS_PORT" $port | replace "\"HOST\"" (toJson $login.hostname) | replace "\"ISSUER\"" (base $issuer | toJson) -}}
+  {{- ternary (replace "cert-manager.io/cluster-issuer" "cert-manager.io/issuer" $text) $text (hasPrefix "issuer/" $issuer) -}}
+{{- end -}}
+{{- end -}}

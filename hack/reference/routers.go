@@ -1,0 +1,80 @@
+package main
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/platform"
+	"github.com/workspace-routing/workspace-routing/internal/model/router"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
+	"github.com/workspace-routing/workspace-routing/pkg/solver"
+)
+
+const routersFile = "deploy/chart/generated/routers.yaml"
+
+// chartRouter is how the controller would build the login service's route on one router and platform.
+// The chart fills in the words in capitals.
+type chartRouter struct {
+	Controllers []string `json:"controllers,omitempty"`
+	// Modes are by the value of cluster.routing.tls.
+	Modes map[config.TLSMode]chartRoute `json:"modes"`
+}
+
+type chartRoute struct {
+	Annotations map[string]string            `json:"annotations,omitempty"`
+	TLS         []networkingv1.IngressTLS    `json:"tls,omitempty"`
+	Timeouts    *gatewayv1.HTTPRouteTimeouts `json:"timeouts,omitempty"`
+}
+
+// writeRouters gives the chart the rows, so that its route cannot drift from the controller's.
+func writeRouters() error {
+	table := struct {
+		Moving    []string                                   `json:"moving"`
+		Platforms map[config.Platform]map[string]chartRouter `json:"platforms"`
+	}{router.Moving, map[config.Platform]map[string]chartRouter{}}
+	for _, on := range []config.Platform{config.PlatformIngress, config.PlatformGateway} {
+		table.Platforms[on] = map[string]chartRouter{}
+		for _, row := range router.Table {
+			profile := row.On(string(on))
+			if profile == nil || profile.Unusable != "" {
+				continue
+			}
+			modes := map[config.TLSMode]chartRoute{}
+			for _, mode := range []config.TLSMode{config.TLSExternal, config.TLSRouter, config.TLSCertManager} {
+				modes[mode] = loginRoute(config.Config{Platform: on, Router: row.Name, TLS: mode, CertManagerIssuer: config.Issuer{Name: "ISSUER"}}, profile)
+			}
+			table.Platforms[on][row.Name] = chartRouter{profile.Controllers, modes}
+		}
+	}
+	text, err := yaml.Marshal(table)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(routersFile, append([]byte("# Generated from internal/model/router by make generate. Do not edit.\n"), text...), 0o644)
+}
+
+func loginRoute(cfg config.Config, profile *router.Profile) chartRoute {
+	const name, someSeconds, somePort = "workspace-routing-login", 1234, 56789
+	cfg.IdleTimeout, cfg.HTTPSPort = someSeconds*time.Second, somePort
+	object := platform.Build(&cfg, platform.Target{Name: name, Host: "HOST", Backend: solver.Backend{Service: name}, Via: profile.HTTP, Probed: true}).Object()
+	route := chartRoute{Annotations: map[string]string{}}
+	for key, value := range object.GetAnnotations() {
+		// A login has no long connections, and the members of a balancer's group must not disagree on a time-out.
+		if !strings.Contains(value, strconv.Itoa(someSeconds)) {
+			route.Annotations[key] = strings.ReplaceAll(value, strconv.Itoa(somePort), "HTTPS_PORT")
+		}
+	}
+	switch object := object.(type) {
+	case *networkingv1.Ingress:
+		route.TLS = object.Spec.TLS
+	case *gatewayv1.HTTPRoute:
+		route.Timeouts = object.Spec.Rules[0].Timeouts
+	}
+	return route
+}

@@ -1,0 +1,50 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+)
+
+// checkAccount finds workspaces that share a ServiceAccount. Each pod's creator writes its annotations anew, so the last one wins.
+func (d *Doctor) checkAccount(ctx context.Context, routing *v1alpha1.WorkspaceRouting) (string, error) {
+	var list v1alpha1.WorkspaceRoutingList
+	if err := d.Client.List(ctx, &list, client.InNamespace(routing.Namespace)); err != nil {
+		return "", err
+	}
+	name, others := accountOf(routing), []string(nil)
+	for i := range list.Items {
+		if other := &list.Items[i]; other.Name != routing.Name && accountOf(other) == name {
+			others = append(others, other.Name)
+		}
+	}
+	if others == nil {
+		return name + " is this workspace's alone", nil
+	}
+	var account corev1.ServiceAccount
+	if err := d.Client.Get(ctx, client.ObjectKey{Namespace: routing.Namespace, Name: name}, &account); client.IgnoreNotFound(err) != nil {
+		return "", err
+	}
+	shared := fmt.Sprintf("ServiceAccount %s is shared with routing %s", name, strings.Join(others, ", "))
+	for key, value := range routing.Status.PodAdditions.ServiceAccountAnnotations {
+		if account.Annotations[key] != value {
+			return "", brokenf("give each workspace a ServiceAccount of its own", "%s, and lacks this one's redirect annotations, so nobody can log in", shared)
+		}
+	}
+	return "", warning(shared + ", whose next start may overwrite this one's redirect annotations")
+}
+
+// accountOf is empty for a routing that needs nothing of its ServiceAccount.
+func accountOf(routing *v1alpha1.WorkspaceRouting) string {
+	if additions := routing.Status.PodAdditions; additions == nil || len(additions.ServiceAccountAnnotations) == 0 {
+		return ""
+	}
+	return cmp.Or(routing.Spec.ServiceAccountName, naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)+"-sa")
+}

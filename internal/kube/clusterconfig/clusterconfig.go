@@ -1,0 +1,83 @@
+// Package clusterconfig checks the ConfigMap against a live cluster, for the controller and for doctor.
+package clusterconfig
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	configv1 "github.com/openshift/api/config/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/router"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
+)
+
+const (
+	// Name is that of the ConfigMap.
+	Name = "workspace-routing"
+	// ClusterIngressName is that of the object with OpenShift's apps domain.
+	ClusterIngressName = "cluster"
+)
+
+// InvalidError means that the ConfigMap is missing or wrong, as opposed to unreadable.
+type InvalidError struct{ message string }
+
+func (e *InvalidError) Error() string { return e.message }
+
+// Loaded is a config with what it was made from. After an error it has only what had been read.
+type Loaded struct {
+	Config    *config.Config
+	ConfigMap *corev1.ConfigMap
+	Cluster   config.Cluster
+	// Class is the router's class, as far as it could be read.
+	Class Class
+	// FollowsAppsDomain means that the suffix comes from OpenShift.
+	FollowsAppsDomain bool
+}
+
+// SameAs reports whether two configs were made from the same.
+func (l Loaded) SameAs(other Loaded) bool {
+	return maps.Equal(l.ConfigMap.Data, other.ConfigMap.Data) && l.Cluster.AppsDomain == other.Cluster.AppsDomain && l.Config.Router == other.Config.Router
+}
+
+// Load reads the ConfigMap, and what it leaves to the cluster.
+func Load(ctx context.Context, c client.Reader, namespace string, apis kube.APIs, solvers render.Solvers) (l Loaded, err error) {
+	key := client.ObjectKey{Namespace: namespace, Name: Name}
+	l.ConfigMap = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Name}}
+	if err := c.Get(ctx, key, l.ConfigMap); apierrors.IsNotFound(err) {
+		return l, &InvalidError{"ConfigMap " + key.String() + " does not exist; it holds cluster.routing.suffix and the other settings"}
+	} else if err != nil {
+		return l, fmt.Errorf("read the ConfigMap: %w", err)
+	}
+
+	l.Cluster = config.Cluster{OpenShift: apis.Routes, GatewayAPI: apis.HTTPRoutes, Classes: solvers.Classes(), ClassSettings: solvers.Settings()}
+	l.FollowsAppsDomain = apis.Routes && apis.ClusterIngress && strings.TrimSpace(l.ConfigMap.Data["cluster.routing.suffix"]) == ""
+	if l.FollowsAppsDomain {
+		var ingress configv1.Ingress
+		if err := c.Get(ctx, client.ObjectKey{Name: ClusterIngressName}, &ingress); client.IgnoreNotFound(err) != nil {
+			return l, fmt.Errorf("read the cluster's apps domain: %w", err)
+		}
+		l.Cluster.AppsDomain = cmp.Or(ingress.Spec.AppsDomain, ingress.Spec.Domain)
+	}
+
+	// The config names the class, and the class the router that the config has to suit.
+	if l.Config, err = config.Parse(l.ConfigMap.Data, l.Cluster); err == nil {
+		if l.Class, err = readClass(ctx, c, l.Config); err != nil {
+			return l, fmt.Errorf("read the router's class: %w", err)
+		}
+		l.Cluster.Router = router.Recognise(string(l.Config.Platform), l.Class.Controller).Name
+		l.Config, err = config.Parse(l.ConfigMap.Data, l.Cluster)
+	}
+	if err != nil {
+		return l, &InvalidError{"ConfigMap " + key.String() + " is invalid:\n" + err.Error()}
+	}
+	return l, nil
+}

@@ -1,0 +1,52 @@
+package platform
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/router"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
+	"github.com/workspace-routing/workspace-routing/pkg/solver"
+)
+
+// Target is all that a route is built from, besides the config.
+type Target struct {
+	Name, Host string
+	Backend    solver.Backend
+	// Via says how the router reaches the backend.
+	Via router.Backend
+	// Probed marks a backend that is one of our own programs.
+	Probed bool
+}
+
+// Profile is the row of the router in force.
+func Profile(cfg *config.Config) *router.Profile {
+	// Only a config that has not been through Parse can lack one.
+	return cmp.Or(router.Named(cfg.Router).On(string(cfg.Platform)), router.Named(router.Generic).On(string(cfg.Platform)))
+}
+
+// annotate fills in a router's annotations. Later ones win.
+func annotate(cfg *config.Config, target Target) map[string]string {
+	profile := Profile(cfg)
+	layers := []router.Annotations{profile.Always}
+	if cfg.TLS == config.TLSRouter || cfg.TLS == config.TLSCertManager {
+		layers = append(layers, profile.TLS)
+	}
+	if cfg.TLS == config.TLSCertManager {
+		layers = append(layers, profile.CertManager)
+	}
+	if target.Probed {
+		layers = append(layers, profile.Probed)
+	}
+	idle := min(cfg.IdleTimeout, cmp.Or(profile.MaxIdle, cfg.IdleTimeout))
+	annotations := map[string]string{}
+	for _, layer := range append(layers, target.Via.OnRoute) {
+		for key, value := range layer {
+			value = strings.ReplaceAll(value, router.IdleSeconds, strconv.Itoa(int(idle.Seconds())))
+			value = strings.ReplaceAll(value, router.HTTPSPort, strconv.Itoa(cfg.HTTPSPort))
+			annotations[key] = strings.ReplaceAll(value, router.Service, target.Backend.Service)
+		}
+	}
+	return annotations
+}
