@@ -122,7 +122,7 @@ func TestARunningPodsPortsDoNotMove(t *testing.T) {
 	w.reconfigure(settings{"idle_timeout": "2h"})
 	w.apply("shop", owner, endpoints(second))
 	equal(t, "the sidecar that stays", w.await("shop", ready).Status.PodAdditions.Containers, []corev1.Container{before})
-	equal(t, "allowed ports", w.allowedPorts("shop"), []int{int(before.Ports[0].ContainerPort)})
+	equal(t, "allowed ports", w.allowedPorts(), []int{int(before.Ports[0].ContainerPort)})
 
 	w.apply("shop", "stopped: true", owner, endpoints(second))
 	w.await("shop", stopped)

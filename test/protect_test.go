@@ -32,8 +32,8 @@ func eachLoginClass(t *testing.T, test func(t *testing.T, w *world)) {
 	}
 }
 
-func (w *world) allowedPorts(name string) (allowed []int) {
-	for _, rule := range w.awaitChildren(kinds.NetworkPolicy, name, 1)[0].(*networkingv1.NetworkPolicy).Spec.Ingress {
+func (w *world) allowedPorts() (allowed []int) {
+	for _, rule := range w.awaitChildren(kinds.NetworkPolicy, "shop", 1)[0].(*networkingv1.NetworkPolicy).Spec.Ingress {
 		for _, port := range rule.Ports {
 			allowed = append(allowed, port.Port.IntValue())
 		}
@@ -51,7 +51,7 @@ func TestNoWayAroundTheProxy(t *testing.T) {
 		equal(t, "the workspace's Service", ports(w.service("shop")), []string{"TCP 14181>" + proxy.Name, "TCP 9090>9090"})
 		equal(t, "the discoverable Service", ports(w.child(kinds.Service, "shop", "ide")), []string{"TCP 3100>" + proxy.Name})
 		equal(t, "the Route's port", w.route("shop", "ide").Spec.Port.TargetPort.StrVal, proxy.Name)
-		equal(t, "allowed ports", w.allowedPorts("shop"), []int{9090, 14181})
+		equal(t, "allowed ports", w.allowedPorts(), []int{9090, 14181})
 		w.staysQuiet()
 
 		w.apply("shop", owner, endpoints(ide, `{name: back-door, targetPort: 3100, exposure: internal, protocol: tcp}`))
@@ -60,7 +60,7 @@ func TestNoWayAroundTheProxy(t *testing.T) {
 
 		w.apply("shop", owner, endpoints(`{name: ide, targetPort: 3100, secure: true, exposure: none}`))
 		w.await("shop", ready)
-		equal(t, "allowed ports of a hidden endpoint", w.allowedPorts("shop"), nil)
+		equal(t, "allowed ports of a hidden endpoint", w.allowedPorts(), nil)
 		w.configure(settings{"network_policy": "false"})
 		w.awaitChildren(kinds.NetworkPolicy, "shop", 0)
 	})
@@ -139,7 +139,7 @@ func TestPodAdditionsAreStable(t *testing.T) {
 
 		w.apply("shop", "stopped: true", shared, endpoints(secure))
 		w.awaitChildren(kinds.Service, "shop", 0)
-		equal(t, "allowed ports while stopped", w.allowedPorts("shop"), []int{14180})
+		equal(t, "allowed ports while stopped", w.allowedPorts(), []int{14180})
 		equal(t, "the image at the next start", w.serve("shop", kinds.Route, 1, shared, endpoints(secure)).Status.PodAdditions.Containers[0].Image, "example.com/sidecar:2")
 		equal(t, "the secret has stayed", secret("shop") == key, true)
 	})

@@ -34,7 +34,7 @@ func (s *Set) create(ctx context.Context, want render.Want) {
 		render.FillSecrets(object)
 		err := s.cache.client.Create(ctx, object)
 		if err == nil {
-			s.wrote(want, object, func() string { return "deleting " + want.ID.String() })
+			s.wrote(want, object, func() string { return "deleting " + want.String() })
 			return nil
 		}
 		// Any error may hide that the object is there: admission comes first, and an answer can be lost.

@@ -28,7 +28,7 @@ metadata:
     {{ quote $key }}: {{ quote $value }}
     {{- end }}
   {{- end }}
-  {{- with mergeOverwrite $annotations $route.annotations }}
+  {{- with mergeOverwrite $annotations ($route.annotations | default dict) }}
   annotations: {{ toJson . }}
   {{- end }}
 {{- if eq $platform "route" }}
