@@ -56,9 +56,10 @@ bench: cluster-tools ## Measure speed, requests and memory [BENCHFLAGS='-only ru
 	go build -ldflags '-s -w' -o bin/ . ./cmd/proxy ./hack/bench
 	$(WITH_TOOLS) bin/bench -controller bin/workspace-routing -proxy bin/proxy $(BENCHFLAGS)
 
+# The linter's cache holds file names, so it cannot be shared with another checkout.
 lint: tools ## Run go vet and golangci-lint
 	go vet -tags browser,upgrade ./...
-	$(TOOLS)/golangci-lint run
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache $(TOOLS)/golangci-lint run
 
 generate: $(CONTROLLER_GEN) tools ## Regenerate code, install files and reference pages
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=config/crd
