@@ -86,13 +86,27 @@ func (l *lab) rush(ctx context.Context, s samples, part string, count int, names
 	after, err := l.read(ctx)
 	cpu, peak, usageErr := usage(l.controller.PID())
 	s.add(part+requestsEach, (after.requests-before.requests)/float64(count))
-	s.add(part+"conflicts and error lines", after.conflicts-before.conflicts+float64(strings.Count(l.controller.Log(), "level=ERROR")))
+	s.add(part+"conflicts", after.conflicts-before.conflicts)
+	s.add(part+"error lines", float64(showErrors(l.controller.Log())))
 	s.add(part+controllerCPU, 1000*(cpu-cpuBefore)/float64(count))
 	s.add(part+serverCPU, 1000*(after.cpuSeconds-before.cpuSeconds)/float64(count))
 	s.add(part+"peak MiB", peak)
 	program, programErr := memory(l.controller.PID(), "RssFile:")
 	s.add(part+"peak MiB, of which the program file's pages", program)
 	return errors.Join(err, usageErr, programErr)
+}
+
+// showErrors prints the first few error lines of a log, and counts them all.
+func showErrors(log string) (count int) {
+	for line := range strings.Lines(log) {
+		if !strings.Contains(line, "level=ERROR") {
+			continue
+		}
+		if count++; count <= 10 {
+			fmt.Fprint(os.Stderr, line)
+		}
+	}
+	return count
 }
 
 func (l *lab) drain(ctx context.Context) error {
