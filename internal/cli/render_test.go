@@ -53,6 +53,20 @@ func mustRender(t *testing.T, args, stdin string) string {
 
 const renderWithLogin = "--devfile testdata/devfile.yaml --class openshift-oauth --owner ana -n team-a"
 
+func TestRenderWritesForTheRouter(t *testing.T) {
+	const contours, traefiks = "projectcontour.io/websocket-routes", "traefik.ingress.kubernetes.io/"
+	shop := editedTestdata(t, "routing.yaml")
+	if out := mustRender(t, "--suffix a.example --router contour", shop); !strings.Contains(out, contours) || strings.Contains(out, traefiks) {
+		t.Errorf("for Contour:\n%s", out)
+	}
+	if out := mustRender(t, "--suffix a.example", shop); strings.Contains(out, contours) {
+		t.Errorf("for no router:\n%s", out)
+	}
+	if _, problems := runOffline(renderCommand, "--suffix a.example --router kontour", shop); !strings.Contains(problems, "--router") || !strings.Contains(problems, "contour") {
+		t.Errorf("for an unknown router: %q", problems)
+	}
+}
+
 func TestRenderObjects(t *testing.T) {
 	const (
 		service = "v1 Service"
