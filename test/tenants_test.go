@@ -84,11 +84,14 @@ func TestOneNamespaceHoldsUpNoOther(t *testing.T) {
 	equal(t, "passes at once, within twice the namespace's share", w.metricSum(`controller_runtime_active_workers{controller="workspacerouting"}`) < 32, true)
 	hanging.await("w0", preparing, "held back")
 
+	// They all come up at once.
 	large := prepare(t, where)
+	w.controller.Kill()
 	for i := range 16 {
 		large.apply(fmt.Sprint("w", i), components(20, 128, "{name: e%[1]d, targetPort: %[1]d}"))
 	}
-	large.awaitChildren(kinds.Service, "", 16)
+	w.start()
+	large.awaitChildren(kinds.Service, "", 1)
 	w.apply("second", endpoints(web))
 	w.await("second", ready)
 	equal(t, "it was served before any large pass had ended", untouched(large), true)

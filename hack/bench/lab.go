@@ -31,6 +31,7 @@ const (
 type lab struct {
 	*localcluster.Cluster
 	client     *kube.Client
+	routings   *kube.Store[*v1alpha1.WorkspaceRouting]
 	config     map[string]string
 	controller *localcluster.Process
 	metricsURL string
@@ -67,8 +68,8 @@ func inLab(ctx context.Context, options localcluster.Options, experiment func(co
 	}); err != nil {
 		return err
 	}
-	routings := kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, func(r *v1alpha1.WorkspaceRouting, _ error) *v1alpha1.WorkspaceRouting { return r }, nil)
-	routings.OnChange(func(_, e *kube.Entry[*v1alpha1.WorkspaceRouting]) {
+	l.routings = kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, func(r *v1alpha1.WorkspaceRouting, _ error) *v1alpha1.WorkspaceRouting { return r }, nil)
+	l.routings.OnChange(func(_, e *kube.Entry[*v1alpha1.WorkspaceRouting]) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if e == nil || l.created[e.Key.Name].IsZero() || !l.ready[e.Key.Name].IsZero() {
@@ -78,8 +79,8 @@ func inLab(ctx context.Context, options localcluster.Options, experiment func(co
 			l.ready[e.Key.Name] = time.Now()
 		}
 	})
-	routings.Start(ctx, l.client)
-	if err := routings.Wait(ctx); err != nil {
+	l.routings.Start(ctx, l.client)
+	if err := l.routings.Wait(ctx); err != nil {
 		return err
 	}
 	return experiment(ctx, l)

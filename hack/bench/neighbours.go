@@ -50,6 +50,12 @@ func (l *lab) beside(ctx context.Context, s samples, what string, components, en
 	}); err != nil {
 		return err
 	}
+	// A watch is one stream, so nobody hears of a new routing until the API server has sent these.
+	start := time.Now()
+	if err := await(ctx, "a plain watch has them", func() bool { return len(l.routings.List()) == workers }); err != nil {
+		return err
+	}
+	s.add("neighbours: seconds for a plain watch to show "+what, time.Since(start).Seconds())
 	for i := range 20 {
 		if _, err := l.create(ctx, fmt.Sprint("new-", i), namespaceOf(0)); err != nil {
 			return err

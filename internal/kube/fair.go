@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -16,6 +17,21 @@ type Limits struct {
 	Slow time.Duration
 	// All includes the slow ones.
 	All int
+	// Large is the most that one namespace gets, besides, for objects that IsLarge picks. Each of
+	// their requests keeps the API server busy, and everyone waits for that. Both are optional.
+	Large   int
+	IsLarge func(client.ObjectKey) bool
+}
+
+// tenant is what has a share.
+type tenant struct {
+	namespace string
+	large     bool
+}
+
+type pass struct {
+	tenant
+	slow *time.Timer
 }
 
 // fairQueue keeps one namespace from holding up the others, without slowing it down while it is alone.
@@ -27,14 +43,14 @@ type fairQueue struct {
 	shutDown chan struct{}
 	stop     func()
 
-	mu         sync.Mutex
-	running    map[reconcile.Request]*time.Timer
-	namespaces map[string]*share
+	mu      sync.Mutex
+	running map[reconcile.Request]pass
+	shares  map[tenant]*share
 }
 
-// share is one namespace's part of the work.
+// share is one tenant's part of the work.
 type share struct {
-	running int
+	running, limit int
 	// parked are the requests that came up while it was at its limit. The lines, one for each priority,
 	// may still have a request that has moved on.
 	parked map[reconcile.Request]Priority
@@ -44,7 +60,7 @@ type share struct {
 func newFairQueue(inner priorityqueue.PriorityQueue[reconcile.Request], limits Limits) *fairQueue {
 	q := &fairQueue{
 		PriorityQueue: inner, limits: limits, quick: make(chan struct{}, limits.Quick), shutDown: make(chan struct{}),
-		running: map[reconcile.Request]*time.Timer{}, namespaces: map[string]*share{},
+		running: map[reconcile.Request]pass{}, shares: map[tenant]*share{},
 	}
 	q.stop = sync.OnceFunc(func() { close(q.shutDown) })
 	return q
@@ -65,21 +81,26 @@ func (q *fairQueue) GetWithPriority() (request reconcile.Request, priority int, 
 
 // admit starts a pass or parks the request.
 func (q *fairQueue) admit(request reconcile.Request, priority Priority) bool {
+	t, limit := tenant{namespace: request.Namespace}, q.limits.Quick
+	if q.limits.IsLarge != nil && q.limits.IsLarge(request.NamespacedName) {
+		t.large, limit = true, q.limits.Large
+	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	s := q.namespaces[request.Namespace]
-	if s == nil {
-		s = &share{}
-		q.namespaces[request.Namespace] = s
+	if q.shares[t] == nil {
+		q.shares[t] = &share{limit: limit}
 	}
-	if s.running >= q.limits.Quick {
+	// A request that we have handed back may have become the other share's. That must not cost this one a turn.
+	q.moveOn(tenant{t.namespace, !t.large})
+	s := q.shares[t]
+	if s.running >= s.limit {
 		s.park(request, priority)
 		q.PriorityQueue.Done(request)
 		return false
 	}
 	s.running++
 	delete(s.parked, request)
-	q.running[request] = time.AfterFunc(q.limits.Slow, func() { <-q.quick })
+	q.running[request] = pass{t, time.AfterFunc(q.limits.Slow, func() { <-q.quick })}
 	// A request that we hand back can merge with one in the queue, which would cost the namespace a turn for good.
 	q.unpark(s)
 	return true
@@ -88,16 +109,23 @@ func (q *fairQueue) admit(request reconcile.Request, priority Priority) bool {
 func (q *fairQueue) Done(request reconcile.Request) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.running[request].Stop() {
+	p := q.running[request]
+	if p.slow.Stop() {
 		<-q.quick
 	}
 	delete(q.running, request)
 	q.PriorityQueue.Done(request)
-	s := q.namespaces[request.Namespace]
-	if s.running--; s.running == 0 && len(s.parked) == 0 {
-		delete(q.namespaces, request.Namespace)
+	q.shares[p.tenant].running--
+	q.moveOn(p.tenant)
+}
+
+// moveOn gives a tenant its next turn, or forgets one that wants none.
+func (q *fairQueue) moveOn(t tenant) {
+	if s := q.shares[t]; s != nil && s.running == 0 && len(s.parked) == 0 {
+		delete(q.shares, t)
+	} else if s != nil {
+		q.unpark(s)
 	}
-	q.unpark(s)
 }
 
 func (q *fairQueue) ShutDown() {
@@ -115,9 +143,9 @@ func (s *share) park(request reconcile.Request, priority Priority) {
 	s.parked[request], s.lines[priority] = priority, append(s.lines[priority], request)
 }
 
-// unpark hands the most urgent request back to the queue, if the namespace has room.
+// unpark hands the most urgent request back to the queue, if the share has room.
 func (q *fairQueue) unpark(s *share) {
-	for priority := Finishing; priority >= Background && s.running < q.limits.Quick; priority-- {
+	for priority := Finishing; priority >= Background && s.running < s.limit; priority-- {
 		for line := &s.lines[priority]; len(*line) > 0; {
 			request := (*line)[0]
 			*line = (*line)[1:]

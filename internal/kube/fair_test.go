@@ -14,7 +14,8 @@ import (
 
 func TestTheQueueIsFair(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q := newFairQueue(priorityqueue.New[reconcile.Request](""), Limits{Quick: 2, Slow: time.Second, All: 8})
+		large := map[string]bool{"c1": true, "c2": true, "c3": true}
+		q := newFairQueue(priorityqueue.New[reconcile.Request](""), Limits{Quick: 2, Slow: time.Second, All: 8, Large: 1, IsLarge: func(key client.ObjectKey) bool { return large[key.Name] }})
 		defer q.ShutDown()
 		started := make(chan string, 100)
 		release := map[string]chan struct{}{}
@@ -23,7 +24,7 @@ func TestTheQueueIsFair(t *testing.T) {
 				q.AddWithOpts(priorityqueue.AddOpts{Priority: new(int(priority))}, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: name[:1], Name: name}})
 			}
 		}
-		for _, name := range strings.Fields("a1 a2 a3 a4 a5 b1") {
+		for _, name := range strings.Fields("a1 a2 a3 a4 a5 b1 c1 c2 c3 c4") {
 			release[name] = make(chan struct{})
 		}
 		expect := func(want ...string) {
@@ -59,8 +60,24 @@ func TestTheQueueIsFair(t *testing.T) {
 			close(release[step[0]])
 			expect(step[1:]...)
 		}
-		if len(q.namespaces)+len(q.running) > 0 {
-			t.Errorf("left over: %v, %v", q.namespaces, q.running)
+
+		// Large ones go one by one, beside the small. One that shrinks while it waits holds up none.
+		add(Background, "c1")
+		expect("c1")
+		add(Background, "c2")
+		expect()
+		add(Background, "c3", "c4")
+		expect("c4")
+		close(release["c4"])
+		expect()
+		large["c2"] = false
+		close(release["c1"])
+		expect("c2", "c3")
+		close(release["c2"])
+		close(release["c3"])
+		expect()
+		if len(q.shares)+len(q.running) > 0 {
+			t.Errorf("left over: %v, %v", q.shares, q.running)
 		}
 	})
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
+const largeAbove = 256
+
 // Routing is what is kept of a routing: enough to sort and count it, and its packed form.
 type Routing struct {
 	Generation int64
@@ -28,6 +30,7 @@ type Routing struct {
 	// Answered means that the status is for the present spec.
 	Answered bool
 
+	large bool
 	// otherID is the workspace id, if that is not the routing's name.
 	otherID string
 	packed  kube.Packed
@@ -62,6 +65,11 @@ func summarize(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) Routi
 	if id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name); id != routing.Name {
 		r.otherID = id
 	}
+	count := 0
+	for _, endpoints := range routing.Spec.Endpoints {
+		count += len(endpoints)
+	}
+	r.large = count > largeAbove
 	if degraded := meta.FindStatusCondition(routing.Status.Conditions, v1alpha1.ConditionDegraded); degraded != nil {
 		r.Degraded = degraded.Reason
 	}
@@ -90,6 +98,12 @@ func index(e *Entry) (keys []string) {
 		keys = append(keys, e.Key.Namespace+"/"+e.Value.otherID)
 	}
 	return keys
+}
+
+// IsLarge reports whether a routing has so many endpoints that its Service and its status are slow to write.
+func (r Routings) IsLarge(key client.ObjectKey) bool {
+	e := r.Get(key)
+	return e != nil && e.Value.large
 }
 
 // FailedIn returns the Failed routings of a namespace.

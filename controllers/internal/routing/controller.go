@@ -20,9 +20,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
-// A pass that hangs or has thousands of children makes way after a second.
-var limits = kube.Limits{Quick: 16, Slow: time.Second, All: 128}
-
 // Controller reconciles the routings of the classes that it has solvers for.
 type Controller struct {
 	client   *kube.Client
@@ -51,6 +48,8 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 	r.metrics = newMetrics(r)
 	r.routings.OnChange(r.routingChanged)
 	r.routings.Start(ctx, c)
+	// A pass that hangs or has thousands of children makes way after a second.
+	limits := kube.Limits{Quick: 16, Slow: time.Second, All: 128, Large: 1, IsLarge: r.routings.IsLarge}
 	return r, r.queue.Register(mgr, "workspacerouting", controller.Options{Reconciler: r}, limits, func() {
 		// Time as a standby does not count towards a grace period.
 		r.doubted.Store(new(time.Now()))
