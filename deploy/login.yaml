@@ -6,6 +6,22 @@ metadata:
   namespace: workspace-routing
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: workspace-routing-login
+  namespace: workspace-routing
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - workspace-routing
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: workspace-routing-login
@@ -15,8 +31,23 @@ rules:
   resources:
   - workspaceroutings
   verbs:
+  - get
   - list
   - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: workspace-routing-login
+  namespace: workspace-routing
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: workspace-routing-login
+subjects:
+- kind: ServiceAccount
+  name: workspace-routing-login
+  namespace: workspace-routing
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

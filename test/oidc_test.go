@@ -24,6 +24,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/access/sidecar"
+	accessweb "github.com/workspace-routing/workspace-routing/internal/access/web"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
@@ -39,6 +40,8 @@ type logins struct {
 	// addresses are those of the replicas.
 	addresses [2]string
 	replicas  [2]*localcluster.Process
+	// flags are further ones, for the next start of each replica.
+	flags func(replica int) []string
 	// startSidecar serves a mounted Secret.
 	startSidecar func(directory string) (port int)
 }
@@ -57,7 +60,11 @@ func addLogins(w *world, source string) *logins {
 	l := &logins{world: w, provider: must(mockoidc.Run())(t), keys: t.TempDir(), appPort: startApp(t), mounts: map[string]string{}}
 	t.Cleanup(func() { _ = l.provider.Shutdown() })
 	l.startSidecar = func(directory string) int {
-		return serveOnLoopback(t, must(sidecar.New(t.Context(), directory, slog.New(slog.DiscardHandler)))(t))
+		address, port := freeAddress(t)
+		handler := must(sidecar.New(t.Context(), directory, slog.New(slog.DiscardHandler)))(t)
+		go func() { _ = accessweb.Serve(t.Context(), address, handler) }()
+		awaitCode(t, http.DefaultClient, "http://"+address+access.HealthPath, http.StatusOK)
+		return port
 	}
 	l.addKey("1.pem")
 
@@ -89,8 +96,14 @@ func (l *logins) startReplicas(source string) {
 	secret := filepath.Join(t.TempDir(), "secret")
 	check(t, os.WriteFile(secret, []byte(l.provider.ClientSecret+"\n"), 0o600))
 	for i, address := range l.addresses {
-		l.replicas[i] = l.spawn("login", "--kubeconfig", kubeconfig, "--url", l.loginURL, "--issuer", l.provider.Issuer(), "--client-id", l.provider.ClientID,
-			"--client-secret-file", secret, "--signing-keys", l.keys, "--scopes=email,groups", "--listen", address, "--health-probe-bind-address=0")
+		args := []string{
+			"login", "--kubeconfig", kubeconfig, "--url", l.loginURL, "--issuer", l.provider.Issuer(), "--client-id", l.provider.ClientID,
+			"--client-secret-file", secret, "--signing-keys", l.keys, "--scopes=email,groups", "--listen", address, "--health-probe-bind-address=0",
+		}
+		if l.flags != nil {
+			args = append(args, l.flags(i)...)
+		}
+		l.replicas[i] = l.spawn(args...)
 		awaitCode(t, http.DefaultClient, "http://"+address+access.KeysPath, http.StatusOK)
 	}
 }
@@ -107,7 +120,14 @@ func (l *logins) workspace(name, people string) map[string]string {
 		fmt.Sprintf(`{name: preview, targetPort: %d, secure: true, access: {users: [guest@example.com]}}`, l.appPort)))
 	got := urls(l.await(name, ready))
 	got["ide"] = strings.TrimSuffix(got["ide"], "/editor/")
+	equal(l.t, "the Service's target", l.service(name).Spec.Ports[0].TargetPort, intstr.FromString("login-proxy"))
+	l.playKubelet(name, got)
+	return got
+}
 
+// playKubelet brings a sidecar's files up to date. The first time it starts one, and waits for it at the URLs.
+func (l *logins) playKubelet(name string, urls map[string]string) {
+	l.t.Helper()
 	running := l.mounts[name] != ""
 	if !running {
 		l.mounts[name] = l.t.TempDir()
@@ -119,13 +139,13 @@ func (l *logins) workspace(name, people string) map[string]string {
 	}
 	if !running {
 		port := l.startSidecar(l.mounts[name])
-		equal(l.t, "the Service's target", l.service(name).Spec.Ports[0].TargetPort, intstr.FromString("login-proxy"))
-		l.back(name, port)
-		for _, url := range got {
+		for _, service := range l.children(kinds.Service, name) {
+			check(l.t, l.Back(l.t.Context(), service.(*corev1.Service), func(corev1.ServicePort) int { return port }))
+		}
+		for _, url := range urls {
 			awaitCode(l.t, l.httpClient(), url, http.StatusUnauthorized)
 		}
 	}
-	return got
 }
 
 func (l *logins) browser() *http.Client {
@@ -139,7 +159,7 @@ func person(name string, groups ...string) *mockoidc.MockUser {
 }
 
 // open navigates to a URL, as someone whom the identity provider has yet to see.
-func (l *logins) open(c *http.Client, url string, who *mockoidc.MockUser) answer {
+func (l *logins) open(c *http.Client, url string, who mockoidc.User) answer {
 	l.provider.QueueUser(who)
 	return fetch(c, url, "Accept", "text/html")
 }
@@ -247,7 +267,7 @@ func TestOIDCRefusesMisusedTokens(t *testing.T) {
 	key := must(keyutil.PrivateKeyFromFile(filepath.Join(l.keys, "1.pem")))(t)
 	signer := jose.SigningKey{Algorithm: jose.ES256, Key: jose.JSONWebKey{Key: key, KeyID: must(jose.ParseSignedCompact(grant, []jose.SignatureAlgorithm{jose.ES256}))(t).Signatures[0].Header.KeyID}}
 	signed := func(lifetime time.Duration) string {
-		return must(access.Sign(signer, access.GrantType, ide, time.Now().Add(lifetime), access.Grant{Identity: access.Identity{Email: ana.Email}, Challenge: challenge}))(t)
+		return must(access.Sign(signer, access.GrantType, ide, time.Now().Add(lifetime), access.Grant{Login: access.Login{Identity: access.Identity{User: ana.Email}}, Challenge: challenge}))(t)
 	}
 	for name, wrong := range map[string]string{
 		"altered": alter(grant), "expired": signed(-time.Minute), "for another host": param(elsewhere, access.ParamGrant),
@@ -261,14 +281,18 @@ func TestOIDCRefusesMisusedTokens(t *testing.T) {
 	cookies := fetch(&direct, strings.Replace(callback, grant, signed(time.Hour), 1)).header.Values("Set-Cookie")
 	session := must(http.ParseSetCookie(cookies[len(cookies)-1]))(t)
 	equal(t, "host-only, Secure and HttpOnly", []bool{session.Domain == "", session.Secure, session.HttpOnly}, []bool{true, true, true})
+	again := fetch(&direct, callback)
+	equal(t, "a grant used twice, while its session lasts", fmt.Sprint(again.code, again.header.Get("Location")), "302"+ide+"/")
+	fetch(&direct, ide+access.SignOutPath)
 	equal(t, "a grant used twice", fetch(c, callback).code, http.StatusForbidden)
+	session = must(http.ParseSetCookie(fetch(&direct, l.upTo(access.CallbackPath, c, ide, ana)).header.Values("Set-Cookie")[1]))(t)
 
 	with := func(url, cookie string) int {
 		return fetch(l.httpClient(), url, "Cookie", session.Name+"="+cookie).code
 	}
 	sessionKey := jose.SigningKey{Algorithm: jose.HS256, Key: must(os.ReadFile(filepath.Join(l.mounts["shop"], access.SessionKeyFile)))(t)}
 	lasting := func(lifetime time.Duration) string {
-		return must(access.Sign(sessionKey, access.SessionType, ide, time.Now().Add(lifetime), access.Identity{Email: ana.Email}))(t)
+		return must(access.Sign(sessionKey, access.SessionType, ide, time.Now().Add(lifetime), access.Identity{User: ana.Email}))(t)
 	}
 	equal(t, "cookies", map[string]int{
 		"right": with(ide, session.Value), "unexpired": with(ide, lasting(time.Hour)), "expired": with(ide, lasting(-time.Minute)), "altered": with(ide, alter(session.Value)),

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
@@ -64,6 +65,12 @@ func TestUpgradeKeepsTheReleasedSidecarWorking(t *testing.T) {
 		"owner": 200, "added": 200, "group": 200, "guest": 200,
 		"guest elsewhere": 403, "removed": 403, "stranger": 403, "unverified": 403, "anonymous": http.StatusUnauthorized,
 	})
+	// This sidecar would count a session from the grant, so it must not take one on the strength of an earlier login.
+	c := l.browser()
+	l.open(c, ide, person("ana"))
+	equal(t, "a grant with no trip to the provider", navigate(c, l.upTo(access.StartPath, c, shop["preview"], person("ana"))+"&max_age=3600").code, http.StatusForbidden)
+	equal(t, "a grant after one", navigate(c, shop["preview"]).code, http.StatusOK)
+
 	// A page of the login service is a 200 too, so ask the app.
 	var seen seenByApp
 	check(t, json.Unmarshal([]byte(l.open(l.browser(), ide+"/deep?a=b", person("cy")).body), &seen))

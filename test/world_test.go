@@ -321,6 +321,10 @@ func send(c *http.Client, method, url string, headers ...string) answer {
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Add(pair[0], pair[1])
 	}
+	return do(c, request)
+}
+
+func do(c *http.Client, request *http.Request) answer {
 	response, err := c.Do(request)
 	if err != nil {
 		return answer{body: err.Error()}

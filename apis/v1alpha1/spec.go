@@ -128,7 +128,8 @@ type Endpoint struct {
 	Path string `json:"path,omitempty"`
 
 	// Any JSON, copied to the status. The controller reads type: main, discoverable and secure, where
-	// true and "true" mean the same, and appProtocol: what the app itself speaks, http (the default), https or h2c.
+	// true and "true" mean the same; appProtocol: what the app itself speaks, http (the default), https or h2c;
+	// and appHost: the Host that the app sees behind the login of class oidc, public (the default) or localhost.
 	// +optional
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object
@@ -151,7 +152,7 @@ type Attributes map[string]apiextensionsv1.JSON
 
 // Access names the owner of a workspace and the people that it is shared with.
 type Access struct {
-	// The owner: a user name in class openshift-oauth, a verified email address in class oidc.
+	// The owner: a user name in class openshift-oauth, a verified email address in class oidc unless oidc.identity is name.
 	// +optional
 	// +kubebuilder:validation:MaxLength=320
 	Owner string `json:"owner,omitempty"`

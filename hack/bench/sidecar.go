@@ -46,10 +46,10 @@ func sidecar(ctx context.Context, s samples) error {
 	defer os.RemoveAll(directory)
 
 	const host = "web-hash.example.com"
-	key, who := []byte(body[:32]), access.Identity{Email: "owner@example.com"}
+	key, who := []byte(body[:32]), access.Identity{User: "owner@example.com"}
 	policy, policyErr := json.Marshal(access.Policy{
-		People:    access.People{Users: []string{who.Email}},
-		Endpoints: map[string]access.Endpoint{"hash": {Port: int32(app.Listener.Addr().(*net.TCPAddr).Port)}},
+		People:    access.People{Users: []string{who.User}},
+		Endpoints: map[string]access.Endpoint{"hash": {App: access.App{Port: int32(app.Listener.Addr().(*net.TCPAddr).Port)}}},
 	})
 	session, sessionErr := access.Sign(jose.SigningKey{Algorithm: jose.HS256, Key: key}, access.SessionType, "https://"+host, time.Now().Add(time.Hour), who)
 	if err := errors.Join(policyErr, sessionErr,

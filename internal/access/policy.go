@@ -14,12 +14,20 @@ const (
 	SessionKeyFile = "session-key"
 )
 
+// Container is the name of the proxy in a pod.
+const Container = "workspace-routing-proxy"
+
 // Policy tells a proxy what it protects and whom it lets in.
 type Policy struct {
+	// Workspace is the routing's namespace and name.
+	Workspace      string `json:"workspace,omitempty"`
 	LoginURL       string `json:"loginUrl"`
 	KeysURL        string `json:"keysUrl"`
 	CABundle       string `json:"caBundle,omitempty"`
+	SupportURL     string `json:"supportUrl,omitempty"`
 	SessionSeconds int64  `json:"sessionSeconds"`
+	// MaxSessionSeconds is the age up to which activity keeps a session alive. Without it, none does.
+	MaxSessionSeconds int64 `json:"maxSessionSeconds,omitempty"`
 	// People may open every endpoint.
 	People People `json:"people"`
 	// Origins are those of the protected endpoints. Their pages may call one another.
@@ -30,13 +38,22 @@ type Policy struct {
 
 // Endpoint is one protected endpoint.
 type Endpoint struct {
-	Port int32 `json:"port"`
+	App
 	// HealthPath is answered like /healthz.
 	HealthPath string `json:"healthPath,omitempty"`
 	People     People `json:"people"`
 }
 
-// People lists email addresses and groups.
+// App says how to reach what is behind an endpoint.
+type App struct {
+	Port int32 `json:"port"`
+	// Protocol is https, h2c, or empty for HTTP/1.1.
+	Protocol string `json:"protocol,omitempty"`
+	// Localhost has the app see its visitors as if they were on its own machine.
+	Localhost bool `json:"localhost,omitempty"`
+}
+
+// People lists users and groups.
 type People struct {
 	Users  []string `json:"users,omitempty"`
 	Groups []string `json:"groups,omitempty"`
@@ -44,8 +61,32 @@ type People struct {
 
 // Identity is a person who has logged in.
 type Identity struct {
-	Email  string   `json:"email"`
-	Groups []string `json:"groups,omitempty"`
+	// User is what access lists call them: a verified email address, unless ByName.
+	User string `json:"email"`
+	// ByName makes case count, as it does for user names at many providers.
+	ByName bool `json:"byName,omitempty"`
+	// Address is the verified email address, if any, of someone who is known by name.
+	Address string `json:"address,omitempty"`
+	// They are in the groups of both. The first sidecars know only the list.
+	Groups   []string `json:"groups,omitempty"`
+	GroupSet GroupSet `json:"groupSet,omitempty"`
+}
+
+// Email is the person's verified address, or empty.
+func (who Identity) Email() string {
+	if who.ByName {
+		return who.Address
+	}
+	return who.User
+}
+
+// IsIn reports whether the person is in a group.
+func (who Identity) IsIn(group string) bool {
+	return slices.Contains(who.Groups, group) || who.GroupSet.has(group)
+}
+
+func (who Identity) is(user string) bool {
+	return user == who.User || !who.ByName && lowerASCII(user) == lowerASCII(who.User)
 }
 
 // Admits reports whether a person may open the endpoint whose hosts carry a hash. Nothing else decides that.
@@ -81,9 +122,7 @@ func hasAll(list, wanted []string) bool {
 }
 
 func (p People) include(who Identity) bool {
-	email := lowerASCII(who.Email)
-	return email != "" && (slices.ContainsFunc(p.Users, func(user string) bool { return lowerASCII(user) == email }) ||
-		slices.ContainsFunc(who.Groups, func(group string) bool { return slices.Contains(p.Groups, group) }))
+	return who.User != "" && (slices.ContainsFunc(p.Users, who.is) || slices.ContainsFunc(p.Groups, who.IsIn))
 }
 
 // lowerASCII leaves other letters alone: Unicode folding would make the Kelvin sign a "k".

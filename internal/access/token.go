@@ -10,49 +10,50 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 )
 
-// Paths of the login service.
-const (
-	StartPath = "/start"
-	KeysPath  = "/keys"
-)
-
-// CallbackPath is where a proxy takes a grant.
-const CallbackPath = "/.workspace-routing/callback"
-
-// HealthPath is answered with 200 by a proxy and by the login service, whatever the Host.
-const HealthPath = "/.workspace-routing/healthz"
-
-// Query parameters of StartPath and CallbackPath.
-const (
-	ParamOrigin    = "origin"
-	ParamChallenge = "challenge"
-	ParamGrant     = "grant"
-)
-
 // GrantAlgorithm signs what the login service issues.
 const GrantAlgorithm = jose.ES256
 
-// GrantType is the typ header of a grant.
-const GrantType = "workspace-grant+jwt"
+// The typ headers of what the login service issues. A grant holds a Grant, and a sign-out a SignOut.
+const (
+	GrantType = "workspace-grant+jwt"
+	// AgedGrantType is for a word of the provider that may be old. The first sidecars, which would count from now, refuse it.
+	AgedGrantType = "workspace-aged-grant+jwt"
+	SignOutType   = "workspace-sign-out+jwt"
+)
 
 // CookiePrefix starts the name of each of our cookies. Browsers take a __Host- cookie only from
 // the host itself and over HTTPS, so a workspace under the same domain cannot plant one.
 const CookiePrefix = "__Host-workspace-routing-"
 
 // AttemptLifetime is how long a person has to finish logging in.
-const AttemptLifetime = 10 * time.Minute
+const AttemptLifetime = time.Hour
 
-// A session is an Identity, signed by the proxy for one origin and kept in a cookie.
+// A session is signed by the proxy for one origin and kept in a cookie. It holds at least an Identity.
 const (
 	SessionType   = "workspace-session+jwt"
 	SessionCookie = CookiePrefix + "session"
 )
 
+// Login is what a workspace knows of one browser.
+type Login struct {
+	Identity
+	// Browser is random, and differs for each workspace.
+	Browser string `json:"browser,omitempty"`
+	// AuthTime is the provider's last word on the person, in Unix seconds.
+	AuthTime int64 `json:"authTime,omitempty"`
+}
+
 // Grant tells the proxy at one origin, its audience, who is using one browser.
 type Grant struct {
-	Identity
+	Login
 	// Challenge is the digest of a secret in that browser's cookie.
-	Challenge string `json:"challenge"`
+	Challenge string    `json:"challenge"`
+	Decision  *Decision `json:"decision,omitempty"`
+}
+
+// SignOut tells the proxy at one origin to end the sessions of a browser.
+type SignOut struct {
+	Browser string `json:"browser"`
 }
 
 // Digest is the form in which a browser's secret may appear in a URL.

@@ -16,6 +16,9 @@ func loginCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if options.Namespace, err = ownNamespace(options.Namespace, kubeconfig); err != nil {
+			return err
+		}
 		return login.Run(asServer(cmd), cluster, options)
 	}
 
@@ -31,8 +34,12 @@ func loginCommand() *cobra.Command {
 	required(&options.SigningKeys, "signing-keys", "directory of PEM P-256 keys; the first by name signs")
 	flags.StringVar(&options.IssuerCAFile, "issuer-ca-file", "", "PEM certificates to trust for the identity provider")
 	flags.StringSliceVar(&options.Scopes, "scopes", []string{"openid", "email"}, "scopes to ask for")
-	flags.StringVar(&options.GroupsClaim, "groups-claim", "groups", "claim of the ID token that lists groups")
+	flags.StringVar(&options.GroupsClaim, "groups-claim", "groups", "claim that lists groups, or a dotted path to it")
+	flags.StringVar(&options.UserClaim, "user-claim", "email", "claim that names people, or a dotted path to it; they must not be able to change it")
+	flags.BoolVar(&options.TrustEmail, "trust-email", false, "take an email address that the provider does not call verified")
+	flags.StringVar(&options.Namespace, "namespace", "", "namespace of the controller's ConfigMap (default: the pod's own, else "+programName+")")
 	flags.StringVar(&options.Listen, "listen", ":8080", "address to serve on, in plain HTTP behind the router")
 	flags.StringVar(&options.HealthProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz; 0 is off")
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "address of /metrics; 0 is off")
 	return cmd
 }

@@ -46,14 +46,8 @@ func Command(solvers render.Solvers) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if options.Namespace == "" {
-			options.Namespace = programName
-			if raw, err := kubeconfig.RawConfig(); err == nil && len(raw.Contexts) == 0 {
-				// No kubeconfig, so we are in a pod.
-				if options.Namespace, _, err = kubeconfig.Namespace(); err != nil {
-					return err
-				}
-			}
+		if options.Namespace, err = ownNamespace(options.Namespace, kubeconfig); err != nil {
+			return err
 		}
 		return controllers.Run(asServer(cmd), cluster, options)
 	}
@@ -98,6 +92,16 @@ func restConfig(kubeconfig clientcmd.ClientConfig) (*rest.Config, error) {
 	}
 	cluster.UserAgent = programName + "/" + currentVersion()
 	return cluster, nil
+}
+
+// ownNamespace is where a server is installed, unless a flag has said so.
+func ownNamespace(given string, kubeconfig clientcmd.ClientConfig) (string, error) {
+	if raw, err := kubeconfig.RawConfig(); given == "" && err == nil && len(raw.Contexts) == 0 {
+		// No kubeconfig, so we are in a pod.
+		namespace, _, err := kubeconfig.Namespace()
+		return namespace, err
+	}
+	return cmp.Or(given, programName), nil
 }
 
 // asServer sets the runtime up for a long run, and sends our logs and those of the libraries to standard error, in one format.

@@ -30,7 +30,7 @@ var phrases = s2.MakeDict([]byte(`{"kind":"WorkspaceRouting","apiVersion":"works
 	`"terminationMessagePath":"/dev/termination-log","terminationMessagePolicy":"FallbackToLogsOnError","imagePullPolicy":"IfNotPresent",`+
 	`"securityContext":{"capabilities":{"drop":["ALL"]},"runAsNonRoot":true,"readOnlyRootFilesystem":true,"allowPrivilegeEscalation":false,`+
 	`"seccompProfile":{"type":"RuntimeDefault"}}}],"volumes":[{"name":"workspace-routing-login","secret":{"secretName":"","defaultMode":420}}]}}}`+
-	`policy.json{"loginUrl":"https://","keysUrl":"https://","sessionSeconds":43200,"people":{"users":[""]},"origins":["https://"],`+
+	`policy.json{"workspace":"","loginUrl":"https://","keysUrl":"https://","sessionSeconds":43200,"people":{"users":[""]},"origins":["https://"],`+
 	`"endpoints":{"":{"port":1,"healthPath":"/healthz","people":{}}}}session-key workspacerouting.io/workspace-id workspacerouting.io/made-for`), nil)
 
 // Packed is an object as compressed bytes, which take a tenth of the memory and give the garbage collector nothing to follow.

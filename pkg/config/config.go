@@ -97,7 +97,20 @@ type OIDC struct {
 	KeysURL         string
 	CABundle        string
 	SessionLifetime time.Duration
+	// MaxSession is never less than SessionLifetime.
+	MaxSession time.Duration
+	Identity   Identity
+	SupportURL string
 }
+
+// Identity says how class oidc names people.
+type Identity string
+
+// The ways to name people.
+const (
+	IdentityEmail Identity = "email"
+	IdentityName  Identity = "name"
+)
 
 // HostFields is what cluster.routing.host_template can use.
 type HostFields struct{ Namespace, WorkspaceID, Endpoint, Owner string }

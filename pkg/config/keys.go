@@ -17,6 +17,8 @@ const (
 	keyTLSSecret          = "ingress.tls_secret"
 	keyDefaultCertificate = "ingress.default_certificate"
 	keyIssuer             = "cert_manager.issuer"
+	keySessionLifetime    = "oidc.session_lifetime"
+	keyMaxSession         = "oidc.max_session"
 
 	platformAuto Platform = "auto"
 )
@@ -68,7 +70,10 @@ var keys = []key{
 	field("oidc.login_url", "", parseLoginURL, func(c *Config) *string { return &c.OIDC.LoginURL }),
 	field("oidc.keys_url", "", parseURL, func(c *Config) *string { return &c.OIDC.KeysURL }),
 	field("oidc.ca_bundle", "", parseCABundle, func(c *Config) *string { return &c.OIDC.CABundle }),
-	field("oidc.session_lifetime", "12h", duration(time.Minute), func(c *Config) *time.Duration { return &c.OIDC.SessionLifetime }),
+	field(keySessionLifetime, "12h", duration(time.Minute), func(c *Config) *time.Duration { return &c.OIDC.SessionLifetime }),
+	field(keyMaxSession, "", duration(time.Minute), func(c *Config) *time.Duration { return &c.OIDC.MaxSession }),
+	field("oidc.identity", "email", oneOf(IdentityEmail, IdentityName), func(c *Config) *Identity { return &c.OIDC.Identity }),
+	field("oidc.support_url", "", parseSupportURL, func(c *Config) *string { return &c.OIDC.SupportURL }),
 }
 
 // otherNames are the keys of similar controllers.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -52,26 +53,25 @@ func Parse(data map[string]string, cluster Cluster) (*Config, error) {
 			p.fail(name, "unknown key; did you mean %s?", nearestKey(name, p.keys))
 		}
 	}
-	for _, k := range p.keys {
-		value := strings.TrimSpace(data[k.name])
-		if value == "" {
-			value = k.fallback
-		}
-		if value == "" {
-			continue
-		}
-		if err := k.set(p.config, value); err != nil {
-			p.fail(k.name, "%v", err)
-		}
-	}
+	p.read(data)
 	p.resolveSuffix()
 	p.resolvePlatform()
 	p.resolveRouter()
+	p.resolveSessions()
 	p.checkClasses()
 	if len(p.problems) > 0 {
 		return nil, errors.Join(p.problems...)
 	}
 	return p.config, nil
+}
+
+// ParseOIDC is Parse for the keys of class oidc alone, which depend on no cluster.
+func ParseOIDC(data map[string]string) (OIDC, error) {
+	p := parser{config: &Config{}, failed: map[string]bool{}}
+	p.keys = slices.DeleteFunc(slices.Clone(keys), func(k key) bool { return !strings.HasPrefix(k.name, "oidc.") })
+	p.read(data)
+	p.resolveSessions()
+	return p.config.OIDC, errors.Join(p.problems...)
 }
 
 type parser struct {
@@ -88,6 +88,25 @@ func (p *parser) fail(key, format string, args ...any) {
 	if !p.failed[key] {
 		p.failed[key] = true
 		p.problems = append(p.problems, fmt.Errorf("%s: %s", key, fmt.Sprintf(format, args...)))
+	}
+}
+
+func (p *parser) read(data map[string]string) {
+	for _, k := range p.keys {
+		value := cmp.Or(strings.TrimSpace(data[k.name]), k.fallback)
+		if value == "" {
+			continue
+		}
+		if err := k.set(p.config, value); err != nil {
+			p.fail(k.name, "%v", err)
+		}
+	}
+}
+
+func (p *parser) resolveSessions() {
+	oidc := &p.config.OIDC
+	if oidc.MaxSession = cmp.Or(oidc.MaxSession, oidc.SessionLifetime); oidc.MaxSession < oidc.SessionLifetime {
+		p.fail(keyMaxSession, "%s is less than %s, which is %s", oidc.MaxSession, keySessionLifetime, oidc.SessionLifetime)
 	}
 }
 

@@ -34,6 +34,8 @@ func TestAsPeopleTypeIt(t *testing.T) {
 		{"cluster.routing.retire_after", "Never", "never"},
 		{"cluster.routing.labels", "a: 1.10\r\nb: on # why\r\n", `{"a": "1.10", "b": "on"}`},
 		{keyIssuer, "ClusterIssuer/acme", "acme"},
+		{"oidc.identity", " Name\n", "name"},
+		{keyMaxSession, "", "12H"},
 		{"oidc.login_url", "https://Login.example.com:443/", "https://login.example.com"},
 	} {
 		typed, err := parse(kubernetes, data{tc.key: tc.typed})
@@ -81,6 +83,10 @@ func TestRefusals(t *testing.T) {
 		{data{"cluster.routing.allowed_endpoint_annotations": "workspacerouting.io/protected"}, "belongs to the controller"},
 		{data{"cluster.routing.sidecar_resources": "{requests: {cpu: 2}, limits: {cpu: 1}}"}, "above its limit"},
 		{data{"oidc.login_url": "http://login.example.com"}, "not an HTTPS URL"},
+		{data{keyMaxSession: "1h"}, "less than oidc.session_lifetime"},
+		{data{"oidc.identity": "upn"}, "email, name"},
+		{data{"oidc.support_url": "javascript:alert(1)"}, "not a link"},
+		{data{"oidc.support_url": "help.example.com"}, "not a link"},
 		{data{"oidc.ca_bundle": "text"}, "PEM certificates"},
 		{data{keySuffix: "a b", keyPlatform: "nginx", "ingress.wait_for_address": "maybe"}, keySuffix + ": .*\n" + keyPlatform + ": .*\ningress.wait_for_address: "},
 	} {
@@ -88,6 +94,18 @@ func TestRefusals(t *testing.T) {
 		if err == nil || !regexp.MustCompile(tc.want).MatchString(err.Error()) || strings.Count(err.Error(), "\n") != strings.Count(tc.want, "\n") {
 			t.Errorf("%v: want %q, got: %v", tc.keys, tc.want, err)
 		}
+	}
+}
+
+func TestParseOIDCIgnoresTheOtherKeys(t *testing.T) {
+	keys := data{keySessionLifetime: "1h", "oidc.support_url": "mailto:help@example.com"}
+	whole, err := parse(kubernetes, keys)
+	keys[keyPlatform] = "wrong"
+	if part, partErr := ParseOIDC(keys); err != nil || partErr != nil || part != whole.OIDC {
+		t.Errorf("got %+v, %v, %v", part, err, partErr)
+	}
+	if _, err := ParseOIDC(data{keyMaxSession: "1m"}); err == nil {
+		t.Error("a wrong key of its own is accepted")
 	}
 }
 

@@ -39,6 +39,8 @@ type Exposure struct {
 	Publish Publish
 	// Protected states that the backend is a login proxy.
 	Protected bool
+	// AnyProtocol states that this proxy takes HTTP/1.1 and h2c, and speaks the endpoint's appProtocol to the app.
+	AnyProtocol bool
 	// Note is shown in the endpoint's status.
 	Note string
 	// Refusal closes the endpoint and makes the routing Failed with this message.

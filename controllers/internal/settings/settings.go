@@ -43,6 +43,7 @@ type Settings struct {
 	apis            kube.APIs
 	latest, inForce clusterconfig.Loaded
 	reported        string
+	hasSigningKey   bool
 }
 
 // New returns settings that are empty until Load has succeeded.
@@ -79,6 +80,7 @@ func (s *Settings) Load(ctx context.Context) (kube.APIs, error) {
 		s.current.Store(s.inForce.Config)
 	}
 	s.valid.Store(true)
+	s.ensureSigningKey(ctx)
 	return apis, nil
 }
 

@@ -12,7 +12,8 @@ metadata:
 rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings]
-    verbs: [list, watch]
+    # It reads a routing that is too large to keep in memory when it needs it.
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -21,6 +22,31 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
+  name: workspace-routing-login
+subjects:
+  - kind: ServiceAccount
+    name: workspace-routing-login
+    namespace: workspace-routing
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: workspace-routing-login
+  namespace: workspace-routing
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [workspace-routing]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: workspace-routing-login
+  namespace: workspace-routing
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
   name: workspace-routing-login
 subjects:
   - kind: ServiceAccount

@@ -2,30 +2,90 @@ package login
 
 import (
 	"slices"
-
-	"k8s.io/apimachinery/pkg/util/sets"
+	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-// checkRequest decides whether a login may start, given the routings that have the request's origin.
-func checkRequest(asked request, routings []workspace) error {
-	if len(asked.Challenge) != len(access.Digest("")) {
-		return pageNoChallenge
+const (
+	// justNow is the age up to which a person has only just come back from the provider.
+	justNow = time.Minute
+
+	// These keep cookies and URLs small, whatever a person's groups and a workspace's endpoints.
+	sessionGroups   = 64
+	grantGroups     = 16
+	grantGroupBytes = 200
+	grantAppBytes   = 1100
+)
+
+// step is what happens to a browser at the start of a login.
+type step int
+
+const (
+	askProvider step = iota
+	grant
+	refuse
+	// sendBack tells the workspace nothing, not even whether the person is logged in.
+	sendBack
+	// giveUp stops a browser that would go round in circles.
+	giveUp
+)
+
+// nextStep takes nil for a browser with no session. Whether the session's person is admitted has been decided.
+func nextStep(asked access.Request, prompt access.Prompt, who *session, admitted bool, now time.Time) step {
+	maxAge := asked.MaxAge
+	if prompt == access.PromptDone {
+		maxAge = max(maxAge, justNow)
 	}
-	if len(routings) == 0 {
-		return pageNoWorkspace
+	known := who != nil && now.Sub(time.Unix(who.AuthTime, 0)) < maxAge
+	switch {
+	case prompt == access.PromptFresh || prompt == access.PromptSwitch:
+		return askProvider
+	case known && admitted:
+		return grant
+	case prompt == access.PromptNone:
+		return sendBack
+	case prompt == access.PromptDone && known:
+		return refuse
+	case prompt == access.PromptDone:
+		return giveUp
+	case known && !who.MoreGroups:
+		return refuse
 	}
-	return nil
+	return askProvider
 }
 
-// grantFor decides what the routings' sidecar is told about a person. It keeps the groups that they name:
-// the others would only swell the cookie and tell the workspace more than it needs.
-func grantFor(who access.Identity, asked request, routings []workspace) access.Grant {
-	named := sets.New[string]()
-	for _, routing := range routings {
-		named.Insert(routing.groups...)
+// sessionFor keeps first the groups that the workspace at hand names. For another, the provider can be asked again.
+func sessionFor(who access.Identity, w *workspace, origin string, now time.Time) session {
+	named := w.groupsOf(who, origin)
+	groups := slices.Concat(named, slices.DeleteFunc(slices.Clone(who.Groups), func(group string) bool { return slices.Contains(named, group) }))
+	who.Groups, who.GroupSet = nil, access.NewGroupSet(groups, sessionGroups)
+	return session{Identity: who, AuthTime: now.Unix(), MoreGroups: len(groups) > sessionGroups}
+}
+
+// grantFor decides what a workspace is told about a person whom it admits. It learns only of the groups that it names.
+func grantFor(who *session, w *workspace, asked access.Request, browser string) access.Grant {
+	identity, groups := who.Identity, w.groupsOf(who.Identity, asked.Origin)
+	identity.Groups, identity.GroupSet = firstOf(groups, grantGroupBytes, len(`"",`)), access.NewGroupSet(groups, grantGroups)
+	return access.Grant{Login: access.Login{Identity: identity, Browser: browser, AuthTime: who.AuthTime}, Challenge: asked.Challenge}
+}
+
+// decisionFor lists what a person may open, beginning with an origin at which they are admitted.
+func decisionFor(who access.Identity, w *workspace, origin string, now time.Time) *access.Decision {
+	others := slices.DeleteFunc(slices.Clone(w.guarded), func(other string) bool { return other == origin || !w.Admits(who, access.HostHashAt(other)) })
+	d := &access.Decision{Workspace: w.Workspace, At: now, Apps: map[string]access.App{}}
+	for _, opened := range firstOf(append([]string{origin}, others...), grantAppBytes, len(`"":{"port":65535,"protocol":"h2c","localhost":true},`)) {
+		d.Apps[opened] = w.Endpoints[access.HostHashAt(opened)].App
 	}
-	who.Groups = slices.DeleteFunc(slices.Clone(who.Groups), func(group string) bool { return !named.Has(group) })
-	return access.Grant{Identity: who, Challenge: asked.Challenge}
+	return d
+}
+
+// firstOf returns the first text, and as many more as fit into a budget of bytes, with some around each.
+func firstOf(texts []string, budget, around int) []string {
+	for i, text := range texts {
+		if budget -= len(text) + around; budget < 0 && i > 0 {
+			return texts[:i]
+		}
+	}
+	return texts
 }

@@ -4,6 +4,8 @@ import (
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
+	"crypto/hkdf"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -70,4 +72,13 @@ func (k keyring) public() (set jose.JSONWebKeySet) {
 		set.Keys = append(set.Keys, k[i].Public())
 	}
 	return set
+}
+
+// secretFrom derives a key for one purpose, which all replicas then share.
+func secretFrom(key jose.JSONWebKey, purpose string) ([]byte, error) {
+	private, err := key.Key.(*ecdsa.PrivateKey).Bytes()
+	if err != nil {
+		return nil, err
+	}
+	return hkdf.Key(sha256.New, private, nil, purpose, 32)
 }

@@ -1,34 +1,47 @@
 package login
 
 import (
-	"errors"
 	"net/http"
 
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/access/web"
 )
 
 var (
-	pageNoKey       = web.Page{Status: http.StatusServiceUnavailable, Text: "The login service has no signing key."}
-	pageNoChallenge = web.Page{Status: http.StatusBadRequest, Text: "Open the workspace's own address to log in."}
-	pageNoWorkspace = web.Page{Status: http.StatusBadRequest, Text: "The address to return to is not that of a workspace."}
-	pageStaleLogin  = web.Page{Status: http.StatusBadRequest, Text: "This login has expired, or was started elsewhere. Open the workspace's address again."}
-	pageUnverified  = web.Page{Status: http.StatusForbidden, Text: "Your account has no verified email address, which workspaces need to know who you are."}
-	pageFailed      = web.Page{Status: http.StatusBadGateway, Text: "The login failed. The login service's log has the cause."}
+	actionSignOut = web.Action{Label: "Sign out", URL: access.LogoutPath}
+
+	pageNotFound = web.Page{
+		Status: http.StatusNotFound, Title: "There is no page here", Text: "This is the login service of your workspaces. To log in, open a workspace's own address.",
+		Actions: []web.Action{actionSignOut},
+	}
+	pageForged = web.Page{
+		Status: http.StatusForbidden, Title: "This request was blocked", Text: "Another site asked your browser to make it.",
+		Actions: []web.Action{actionSignOut},
+	}
 )
 
-func pageProviderRefused(reason string) web.Page {
-	return web.Page{Status: http.StatusForbidden, Text: "The identity provider refused the login: " + reason}
+func pageNoKey(r *http.Request) web.Page {
+	return web.Page{
+		Status: http.StatusServiceUnavailable, Title: "Nobody can log in for now", Text: "The login service has no signing key. Its log has the cause.",
+		Actions: []web.Action{{Label: "Try again", URL: r.URL.RequestURI()}},
+	}
 }
 
-// withPages shows a handler's error if it is a page. Any other goes to the log alone.
-func (s *server) withPages(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		err := handler(w, r)
-		if page, ok := errors.AsType[web.Page](err); ok {
-			page.Write(w)
-		} else if err != nil {
-			s.log.Error(err, "A login failed")
-			pageFailed.Write(w)
-		}
+func pageOfferSignOut(who *session) web.Page {
+	text := "This signs you out of the workspaces that you have opened in this browser."
+	if who != nil {
+		text = "You are logged in as " + who.User + ". " + text
 	}
+	return web.Page{Status: http.StatusOK, Title: "Sign out?", Text: text, Actions: []web.Action{{Label: "Sign out", URL: access.LogoutPath, Post: true}}}
+}
+
+func pageSignedOut(calls []web.Call, atProvider string) web.Page {
+	page := web.Page{
+		Status: http.StatusOK, Title: "You are signed out of the login service", Task: &web.Task{Name: web.TaskSignOut, Calls: calls},
+		Text: "Your identity provider may still know you, and would then log you in again without asking.",
+	}
+	if atProvider != "" {
+		page.Actions = []web.Action{{Label: "Sign out at the identity provider", URL: atProvider}}
+	}
+	return page
 }

@@ -1,69 +1,75 @@
 package login
 
 import (
+	"context"
+	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
-	"github.com/workspace-routing/workspace-routing/internal/model/naming"
 )
 
-// workspace is what a login needs to know of a routing.
-type workspace struct {
-	// origins are those to which people may be returned.
+// directory is how the server knows of workspaces.
+type directory interface {
+	// has reports whether people may be returned to an origin. It makes no request.
+	has(origin string) bool
+	// load returns the workspace at an origin, or nil.
+	load(ctx context.Context, origin string) (*workspace, error)
+	// originOf returns one origin of the workspace with a namespace and name, or nothing.
+	originOf(name string) string
+	// isCurrent reports whether a change would have reached us.
+	isCurrent() bool
+}
+
+// routings is the directory of a cluster.
+type routings struct {
+	*kube.Store[kept]
+	client *kube.Client
+}
+
+// kept is empty for a routing at which nobody can log in.
+type kept struct {
 	origins []string
-	// groups are those that the routing names anywhere.
-	groups []string
+	ready   bool
+	packed  kube.Packed
 }
 
-// workspaces finds routings by their origins.
-type workspaces struct{ *kube.Store[workspace] }
-
-func newWorkspaces() workspaces {
-	keep := func(routing *v1alpha1.WorkspaceRouting, err error) workspace {
-		// With no sidecar there is no login.
-		if err != nil || routing.Status.PodAdditions == nil {
-			return workspace{}
+func newRoutings(c *kube.Client) routings {
+	keep := func(routing *v1alpha1.WorkspaceRouting, err error) kept {
+		if origins := workspaceOf(routing).Origins; err == nil && len(origins) > 0 {
+			return kept{origins, routing.Status.Phase == v1alpha1.PhaseReady, kube.Pack(routing)}
 		}
-		return workspaceOf(routing)
+		return kept{}
 	}
-	index := func(e *kube.Entry[workspace]) []string { return e.Value.origins }
-	return workspaces{kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, keep, index)}
+	index := func(e *kube.Entry[kept]) []string { return e.Value.origins }
+	return routings{kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, keep, index), c}
 }
 
-func (w workspaces) at(origin string) (found []workspace) {
-	for _, e := range w.Find(origin) {
-		found = append(found, e.Value)
+func (r routings) has(origin string) bool { return len(r.Find(origin)) > 0 }
+
+func (r routings) isCurrent() bool { return r.Contact().Holds }
+
+func (r routings) load(ctx context.Context, origin string) (*workspace, error) {
+	found := r.Find(origin)
+	if len(found) == 0 {
+		return nil, nil
 	}
-	return found
+	// Of two routings with one workspace id, only the first gets its objects.
+	e := found[max(0, slices.IndexFunc(found, func(e *kube.Entry[kept]) bool { return e.Value.ready }))]
+	routing := &v1alpha1.WorkspaceRouting{}
+	if err := r.client.Load(ctx, e.Key, e.Value.packed, routing); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return workspaceOf(routing), nil
 }
 
-func workspaceOf(routing *v1alpha1.WorkspaceRouting) workspace {
-	groups := sets.New(routing.Spec.Access.Groups...)
-	for _, endpoints := range routing.Spec.Endpoints {
-		for i := range endpoints {
-			groups.Insert(endpoints[i].Access.Groups...)
-		}
+func (r routings) originOf(name string) string {
+	namespace, name, _ := strings.Cut(name, "/")
+	if e := r.Get(client.ObjectKey{Namespace: namespace, Name: name}); e != nil && len(e.Value.origins) > 0 {
+		return e.Value.origins[0]
 	}
-	return workspace{originsOf(routing), groups.UnsortedList()}
-}
-
-// originsOf reads the status, which users cannot write, and still takes only hosts that carry their endpoint's hash.
-func originsOf(routing *v1alpha1.WorkspaceRouting) []string {
-	var origins []string
-	id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)
-	for _, endpoints := range routing.Status.ExposedEndpoints {
-		for i := range endpoints {
-			for _, route := range endpoints[i].Routes {
-				host, secure := strings.CutPrefix(route.Origin, "https://")
-				if secure && naming.HostHashOf(host) == naming.HostHash(routing.Namespace, id, endpoints[i].Name) {
-					origins = append(origins, route.Origin)
-				}
-			}
-		}
-	}
-	return origins
+	return ""
 }

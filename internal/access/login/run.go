@@ -1,5 +1,5 @@
 // Package login is the one OpenID Connect client of class oidc. It keeps no state:
-// a login in progress is a signed cookie.
+// a session and a login in progress are signed, and the browser holds them.
 package login
 
 import (
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
@@ -19,18 +20,22 @@ type Options struct {
 	URL, Issuer, IssuerCAFile  string
 	ClientID, ClientSecretFile string
 	Scopes                     []string
-	GroupsClaim, SigningKeys   string
-	Listen, HealthProbeAddress string
+	UserClaim, GroupsClaim     string
+	TrustEmail                 bool
+	SigningKeys                string
+	// Namespace holds the controller's ConfigMap.
+	Namespace                                  string
+	Listen, HealthProbeAddress, MetricsAddress string
 }
 
 // Run serves logins until ctx ends. It waits for the cluster and the identity provider.
 func Run(ctx context.Context, cluster *rest.Config, options Options) error {
-	routings := newWorkspaces()
-	s, err := newServer(options, routings.at, logr.FromContextOrDiscard(ctx))
+	client, err := kube.NewClient(cluster)
 	if err != nil {
 		return err
 	}
-	client, err := kube.NewClient(cluster)
+	routings := newRoutings(client)
+	s, err := newServer(options, routings, logr.FromContextOrDiscard(ctx))
 	if err != nil {
 		return err
 	}
@@ -39,6 +44,8 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	// Nothing waits for the settings. Each sidecar holds its sessions to the lifetime by itself.
+	s.followSettings(ctx, client, options.Namespace)
 	routings.Start(ctx, client)
 	err = wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(context.Context) (bool, error) {
 		err := s.provider.discover(ctx)
@@ -51,5 +58,10 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 
 	started()
 	s.log.Info("Started", "redirectURI", s.origin+callbackPath)
-	return web.Serve(ctx, options.Listen, s.handler())
+	servers, ctx := errgroup.WithContext(ctx)
+	servers.Go(func() error { return web.Serve(ctx, options.Listen, s.handler()) })
+	if options.MetricsAddress != "0" && options.MetricsAddress != "" {
+		servers.Go(func() error { return web.Serve(ctx, options.MetricsAddress, s.record.metrics()) })
+	}
+	return servers.Wait()
 }

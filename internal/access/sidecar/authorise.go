@@ -9,17 +9,25 @@ import (
 )
 
 // authorise refuses a person whom the policy does not name for the target.
-func authorise(s *state, w http.ResponseWriter, _ *http.Request, v *visit) bool {
+func authorise(s *state, w http.ResponseWriter, r *http.Request, v *visit) bool {
 	if s.Admits(v.Identity, v.hostHash) {
 		return true
 	}
-	// The next visit logs in again, which brings the person's groups up to date.
 	web.SetCookie(w, access.SessionCookie, "", 0)
-	pageNotShared(v.Identity).Write(w)
+	if web.IsNavigation(r) {
+		// The login service may know better: of another group, or of a policy that is on its way.
+		s.startLogin(w, r, v.origin)
+	} else {
+		s.refuse(w, r, s.pageNotShared(v.Identity, v.origin+"/"))
+	}
 	return false
 }
 
 // mayStay reports whether a visit that was let in still may be here. With no state, none may.
 func mayStay(s *state, v *visit, now time.Time) bool {
-	return s != nil && s.Admits(v.Identity, v.hostHash) && !now.After(v.expiry)
+	if s == nil {
+		return false
+	}
+	who, alive := s.ledger.resume(v.session, &s.Policy, now, true)
+	return alive && s.Admits(who.Identity, v.hostHash)
 }

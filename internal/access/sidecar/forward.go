@@ -7,35 +7,34 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/web"
 )
 
 type visitKey struct{}
 
-func appAddress(port int32) string { return "127.0.0.1:" + strconv.Itoa(int(port)) }
+func visitOf(r *http.Request) *visit { return r.Context().Value(visitKey{}).(*visit) }
 
-func newUpstream(log *slog.Logger) *httputil.ReverseProxy {
+func (p *Sidecar) newUpstream() *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
-		Rewrite:    rewrite,
-		Transport:  &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute, DisableCompression: true},
-		BufferPool: &buffers{},
-		ErrorLog:   slog.NewLogLogger(log.Handler(), slog.LevelDebug),
-		ModifyResponse: func(response *http.Response) error {
-			if cookies := response.Header["Set-Cookie"]; cookies != nil {
-				response.Header["Set-Cookie"] = slices.DeleteFunc(cookies, isOurCookie)
+		Rewrite:        rewrite,
+		ModifyResponse: amend,
+		Transport:      newApps(),
+		BufferPool:     &buffers{},
+		ErrorLog:       slog.NewLogLogger(p.log.Handler(), slog.LevelDebug),
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			// The page that waits for the app asks with HEAD.
+			if !errors.Is(err, context.Canceled) && r.Method != http.MethodHead {
+				p.log.Info("The app does not answer", "err", err)
 			}
-			return nil
-		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			if !errors.Is(err, context.Canceled) {
-				log.Info("The app does not answer", "err", err)
+			if s := p.state.Load(); s != nil {
+				s.refuse(w, r, pageNoApp(r, visitOf(r).target, err))
+			} else {
+				w.WriteHeader(http.StatusServiceUnavailable)
 			}
-			pageNoApp.Write(w)
 		},
 	}
 }
@@ -56,8 +55,9 @@ func (p *Sidecar) forward(w http.ResponseWriter, r *http.Request, v *visit) {
 }
 
 func rewrite(r *httputil.ProxyRequest) {
-	v := r.In.Context().Value(visitKey{}).(*visit)
-	r.Out.URL.Scheme, r.Out.URL.Host = "http", appAddress(v.port)
+	v := visitOf(r.In)
+	app := appURL(v.app)
+	r.Out.URL.Scheme, r.Out.URL.Host = app.Scheme, app.Host
 	// We never read the query, so the app gets it as it came.
 	r.Out.URL.RawQuery = r.In.URL.RawQuery
 	// A trailer could carry an identity past the filter below.
@@ -84,8 +84,45 @@ func rewrite(r *httputil.ProxyRequest) {
 	header["X-Forwarded-For"] = r.In.Header["X-Forwarded-For"]
 	header["X-Forwarded-Host"] = []string{r.In.Host}
 	header["X-Forwarded-Proto"] = []string{"https"}
-	header["X-Forwarded-User"] = []string{v.Email}
-	header["X-Forwarded-Email"] = []string{v.Email}
+	header["X-Forwarded-User"] = []string{v.User}
+	if email := v.Email(); email != "" {
+		header["X-Forwarded-Email"] = []string{email}
+	}
+	if v.app.Localhost {
+		asLocal(r.Out, v.target)
+	}
+	if v.framedBy != "" {
+		// A page from the browser's cache would not have our rule on frames.
+		delete(header, "If-None-Match")
+		delete(header, "If-Modified-Since")
+	}
+	if web.IsUpgrade(r.In) {
+		respell(header)
+	}
+}
+
+// respell undoes Go's spelling of Sec-WebSocket-Key and its kin, which some servers compare exactly.
+func respell(header http.Header) {
+	for name, values := range header {
+		if rest, is := strings.CutPrefix(name, "Sec-Websocket-"); is {
+			delete(header, name)
+			header["Sec-WebSocket-"+rest] = values
+		}
+	}
+}
+
+func amend(response *http.Response) error {
+	v, header := visitOf(response.Request), response.Header
+	if cookies := header["Set-Cookie"]; cookies != nil {
+		header["Set-Cookie"] = slices.DeleteFunc(cookies, isOurCookie)
+	}
+	if location := header["Location"]; v.app.Localhost && len(location) > 0 {
+		location[0] = asPublic(location[0], v.target)
+	}
+	if v.framedBy != "" {
+		header.Add("Content-Security-Policy", "frame-ancestors "+v.framedBy)
+	}
+	return nil
 }
 
 func isOurCookie(cookie string) bool { return strings.HasPrefix(cookie, access.CookiePrefix) }

@@ -1,12 +1,9 @@
 package sidecar
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"encoding/json"
+	"cmp"
+	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
@@ -17,72 +14,192 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-func newSigningKey(t *testing.T) jose.JSONWebKey {
-	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(t, err)
-	return jose.JSONWebKey{Key: private, KeyID: "1"}
+// begin goes as far as the login service, and returns what that is asked.
+func (b *browser) begin(address string) access.Request {
+	who := b.who
+	b.who = access.Identity{}
+	equal(b.t, "the login service's form", b.status(address, "Accept", "text/html"), http.StatusAccepted)
+	b.who = who
+	return b.asked[len(b.asked)-1]
 }
 
 func TestLogin(t *testing.T) {
-	published := newSigningKey(t)
-	keys, err := json.Marshal(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{published.Public()}})
-	check(t, err)
-
 	type login struct {
-		path, audience string
-		grant          access.Grant
-		signer         jose.JSONWebKey
-		lifetime       time.Duration
-		otherBrowser   bool
-		keysStatus     int
+		path, audience, tokenType string
+		grant                     access.Grant
+		signer                    jose.JSONWebKey
+		lifetime                  time.Duration
+		otherBrowser              bool
+		keysStatus                int
 	}
+	long := "/" + strings.Repeat("x", 2000)
 	for _, tc := range []struct {
 		name     string
 		change   func(*login)
 		status   int
 		location string
 	}{
-		{"right", func(*login) {}, 302, ideOrigin + "/deep?a=b"},
+		{"right, as the first login service gives it", func(*login) {}, 302, ideOrigin + "/deep?a=b"},
+		{"by a group", func(l *login) {
+			l.grant.Identity = access.Identity{User: "cy", GroupSet: access.NewGroupSet([]string{"team"}, 1)}
+		}, 302, ideOrigin + "/deep?a=b"},
 		{"path like a host", func(l *login) { l.path = "//other.example" }, 302, ideOrigin + "//other.example"},
-		{"path too long for a cookie", func(l *login) { l.path = "/" + strings.Repeat("x", 4000) }, 302, ideOrigin + "/"},
+		{"path too long for the login service", func(l *login) { l.path = long }, 302, ideOrigin + long},
+		{"path too long for a cookie", func(l *login) { l.path = long + long }, 302, ideOrigin + "/"},
 		{"not on the list", func(l *login) { l.grant.Identity = guest }, 403, ""},
 		{"grant for another host", func(l *login) { l.audience = previewOrigin }, 403, ""},
 		{"grant for another browser", func(l *login) { l.grant.Challenge = access.Digest("other") }, 403, ""},
 		{"grant in another browser", func(l *login) { l.otherBrowser = true }, 403, ""},
+		{"another kind of token", func(l *login) { l.tokenType = access.SignOutType }, 403, ""},
 		{"expired", func(l *login) { l.lifetime = -time.Minute }, 403, ""},
-		{"by another key", func(l *login) { l.signer = newSigningKey(t) }, 403, ""},
+		{"the provider's word is too old", func(l *login) { l.grant.AuthTime = time.Now().Add(-time.Hour).Unix() }, 403, ""},
+		{"by another key", func(l *login) { l.signer = newSigningKey() }, 403, ""},
 		{"no keys", func(l *login) { l.keysStatus = 503 }, 502, ""},
 	} {
-		l := login{path: "/deep?a=b", audience: ideOrigin, grant: access.Grant{Identity: ana}, signer: published, lifetime: time.Minute, keysStatus: 200}
-		tc.change(&l)
-		s := testState()
-		s.client = &http.Client{Transport: roundTripper(func(*http.Request) (*http.Response, error) { return respond(l.keysStatus, string(keys)), nil })}
+		withBrowser(t, ana, func(b *browser) {
+			l := login{
+				path: "/deep?a=b", audience: ideOrigin, tokenType: access.GrantType, grant: access.Grant{Login: access.Login{Identity: ana}},
+				signer: published, lifetime: time.Minute, keysStatus: 200,
+			}
+			tc.change(&l)
+			asked := b.begin(ideOrigin + l.path)
+			equal(t, tc.name, fmt.Sprint(asked.Origin, " ", asked.MaxAge), ideOrigin+" 30m0s")
+			l.grant.Challenge = cmp.Or(l.grant.Challenge, asked.Challenge)
+			if b.p.state.Load().client = keysClient(l.keysStatus); l.otherBrowser {
+				b = newBrowser(b.t, b.p, "other", ana)
+			}
+			finished := b.send(newRequest("GET", asked.Callback(access.ParamGrant, sign(b.t, l.signer, l.tokenType, l.audience, l.lifetime, l.grant))))
+			equal(t, tc.name, finished.Code, tc.status)
+			equal(t, tc.name, finished.Header().Get("Location"), tc.location)
+			equal(t, tc.name+" gives a session", b.status(ideOrigin) == http.StatusTeapot, tc.status == http.StatusFound)
+		})
+	}
+}
 
-		started := httptest.NewRecorder()
-		s.startLogin(started, newRequest("GET", ideOrigin+l.path), ideOrigin)
-		start, err := url.Parse(started.Header().Get("Location"))
+func TestAStaleLoginLeadsOn(t *testing.T) {
+	withBrowser(t, ana, func(b *browser) {
+		asked := b.begin(ideOrigin + "/deep?a=b")
+		time.Sleep(access.AttemptLifetime + time.Second)
+		callback := asked.Callback(access.ParamGrant, sign(b.t, published, access.GrantType, ideOrigin, time.Minute, b.grant(asked)))
+		page, _ := b.get(callback, pageLoad...)
+		equal(t, "a link", strings.Contains(page.Body.String(), `href="`+ideOrigin+`/deep?a=b"`), true)
+		equal(t, "with no session", b.status(ideOrigin), 401)
+		b.open(ideOrigin + "/")
+		_, at := b.get(callback, pageLoad...)
+		equal(t, "with one", at, ideOrigin+"/deep?a=b")
+		_, at = b.get(ideOrigin+access.CallbackPath+"?return=.other.example", pageLoad...)
+		equal(t, "a path that is none", at, ideOrigin+"/")
+	})
+}
+
+func TestOneLoginOpensWhatThePersonMayOpen(t *testing.T) {
+	withBrowser(t, ana, func(b *browser) {
+		b.open(ideOrigin + "/")
+		equal(t, "the other host", b.status(previewOrigin), 418)
+		b.amend(func(p *access.Policy) {
+			p.Origins, p.Endpoints["abcdefghijklm"] = append(p.Origins, newOrigin), access.Endpoint{App: access.App{Port: 1}}
+		})
+		equal(t, "a new host", b.status(newOrigin), 401)
+		b.open(previewOrigin + "/")
+		equal(t, "the new host after a page load", b.status(newOrigin), 418)
+		equal(t, "requests to the login service", len(b.asked), 1)
+
+		visitor := newBrowser(b.t, b.p, "second", guest)
+		visitor.open(previewOrigin + "/")
+		visitor.who = access.Identity{}
+		equal(t, "a guest who asks to be vouched for", visitor.status(joinURL(ideOrigin, previewOrigin)), 401)
+		equal(t, "a guest elsewhere", visitor.status(ideOrigin), 401)
+	})
+}
+
+func TestAJoinThatFailedIsTriedAgain(t *testing.T) {
+	withBrowser(t, ana, func(b *browser) {
+		b.unreachable = previewOrigin
+		b.open(ideOrigin + "/")
+		b.unreachable = ""
+		b.open(ideOrigin + "/")
+		equal(t, "at once", b.status(previewOrigin), 401)
+		time.Sleep(joinAgain)
+		b.open(ideOrigin + "/")
+		equal(t, "later", b.status(previewOrigin), 418)
+		time.Sleep(joinAgain)
+		equal(t, "a page load with nothing left to join", b.send(newRequest("GET", ideOrigin+"/", pageLoad...)).Code, 418)
+	})
+}
+
+func TestAFrameIsVouchedForByItsPage(t *testing.T) {
+	withBrowser(t, ana, func(b *browser) {
+		equal(t, "a login with no script", b.status(ideOrigin+"/", "Accept", "text/html"), 418)
+		b.who = access.Identity{}
+		page, _ := b.get(previewOrigin+"/a", frameIn(otherOrigin)...)
+		equal(t, "in another workspace", page.Code, 401)
+		equal(t, "its link opens a tab", strings.Contains(page.Body.String(), `href="`+previewOrigin+`/a" target="_blank"`), true)
+		equal(t, "in the editor", b.status(previewOrigin+"/a", frameIn(ideOrigin)...), 418)
+	})
+}
+
+func TestAVoucherOpensNothingElse(t *testing.T) {
+	withBrowser(t, ana, func(b *browser) {
+		b.status(ideOrigin+"/", "Accept", "text/html")
+		location := func(b *browser, address string) string {
+			return b.send(newRequest("GET", address)).Header().Get("Location")
+		}
+		callback := location(b, location(b, joinURL(previewOrigin, ideOrigin)))
+		u, err := url.Parse(callback)
 		check(t, err)
-		challenge := start.Query().Get(access.ParamChallenge)
-		equal(t, tc.name, start.String(), s.LoginURL+"/start?challenge="+challenge+"&origin="+url.QueryEscape(ideOrigin))
+		token := u.Query().Get(paramVoucher)
 
-		if l.grant.Challenge == "" {
-			l.grant.Challenge = challenge
-		}
-		grant, err := access.Sign(jose.SigningKey{Algorithm: access.GrantAlgorithm, Key: l.signer}, access.GrantType, l.audience, time.Now().Add(l.lifetime), l.grant)
-		check(t, err)
-		callback, finished := newRequest("GET", access.CallbackPath+"?challenge="+challenge+"&grant="+grant), httptest.NewRecorder()
-		if !l.otherBrowser {
-			callback.AddCookie(started.Result().Cookies()[0])
-		}
-		s.finishLogin(finished, callback, ide)
-		equal(t, tc.name, finished.Code, tc.status)
-		equal(t, tc.name, finished.Header().Get("Location"), tc.location)
+		thief := newBrowser(b.t, b.p, "thief", access.Identity{})
+		equal(t, "in another browser", thief.status(callback), 403)
+		equal(t, "with that browser's own challenge", thief.status(thief.begin(previewOrigin+"/").Callback(paramVoucher, token)), 403)
+		equal(t, "as a cookie", thief.status(previewOrigin, "Cookie", access.SessionCookie+"="+token), 401)
+		equal(t, "for another workspace", strings.HasPrefix(location(b, vouchURL(ideOrigin, access.Request{Origin: otherOrigin, Challenge: "x"})), loginOrigin), true)
+		// With either of these, a script of the first host could read the voucher.
+		byScript := b.send(newRequest("GET", vouchURL(ideOrigin, access.Request{Origin: previewOrigin, Challenge: "x"}), "Sec-Fetch-Mode", "cors"))
+		equal(t, "for a CORS request", strings.HasPrefix(byScript.Header().Get("Location"), loginOrigin), true)
+		equal(t, "the callback may be read by", thief.send(newRequest("GET", callback, "Origin", ideOrigin)).Header().Get("Access-Control-Allow-Origin"), "")
+		equal(t, "from another workspace", b.status(joinURL(previewOrigin, otherOrigin)), 403)
+		time.Sleep(2 * time.Minute)
+		equal(t, "late", b.status(callback), 403)
+	})
+}
 
-		next := newRequest("GET", "/")
-		for _, cookie := range finished.Result().Cookies() {
-			next.AddCookie(cookie)
-		}
-		_, loggedIn := s.session(next, ideOrigin)
-		equal(t, tc.name+" gives a session", loggedIn, tc.status == http.StatusFound)
+func TestADecisionStandsInForAPolicyOnItsWay(t *testing.T) {
+	bo := access.Identity{User: "bo@example.com"}
+	decide := func(b *browser) {
+		b.decision = &access.Decision{Workspace: "team/shop", At: time.Now(), Apps: map[string]access.App{ideOrigin: ide.app, newOrigin: {Port: 9}}}
+	}
+	for _, tc := range []struct {
+		name          string
+		before, after func(*browser)
+		// opens and stays say whether the login works, and whether its connection outlasts what follows.
+		opens, stays bool
+	}{
+		{name: "the policy follows", opens: true, stays: true, after: func(b *browser) {
+			b.amend(func(p *access.Policy) { p.People.Users = []string{bo.User} })
+			time.Sleep(3 * time.Minute)
+		}},
+		{name: "the kubelet takes its 90 s", opens: true, stays: true, after: func(*browser) { time.Sleep(90 * time.Second) }},
+		{name: "removed before any policy came", opens: true, after: func(*browser) { time.Sleep(119 * time.Second) }},
+		{name: "a newer policy does not have them", opens: true, after: func(b *browser) { b.amend(func(p *access.Policy) { p.SupportURL = "x" }) }},
+		{name: "from a clock that is ahead", opens: true, before: func(b *browser) { b.decision.At = time.Now().Add(time.Hour) }, after: func(*browser) { time.Sleep(119 * time.Second) }},
+		{name: "older than the policy", before: func(b *browser) { b.amend(func(p *access.Policy) { p.SupportURL = "x" }) }},
+		{name: "too old", before: func(*browser) { time.Sleep(access.DecisionLifetime) }},
+		{name: "for another workspace", before: func(b *browser) { b.decision.Workspace = "other/shop" }},
+		{name: "no decision", before: func(b *browser) { b.decision = nil }},
+	} {
+		withBrowser(t, bo, func(b *browser) {
+			if decide(b); tc.before != nil {
+				tc.before(b)
+			}
+			equal(t, tc.name+": the new endpoint opens", b.status(newOrigin+"/", pageLoad...) == 418, tc.opens)
+			equal(t, tc.name+": so does its sibling", b.status(ideOrigin) == 418, tc.opens)
+			if tc.opens {
+				isOpen := b.stream(ideOrigin)
+				tc.after(b)
+				equal(t, tc.name+": the connection stays", isOpen(), tc.stays)
+				equal(t, tc.name+": the next request works", b.status(ideOrigin) == 418, tc.stays)
+			}
+		})
 	}
 }

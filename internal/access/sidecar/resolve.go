@@ -8,10 +8,10 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
 )
 
-// target is the endpoint that a request is for.
+// target is the endpoint that a request is for. One that the policy does not have yet has no port, and admits nobody.
 type target struct {
 	origin, hostHash string
-	port             int32
+	app              access.App
 	healthPath       string
 }
 
@@ -20,19 +20,27 @@ func resolve(s *state, w http.ResponseWriter, r *http.Request, v *visit) bool {
 	host := strings.TrimSuffix(strings.ToLower(r.Host), ":443")
 	hostHash := naming.HostHashOf(host)
 	endpoint, known := s.Endpoints[hostHash]
-	if !known {
-		pageNoEndpoint.Write(w)
+	if !known && !naming.MayBeHost(host) {
+		s.show(w, r, pageNotPublic)
 		return false
 	}
-	v.target = target{origin: "https://" + host, hostHash: hostHash, port: endpoint.Port, healthPath: endpoint.HealthPath}
+	v.target = target{origin: "https://" + host, hostHash: hostHash, app: endpoint.App, healthPath: endpoint.HealthPath}
 	return true
 }
 
-// serveOwnPaths answers the paths that are the sidecar's and never the app's.
+// ownPaths are the sidecar's and never the app's.
+var ownPaths = map[string]func(*state, http.ResponseWriter, *http.Request, target){
+	access.CallbackPath: (*state).finishLogin,
+	access.SignOutPath:  (*state).signOut,
+	access.CheckPath:    (*state).check,
+	joinPath:            (*state).join,
+	vouchPath:           (*state).vouch,
+}
+
 func serveOwnPaths(s *state, w http.ResponseWriter, r *http.Request, v *visit) bool {
-	if r.URL.Path != access.CallbackPath {
-		return true
+	serve := ownPaths[r.URL.Path]
+	if serve != nil {
+		serve(s, w, r, v.target)
 	}
-	s.finishLogin(w, r, v.target)
-	return false
+	return serve == nil
 }

@@ -12,48 +12,85 @@ import (
 
 const maxVerified = 1024
 
+// session is what the cookie holds. One from the first sidecars has only an Identity, and lasts until its token expires.
 type session struct {
-	access.Identity
+	access.Login
+	// Since is when we took the grant, in Unix milliseconds.
+	Since int64 `json:"since,omitempty"`
+
 	expiry time.Time
 }
 
 type sessionKey struct{ origin, token string }
 
+// newSession also takes the grant of an older login service, which names no browser and no time.
+func newSession(grant access.Grant, policy *access.Policy, now time.Time) session {
+	who := session{Login: grant.Login, Since: now.UnixMilli()}
+	if who.AuthTime == 0 || who.AuthTime > now.Unix() {
+		who.AuthTime = now.Unix()
+	}
+	if who.Browser == "" {
+		who.Browser = grant.Challenge
+	}
+	if who.GroupSet != nil {
+		who.Groups = nil
+	}
+	who.expiry = endOf(who.AuthTime, now, policy)
+	return who
+}
+
 func (s *state) signingKey() jose.SigningKey {
 	return jose.SigningKey{Algorithm: jose.HS256, Key: s.key}
 }
 
+// session returns the one that a request carries, as it stands now, if it is alive. Another site's request does not keep it so.
 func (s *state) session(r *http.Request, origin string) (session, bool) {
-	cookie, err := r.Cookie(access.SessionCookie)
-	if err != nil {
+	cookie, now := s.presented(r, origin), time.Now()
+	if !now.Before(cookie.expiry) {
 		return session{}, false
 	}
-	key := sessionKey{origin, cookie.Value}
-	s.mu.RLock()
+	who, alive := s.ledger.resume(cookie, &s.Policy, now, s.isOwn(r, origin))
+	if cookie.expiry.Before(who.expiry) {
+		who.expiry = cookie.expiry
+	}
+	return who, alive
+}
+
+// presented returns what a request's cookie says, or else a session that has long expired. Only this is ever
+// signed again: with what the ledger knows, a copy of a cookie would be renewed along with the original.
+func (s *state) presented(r *http.Request, origin string) session {
+	key := sessionKey{origin, web.Cookie(r, access.SessionCookie)}
+	s.verifiedMu.RLock()
 	who, known := s.verified[key]
-	s.mu.RUnlock()
-	if known {
-		return who, time.Now().Before(who.expiry)
+	s.verifiedMu.RUnlock()
+	if known || key.token == "" {
+		return who
 	}
 
-	if who.Identity, who.expiry, err = access.Verify[access.Identity](cookie.Value, s.key, access.SessionType, origin); err != nil {
-		return session{}, false
+	who, expiry, err := access.Verify[session](key.token, s.key, access.SessionType, key.origin)
+	if err != nil {
+		return session{}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	who.expiry = expiry
+	s.verifiedMu.Lock()
+	defer s.verifiedMu.Unlock()
 	if len(s.verified) >= maxVerified {
 		clear(s.verified)
 	}
 	s.verified[key] = who
-	return who, true
+	return who
 }
 
-func (s *state) startSession(w http.ResponseWriter, origin string, who access.Identity) error {
-	lifetime := time.Duration(s.SessionSeconds) * time.Second
-	token, err := access.Sign(s.signingKey(), access.SessionType, origin, time.Now().Add(lifetime), who)
-	if err != nil {
-		return err
+// saveSession sets a cookie that lasts as long as the session could, with all the activity there can be.
+func (s *state) saveSession(w http.ResponseWriter, origin string, who session) error {
+	expiry := who.expiry
+	if who.AuthTime != 0 {
+		expiry = time.Unix(who.AuthTime, 0).Add(maxAgeOf(&s.Policy))
 	}
-	web.SetCookie(w, access.SessionCookie, token, lifetime)
-	return nil
+	token, err := access.Sign(s.signingKey(), access.SessionType, origin, expiry, who)
+	if err == nil {
+		web.SetCookie(w, access.SessionCookie, token, time.Until(expiry))
+		s.ledger.noteHost(who, origin)
+	}
+	return err
 }

@@ -8,17 +8,22 @@ import (
 	"net/http/httputil"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access/web"
 )
 
 // Sidecar lets the people in its policy through to the ports of its own pod.
 type Sidecar struct {
-	directory string
-	log       *slog.Logger
+	log     *slog.Logger
+	started time.Time
+	sources sources
 	// state is nil while the policy cannot be read, and then nobody gets in.
-	state    atomic.Pointer[state]
+	state  atomic.Pointer[state]
+	ledger ledger
+	// upstream's transport reaches the ports of the pod.
 	upstream *httputil.ReverseProxy
+	checking sync.Mutex
 
 	mu     sync.Mutex
 	active map[*visit]context.CancelFunc
@@ -28,17 +33,20 @@ type Sidecar struct {
 type visit struct {
 	target
 	session
+	// framedBy is set if the app's answer has to say who may frame it.
+	framedBy string
 }
 
 // A link either answers a request itself, or reports that it may go on.
 type link func(s *state, w http.ResponseWriter, r *http.Request, v *visit) (next bool)
 
 // chain stands between every request and the app. Each link relies on those before it.
-var chain = []link{resolve, serveOwnPaths, authenticate, authorise, checkSource}
+var chain = []link{resolve, serveOwnPaths, answerPreflight, authenticate, authorise, checkSource, refresh}
 
 // New reads the policy and the session key from a directory, and follows changes to them until ctx ends.
 func New(ctx context.Context, directory string, log *slog.Logger) (*Sidecar, error) {
-	p := &Sidecar{directory: directory, log: log, upstream: newUpstream(log), active: map[*visit]context.CancelFunc{}}
+	p := &Sidecar{log: log, started: time.Now(), sources: sources{directory: directory}, active: map[*visit]context.CancelFunc{}}
+	p.upstream = p.newUpstream()
 	if err := p.reload(); err != nil {
 		return nil, err
 	}
@@ -52,7 +60,7 @@ func (p *Sidecar) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	s := p.state.Load()
 	if s == nil {
-		pageNoPolicy.Write(w)
+		web.Site{}.Write(w, r, pageNoPolicy(r))
 		return
 	}
 	v := &visit{}
@@ -62,4 +70,32 @@ func (p *Sidecar) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	p.forward(w, r, v)
+}
+
+// follow also ends the WebSockets and streams of people who may no longer be here.
+func (p *Sidecar) follow(ctx context.Context) {
+	ticks := time.Tick(reloadInterval)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		wasOpen := p.state.Load() != nil
+		if err := p.reload(); err != nil && wasOpen {
+			p.log.Error("Nobody gets in until the policy can be read", "err", err)
+		}
+		p.cutOff()
+	}
+}
+
+func (p *Sidecar) cutOff() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s, now := p.state.Load(), time.Now()
+	for v, cancel := range p.active {
+		if !mayStay(s, v, now) {
+			cancel()
+		}
+	}
 }

@@ -1,9 +1,8 @@
 package sidecar
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,22 +14,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-func writePolicy(t testing.TB, directory string, policy access.Policy) {
-	text, err := json.Marshal(policy)
-	check(t, err)
-	check(t, os.WriteFile(filepath.Join(directory, access.PolicyFile), text, 0o600))
-}
-
-func start(t testing.TB, apps roundTripper) *Sidecar {
-	directory := t.TempDir()
-	writePolicy(t, directory, testState().Policy)
-	check(t, os.WriteFile(filepath.Join(directory, access.SessionKeyFile), key, 0o600))
-	p, err := New(t.Context(), directory, slog.New(slog.DiscardHandler))
-	check(t, err)
-	p.upstream.Transport, p.state.Load().apps = apps, apps
-	return p
-}
-
 func serve(p *Sidecar, r *http.Request) int {
 	w := httptest.NewRecorder()
 	p.ServeHTTP(w, r)
@@ -38,7 +21,7 @@ func serve(p *Sidecar, r *http.Request) int {
 }
 
 func TestEveryLinkIsInTheChain(t *testing.T) {
-	p := start(t, testState().apps.RoundTrip)
+	p := start(t, teapot)
 	owner := sessionCookie(t, key, access.SessionType, ideOrigin, time.Hour, ana)
 	for _, tc := range []struct {
 		name    string
@@ -50,10 +33,12 @@ func TestEveryLinkIsInTheChain(t *testing.T) {
 		{"a health check", newRequest("GET", "http://10.0.0.1:14180"+access.HealthPath), 200},
 		{"Google's", newRequest("GET", "http://10.0.0.1/", "User-Agent", "GoogleHC/1.0"), 200},
 		{"which opens nothing", newRequest("GET", ideOrigin+"/index.html", "User-Agent", "GoogleHC/1.0"), 401},
-		{"serveOwnPaths", newRequest("GET", ideOrigin+access.CallbackPath, "Cookie", owner), 403},
+		{"serveOwnPaths", newRequest("GET", ideOrigin+access.CallbackPath), 403},
+		{"answerPreflight", newRequest("OPTIONS", ideOrigin, "Origin", previewOrigin, "Access-Control-Request-Method", "PUT"), 204},
 		{"authenticate", newRequest("GET", ideOrigin+"/"), 401},
 		{"authorise", newRequest("GET", ideOrigin, "Cookie", sessionCookie(t, key, access.SessionType, ideOrigin, time.Hour, guest)), 403},
 		{"checkSource", newRequest("POST", ideOrigin, "Cookie", owner, "Origin", otherOrigin), 403},
+		{"refresh", newRequest("GET", ideOrigin, "Accept", "text/html", "Cookie", sessionCookie(t, key, access.SessionType, ideOrigin, time.Minute, ana)), 302},
 	} {
 		equal(t, tc.name, serve(p, tc.request), tc.want)
 	}
@@ -63,21 +48,43 @@ func TestForward(t *testing.T) {
 	var seen *http.Request
 	p := start(t, func(r *http.Request) (*http.Response, error) {
 		seen = r
-		response := respond(http.StatusOK, "")
+		response := respond(r, http.StatusOK, "")
 		response.Header["Set-Cookie"] = []string{access.SessionCookie + "=planted", "theme=light"}
 		return response, nil
 	})
 	r, w := newRequest("GET", ideOrigin+"/a?b;c", "Cookie", access.SessionCookie+"=x; theme=dark", "Authorization", "Bearer app", "User-Agent", "test",
 		"X-Forwarded-User", "root", "X_Forwarded_Email", "root", "Remote-Groups", "root", "X-Forwarded-Host", "other.example", "X-Forwarded-For", "192.0.2.7"), httptest.NewRecorder()
-	p.forward(w, r, &visit{ide, session{ana, time.Now().Add(time.Hour)}})
+	p.forward(w, r, &visit{target: ide, session: sessionOf(ana, time.Now().Add(time.Hour))})
 	equal(t, "URL", seen.URL.String(), "http://127.0.0.1:3100/a?b;c")
 	equal(t, "headers", seen.Header, http.Header{
 		"Authorization": {"Bearer app"}, "Cookie": {"theme=dark"}, "User-Agent": {"test"},
-		"X-Forwarded-User": {ana.Email}, "X-Forwarded-Email": {ana.Email},
+		"X-Forwarded-User": {ana.User}, "X-Forwarded-Email": {ana.User},
 		"X-Forwarded-For": {"192.0.2.7"}, "X-Forwarded-Host": {"shop-ide.example.com"}, "X-Forwarded-Proto": {"https"},
 	})
 	equal(t, "cookies set", w.Header()["Set-Cookie"], []string{"theme=light"})
 	equal(t, "visits on record", len(p.active), 0)
+}
+
+func TestWhatALocalAppSees(t *testing.T) {
+	local := ide
+	local.app.Localhost = true
+	for from, want := range map[string]string{ideOrigin: "http://localhost:3100", previewOrigin: previewOrigin, ideOrigin + ".example": ideOrigin + ".example"} {
+		var seen *http.Request
+		p := start(t, func(r *http.Request) (*http.Response, error) {
+			seen = r
+			return teapot(r)
+		})
+		r := newRequest("GET", ideOrigin+"/", "Origin", from, "Referer", from+"/a", "User-Agent", "test", "X-Forwarded-Port", "443", "X-Forwarded-For", "192.0.2.7")
+		p.forward(httptest.NewRecorder(), r, &visit{target: local, session: sessionOf(access.Identity{User: "ana", ByName: true}, time.Now().Add(time.Hour))})
+		equal(t, "host", seen.Host, "localhost:3100")
+		equal(t, from, seen.Header, http.Header{"Origin": {want}, "Referer": {want + "/a"}, "User-Agent": {"test"}, "X-Forwarded-For": {"192.0.2.7"}, "X-Forwarded-User": {"ana"}})
+	}
+	for location, want := range map[string]string{
+		"http://localhost:3100/lab?a=b%2Fc#d": ideOrigin + "/lab?a=b%2Fc#d", "https://127.0.0.1:3100": ideOrigin, "//[::1]:3100/a": ideOrigin + "/a",
+		"/lab": "", "http://localhost:31000/": "", "http://localhost:3100@other.example/": "", "http://other.example:3100/": "", "%zz": "",
+	} {
+		equal(t, location, asPublic(location, local), cmp.Or(want, location))
+	}
 }
 
 func TestAnAppThatDoesNotAnswer(t *testing.T) {
@@ -120,7 +127,7 @@ func TestOpenConnectionsAreCut(t *testing.T) {
 				}
 				waitForReload()
 				equal(t, "connections ended before the change", len(ended), 0)
-				tc.change(t, p.directory)
+				tc.change(t, p.sources.directory)
 				waitForReload()
 				if len(ended) == 0 {
 					t.Fatal("the connection is still open")
@@ -132,7 +139,7 @@ func TestOpenConnectionsAreCut(t *testing.T) {
 }
 
 func BenchmarkRequest(b *testing.B) {
-	p := start(b, func(*http.Request) (*http.Response, error) { return respond(http.StatusOK, "body"), nil })
+	p := start(b, func(r *http.Request) (*http.Response, error) { return respond(r, http.StatusOK, "body"), nil })
 	r := newRequest("GET", ideOrigin+"/", "Cookie", sessionCookie(b, key, access.SessionType, ideOrigin, time.Hour, ana))
 	b.ReportAllocs()
 	for b.Loop() {

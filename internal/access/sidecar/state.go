@@ -2,13 +2,13 @@ package sidecar
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,66 +21,111 @@ const (
 	minKeyLength   = 32
 )
 
-// state is one version of the sidecar's files, and all else that a link may use.
+// state is the policy in force, and all else that a link may use.
 type state struct {
 	access.Policy
-	policyJSON, key []byte
-	// client reaches the login service, and apps the ports of the pod.
-	client *http.Client
-	apps   http.RoundTripper
-	log    *slog.Logger
+	*files
+	*Sidecar
 
 	// verified spares most requests the signature check.
-	mu       sync.RWMutex
-	verified map[sessionKey]session
+	verifiedMu sync.RWMutex
+	verified   map[sessionKey]session
+}
+
+// files is one version of the routing's Secret.
+type files struct {
+	policyJSON, key []byte
+	stored          access.Policy
+	readAt          time.Time
+	// client reaches the login service.
+	client *http.Client
+}
+
+// sources are what the policy in force is made of: the files, and the login service's decisions that are newer.
+type sources struct {
+	directory string
+
+	mu        sync.Mutex
+	files     *files
+	decisions []decision
+}
+
+type decision struct {
+	*access.Decision
+	user string
+}
+
+func (d decision) isOver() bool { return time.Since(d.At) >= access.DecisionLifetime }
+
+// readFiles returns the known ones if they have not changed.
+func readFiles(directory string, known *files) (_ *files, err error) {
+	policyJSON, policyErr := os.ReadFile(filepath.Join(directory, access.PolicyFile))
+	key, keyErr := os.ReadFile(filepath.Join(directory, access.SessionKeyFile))
+	if err := errors.Join(policyErr, keyErr); err != nil {
+		return nil, err
+	}
+	if known != nil && bytes.Equal(known.policyJSON, policyJSON) && bytes.Equal(known.key, key) {
+		return known, nil
+	}
+	if len(key) < minKeyLength {
+		return nil, fmt.Errorf("%s is shorter than %d bytes", access.SessionKeyFile, minKeyLength)
+	}
+	f := &files{policyJSON: policyJSON, key: key, readAt: time.Now()}
+	if err := json.Unmarshal(policyJSON, &f.stored); err != nil {
+		return nil, fmt.Errorf("%s: %w", access.PolicyFile, err)
+	}
+	if f.client, err = web.NewClient([]byte(f.stored.CABundle)); err != nil {
+		return nil, err
+	}
+	return f, nil
 }
 
 func (p *Sidecar) reload() error {
-	policyJSON, err := os.ReadFile(filepath.Join(p.directory, access.PolicyFile))
-	if err != nil {
-		return err
+	src := &p.sources
+	src.mu.Lock()
+	defer src.mu.Unlock()
+	f, err := readFiles(src.directory, src.files)
+	switch {
+	case err != nil:
+		src.files = nil
+		p.state.Store(nil)
+	case f != src.files:
+		src.files, src.decisions = f, nil
+		p.log.Info("A policy is in force", "endpoints", len(f.stored.Endpoints))
+		p.publish()
+	case slices.ContainsFunc(src.decisions, decision.isOver):
+		src.decisions = slices.DeleteFunc(src.decisions, decision.isOver)
+		p.publish()
 	}
-	key, err := os.ReadFile(filepath.Join(p.directory, access.SessionKeyFile))
-	if err != nil {
-		return err
-	}
-	if old := p.state.Load(); old != nil && bytes.Equal(old.policyJSON, policyJSON) && bytes.Equal(old.key, key) {
-		return nil
-	}
-	if len(key) < minKeyLength {
-		return fmt.Errorf("%s is shorter than %d bytes", access.SessionKeyFile, minKeyLength)
-	}
-	s := &state{policyJSON: policyJSON, key: key, apps: p.upstream.Transport, log: p.log, verified: map[sessionKey]session{}}
-	if err := json.Unmarshal(policyJSON, &s.Policy); err != nil {
-		return fmt.Errorf("%s: %w", access.PolicyFile, err)
-	}
-	if s.client, err = web.NewClient([]byte(s.CABundle)); err != nil {
-		return err
-	}
-	p.state.Store(s)
-	p.log.Info("A policy is in force", "endpoints", len(s.Endpoints))
-	return nil
+	return err
 }
 
-// follow also ends the WebSockets and streams of people who may no longer be here.
-func (p *Sidecar) follow(ctx context.Context) {
-	ticks := time.Tick(reloadInterval)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-		if err := p.reload(); err != nil && p.state.Swap(nil) != nil {
-			p.log.Error("Nobody gets in until the policy can be read", "err", err)
-		}
-		s := p.state.Load()
-		p.mu.Lock()
-		for v, cancel := range p.active {
-			if !mayStay(s, v, time.Now()) {
-				cancel()
-			}
-		}
-		p.mu.Unlock()
+// heed puts a decision in force if it is newer than the files and adds to them. It returns the state to go on with.
+func (s *state) heed(who access.Identity, news *access.Decision) *state {
+	src := &s.sources
+	src.mu.Lock()
+	defer src.mu.Unlock()
+	if news == nil || src.files != s.files {
+		return s
 	}
+	d := decision{news, who.User}
+	// A clock that is ahead must not make it last longer.
+	if now := time.Now(); d.At.After(now) {
+		d.At = now
+	}
+	if d.isOver() || d.At.Before(s.readAt) || !s.stored.Lacks(who, news) {
+		return s
+	}
+	src.decisions = append(slices.DeleteFunc(src.decisions, func(old decision) bool { return old.user == d.user }), d)
+	return s.publish()
+}
+
+// publish needs the lock of the sources.
+func (p *Sidecar) publish() *state {
+	s := &state{Policy: p.sources.files.stored, files: p.sources.files, Sidecar: p, verified: map[sessionKey]session{}}
+	for _, d := range p.sources.decisions {
+		s.Policy = s.With(d.user, d.Decision)
+	}
+	p.state.Store(s)
+	return s
 }

@@ -2,45 +2,130 @@
 package web
 
 import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
 	"html/template"
 	"net/http"
+	"sync"
 )
 
-var layout = template.Must(template.New("page").Parse(`<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<title>{{.Title}}</title>
-<h1>{{.Title}}</h1>
-<p>{{.Text}}</p>
-</html>
-`))
+var (
+	//go:embed page.html
+	markup string
+	//go:embed page.css
+	style string
+	//go:embed page.js
+	script string
 
-// Page is an answer of our own. As an error, it is one that may be shown to the visitor.
+	// Most sidecars never show a page.
+	layout = sync.OnceValue(func() *template.Template { return template.Must(template.New("page").Parse(markup)) })
+	rules  = "default-src 'none'; base-uri 'none'; form-action 'self'; connect-src https:; img-src data:; style-src " + hashSource(style) + "; script-src " + hashSource(script)
+)
+
+func hashSource(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+// Page is an answer of our own. It says what happened, and offers the way on.
 type Page struct {
-	Status int
-	Text   string
+	Status      int
+	Title, Text string
+	// The first action is the likeliest.
+	Actions []Action
+	// Task is what the page's script does.
+	Task *Task
 }
 
-func (p Page) Error() string { return p.Text }
+// Action is a link, or a button that posts to its URL.
+type Action struct {
+	Label, URL   string
+	Post, NewTab bool
+}
 
-// Write answers with the page.
-func (p Page) Write(w http.ResponseWriter) {
+// Task is work for page.js, which has a function for each name.
+type Task struct {
+	Name string `json:"name"`
+	// Next is where to go afterwards, and Page the address whose fragment is kept meanwhile.
+	Next string `json:"next,omitempty"`
+	Page string `json:"page,omitempty"`
+	// InFrame replaces Next in a frame. Behind a service worker, only the page can tell that it is in one.
+	InFrame string `json:"inFrame,omitempty"`
+	// Calls are made in the background.
+	Calls []Call `json:"calls,omitempty"`
+}
+
+// Call is a request to another host. One with a label is shown with its outcome, and is a link for a browser that runs no scripts.
+type Call struct {
+	URL   string `json:"url"`
+	Token string `json:"token,omitempty"`
+	Label string `json:"-"`
+}
+
+// The tasks.
+const (
+	// TaskLeave keeps the fragment, which a provider's form would lose.
+	TaskLeave = "leave"
+	// TaskArrive makes its calls and goes on, with that fragment.
+	TaskArrive = "arrive"
+	// TaskAwait loads the page again once the app answers.
+	TaskAwait = "await"
+	// TaskSignOut posts each call's token.
+	TaskSignOut = "signOut"
+)
+
+// Site is what all pages of one program have in common.
+type Site struct {
+	SupportURL string
+	// FramedBy is the value of frame-ancestors. Empty means nobody.
+	FramedBy string
+}
+
+// Write answers with a page, or with its text if no person is looking.
+func (s Site) Write(w http.ResponseWriter, r *http.Request, p Page) {
 	private(w)
+	if !wantsPage(r) {
+		http.Error(w, p.Title+". "+p.Text, p.Status)
+		return
+	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", "default-src 'none'")
+	w.Header().Set("Content-Security-Policy", fmt.Sprintf("%s; frame-ancestors %s", rules, cmp.Or(s.FramedBy, "'none'")))
 	w.WriteHeader(p.Status)
-	_ = layout.Execute(w, struct{ Title, Text string }{http.StatusText(p.Status), p.Text})
+	_ = layout().Execute(w, view{p, s.SupportURL, template.CSS(style), template.JS(script)})
 }
 
-// Redirect sends the browser on, and keeps the answer out of caches and referrers.
+type view struct {
+	Page
+	SupportURL string
+	Style      template.CSS
+	Script     template.JS
+}
+
+// Mood picks the page's colour and sign.
+func (v view) Mood() string {
+	switch {
+	case v.Task != nil && v.Task.Name != TaskSignOut:
+		return "busy"
+	case len(v.Actions) > 0 && v.Actions[0].Post:
+		return "ask"
+	case v.Status < http.StatusBadRequest:
+		return "fine"
+	}
+	return "stop"
+}
+
+// Redirect sends the browser on, and keeps the answer out of caches.
 func Redirect(w http.ResponseWriter, location string) {
 	private(w)
 	w.Header().Set("Location", location)
 	w.WriteHeader(http.StatusFound)
 }
 
+// private keeps our URLs, which may hold a grant, out of referrers. The origin stays: it is how a frame names its page.
 func private(w http.ResponseWriter) {
 	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("Referrer-Policy", "no-referrer")
+	w.Header().Set("Referrer-Policy", "strict-origin")
 }

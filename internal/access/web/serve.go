@@ -16,6 +16,10 @@ func Serve(ctx context.Context, address string, handler http.Handler) error {
 	}
 	// No limit on a whole request: terminals and streams stay open for hours.
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute}
+	// A router speaks h2c to the sidecar of a gRPC app.
+	server.Protocols = new(http.Protocols)
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

@@ -110,11 +110,7 @@ func (e *endpoint) checkHTTP(ctx context.Context) (string, error) {
 		return "", brokenf(advice, "%v", err)
 	}
 	if status == http.StatusUnauthorized && e.routing.Status.PodAdditions != nil {
-		// That was the login proxy. It lets this one path through to the app.
-		if health, _, err := e.site.get(ctx, address.ResolveReference(&url.URL{Path: "/healthz"})); err != nil || health == http.StatusBadGateway {
-			return "", brokenf("check that the app listens on its targetPort", "the login proxy answers, but the app behind it does not")
-		}
-		return "asks for a login, and the app behind it answers", nil
+		return "", e.checkLoginProxy(ctx)
 	}
 	switch {
 	case status == http.StatusNotFound:

@@ -47,6 +47,12 @@ func HostHashOf(host string) string {
 	return label[strings.LastIndexByte(label, '-')+1:]
 }
 
+// MayBeHost reports whether a host has the shape of those that we make. A Service's name has not.
+func MayBeHost(host string) bool {
+	name, _, _ := strings.Cut(host, ":")
+	return len(HostHashOf(host)) == hostHashLength && strings.Contains(name, ".") && !strings.Contains(name+".", ".svc.")
+}
+
 // Object returns a name that suits any kind, Services included. It differs whenever an argument does.
 func Object(readable string, identity ...string) string {
 	stem := slug(readable)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
@@ -116,19 +117,21 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 		e.Problem, e.Publish = "not exposed: "+refusal, solver.PublishNothing
 		return
 	}
-	speaks, note := appProtocol(e.Endpoint)
-	e.Backend, e.Publish, e.speaks, e.Note = exposure.Backend, exposure.Publish, speaks, strings.Trim(exposure.Note+"; "+note, "; ")
-	if problem := r.protocolProblem(e); problem != "" {
+	speaks, note := spokenTo(e.Endpoint, exposure)
+	e.Backend, e.Publish, e.speaks, e.Note = exposure.Backend, exposure.Publish, speaks, JoinNotes(exposure.Note, note)
+	if problem := r.protocolProblem(e, exposure.AnyProtocol); problem != "" {
 		e.Problem = cmp.Or(e.Problem, problem)
 		return
 	}
 	if e.Publish != solver.PublishRoute {
 		return
 	}
-	r.spokenAt[e.Backend] = e
+	if !slices.ContainsFunc(r.spokenAt[e.Backend], func(other *Endpoint) bool { return other.speaks == e.speaks }) {
+		r.spokenAt[e.Backend] = append(r.spokenAt[e.Backend], e)
+	}
 	via := r.via(e.speaks)
-	if e.speaks != speaksHTTP {
-		e.Backend.Service, e.Note = r.protocolService(e.Backend, e.speaks), strings.Trim(e.Note+"; "+via.Caveat, "; ")
+	if e.speaks != attribute.HTTP {
+		e.Backend.Service, e.Note = r.protocolService(e.Backend, e.speaks), JoinNotes(e.Note, via.Caveat)
 	}
 	e.Problem = cmp.Or(e.Problem, e.hostProblem)
 	for _, key := range slices.Sorted(maps.Keys(e.Annotations)) {
@@ -143,6 +146,9 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 	e.Route = platform.Build(r.Config, platform.Target{Name: name, Host: e.host, Backend: e.Backend, Via: via, Probed: e.Protected}).Object()
 	r.stamp(e.Route, e)
 }
+
+// JoinNotes joins two remarks, either of which may be empty.
+func JoinNotes(a, b string) string { return strings.Trim(a+"; "+b, "; ") }
 
 // closeWithoutLogin deals with an endpoint that asks for a login in a class that has none. It reports whether it has closed it.
 func (r *renderer) closeWithoutLogin(e *Endpoint, publish solver.Publish) bool {

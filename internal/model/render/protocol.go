@@ -1,16 +1,15 @@
 package render
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
@@ -19,35 +18,24 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// What an app speaks, by the attribute appProtocol.
-const (
-	speaksHTTP  = "http"
-	speaksHTTPS = "https"
-	speaksH2C   = "h2c"
-)
-
-// appProtocol takes a value that we do not know for http, and says so: attributes are free-form, and older routings may have any.
-func appProtocol(e *v1alpha1.Endpoint) (protocol, note string) {
-	const unknown = "the attribute appProtocol is ignored: it has to be http, https or h2c (which is gRPC's)"
-	var text string
-	if raw := e.Attributes["appProtocol"].Raw; e.IsHTTP() && len(raw) > 0 && json.Unmarshal(raw, &text) != nil {
-		return speaksHTTP, unknown
+// spokenTo says what the router has to speak to an endpoint's backend, and what to tell the user.
+func spokenTo(e *v1alpha1.Endpoint, exposure *solver.Exposure) (protocol, note string) {
+	protocol, known := attribute.AppProtocol(e)
+	if !known {
+		note = "the attribute appProtocol is ignored: it has to be http, https or h2c (which is gRPC's)"
 	}
-	switch protocol = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "kubernetes.io/"); protocol {
-	case "", speaksHTTP:
-		return speaksHTTP, ""
-	case speaksHTTPS, speaksH2C:
-		return protocol, ""
+	if exposure.AnyProtocol && protocol == attribute.HTTPS {
+		protocol = attribute.HTTP
 	}
-	return speaksHTTP, unknown
+	return protocol, note
 }
 
 // via says how the router in force reaches an app.
 func (r *renderer) via(protocol string) router.Backend {
 	switch profile := platform.Profile(r.Config); protocol {
-	case speaksHTTPS:
+	case attribute.HTTPS:
 		return profile.HTTPS
-	case speaksH2C:
+	case attribute.H2C:
 		return profile.H2C
 	default:
 		return profile.HTTP
@@ -55,13 +43,14 @@ func (r *renderer) via(protocol string) router.Backend {
 }
 
 // protocolProblem says why an exposed endpoint's app cannot be reached as it asks.
-func (r *renderer) protocolProblem(e *Endpoint) string {
+func (r *renderer) protocolProblem(e *Endpoint, anyProtocol bool) string {
 	via := r.via(e.speaks)
-	switch other := r.spokenAt[e.Backend]; {
-	case e.Protected && e.speaks != speaksHTTP:
+	others := r.spokenAt[e.Backend]
+	switch {
+	case e.Protected && e.speaks != attribute.HTTP && !anyProtocol:
 		return "the login proxy speaks plain HTTP to the app, so appProtocol " + e.speaks + " cannot be protected"
-	case other != nil && other.speaks != e.speaks:
-		return fmt.Sprintf("endpoint %q has the same port, with appProtocol %s", other.Name, other.speaks)
+	case len(others) > 0 && others[0].speaks != e.speaks && !anyProtocol:
+		return fmt.Sprintf("endpoint %q has the same port, with appProtocol %s", others[0].Name, others[0].speaks)
 	case e.Publish != solver.PublishRoute:
 	case via.Cannot != "":
 		return fmt.Sprintf("router %s cannot serve appProtocol %s: %s", r.Config.Router, e.speaks, via.Cannot)
@@ -80,28 +69,30 @@ func (r *renderer) labelPorts() {
 	planned := r.Services
 	for _, service := range planned {
 		for i := range service.Spec.Ports {
-			port := &service.Spec.Ports[i]
+			port, unlabelled := &service.Spec.Ports[i], service.Spec.Ports[i]
 			backend := solver.Backend{Service: service.Name, PortName: port.Name, Port: port.Port}
-			e := r.spokenAt[backend]
-			if e == nil {
-				continue
-			}
-			via := r.via(e.speaks)
-			if port.AppProtocol == nil && via.PortProtocol != "" {
-				port.AppProtocol = new(via.PortProtocol)
-			}
-			if e.speaks == speaksHTTP {
-				continue
-			}
-			id := child.Service(r.protocolService(backend, e.speaks))
-			if own[id] == nil {
-				own[id] = &corev1.Service{
-					ObjectMeta: metav1.ObjectMeta{Name: id.Name, Annotations: maps.Clone(via.OnService)},
-					Spec:       corev1.ServiceSpec{Type: service.Spec.Type, Selector: service.Spec.Selector},
+			for _, e := range r.spokenAt[backend] {
+				via, labelled := r.via(e.speaks), unlabelled
+				if labelled.AppProtocol == nil && via.PortProtocol != "" {
+					labelled.AppProtocol = new(via.PortProtocol)
 				}
-				r.Services = append(slices.Clip(r.Services), own[id])
+				// A proxy's port, which takes several protocols, is labelled as HTTP if any endpoint wants that.
+				if e.speaks == attribute.HTTP || len(r.spokenAt[backend]) == 1 {
+					*port = labelled
+				}
+				if e.speaks == attribute.HTTP {
+					continue
+				}
+				id := child.Service(r.protocolService(backend, e.speaks))
+				if own[id] == nil {
+					own[id] = &corev1.Service{
+						ObjectMeta: metav1.ObjectMeta{Name: id.Name, Annotations: maps.Clone(via.OnService)},
+						Spec:       corev1.ServiceSpec{Type: service.Spec.Type, Selector: service.Spec.Selector},
+					}
+					r.Services = append(slices.Clip(r.Services), own[id])
+				}
+				own[id].Spec.Ports = append(own[id].Spec.Ports, labelled)
 			}
-			own[id].Spec.Ports = append(own[id].Spec.Ports, *port)
 		}
 	}
 }

@@ -64,7 +64,7 @@ func (s Solvers) Find(class string) solver.Solver {
 // Render works out what a routing should have. It reads the status for what must not change under a running workspace.
 func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
 	class := s.Class()
-	r := renderer{servedIn: map[string]string{}, spokenAt: map[solver.Backend]*Endpoint{}, Rendering: &Rendering{
+	r := renderer{servedIn: map[string]string{}, spokenAt: map[solver.Backend][]*Endpoint{}, Rendering: &Rendering{
 		class:       class,
 		Routing:     routing,
 		Config:      cfg,
@@ -108,8 +108,8 @@ type renderer struct {
 	*Rendering
 	// servedIn has the component in which the status shows an endpoint as served.
 	servedIn map[string]string
-	// spokenAt has a routed endpoint for each backend of the plan that has one.
-	spokenAt map[solver.Backend]*Endpoint
+	// spokenAt has, for each backend of the plan, one routed endpoint for each protocol that is spoken there.
+	spokenAt map[solver.Backend][]*Endpoint
 }
 
 func (r *renderer) solve(s solver.Solver) (plan *solver.Plan, err error) {

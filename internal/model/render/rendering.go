@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
@@ -130,7 +131,7 @@ func (e *Endpoint) InternalURL(namespace string, service v1alpha1.ServicePort) s
 	switch {
 	case !e.IsHTTP():
 		return string(e.Protocol) + address
-	case e.Backend.TLS || (e.speaks == speaksHTTPS && !e.Protected):
+	case e.Backend.TLS || (e.speaks == attribute.HTTPS && !e.Protected):
 		return e.URL("https" + address)
 	}
 	return e.URL("http" + address)

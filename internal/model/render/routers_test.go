@@ -88,7 +88,10 @@ func TestAppProtocol(t *testing.T) {
 		{spec: m.Endpoints("{name: plain, targetPort: 80}", app("h2c")), want: `endpoint "plain" has the same port, with appProtocol http`},
 		{spec: m.Endpoints(app("h2c")), keys: []string{"router=ingress-nginx"}, want: "unless it ends TLS"},
 		{spec: m.Endpoints(app("https")), keys: []string{"platform=route"}, want: "router openshift cannot serve appProtocol https"},
-		{spec: m.Login + m.Endpoints(app("h2c")), keys: []string{"tls=router", "protect_all=true"}, want: "cannot be protected"},
+		{spec: "routingClass: openshift-oauth, access: {owner: ana}, " + m.Endpoints(app("h2c")), keys: []string{"platform=route", "protect_all=true"}, want: "cannot be protected"},
+		{spec: m.Login + m.Endpoints("{name: plain, targetPort: 81}", app("h2c")), keys: []string{"tls=router", "protect_all=true"}, want: "http://shop-h2c-"},
+		{spec: m.Login + m.Endpoints("{name: plain, targetPort: 81}", app("https")), keys: []string{"tls=router", "protect_all=true"}, want: "http://shop-axelg4zr."},
+		{spec: m.Login + m.Endpoints("{name: app, targetPort: 80, secure: true, attributes: {appHost: loopback}}"), keys: []string{"tls=router"}, want: "appHost is ignored"},
 	} {
 		r := m.Render(m.Routing(t, tc.spec), m.Config(t, append([]string{"platform=ingress"}, tc.keys...)...))
 		e := r.Endpoints[len(r.Endpoints)-1]

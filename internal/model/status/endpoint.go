@@ -3,7 +3,6 @@ package status
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
@@ -40,7 +39,7 @@ func (e endpoint) status() (v1alpha1.ExposedEndpoint, endpointFindings) {
 	phase, worst := all.worst()
 	exposed.Phase, exposed.Message = phase, worst.message
 	if phase == v1alpha1.PhaseReady {
-		exposed.Message = strings.Trim(e.Note+"; "+all.summary(tolerated).message, "; ")
+		exposed.Message = render.JoinNotes(e.Note, all.summary(tolerated).message)
 	}
 	return exposed, found
 }

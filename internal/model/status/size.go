@@ -32,7 +32,7 @@ func trimAttributes(status *v1alpha1.WorkspaceRoutingStatus) bool {
 	}
 	for _, e := range all {
 		read := v1alpha1.Attributes{}
-		for _, key := range []string{"type", "discoverable", "secure", "appProtocol"} {
+		for _, key := range []string{"type", "discoverable", "secure", "appProtocol", "appHost"} {
 			if value, has := e.Attributes[key]; has && len(value.Raw) <= maxReadAttribute {
 				read[key] = value
 			}

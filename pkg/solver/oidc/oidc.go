@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/url"
-	"path"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +12,9 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/model/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/internal/model/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 	"github.com/workspace-routing/workspace-routing/pkg/solver/guard"
@@ -33,8 +33,8 @@ func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
 	var missing string
 	if settings.LoginURL == "" || settings.Image == "" {
 		missing = "it needs a login, for which the admin has to set both oidc.login_url and oidc.image"
-	} else if owner := in.Routing.Spec.Access.Owner; !strings.Contains(owner, "@") {
-		missing = fmt.Sprintf("class oidc knows people by email address, and spec.access.owner is %q", owner)
+	} else if owner := in.Routing.Spec.Access.Owner; settings.Identity != config.IdentityName && !strings.Contains(owner, "@") {
+		missing = fmt.Sprintf("class oidc knows people by email address unless oidc.identity is name, and spec.access.owner is %q", owner)
 	}
 	port := guard.NewPorts(in).Proxy("login-proxy")
 	plan := guard.Plan(in, guard.Options{ProxyPort: func(*solver.Endpoint) corev1.ServicePort { return port }, Refusal: missing})
@@ -42,8 +42,16 @@ func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
 		return plan, nil
 	}
 
+	for _, e := range guard.Proxied(in) {
+		exposure := plan.Exposures[e.Name]
+		exposure.AnyProtocol = true
+		if _, known := attribute.AppHost(e.Endpoint); !known && exposure.Note == "" {
+			exposure.Note = "the attribute appHost is ignored: it has to be public or localhost"
+		}
+	}
+
 	// All that can change is in the Secret, which the kubelet refreshes in a running pod.
-	policyJSON, err := json.Marshal(policy(in, plan))
+	policyJSON, err := json.Marshal(policyOf(in, plan))
 	if err != nil {
 		return nil, fmt.Errorf("encode the proxy's policy: %w", err)
 	}
@@ -57,7 +65,7 @@ func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
 	}
 
 	volume, mount := pod.SecretVolume("workspace-routing-login", secret.Name, access.Directory)
-	sidecar := pod.Sidecar(in, "workspace-routing-proxy", settings.Image, port)
+	sidecar := pod.Sidecar(in, access.Container, settings.Image, port)
 	sidecar.Command = []string{"/proxy"}
 	sidecar.Args = []string{fmt.Sprintf("--listen=:%d", port.Port)}
 	sidecar.VolumeMounts = []corev1.VolumeMount{mount}
@@ -65,34 +73,18 @@ func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
 	return plan, nil
 }
 
-func policy(in *solver.Input, plan *solver.Plan) access.Policy {
-	settings, people := in.Config.OIDC, in.Routing.Spec.Access
-	policy := access.Policy{
-		LoginURL:       settings.LoginURL,
-		KeysURL:        cmp.Or(settings.KeysURL, settings.LoginURL+access.KeysPath),
-		CABundle:       settings.CABundle,
-		SessionSeconds: int64(settings.SessionLifetime.Seconds()),
-		People:         access.People{Users: append([]string{people.Owner}, people.Users...), Groups: people.Groups},
-		Endpoints:      map[string]access.Endpoint{},
+func policyOf(in *solver.Input, plan *solver.Plan) *access.Policy {
+	settings, p := in.Config.OIDC, policy.For(in.Routing)
+	p.LoginURL, p.KeysURL = settings.LoginURL, cmp.Or(settings.KeysURL, settings.LoginURL+access.KeysPath)
+	p.CABundle, p.SupportURL = settings.CABundle, settings.SupportURL
+	if p.SessionSeconds = int64(settings.SessionLifetime.Seconds()); settings.MaxSession > settings.SessionLifetime {
+		p.MaxSessionSeconds = int64(settings.MaxSession.Seconds())
 	}
 	for _, e := range in.Endpoints {
 		if exposure := plan.Exposures[e.Name]; exposure.Protected && exposure.Publish == solver.PublishRoute {
-			policy.Origins = append(policy.Origins, e.Origins...)
-			policy.Endpoints[naming.HostHash(in.Routing.Namespace, in.WorkspaceID, e.Name)] = access.Endpoint{
-				Port:       e.TargetPort,
-				HealthPath: healthPath(e),
-				People:     access.People(e.Access),
-			}
+			p.Origins = append(p.Origins, e.Origins...)
+			p.Endpoints[naming.HostHash(in.Routing.Namespace, in.WorkspaceID, e.Name)] = policy.Endpoint(e.Endpoint)
 		}
 	}
-	return policy
-}
-
-// healthPath is where the DevWorkspace Operator probes: under the endpoint's own path.
-func healthPath(e *solver.Endpoint) string {
-	u, err := url.Parse("http://host" + naming.Path(e.Path))
-	if err != nil {
-		return ""
-	}
-	return path.Join(u.Path, "healthz")
+	return p
 }

@@ -1,0 +1,158 @@
+package sidecar
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+)
+
+const (
+	ideOrigin     = "https://shop-ide.example.com"
+	previewOrigin = "https://shop-preview.example.com"
+	// newOrigin is not in the policy yet.
+	newOrigin   = "https://shop-new-abcdefghijklm.example.com"
+	otherOrigin = "https://other-ide.example.com"
+	loginOrigin = "https://login.example.com"
+
+	// passed stands for the status of a request that a link let go on.
+	passed = 0
+)
+
+var (
+	ana   = access.Identity{User: "ana@example.com"}
+	guest = access.Identity{User: "guest@example.com"}
+	ide   = target{origin: ideOrigin, hostHash: "ide", app: access.App{Port: 3100}, healthPath: "/editor/healthz"}
+	key   = []byte(strings.Repeat("k", minKeyLength))
+	// published is the login service's key.
+	published = newSigningKey()
+
+	pageLoad = []string{"Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "document", "Accept", "text/html", "User-Agent", "Mozilla/5.0"}
+)
+
+func frameIn(parent string) []string {
+	return []string{"Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "iframe", "Sec-Fetch-Site", "same-site", "Accept", "text/html", "Referer", parent + "/"}
+}
+
+func newSigningKey() jose.JSONWebKey {
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		panic(err)
+	}
+	return jose.JSONWebKey{Key: private, KeyID: "1"}
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func respond(r *http.Request, status int, body string) *http.Response {
+	return &http.Response{Request: r, StatusCode: status, Header: http.Header{"X-Private": {"1"}}, Body: io.NopCloser(strings.NewReader(body))}
+}
+
+func teapot(r *http.Request) (*http.Response, error) {
+	return respond(r, http.StatusTeapot, "private"), nil
+}
+
+// keysClient answers as the login service does, with a status.
+func keysClient(status int) *http.Client {
+	return &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+		keys, err := json.Marshal(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{published.Public()}})
+		return respond(r, status, string(keys)), err
+	})}
+}
+
+// testState has apps that answer 418.
+func testState() *state {
+	p := &Sidecar{log: slog.New(slog.DiscardHandler)}
+	p.upstream = p.newUpstream()
+	p.upstream.Transport = roundTripper(teapot)
+	p.sources.files = &files{key: key, client: keysClient(http.StatusOK), stored: access.Policy{
+		Workspace: "team/shop", LoginURL: loginOrigin, KeysURL: loginOrigin + "/keys", SessionSeconds: 3600,
+		People:  access.People{Users: []string{ana.User}, Groups: []string{"team"}},
+		Origins: []string{ideOrigin, previewOrigin},
+		Endpoints: map[string]access.Endpoint{
+			"ide":     {App: ide.app, HealthPath: ide.healthPath},
+			"preview": {App: access.App{Port: 8080}, People: access.People{Users: []string{guest.User}}},
+		},
+	}}
+	return p.publish()
+}
+
+func writePolicy(t testing.TB, directory string, policy access.Policy) {
+	text, err := json.Marshal(policy)
+	check(t, err)
+	check(t, os.WriteFile(filepath.Join(directory, access.PolicyFile), text, 0o600))
+}
+
+// start runs a sidecar from files, with the policy of testState.
+func start(t testing.TB, apps roundTripper) *Sidecar {
+	directory := t.TempDir()
+	writePolicy(t, directory, testState().Policy)
+	check(t, os.WriteFile(filepath.Join(directory, access.SessionKeyFile), key, 0o600))
+	p, err := New(t.Context(), directory, slog.New(slog.DiscardHandler))
+	check(t, err)
+	p.upstream.Transport, p.state.Load().client = apps, keysClient(http.StatusOK)
+	return p
+}
+
+// newRequest takes headers as name and value.
+func newRequest(method, url string, headers ...string) *http.Request {
+	r := httptest.NewRequest(method, url, nil)
+	for pair := range slices.Chunk(headers, 2) {
+		r.Header.Add(pair[0], pair[1])
+	}
+	return r
+}
+
+// try runs one link, which has to either answer or pass.
+func try(t *testing.T, l link, s *state, r *http.Request, v *visit) *httptest.ResponseRecorder {
+	t.Helper()
+	w := httptest.NewRecorder()
+	w.Code = passed
+	if next := l(s, w, r, v); next != (w.Code == passed) {
+		t.Errorf("the link returned %t with status %d", next, w.Code)
+	}
+	return w
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(target{})); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// sessionOf and sessionCookie are as the first sidecars made them.
+func sessionOf(who access.Identity, expiry time.Time) session {
+	return session{Login: access.Login{Identity: who}, expiry: expiry}
+}
+
+func sessionCookie(t testing.TB, key []byte, tokenType, origin string, lifetime time.Duration, who access.Identity) string {
+	t.Helper()
+	token, err := access.Sign(jose.SigningKey{Algorithm: jose.HS256, Key: key}, tokenType, origin, time.Now().Add(lifetime), who)
+	check(t, err)
+	return access.SessionCookie + "=" + token
+}

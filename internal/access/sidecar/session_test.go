@@ -1,0 +1,192 @@
+package sidecar
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+)
+
+func TestEndOf(t *testing.T) {
+	start := time.Unix(1e9, 0)
+	for _, tc := range []struct {
+		maxSeconds       int64
+		lastActive, want time.Duration
+	}{
+		{0, 0, time.Hour}, {0, 50 * time.Minute, time.Hour}, {60, 0, time.Hour},
+		{7200, -time.Hour, time.Hour}, {7200, 50 * time.Minute, 110 * time.Minute}, {7200, 100 * time.Minute, 2 * time.Hour},
+	} {
+		got := endOf(start.Unix(), start.Add(tc.lastActive), &access.Policy{SessionSeconds: 3600, MaxSessionSeconds: tc.maxSeconds})
+		equal(t, fmt.Sprint(tc), got.Sub(start), tc.want)
+	}
+}
+
+func lastAMinute(p *access.Policy) { p.SessionSeconds = 60 }
+
+func TestAPageLoadRenewsASession(t *testing.T) {
+	for _, tc := range []struct {
+		name    string
+		age     time.Duration
+		prepare func(*browser)
+		headers []string
+		// status is that of the load, and renewed says whether an open connection outlasts the first session.
+		status  int
+		renewed bool
+	}{
+		{name: "late", age: 31 * time.Second, headers: pageLoad, status: 418, renewed: true},
+		{name: "early", age: 29 * time.Second, headers: pageLoad, status: 418},
+		{name: "a script", age: 31 * time.Second, status: 418},
+		{name: "a frame", age: 31 * time.Second, headers: frameIn(previewOrigin), status: 418},
+		{name: "a download", age: 31 * time.Second, headers: []string{"Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "empty"}, status: 418},
+		{name: "the login service is down", age: 31 * time.Second, headers: pageLoad, status: 418, prepare: func(b *browser) { b.p.state.Load().client = keysClient(503) }},
+		{name: "the provider does not answer", age: 31 * time.Second, headers: pageLoad, status: 202, prepare: func(b *browser) { b.who = access.Identity{} }},
+		{name: "as someone else", age: 31 * time.Second, headers: pageLoad, status: 403, prepare: func(b *browser) { b.who = guest }},
+	} {
+		withBrowser(t, ana, func(b *browser) {
+			b.amend(lastAMinute)
+			b.open(ideOrigin + "/")
+			isOpen := b.stream(previewOrigin)
+			if time.Sleep(tc.age); tc.prepare != nil {
+				tc.prepare(b)
+			}
+			equal(t, tc.name, b.status(ideOrigin+"/", tc.headers...), tc.status)
+			equal(t, tc.name+", tried again", b.status(ideOrigin+"/", tc.headers...), 418)
+			time.Sleep(time.Minute - tc.age + 2*reloadInterval)
+			equal(t, tc.name+": the connection is open", isOpen(), tc.renewed)
+			equal(t, tc.name+": the other host answers", b.status(previewOrigin) == 418, tc.renewed)
+			time.Sleep(tc.age)
+			equal(t, tc.name+": the connection outlasts the provider's last word", isOpen(), false)
+		})
+	}
+}
+
+func TestACopyOfACookieIsNotRenewed(t *testing.T) {
+	withBrowser(t, ana, func(b *browser) {
+		b.amend(lastAMinute)
+		b.open(ideOrigin + "/")
+		thief, at := newBrowser(b.t, b.p, "thief", access.Identity{}), newRequest("GET", ideOrigin).URL
+		thief.jar.SetCookies(at, b.jar.Cookies(at))
+		time.Sleep(31 * time.Second)
+		b.open(ideOrigin + "/")
+		equal(t, "meanwhile", []int{thief.status(ideOrigin + access.CallbackPath), thief.status(joinURL(previewOrigin, ideOrigin))}, []int{418, 204})
+		time.Sleep(31 * time.Second)
+		equal(t, "afterwards", []int{b.status(ideOrigin), thief.status(ideOrigin), thief.status(previewOrigin)}, []int{418, 401, 401})
+	})
+}
+
+func TestARenewalBringsTheGroupsUpToDate(t *testing.T) {
+	member := guest
+	member.GroupSet = access.NewGroupSet([]string{"team"}, 1)
+	withBrowser(t, member, func(b *browser) {
+		b.amend(lastAMinute)
+		b.open(ideOrigin + "/")
+		isOpen := b.stream(ideOrigin)
+		time.Sleep(31 * time.Second)
+		b.who = guest
+		b.open(previewOrigin + "/")
+		time.Sleep(2 * reloadInterval)
+		equal(t, "what only the group may open is open", isOpen(), false)
+	})
+}
+
+func TestActivityKeepsASessionAliveUpToItsMaximum(t *testing.T) {
+	withBrowser(t, ana, func(busy *browser) {
+		busy.amend(func(p *access.Policy) { p.SessionSeconds, p.MaxSessionSeconds = 60, 180 })
+		idle, connected := newBrowser(busy.t, busy.p, "idle", ana), newBrowser(busy.t, busy.p, "connected", ana)
+		for _, b := range []*browser{busy, idle, connected} {
+			b.open(ideOrigin + "/")
+		}
+		isOpen := connected.stream(ideOrigin)
+		for range 3 {
+			time.Sleep(55 * time.Second)
+			equal(t, "in use", busy.status(ideOrigin), 418)
+			idle.status(ideOrigin, "Origin", otherOrigin)
+		}
+		equal(t, "idle, but for another site's requests", idle.status(ideOrigin), 401)
+		equal(t, "connected", isOpen(), true)
+		time.Sleep(17 * time.Second)
+		equal(t, "past the maximum", []bool{busy.status(ideOrigin) == 418, isOpen()}, []bool{false, false})
+	})
+}
+
+func TestSigningOut(t *testing.T) {
+	const path = ideOrigin + access.SignOutPath
+	byToken := func(tokenType, audience, browserID string) func(*browser) int {
+		return func(b *browser) int {
+			// The browser sends no cookie from the login service's page.
+			token := sign(b.t, published, tokenType, audience, time.Minute, access.SignOut{Browser: browserID})
+			return newBrowser(b.t, b.p, "", ana).post(path, url.Values{access.ParamToken: {token}}, "Origin", loginOrigin).Code
+		}
+	}
+	byLink := func(headers ...string) func(*browser) int {
+		return func(b *browser) int { return b.send(newRequest("GET", path, headers...)).Code }
+	}
+	for _, tc := range []struct {
+		name    string
+		signOut func(*browser) int
+		status  int
+		ends    bool
+	}{
+		{"the app's link", byLink("Sec-Fetch-Site", "same-origin"), 302, true},
+		{"the login service's link", func(b *browser) int {
+			token := sign(b.t, published, access.SignOutType, ideOrigin, time.Minute, access.SignOut{Browser: "first"})
+			return b.status(path+"?token="+token, "Sec-Fetch-Site", "cross-site", "Accept", "text/html")
+		}, 200, true},
+		{"another site's link, by way of the callback", func(b *browser) int {
+			return b.status(ideOrigin+access.CallbackPath+"?return="+access.SignOutPath, append([]string{"Sec-Fetch-Site", "cross-site"}, pageLoad...)...)
+		}, 202, false},
+		{"with the login service down", func(b *browser) int {
+			b.p.state.Load().client = keysClient(503)
+			defer func() { b.p.state.Load().client = keysClient(200) }()
+			return byLink()(b)
+		}, 200, true},
+		{"another site's link", byLink("Sec-Fetch-Site", "same-site", "Referer", otherOrigin+"/"), 302, false},
+		{"a token", byToken(access.SignOutType, ideOrigin, "first"), 204, true},
+		{"another browser's token", byToken(access.SignOutType, ideOrigin, "third"), 204, false},
+		{"another host's token", byToken(access.SignOutType, otherOrigin, "first"), 403, false},
+		{"another kind of token", byToken(access.GrantType, ideOrigin, "first"), 403, false},
+	} {
+		withBrowser(t, ana, func(b *browser) {
+			elsewhere := newBrowser(b.t, b.p, "second", ana)
+			b.open(ideOrigin + "/")
+			elsewhere.open(ideOrigin + "/")
+			isOpen := b.stream(previewOrigin)
+			equal(t, tc.name, tc.signOut(b), tc.status)
+			ended := []bool{!isOpen(), b.status(ideOrigin) == 401, b.status(previewOrigin) == 401, elsewhere.status(ideOrigin) == 401}
+			equal(t, tc.name+" ends the connection, both hosts' sessions, another browser's", ended, []bool{tc.ends, tc.ends, tc.ends, false})
+			time.Sleep(time.Second)
+			b.open(ideOrigin + "/")
+			equal(t, tc.name+", and logged in again", b.status(previewOrigin), 418)
+		})
+	}
+}
+
+func TestAfterARestartAPageLoadAsksTheLoginService(t *testing.T) {
+	withBrowser(t, ana, func(b *browser) {
+		b.open(ideOrigin + "/")
+		time.Sleep(time.Second)
+		b.p, b.who = start(b.t, teapot), access.Identity{}
+		b.p.state.Load().client = keysClient(503)
+		equal(t, "while that is down", b.status(ideOrigin+"/", pageLoad...), 418)
+		b.p.state.Load().client = keysClient(200)
+		time.Sleep(6 * time.Minute)
+		equal(t, "signed out meanwhile", []int{b.status(ideOrigin+"/", pageLoad...), b.status(ideOrigin)}, []int{http.StatusAccepted, 401})
+	})
+}
+
+func TestMadeUpSignOutsCrowdOutNoRealOne(t *testing.T) {
+	var l ledger
+	policy, now := &access.Policy{SessionSeconds: 3600}, time.Now()
+	who := newSession(access.Grant{Login: access.Login{Identity: ana, Browser: "real"}}, policy, now)
+	l.resume(who, policy, now, true)
+	l.signedOut = map[string]int64{}
+	for i := range maxRecords {
+		l.signedOut[fmt.Sprint(i)] = now.UnixMilli()
+	}
+	equal(t, "noted", []bool{l.signOut("made up", policy, now), l.signOut("real", policy, now)}, []bool{false, true})
+	_, alive := l.resume(who, policy, now, true)
+	equal(t, "alive", alive, false)
+}

@@ -1,0 +1,49 @@
+"use strict";
+const task = JSON.parse(document.getElementById("task").textContent);
+const calls = task.calls ?? [];
+const fragmentKey = "workspace-routing:" + task.page;
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+// A browser may refuse storage, and that only costs the fragment.
+function withStorage(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null;
+  }
+}
+
+const tasks = {
+  leave() {
+    if (location.hash) withStorage((storage) => storage.setItem(fragmentKey, location.hash));
+    location.replace(self === top ? task.next : task.inFrame);
+  },
+
+  async arrive() {
+    const fragment = location.hash || withStorage((storage) => storage.getItem(fragmentKey)) || "";
+    withStorage((storage) => storage.removeItem(fragmentKey));
+    const made = calls.map((call) => fetch(call.url, { mode: "no-cors", credentials: "include", keepalive: true }));
+    // One host that hangs does not hold up the others.
+    await Promise.race([Promise.allSettled(made), sleep(5000)]);
+    location.replace(task.next + fragment);
+  },
+
+  async await() {
+    for (;;) {
+      await sleep(2000);
+      const answer = await fetch(location.href, { method: "HEAD", redirect: "manual", cache: "no-store" }).catch(() => null);
+      if (answer && answer.status < 502) return location.reload();
+    }
+  },
+
+  signOut() {
+    document.querySelectorAll("li span").forEach(async (outcome, i) => {
+      outcome.textContent = "signing out…";
+      const body = new URLSearchParams({ token: calls[i].token });
+      const options = { method: "POST", body, credentials: "include", keepalive: true, signal: AbortSignal.timeout(15000) };
+      const answer = await fetch(calls[i].url, options).catch(() => null);
+      outcome.textContent = answer?.ok ? "signed out" : "not signed out: it is stopped, or too old to be told";
+    });
+  },
+};
+tasks[task.name]();
