@@ -240,14 +240,78 @@ func TestChartLoginRoute(t *testing.T) {
 }
 
 func TestChartLoginFlags(t *testing.T) {
-	found := render(t, suffix+login, "--set=login.scopes={openid,groups},login.groupsClaim=roles,login.issuerCAConfigMap=ca")
+	found := render(t, suffix+login, "--set=login.scopes={openid,groups},login.groupsClaim=roles,login.issuerCAConfigMap=ca,login.userClaim=sub,login.trustEmail=true")
 	args := container(found["Deployment/workspace-routing-login"])["args"].([]any)
 	for _, want := range []any{
 		"--url=https://login.example.com:8443", "--issuer=https://id.example.com", "--client-id=routing",
-		"--scopes=openid,groups", "--groups-claim=roles", "--issuer-ca-file=/etc/login/issuer-ca/ca.crt",
+		"--scopes=openid,groups", "--groups-claim=roles", "--issuer-ca-file=/etc/login/issuer-ca/ca.crt", "--user-claim=sub", "--trust-email",
 	} {
 		if !slices.Contains(args, want) {
 			t.Errorf("%s is not in %v", want, args)
+		}
+	}
+	plain := fmt.Sprint(container(render(t, suffix+login)["Deployment/workspace-routing-login"])["args"])
+	if strings.Contains(plain, "--trust-email") || strings.Contains(plain, "--user-claim") {
+		t.Errorf("by default only a verified address names a person: got %s", plain)
+	}
+}
+
+func TestChartLoginFlagsStayText(t *testing.T) {
+	// The kubelet expands $(NAME), and reads $$ as $.
+	const text, escaped = `$(HOME)$$"\{{.}}#`, `$$(HOME)$$$$"\{{.}}#`
+	values := fmt.Sprintf("login: {enabled: true, url: 'https://login.example.com', issuer: 'https://id.example.com/%s', "+
+		"clientID: '%[1]s', scopes: [openid, '$(HOME)'], groupsClaim: '%[1]s', userClaim: '%[1]s'}", text)
+	args := container(render(t, suffix+values)["Deployment/workspace-routing-login"])["args"].([]any)
+	for _, want := range []any{
+		"--issuer=https://id.example.com/" + escaped, "--client-id=" + escaped, "--scopes=openid,$$(HOME)", "--groups-claim=" + escaped, "--user-claim=" + escaped,
+	} {
+		if !slices.Contains(args, want) {
+			t.Errorf("%s is not in %v", want, args)
+		}
+	}
+}
+
+func TestLoginMetricsHaveAPortOfTheirOwn(t *testing.T) {
+	const name = "workspace-routing-login"
+	for source, found := range map[string]objects{"chart": render(t, suffix+login+"serviceMonitor: {enabled: true}"), "login.yaml": read(t, "login.yaml")} {
+		server := container(found["Deployment/"+name])
+		if !slices.Contains(server["args"].([]any), "--metrics-bind-address=:8082") || !strings.Contains(fmt.Sprint(server["ports"]), "containerPort:8082 name:metrics") {
+			t.Errorf("%s: got %v on %v", source, server["args"], server["ports"])
+		}
+		if public := at(found["Service/"+name], "spec", "ports").([]any); len(public) != 1 || at(public, 0, "targetPort") != "http" {
+			t.Errorf("%s: the route's Service has the ports %v", source, public)
+		}
+	}
+}
+
+func TestChartScrapesWhatItInstalls(t *testing.T) {
+	const monitor = "serviceMonitor: {enabled: true, labels: {release: main}}\n"
+	for values, want := range map[string][]string{
+		login:           nil,
+		monitor:         {"workspace-routing"},
+		monitor + login: {"workspace-routing", "workspace-routing-login"},
+	} {
+		found := render(t, suffix+values)
+		var scraped []string
+		for _, key := range slices.Sorted(maps.Keys(found)) {
+			name, isMonitor := strings.CutPrefix(key, "ServiceMonitor/")
+			if !isMonitor {
+				continue
+			}
+			scraped = append(scraped, name)
+			service, pod := found["Service/"+name+"-metrics"], at(found["Deployment/"+name], "spec", "template")
+			if diff := cmp.Diff(
+				[]any{at(service, "metadata", "labels"), at(service, "spec", "ports", 0, "name"), at(pod, "metadata", "labels"), "metrics", "main"},
+				[]any{
+					at(found[key], "spec", "selector", "matchLabels"), at(found[key], "spec", "endpoints", 0, "port"),
+					at(service, "spec", "selector"), at(service, "spec", "ports", 0, "targetPort"), at(found[key], "metadata", "labels", "release"),
+				},
+			); diff != "" {
+				t.Errorf("the way from %s to its pods (-want +got):\n%s", key, diff)
+			}
+		}
+		if !slices.Equal(scraped, want) {
+			t.Errorf("%q: scrapes %v, want %v", values, scraped, want)
 		}
 	}
 }
@@ -266,6 +330,8 @@ func TestChartRefusals(t *testing.T) {
 		suffix + "login: {enabled: true}":                   "set login.url",
 		suffix + "login: {url: 'http://login.example.com'}": "url",
 		suffix + "login: {scopes: [email]}":                 "scopes",
+		suffix + "login: {trustEmail: 'false'}":             "trustEmail",
+		suffix + "login: {userClaim: [sub]}":                "userClaim",
 	} {
 		if _, err := helm(values); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want an error about %s", values, err, want)

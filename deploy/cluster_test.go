@@ -15,6 +15,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -197,5 +199,35 @@ func TestTheChartsLoginRouteOnTraefik(t *testing.T) {
 
 	if upgraded := install("ingress.k8s.aws/alb"); !strings.Contains(upgraded, "target-type") || strings.Contains(upgraded, "group.name") {
 		t.Errorf("an upgrade has to bring the profile, and no new balancer:\n%s", upgraded)
+	}
+}
+
+func TestChartTakesTheNewestDefaultClass(t *testing.T) {
+	t.Parallel()
+	cluster := start(t, localcluster.Options{})
+	create := func(name, controller, isDefault string) time.Time {
+		t.Helper()
+		class := &networkingv1.IngressClass{
+			ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{networkingv1.AnnotationIsDefaultIngressClass: isDefault}},
+			Spec:       networkingv1.IngressClassSpec{Controller: controller},
+		}
+		if err := cluster.Create(t.Context(), class); err != nil {
+			t.Fatal(err)
+		}
+		return class.CreationTimestamp.Time
+	}
+	const alb, traefik = "ingress.k8s.aws/alb", "traefik.io/ingress-controller"
+	create("a-old", traefik, "true")
+	// Creation times count whole seconds.
+	time.Sleep(time.Until(create("z-old", traefik, "true").Add(time.Second)))
+	time.Sleep(time.Until(create("new", alb, "true").Add(time.Second)))
+	create("newest-but-no-default", traefik, "false")
+
+	for class, wantALB := range map[string]bool{"": true, "z-old": false} {
+		route := render(t, suffix+login+"config: {ingress.class: '"+class+"'}",
+			"--kubeconfig="+cluster.Kubeconfig, "--dry-run=server", "--take-ownership", "--show-only=templates/login-route.yaml")
+		if got := fmt.Sprint(route); strings.Contains(got, "alb.ingress.kubernetes.io") != wantALB {
+			t.Errorf("with ingress.class %q: got %s", class, got)
+		}
 	}
 }

@@ -103,6 +103,7 @@ spec:
         - --signing-keys=/etc/login/keys
         - --listen=:8080
         - --health-probe-bind-address=:8081
+        - --metrics-bind-address=:8082
         env:
         - name: LOGIN_URL
           valueFrom:
@@ -133,6 +134,8 @@ spec:
           name: http
         - containerPort: 8081
           name: health
+        - containerPort: 8082
+          name: metrics
         readinessProbe:
           httpGet:
             path: /readyz

@@ -39,6 +39,7 @@ spec:
             - --signing-keys=/etc/login/keys
             - --listen=:8080
             - --health-probe-bind-address=:8081
+            - --metrics-bind-address=:8082
           # The admin makes this ConfigMap, so that applying a newer version resets nothing.
           env:
             - name: LOGIN_URL
@@ -53,6 +54,7 @@ spec:
           ports:
             - {name: http, containerPort: 8080}
             - {name: health, containerPort: 8081}
+            - {name: metrics, containerPort: 8082}
           livenessProbe:
             httpGet: {path: /healthz, port: health}
             periodSeconds: 20
@@ -76,5 +78,6 @@ spec:
       volumes:
         - name: client
           secret: {secretName: workspace-routing-oidc-client}
+        # The controller makes this Secret once oidc.login_url is set.
         - name: keys
           secret: {secretName: workspace-routing-signing-keys}

@@ -40,8 +40,8 @@ prometheusRule:
 admissionPolicy:
   enabled: false
 
-# The login service of class oidc. It needs the Secrets workspace-routing-oidc-client
-# and workspace-routing-signing-keys; see docs/login.md.
+# The login service of class oidc. It needs the Secret workspace-routing-oidc-client; see docs/login.md.
+# The controller makes its signing key.
 login:
   enabled: false
   # Where browsers reach it, such as https://login.example.com.
@@ -50,6 +50,10 @@ login:
   clientID: ""
   scopes: [openid, email]
   groupsClaim: ""
+  # The claim that names people, if not email. They must not be able to change it. Set oidc.identity to name with it.
+  userClaim: ""
+  # Takes an email address that the provider does not call verified. Only for one at which people cannot choose theirs.
+  trustEmail: false
   # A ConfigMap whose key ca.crt holds the issuer's CA, if that is a private one.
   issuerCAConfigMap: ""
   replicas: 2

@@ -72,7 +72,8 @@ spec:
                     type: array
                   owner:
                     description: 'The owner: a user name in class openshift-oauth,
-                      a verified email address in class oidc.'
+                      a verified email address in class oidc unless oidc.identity
+                      is name.'
                     maxLength: 320
                     type: string
                   users:
@@ -124,7 +125,8 @@ spec:
                       attributes:
                         description: |-
                           Any JSON, copied to the status. The controller reads type: main, discoverable and secure, where
-                          true and "true" mean the same, and appProtocol: what the app itself speaks, http (the default), https or h2c.
+                          true and "true" mean the same; appProtocol: what the app itself speaks, http (the default), https or h2c;
+                          and appHost: the Host that the app sees behind the login of class oidc, public (the default) or localhost.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       exposure:

@@ -10,6 +10,11 @@
 {{- $root.Files.Get (printf "generated/%s.yaml" (last .)) | replace " namespace: workspace-routing\n" (printf " namespace: %q\n" $root.Release.Namespace) -}}
 {{- end -}}
 
+{{/* Takes text. Gives it as a container's argument, in which the kubelet would expand $(NAME) and halve $$. */}}
+{{- define "workspace-routing.argument" -}}
+{{- replace "$" "$$" . | quote -}}
+{{- end -}}
+
 {{/* The ConfigMap's data. */}}
 {{- define "workspace-routing.config" -}}
 {{- $data := dict -}}

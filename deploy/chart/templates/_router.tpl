@@ -20,9 +20,15 @@
   {{- $wanted := get (include "workspace-routing.config" . | fromYaml) "ingress.class" | trim | lower -}}
   {{- $classes := get (lookup "networking.k8s.io/v1" "IngressClass" "" "") "items" | default list -}}
   {{- $controller := "" -}}
+  {{- $newest := "" -}}
+  {{- /* Of several defaults the API server takes the newest, and of those the first by name, as they are listed. */ -}}
   {{- range $classes -}}
     {{- $implied := eq (dig "annotations" "ingressclass.kubernetes.io/is-default-class" "" .metadata) "true" -}}
-    {{- if ternary $implied (eq .metadata.name $wanted) (empty $wanted) }}{{ $controller = .spec.controller }}{{ end -}}
+    {{- $candidate := ternary $implied (eq .metadata.name $wanted) (empty $wanted) -}}
+    {{- if and $candidate (gt .metadata.creationTimestamp $newest) -}}
+      {{- $controller = .spec.controller -}}
+      {{- $newest = .metadata.creationTimestamp -}}
+    {{- end -}}
   {{- end -}}
   {{- $controller -}}
 {{- end -}}

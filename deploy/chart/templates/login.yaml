@@ -26,16 +26,23 @@ spec:
         - name: login
           args:
             - login
-            - {{ print "--url=" (required "set login.url, such as https://login.example.com" $login.url) | quote }}
-            - {{ print "--issuer=" (required "set login.issuer to the identity provider's URL" $login.issuer) | quote }}
-            - {{ print "--client-id=" (required "set login.clientID" $login.clientID) | quote }}
+            - {{ print "--url=" (required "set login.url, such as https://login.example.com" $login.url) | include "workspace-routing.argument" }}
+            - {{ print "--issuer=" (required "set login.issuer to the identity provider's URL" $login.issuer) | include "workspace-routing.argument" }}
+            - {{ print "--client-id=" (required "set login.clientID" $login.clientID) | include "workspace-routing.argument" }}
             - --client-secret-file=/etc/login/client/client-secret
             - --signing-keys=/etc/login/keys
             - --listen=:8080
             - --health-probe-bind-address=:8081
-            - {{ print "--scopes=" (join "," $login.scopes) | quote }}
+            - --metrics-bind-address=:8082
+            - {{ print "--scopes=" (join "," $login.scopes) | include "workspace-routing.argument" }}
             {{- with $login.groupsClaim }}
-            - {{ print "--groups-claim=" . | quote }}
+            - {{ print "--groups-claim=" . | include "workspace-routing.argument" }}
+            {{- end }}
+            {{- with $login.userClaim }}
+            - {{ print "--user-claim=" . | include "workspace-routing.argument" }}
+            {{- end }}
+            {{- if $login.trustEmail }}
+            - --trust-email
             {{- end }}
             {{- if $login.issuerCAConfigMap }}
             - --issuer-ca-file=/etc/login/issuer-ca/ca.crt
@@ -43,6 +50,7 @@ spec:
           ports:
             - {name: http, containerPort: 8080}
             - {name: health, containerPort: 8081}
+            - {name: metrics, containerPort: 8082}
           resources: {{ toJson $login.resources }}
           {{- include "workspace-routing.container" . | nindent 10 }}
           volumeMounts:
