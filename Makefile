@@ -18,9 +18,9 @@ help: ## List the targets
 build: ## Build bin/workspace-routing
 	go build -o bin/workspace-routing .
 
-demo: build cluster-tools ## Run a local cluster, router and sample workspace [ONCE=1] [PLATFORM=gateway]
-	go build -o bin/demo ./hack/demo
-	@$(WITH_TOOLS) exec bin/demo -controller bin/workspace-routing -platform '$(or $(PLATFORM),ingress)' $(if $(ONCE),-once)
+demo: build cluster-tools ## Run a local cluster, router and sample workspace [LOGIN=1] [ONCE=1] [PLATFORM=gateway]
+	go build -o bin/ ./hack/demo ./cmd/proxy
+	@$(WITH_TOOLS) exec bin/demo -controller bin/workspace-routing -proxy bin/proxy -platform '$(or $(PLATFORM),ingress)' $(if $(LOGIN),-login) $(if $(ONCE),-once)
 
 test: cluster-tools tools ## Run the tests [KUBERNETES_VERSION=1.29.4] [PACKAGES=./test] [TESTFLAGS='-run Name']
 	$(WITH_TOOLS) go test -count=1 -parallel 4 -timeout 40m $(or $(PACKAGES),./...) $(TESTFLAGS)

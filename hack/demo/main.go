@@ -7,9 +7,8 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"net"
+	"maps"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -18,7 +17,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,53 +26,73 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
+var (
+	program   = flag.String("controller", "bin/workspace-routing", "the program to run")
+	proxy     = flag.String("proxy", "bin/proxy", "the sidecar to run")
+	platform  = flag.String("platform", "ingress", "ingress or gateway")
+	withLogin = flag.Bool("login", false, "show a workspace behind a login")
+	once      = flag.Bool("once", false, "exit once the sample has been checked")
+)
+
+// demo is a cluster with a router.
+type demo struct {
+	cluster *localcluster.Cluster
+	router  *localcluster.Router
+}
+
 func main() {
-	controller := flag.String("controller", "bin/workspace-routing", "the program to run")
-	platform := flag.String("platform", "ingress", "ingress or gateway")
-	once := flag.Bool("once", false, "exit once the URL has answered")
 	flag.Parse()
 	ctrllog.SetLogger(logr.Discard())
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	if err := run(ctx, *controller, *platform, *once); err != nil && ctx.Err() == nil {
+	if err := run(ctx); err != nil && ctx.Err() == nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, program, platform string, once bool) (err error) {
-	if platform != "ingress" && platform != "gateway" {
-		return fmt.Errorf("PLATFORM is %q; the demo has ingress and gateway", platform)
+func run(ctx context.Context) (err error) {
+	if *platform != "ingress" && *platform != "gateway" {
+		return fmt.Errorf("PLATFORM is %q; the demo has ingress and gateway", *platform)
 	}
 	fmt.Println("Starting etcd, kube-apiserver and Traefik on loopback")
-	cluster, err := localcluster.Start(ctx, localcluster.Options{GatewayAPI: true, Controllers: true})
+	var d demo
+	if d.cluster, err = localcluster.Start(ctx, localcluster.Options{GatewayAPI: true, Controllers: true}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.cluster.Stop()) }()
+	if d.router, err = d.cluster.StartTraefik(ctx, true); err != nil {
+		return err
+	}
+	defer startKubelet(ctx, d.cluster).stop()
+	if *withLogin {
+		return d.showLogin(ctx)
+	}
+	return d.showShop(ctx)
+}
+
+func (d demo) showShop(ctx context.Context) error {
+	const sample = "config/samples/shop.yaml"
+	manifest, err := os.ReadFile(sample)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, cluster.Stop()) }()
-	router, err := cluster.StartTraefik(ctx, true)
-	if err != nil {
-		return err
-	}
-	fmt.Println("Starting the controller on platform", platform)
-	controller, err := startController(ctx, cluster, router, program, platform)
+	controller, err := d.startController(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer controller.Kill()
-
-	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "Hello from the workspace") }))
-	defer app.Close()
-	go backServices(ctx, cluster, app.Listener.Addr().(*net.TCPAddr).Port)
-
-	url, err := applySample(ctx, cluster)
+	routing, err := d.apply(ctx, sample, manifest)
 	if err != nil {
 		return fmt.Errorf("%w\nThe controller's log:\n%s", err, controller.Log())
 	}
-	if err := fetch(ctx, router, url); err != nil {
+	url := routing.Status.MainURL
+	fmt.Println("Fetching", url)
+	body, err := d.awaitStatus(ctx, url, http.StatusOK)
+	if err != nil {
 		return err
 	}
-	fmt.Printf("\nURL: %s\nexport KUBECONFIG=%s\n", url, cluster.Kubeconfig)
-	if !once {
+	fmt.Printf("  200 OK: %s\nURL: %s\nexport KUBECONFIG=%s\n", body, url, d.cluster.Kubeconfig)
+	if !*once {
 		kubectl, _ := exec.LookPath("kubectl")
 		fmt.Printf("%s get wr\n\nEvery workspace here is backed by the same small app. Ctrl-C ends everything.\n", kubectl)
 		<-ctx.Done()
@@ -83,44 +101,34 @@ func run(ctx context.Context, program, platform string, once bool) (err error) {
 }
 
 // startController runs the program with the rights that we ship.
-func startController(ctx context.Context, cluster *localcluster.Cluster, router *localcluster.Router, program, platform string) (*localcluster.Process, error) {
-	if err := cluster.Configure(ctx, localcluster.Name, map[string]string{
+func (d demo) startController(ctx context.Context, moreConfig map[string]string) (*localcluster.Process, error) {
+	fmt.Println("Starting the controller on platform", *platform)
+	config := map[string]string{
 		"cluster.routing.suffix":     localcluster.Suffix,
-		"cluster.routing.platform":   platform,
-		"cluster.routing.http_port":  strconv.Itoa(router.HTTPPort),
-		"cluster.routing.https_port": strconv.Itoa(router.HTTPSPort),
+		"cluster.routing.platform":   *platform,
+		"cluster.routing.http_port":  strconv.Itoa(d.router.HTTPPort),
+		"cluster.routing.https_port": strconv.Itoa(d.router.HTTPSPort),
 		"gateway.parent":             localcluster.Gateway,
-	}); err != nil {
+	}
+	maps.Copy(config, moreConfig)
+	if err := d.cluster.Configure(ctx, localcluster.Name, config); err != nil {
 		return nil, err
 	}
-	return cluster.StartController(ctx, program, "--leader-elect", "--health-probe-bind-address=0", "--metrics-bind-address=0")
+	return d.cluster.StartController(ctx, *program, "--leader-elect", "--health-probe-bind-address=0", "--metrics-bind-address=0")
 }
 
-// backServices stands in for the pods, since this cluster has no nodes.
-func backServices(ctx context.Context, cluster *localcluster.Cluster, port int) {
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		var services corev1.ServiceList
-		if cluster.List(ctx, &services, client.HasLabels{v1alpha1.LabelWorkspaceID}) != nil {
-			return
-		}
-		for i := range services.Items {
-			_ = cluster.Back(ctx, &services.Items[i], func(corev1.ServicePort) int { return port })
-		}
-	}, 500*time.Millisecond)
-}
-
-func applySample(ctx context.Context, cluster *localcluster.Cluster) (url string, err error) {
+// apply returns a sample's routing once it is Ready.
+func (d demo) apply(ctx context.Context, sample string, manifest []byte) (*v1alpha1.WorkspaceRouting, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
-	changes, err := cluster.Watch(ctx, &v1alpha1.WorkspaceRoutingList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	changes, err := d.cluster.Watch(ctx, &v1alpha1.WorkspaceRoutingList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer changes.Stop()
-	const sample = "config/samples/shop.yaml"
 	fmt.Println("Applying", sample)
-	if _, err := cluster.Kubectl(ctx, "", "apply", "-f", sample); err != nil {
-		return "", err
+	if _, err := d.cluster.Kubectl(ctx, string(manifest), "apply", "-f", "-"); err != nil {
+		return nil, err
 	}
 	for change := range changes.ResultChan() {
 		routing, ok := change.Object.(*v1alpha1.WorkspaceRouting)
@@ -129,29 +137,31 @@ func applySample(ctx context.Context, cluster *localcluster.Cluster) (url string
 		}
 		fmt.Printf("  %-10s %s%s\n", routing.Status.Phase, routing.Status.MainURL, routing.Status.Message)
 		if routing.Status.Phase == v1alpha1.PhaseReady {
-			return routing.Status.MainURL, nil
+			return routing, nil
 		}
 	}
-	return "", errors.New("the sample did not become Ready")
+	return nil, errors.New("the sample did not become Ready")
 }
 
-// fetch allows for the stand-in pod, which comes a moment after Ready.
-func fetch(ctx context.Context, router *localcluster.Router, url string) error {
-	fmt.Println("Fetching", url)
-	return wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+// awaitStatus allows for the stand-in pod, which comes a moment after Ready.
+func (d demo) awaitStatus(ctx context.Context, url string, status int) (body []byte, err error) {
+	transport := d.router.Transport()
+	defer transport.CloseIdleConnections()
+	err = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 		if err != nil {
 			return false, err
 		}
-		response, err := router.Transport().RoundTrip(request)
+		response, err := transport.RoundTrip(request)
 		if err != nil {
 			return false, err
 		}
 		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
-		if response.StatusCode == http.StatusOK {
-			fmt.Printf("  %s: %s", response.Status, body)
-		}
-		return response.StatusCode == http.StatusOK, err
+		body, err = io.ReadAll(response.Body)
+		return response.StatusCode == status, err
 	})
+	if err != nil {
+		return nil, fmt.Errorf("%s does not answer %d: %w", url, status, err)
+	}
+	return body, nil
 }
