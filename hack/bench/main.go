@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/go-logr/logr"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -19,6 +20,8 @@ import (
 var (
 	controllerPath = flag.String("controller", "bin/workspace-routing", "the program to measure")
 	proxyPath      = flag.String("proxy", "bin/proxy", "the sidecar to measure")
+	peerPath       = flag.String("peer", "bin/peer/bin/oauth2-proxy", "the oauth2-proxy to measure beside it")
+	loadTime       = flag.Duration("load", 5*time.Second, "how long each proxy is under load in a run")
 	runs           = flag.Int("runs", 3, "runs of each measurement")
 	small          = flag.Int("small", 1000, "routings in a rush")
 	large          = flag.Int("large", 10000, "routings at scale")
@@ -97,6 +100,9 @@ func run(ctx context.Context) error {
 	s.ratio("CPU for each routing, in one namespace / spread out", "crowd: "+controllerCPU, "rush: "+controllerCPU)
 	s.ratio("CPU for each routing, at scale / in a rush", "scale: "+controllerCPU, "rush: "+controllerCPU)
 	s.ratio("memory with clutter / without", "clutter: peak MiB with", "clutter: peak MiB without")
-	s.ratio("sidecar's throughput / a bare proxy's", "sidecar: requests/s", "sidecar: requests/s of a bare proxy")
+	s.ratio("sidecar's throughput / a bare proxy's", throughput, throughput+ofBare)
+	s.ratio("sidecar's throughput / oauth2-proxy's", throughput, throughput+ofPeer)
+	s.ratio("sidecar's CPU for each request / oauth2-proxy's", requestCPU, requestCPU+ofPeer)
+	s.ratio("sidecar's memory / oauth2-proxy's", proxyPeak, proxyPeak+ofPeer)
 	return nil
 }

@@ -2,26 +2,39 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
-	"github.com/go-jose/go-jose/v4"
-
-	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/access/web"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
+
+// The measures of a proxy. Those of the others end in ofBare or ofPeer.
+const (
+	throughput = "sidecar: requests/s"
+	requestCPU = "sidecar: CPU, µs for each request"
+	proxyPeak  = "sidecar: peak MiB"
+	ofBare     = " of a bare proxy"
+	ofPeer     = " of oauth2-proxy"
+)
+
+const warmUp = time.Second
+
+// contender is a proxy, ready to start in front of the app.
+type contender struct {
+	suffix, program string
+	args            []string
+	// listenFlag takes its address.
+	listenFlag string
+	hasLogin   bool
+}
 
 // bareProxy is Go's reverse proxy, changed only to keep its connections open.
 func bareProxy(ctx context.Context) error {
@@ -34,63 +47,85 @@ func bareProxy(ctx context.Context) error {
 	return web.Serve(ctx, *listen, proxy)
 }
 
-// sidecar alternates the bare proxy and ours, each as its own process, with a logged-in client.
+// sidecar puts a bare proxy, oauth2-proxy and ours in turn in front of one app, each as its own process.
 func sidecar(ctx context.Context, s samples) error {
-	body := strings.Repeat("x", 4096)
-	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }))
-	defer app.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	directory, err := os.MkdirTemp("", "bench-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(directory)
+	app, err := startApp(ctx)
+	if err != nil {
+		return err
+	}
+	peer, peerErr := newPeer(ctx, app)
+	ours, oursErr := newSidecar(ctx, app, directory)
+	if err := errors.Join(peerErr, oursErr); err != nil {
+		return err
+	}
+	bare := contender{suffix: ofBare, program: os.Args[0], args: []string{"-bare-proxy-to=" + app.url()}, listenFlag: "-listen"}
+	for _, c := range []contender{bare, peer, ours} {
+		if err := c.run(ctx, s, app, directory); err != nil {
+			return fmt.Errorf("%s: %w", c.program, err)
+		}
+	}
+	return nil
+}
 
-	const host = "web-hash.example.com"
-	key, who := []byte(body[:32]), access.Identity{User: "owner@example.com"}
-	policy, policyErr := json.Marshal(access.Policy{
-		People:    access.People{Users: []string{who.User}},
-		Endpoints: map[string]access.Endpoint{"hash": {App: access.App{Port: int32(app.Listener.Addr().(*net.TCPAddr).Port)}}},
-	})
-	session, sessionErr := access.Sign(jose.SigningKey{Algorithm: jose.HS256, Key: key}, access.SessionType, "https://"+host, time.Now().Add(time.Hour), who)
-	if err := errors.Join(policyErr, sessionErr,
-		os.WriteFile(filepath.Join(directory, access.PolicyFile), policy, 0o600),
-		os.WriteFile(filepath.Join(directory, access.SessionKeyFile), key, 0o600)); err != nil {
+func (c contender) run(ctx context.Context, s samples, app *cannedApp, directory string) error {
+	address, _, err := localcluster.FreeAddress(ctx)
+	if err != nil {
+		return err
+	}
+	process, err := localcluster.Run(filepath.Join(directory, "log"), nil, c.program, append(c.args, c.listenFlag+"="+address)...)
+	if err != nil {
+		return err
+	}
+	defer process.Kill()
+	if err := await(ctx, "it listens", func() bool {
+		_, exited := process.Exited()
+		connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		return err == nil && connection.Close() == nil || exited
+	}); err != nil {
+		return err
+	}
+	if err := c.measure(ctx, s, app, address, process.PID()); err != nil {
+		return fmt.Errorf("%w\nIts log:\n%.2000s", err, process.Log())
+	}
+	return nil
+}
+
+func (c contender) measure(ctx context.Context, s samples, app *cannedApp, address string, pid int) (err error) {
+	var cookies []*http.Cookie
+	if c.hasLogin {
+		if cookies, err = logIn(ctx, address); err != nil {
+			return err
+		}
+		if _, err := load(ctx, address, nil, warmUp); !errors.Is(err, errNotTheApp) {
+			return errors.Join(errors.New("a request with no session was not refused"), err)
+		}
+	}
+	if _, err := load(ctx, address, cookies, warmUp); err != nil {
 		return err
 	}
 
-	measure := func(suffix, program, flag string) error {
-		address, _, err := localcluster.FreeAddress(ctx)
-		if err != nil {
-			return err
-		}
-		process, err := localcluster.Run(filepath.Join(directory, "log"), nil, program, flag, "-listen="+address)
-		if err != nil {
-			return err
-		}
-		defer process.Kill()
-		transport := &http.Transport{MaxIdleConnsPerHost: workers}
-		get := func(int) error {
-			request := &http.Request{Host: host, URL: &url.URL{Scheme: "http", Host: address}, Header: http.Header{"Cookie": {access.SessionCookie + "=" + session}}}
-			response, err := transport.RoundTrip(request.WithContext(ctx))
-			if err != nil {
-				return err
-			}
-			defer response.Body.Close()
-			if n, err := io.Copy(io.Discard, response.Body); err != nil || int(n) != len(body) {
-				return errors.Join(err, fmt.Errorf("%s with %d bytes", response.Status, n))
-			}
-			return nil
-		}
-		if err := await(ctx, "the proxy answers", func() bool { return get(0) == nil }); err != nil {
-			return err
-		}
-		const requests = 30000
-		start := time.Now()
-		err = parallel(ctx, requests, get)
-		s.add("sidecar: requests/s"+suffix, requests/time.Since(start).Seconds())
-		_, peak, usageErr := usage(process.PID())
-		s.add("sidecar: peak MiB"+suffix, peak)
-		return errors.Join(err, usageErr)
+	proxyBefore, _, proxyErr := usage(pid)
+	ownBefore, _, ownErr := usage(os.Getpid())
+	connectionsBefore, start := app.connections.Load(), time.Now()
+	requests, err := load(ctx, address, cookies, *loadTime)
+	seconds := time.Since(start).Seconds()
+	if err := errors.Join(err, proxyErr, ownErr); err != nil {
+		return err
 	}
-	return errors.Join(measure(" of a bare proxy", os.Args[0], "-bare-proxy-to="+app.URL), measure("", *proxyPath, "-directory="+directory))
+	proxyAfter, peak, proxyErr := usage(pid)
+	ownAfter, _, ownErr := usage(os.Getpid())
+
+	s.add(throughput+c.suffix, requests/seconds)
+	s.add(requestCPU+c.suffix, (proxyAfter-proxyBefore)*1e6/requests)
+	s.add(proxyPeak+c.suffix, peak)
+	s.add("sidecar: client and app, µs a request"+c.suffix, (ownAfter-ownBefore)*1e6/requests)
+	s.add("sidecar: % of requests that dial the app"+c.suffix, float64(app.connections.Load()-connectionsBefore)*100/requests)
+	return errors.Join(proxyErr, ownErr)
 }
