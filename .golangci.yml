@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [browser, upgrade]
+  build-tags: [apps, browser, upgrade]
 linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]

@@ -10,7 +10,7 @@ include hack/tools.mk
 
 APIDIFF := $(CURDIR)/bin/apidiff
 
-.PHONY: help build demo test test-unit test-race test-upgrade test-browser chaos bench lint generate check-generated
+.PHONY: help build demo test test-unit test-race test-upgrade test-browser test-apps chaos bench lint generate check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -46,8 +46,14 @@ test-upgrade: cluster-tools tools $(APIDIFF) ## Install this code over the relea
 $(APIDIFF):
 	GOBIN=$(CURDIR)/bin go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261009195045-ca0d7ba23607
 
-test-browser: cluster-tools ## Log in with headless Chromium, from PATH or CHROMIUM
-	$(WITH_TOOLS) go test -count=1 -tags browser -run Browser ./test
+# Both have both tags, so that ./test is compiled once.
+BROWSER_TEST = $(WITH_NODE) go test -count=1 -timeout 30m -tags apps,browser ./test
+
+test-browser: cluster-tools browser-tools ## Log in with headless Chromium, from PATH or CHROMIUM [SCREENSHOTS=/folder] [TESTFLAGS='-v -scenarios Back']
+	$(BROWSER_TEST) -run '^TestBrowser$$' $(TESTFLAGS)
+
+test-apps: cluster-tools browser-tools apps ## Work in code-server, JupyterLab and Vite behind the login, in Chromium [TESTFLAGS='-v -scenarios Vite']
+	$(BROWSER_TEST) -run '^TestApps$$' $(TESTFLAGS)
 
 chaos: cluster-tools ## Run the chaos test for longer [SEED=1] [STEPS=3000]
 	$(WITH_TOOLS) go test -count=1 -timeout 0 -run Chaos -v ./test -chaos.seed $(or $(SEED),$$RANDOM) -chaos.steps $(or $(STEPS),3000)
@@ -59,7 +65,7 @@ bench: cluster-tools ## Measure speed, requests and memory [BENCHFLAGS='-only ru
 
 # The linter's cache holds file names, so it cannot be shared with another checkout.
 lint: tools ## Run go vet and golangci-lint
-	go vet -tags browser,upgrade ./...
+	go vet -tags apps,browser,upgrade ./...
 	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache $(TOOLS)/golangci-lint run
 
 generate: $(CONTROLLER_GEN) tools ## Regenerate code, install files and reference pages

@@ -4,6 +4,11 @@ TOOLS := $(CURDIR)/bin/tools/bin
 CONTROLLER_GEN := $(CURDIR)/bin/controller-gen
 # Tests, the demo and the benchmark find their programs here.
 WITH_TOOLS := PATH="$(CLUSTER_TOOLS)/bin:$(TOOLS):$$PATH"
+NODE := $(CURDIR)/bin/node
+NODE_VERSION := 22.22.2
+NPM_PACKAGES := $(CURDIR)/bin/npm
+APPS := $(CURDIR)/bin/apps
+WITH_NODE := PATH="$(CLUSTER_TOOLS)/bin:$(NODE)/bin:$$PATH" NODE_PATH="$(NPM_PACKAGES)/node_modules" APPS="$(APPS)"
 
 # conda-forge has no etcd for Arm, and no Kubernetes for Intel Macs or Arm Linux. CONDA_HAS= builds both on any machine.
 MACHINE := $(shell uname -sm | tr ' ' -)
@@ -23,7 +28,7 @@ else
 CLUSTER_PACKAGES += etcd=3.4.16
 endif
 
-.PHONY: cluster-tools tools lint-workflows
+.PHONY: cluster-tools tools node browser-tools apps lint-workflows
 
 cluster-tools:
 	@hack/tools.sh $(CLUSTER_TOOLS) $(CLUSTER_PACKAGES) traefik=3.7.1
@@ -31,6 +36,19 @@ cluster-tools:
 
 tools:
 	@hack/tools.sh $(CURDIR)/bin/tools golangci-lint=2.12.2 kustomize=5.8.1 kubernetes-helm=4.2.0
+
+node:
+	@hack/tools.sh $(NODE) nodejs=$(NODE_VERSION)
+
+browser-tools: $(NPM_PACKAGES)/node_modules/.package-lock.json
+
+$(NPM_PACKAGES)/node_modules/.package-lock.json: test/browser/package.json test/browser/package-lock.json | node
+	mkdir -p $(NPM_PACKAGES)
+	cp $^ $(NPM_PACKAGES)
+	$(WITH_NODE) npm ci --prefix $(NPM_PACKAGES) --include=dev --ignore-scripts --no-audit --no-fund --no-update-notifier
+
+apps:
+	@hack/tools.sh $(APPS) code-server=4.114.0 nodejs=$(NODE_VERSION) jupyterlab=4.6.4 jupyter_server=2.21.1 ipykernel=7.4.0 python=3.13.16
 
 $(CONTROLLER_GEN):
 	GOBIN=$(CURDIR)/bin go install sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0

@@ -192,6 +192,7 @@ func TestARestoredRoutingKeepsTheLoginThatItGotByDefault(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := begin(t, openShift, settings{"default_class": "oidc", "oidc.login_url": "https://login.example.com", "oidc.image": "example.com/sidecar:1"})
+			equal(t, "writes at the start, for the signing key", w.writes(), []string{"create secrets"})
 			w.apply("shop", owner, endpoints(secure))
 			r := w.await("shop", preparing)
 			equal(t, "writes", w.writes(), []string{

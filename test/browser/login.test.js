@@ -1,0 +1,362 @@
+// The login as a person meets it. TestBrowser sets the scene.
+const assert = require("node:assert/strict");
+const { test, before } = require("node:test");
+const { startApp } = require("./app.js");
+const { scene, patience, newTab, fillForm, logIn, loseSession, cue, eventually, screenshot } = require("./stage.js");
+
+const { shop, blog, growing, outside } = scene.urls;
+const ana = "ana@example.com";
+const hello = `Hello, ${ana}`;
+
+let seen;
+before(async () => {
+  seen = await startApp(scene.ports.app);
+});
+
+// scenario runs a test in a new profile. No page may break its content security policy or throw, and the app never sees a stranger.
+function scenario(name, run, options) {
+  // The limit is for scripts in a page, which Playwright waits for without one.
+  test(name, { timeout: 3 * patience }, async (t) => {
+    const tab = await newTab(t, { viewport: { width: 800, height: 520 }, ...options });
+    const log = { requests: [], complaints: [] };
+    tab.context().on("request", (request) => log.requests.push(request.url()));
+    tab.context().on("weberror", (thrown) => log.complaints.push(thrown.error().message));
+    tab.context().on("console", (message) => /Content.Security.Policy/i.test(message.text()) && log.complaints.push(message.text()));
+    seen.length = 0;
+    await run(tab, log);
+    assert.deepEqual(log.complaints, []);
+    assert.deepEqual(seen.filter((request) => request.origin !== outside.web && request.headers["x-forwarded-email"] !== ana), []);
+  });
+}
+
+// shows waits for a heading in a tab or a frame.
+const shows = (where, name) => where.getByRole("heading", { name, exact: true }).waitFor();
+const click = (where, name) => where.getByRole("link", { name, exact: true }).click();
+const atForm = (tab) => shows(tab, "Sign-in");
+const open = (tab, url) => tab.goto(url, { waitUntil: "commit" });
+
+async function isAt(tab, url) {
+  await tab.waitForURL(url);
+  await shows(tab, hello);
+}
+
+// addFrame returns a new frame once it has loaded, or failed to.
+async function addFrame(tab, src) {
+  const element = await tab.evaluateHandle((src) => {
+    const frame = Object.assign(document.createElement("iframe"), { src, width: 700, height: 400 });
+    return new Promise((resolve) => (document.body.appendChild(frame).onload = () => resolve(frame)));
+  }, src);
+  return element.contentFrame();
+}
+
+async function followLink(tab, href) {
+  await tab.evaluate((href) => document.body.append(Object.assign(document.createElement("a"), { href, textContent: "a link" })), href);
+  await click(tab, "a link");
+}
+
+// ask fetches from a page, with cookies.
+function ask(tab, url, options) {
+  return tab.evaluate(async ([url, options]) => {
+    const answer = await fetch(url, { credentials: "include", ...options });
+    return `${answer.status} ${await answer.text()}`;
+  }, [url, options]);
+}
+
+// openSocket returns a WebSocket that has echoed.
+function openSocket(tab, url) {
+  return tab.evaluateHandle((url) => new Promise((resolve, reject) => {
+    const socket = new WebSocket(url);
+    socket.onopen = () => socket.send("hello");
+    socket.onmessage = () => resolve(socket);
+    socket.onclose = () => reject(new Error(`no WebSocket to ${url}`));
+  }), url);
+}
+
+async function installWorker(tab) {
+  await tab.evaluate(() => navigator.serviceWorker.register("/worker.js"));
+  await tab.waitForFunction(() => navigator.serviceWorker.controller);
+}
+
+async function signOut(tab) {
+  await tab.getByRole("button", { name: "Sign out" }).click();
+  await shows(tab, "You are signed out of the login service");
+  await tab.waitForFunction(() => [...document.querySelectorAll("li span")].every((outcome) => outcome.textContent === "signed out"));
+}
+
+scenario("this browser blocks third-party cookies, and the provider refuses frames", async (tab) => {
+  const cookiesAt = (url) => seen.find((request) => request.origin + request.url === url).headers.cookie;
+  await tab.goto(outside.web);
+  await tab.evaluate(() => (document.cookie = "probe=1; Secure; SameSite=None"));
+  await addFrame(tab, `${outside.web}/first-party`);
+  assert.equal(cookiesAt(`${outside.web}/first-party`), "probe=1");
+
+  await logIn(tab, shop.editor);
+  await addFrame(tab, `${outside.web}/framed`);
+  await ask(tab, `${outside.web}/fetched`);
+  assert.deepEqual([cookiesAt(`${outside.web}/framed`), cookiesAt(`${outside.web}/fetched`)], [undefined, undefined]);
+  assert.equal((await fetch(`${scene.issuer}/auth`)).headers.get("X-Frame-Options"), "DENY");
+});
+
+scenario("the owner lands at their URL, with its fragment", async (tab) => {
+  const url = `${shop.editor}/deep/link?a=b%20c#top`;
+  await logIn(tab, url);
+  await isAt(tab, url);
+  assert.deepEqual(seen.map(({ url, headers }) => [url, headers["x-forwarded-email"], headers.cookie]), [["/deep/link?a=b%20c", ana, undefined]]);
+});
+
+scenario("a stranger is refused, and switches account", async (tab, log) => {
+  const url = `${shop.editor}/deep?a=b#top`;
+  await open(tab, url);
+  await fillForm(tab, "eve");
+  await shows(tab, "You have no access");
+  assert.match(await tab.innerText("main"), /eve@example\.com/);
+  assert.equal(await tab.getByRole("link", { name: "Get help" }).getAttribute("href"), scene.supportURL);
+  assert.deepEqual(log.requests.filter((asked) => asked.startsWith(shop.editor)), [`${shop.editor}/deep?a=b`]);
+  await screenshot(tab, "no access");
+
+  await click(tab, "Switch account");
+  await fillForm(tab, "ana");
+  await isAt(tab, url);
+});
+
+scenario("the editor frames a preview that was never opened, or has lost its session", async (tab) => {
+  await logIn(tab, shop.editor);
+  await shows(await addFrame(tab, shop.preview), hello);
+  await loseSession(tab, shop.preview);
+  const frame = await addFrame(tab, `${shop.preview}/page#top`);
+  await isAt(frame, `${shop.preview}/page#top`);
+});
+
+scenario("a page fetches from, posts to and opens a WebSocket to an API that was never opened", async (tab) => {
+  await logIn(tab, shop.editor);
+  assert.equal(await ask(tab, `${shop.api}/user`), `200 ${ana}`);
+
+  const network = await tab.context().newCDPSession(tab);
+  const preflights = [];
+  network.on("Network.responseReceived", ({ type, response }) => type === "Preflight" && preflights.push(response.status));
+  await network.send("Network.enable");
+  assert.equal(await ask(tab, shop.api, { method: "POST", headers: { "Content-Type": "application/json" }, body: '{"a":1}' }), '200 {"a":1}');
+  await eventually("the browser reports its preflight", () => preflights.length > 0);
+  assert.deepEqual(preflights, [204]);
+
+  await openSocket(tab, `${shop.api}/socket`);
+  assert.deepEqual(seen.filter(({ origin }) => origin === shop.api).map(({ method, url }) => `${method} ${url}`), ["GET /user", "POST /", "GET /socket"]);
+});
+
+scenario("another workspace's page cannot frame, post to or open a WebSocket to this one", async (tab, log) => {
+  await logIn(tab, shop.api);
+  await open(tab, blog.editor);
+  await shows(tab, hello);
+  seen.length = 0;
+  await addFrame(tab, shop.api);
+  await eventually("the browser refuses the frame", () => log.complaints.length > 0);
+  assert.match(log.complaints.pop(), /frame-ancestors/);
+  await assert.rejects(ask(tab, shop.api, { method: "POST", body: "plain" }), /Failed to fetch/);
+  await assert.rejects(ask(tab, shop.api, { method: "POST", headers: { "Content-Type": "application/json" }, body: "{}" }), /Failed to fetch/);
+  await assert.rejects(openSocket(tab, shop.api), /no WebSocket/);
+  assert.deepEqual(seen, []);
+
+  await tab.evaluate((action) => document.body.appendChild(Object.assign(document.createElement("form"), { action, method: "post" })).submit(), shop.api);
+  await shows(tab, "This request was blocked");
+  await screenshot(tab, "blocked");
+});
+
+scenario("a link leads to an app whose service worker passes requests on, and only its workspace can frame it", async (tab, log) => {
+  await logIn(tab, shop.preview);
+  await installWorker(tab);
+  for (const from of [outside.web, blog.editor, shop.editor]) {
+    await open(tab, from);
+    await tab.getByRole("heading", { name: "Hello" }).waitFor();
+    const [answer] = await Promise.all([tab.waitForResponse(`${shop.preview}/linked`), followLink(tab, `${shop.preview}/linked`)]);
+    assert.deepEqual([answer.status(), answer.fromServiceWorker()], [200, true]);
+    await isAt(tab, `${shop.preview}/linked`);
+  }
+  const linked = seen.filter(({ url }) => url === "/linked").map(({ headers }) => `${headers["sec-fetch-mode"]} ${headers["sec-fetch-dest"]}`);
+  assert.deepEqual(linked, Array(3).fill("navigate empty"));
+
+  await open(tab, shop.editor);
+  await shows(tab, hello);
+  await shows(await addFrame(tab, shop.preview), hello);
+  for (const from of [outside.web, blog.editor]) {
+    await tab.goto(from);
+    const frame = await addFrame(tab, `${shop.preview}/framed`);
+    await eventually(`the browser refuses the frame in ${from}`, () => log.complaints.length > 0);
+    assert.match(log.complaints.pop(), /frame-ancestors/);
+    assert.equal(frame.url(), "chrome-error://chromewebdata/");
+  }
+});
+
+scenario("an app with a service worker logs in again, in a tab and in a frame", async (tab) => {
+  await logIn(tab, shop.preview);
+  await installWorker(tab);
+  await loseSession(tab, shop.preview);
+  await open(tab, `${shop.preview}/again#top`);
+  await isAt(tab, `${shop.preview}/again#top`);
+
+  await open(tab, shop.editor);
+  await shows(tab, hello);
+  await loseSession(tab, shop.preview);
+  await isAt(await addFrame(tab, `${shop.preview}/framed#top`), `${shop.preview}/framed#top`);
+});
+
+scenario("a second workspace needs no trip to the provider, and Back returns from it", async (tab, log) => {
+  await logIn(tab, shop.editor);
+  log.requests.length = 0;
+  await followLink(tab, `${blog.editor}/post#top`);
+  await isAt(tab, `${blog.editor}/post#top`);
+  assert.deepEqual(log.requests.filter((url) => url.startsWith(scene.issuer)), []);
+  await tab.goBack();
+  await isAt(tab, `${shop.editor}/`);
+});
+
+scenario("Back leaves the provider's form, and after a login no step of ours is a dead end", async (tab, log) => {
+  const url = `${shop.editor}/page?a=b`;
+  await tab.goto(outside.web);
+  await followLink(tab, url);
+  await atForm(tab);
+  await tab.goBack();
+  await shows(tab, "Hello, nobody");
+  await tab.goForward();
+  await fillForm(tab, "ana");
+  await isAt(tab, url);
+
+  const { entries } = await (await tab.context().newCDPSession(tab)).send("Page.getNavigationHistory");
+  assert.deepEqual(entries.map((entry) => entry.url).filter((at) => !at.startsWith(scene.issuer)), ["about:blank", `${outside.web}/`, url]);
+  // What the provider shows for a form that has been sent is its own affair.
+  await tab.goBack();
+  assert.equal(new URL(tab.url()).origin, scene.issuer);
+  await tab.goForward();
+  await isAt(tab, url);
+
+  // Other providers answer Back by sending the browser to one of these again.
+  const steps = log.requests.filter((asked) => asked.startsWith(scene.loginURL) || asked.startsWith(`${shop.editor}/.workspace-routing/callback`));
+  assert.deepEqual(steps.map((step) => new URL(step).pathname), ["/start", "/callback", "/start", "/.workspace-routing/callback"]);
+  for (const step of steps) {
+    await open(tab, step);
+    await isAt(tab, url);
+  }
+});
+
+scenario("twelve tabs wait at the provider's form, and each ends at its URL", async (first) => {
+  const tabs = new Map();
+  for (let i = 0; i < 12; i++) tabs.set(`${shop.editor}/tab/${i}#${i}`, i === 0 ? first : await first.context().newPage());
+  await Promise.all([...tabs].map(([url, tab]) => open(tab, url).then(() => atForm(tab))));
+  for (const [url, tab] of tabs) {
+    await fillForm(tab, "ana", { consent: tab === first });
+    await isAt(tab, url);
+  }
+});
+
+scenario("a form that was left too long ends at its URL through one link", async (tab) => {
+  const url = `${shop.editor}/page?a=b#top`;
+  await open(tab, url);
+  await atForm(tab);
+  await tab.context().clearCookies({ name: /^__Host-workspace-routing-/ });
+  await fillForm(tab, "ana");
+  await shows(tab, "This login has expired");
+  await screenshot(tab, "expired");
+  await click(tab, "Try again");
+  await isAt(tab, url);
+});
+
+scenario("signing out ends the sessions at the login service and at both workspaces, and cuts their WebSockets", async (tab) => {
+  const others = [];
+  await logIn(tab, shop.editor);
+  for (const url of [shop.preview, blog.editor]) {
+    const other = await tab.context().newPage();
+    await open(other, url);
+    await shows(other, hello);
+    others.push([other, await openSocket(other, url)]);
+  }
+  await open(tab, `${scene.loginURL}/logout`);
+  await shows(tab, "Sign out?");
+  await screenshot(tab, "sign out");
+  await signOut(tab);
+  assert.deepEqual((await tab.locator("li a").allInnerTexts()).map((name) => name.split("/")[1]).sort(), ["blog", "shop"]);
+  await screenshot(tab, "signed out");
+  for (const [other, socket] of others) {
+    await other.waitForFunction((socket) => socket.readyState === WebSocket.CLOSED, socket, { polling: 100 });
+    assert.match(await ask(other, "/user"), /^401 /);
+  }
+
+  await click(tab, "Sign out at the identity provider");
+  await tab.getByRole("button", { name: "Yes, sign me out" }).click();
+  await shows(tab, "Sign-out Success");
+  for (const url of [shop.editor, blog.editor]) {
+    await open(tab, url);
+    await atForm(tab);
+  }
+});
+
+scenario("a workspace's own link signs out there at once, and leads on to the rest", async (tab) => {
+  await logIn(tab, shop.editor);
+  const other = await tab.context().newPage();
+  await other.goto(shop.preview);
+  await followLink(tab, "/.workspace-routing/logout");
+  await shows(tab, "Sign out?");
+  assert.match(await ask(other, "/user"), /^401 /);
+  await signOut(tab);
+
+  const frame = await addFrame(other, shop.api);
+  await shows(frame, "You are not logged in");
+  await screenshot(other, "frame not logged in");
+});
+
+scenario("without scripts, links lead in and out", async (tab) => {
+  await open(tab, `${shop.editor}/page`);
+  await shows(tab, "Logging you in");
+  await screenshot(tab, "leaving");
+  await click(tab, "Continue");
+  await fillForm(tab, "ana");
+  await shows(tab, "Opening the workspace");
+  await screenshot(tab, "arriving");
+  await click(tab, "Continue");
+  await isAt(tab, `${shop.editor}/page`);
+
+  await open(tab, scene.loginURL);
+  await screenshot(tab, "login service");
+  await click(tab, "Sign out");
+  await tab.getByRole("button", { name: "Sign out" }).click();
+  await shows(tab, "You are signed out of the login service");
+  await screenshot(tab, "signed out without scripts");
+  await tab.getByRole("link", { name: "/shop" }).click();
+  await shows(tab, "You are signed out of this workspace");
+  await screenshot(tab, "signed out of one");
+  await open(tab, shop.editor);
+  await shows(tab, "Logging you in");
+}, { javaScriptEnabled: false });
+
+scenario("the page for an app that does not answer names the port and goes on by itself, in a tab and in a frame", async (tab) => {
+  await logIn(tab, `${shop.late}/page#top`);
+  const editor = await tab.context().newPage();
+  await editor.goto(shop.editor);
+  const frame = await addFrame(editor, `${shop.late}/page#top`);
+  for (const where of [tab, frame]) {
+    await shows(where, "The app does not answer");
+    assert.match(await where.innerText("main"), new RegExp(`port ${scene.ports.late}\\b`));
+  }
+  await screenshot(tab, "no app");
+  await startApp(scene.ports.late);
+  for (const where of [tab, frame]) await isAt(where, `${shop.late}/page#top`);
+});
+
+scenario("the editor frames endpoints that were added after the login", async (tab) => {
+  await logIn(tab, growing.editor);
+  const { first } = (await cue("add-first")).growing;
+
+  // The sidecar has not heard of it, and the login service gets no cookie in a frame.
+  const early = await addFrame(tab, `${first}/page`);
+  await shows(early, "You are not logged in");
+  const [opened] = await Promise.all([tab.context().waitForEvent("page"), click(early, "Log in")]);
+  await isAt(opened, `${first}/page`);
+  await shows(await addFrame(tab, first), hello);
+
+  const { second, third } = (await cue("add-more-with-policy")).growing;
+  await shows(await addFrame(tab, second), hello);
+
+  // A fetch cannot log in, so the next page load does that for it.
+  assert.match(await ask(tab, `${third}/user`), /^401 /);
+  await open(tab, `${growing.editor}/next#top`);
+  await isAt(tab, `${growing.editor}/next#top`);
+  assert.equal(await ask(tab, `${third}/user`), `200 ${ana}`);
+});

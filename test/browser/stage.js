@@ -1,0 +1,94 @@
+// What the scripts share: the scene that the Go test has set, one Chromium, and the steps of a login.
+const assert = require("node:assert/strict");
+const { execFileSync } = require("node:child_process");
+const { X509Certificate, hash } = require("node:crypto");
+const path = require("node:path");
+const { before, after } = require("node:test");
+const { setTimeout: sleep } = require("node:timers/promises");
+const { chromium } = require("playwright-core");
+
+const scene = JSON.parse(process.env.SCENE);
+// It is generous, because machines are slow and a passing test never waits it out.
+const patience = 60_000;
+
+let browser;
+before(async () => {
+  const key = new X509Certificate(scene.certificate).publicKey.export({ type: "spki", format: "der" });
+  browser = await chromium.launch({
+    executablePath: execFileSync("which", [process.env.CHROMIUM || "chromium"], { encoding: "utf8" }).trim(),
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      "--no-proxy-server",
+      "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      // Ignoring all certificate errors would also turn off the cache.
+      `--ignore-certificate-errors-spki-list=${hash("sha256", key, "base64")}`,
+      "--test-third-party-cookie-phaseout",
+      // Starting fewer processes nearly halves the time. The rules for origins and cookies stay the same.
+      "--disable-site-isolation-trials",
+      "--renderer-process-limit=1",
+      // This replaces Playwright's list, which turns off the partitioning of storage. The first two are from there.
+      "--disable-features=AvoidUnnecessaryBeforeUnloadCheckSync,PaintHolding,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+    ],
+  });
+});
+after(() => browser?.close());
+
+// newTab opens a tab in a profile of its own. Nothing may intercept its requests, or Playwright would answer preflights itself.
+async function newTab(t, options) {
+  const profile = await browser.newContext({ reducedMotion: "reduce", ...options });
+  profile.setDefaultTimeout(patience);
+  t.after(async () => {
+    if (!t.passed) for (const tab of profile.pages()) await describe(t, tab);
+    await profile.close();
+  });
+  return profile.newPage();
+}
+
+async function describe(t, tab) {
+  for (const frame of tab.frames()) {
+    const text = await frame.locator("body").innerText({ timeout: 1000 }).catch(() => "");
+    console.log(`${t.name}: ${frame.url().slice(0, 150)} shows ${JSON.stringify(text.slice(0, 500))}`);
+  }
+  await screenshot(tab, `failed ${t.name}`);
+}
+
+// fillForm gets through the provider's form and the consent page that it shows each person once.
+async function fillForm(tab, name, { consent = true } = {}) {
+  await tab.getByPlaceholder("Enter any login").fill(name);
+  await tab.getByPlaceholder("and password").fill("any");
+  await tab.keyboard.press("Enter");
+  if (consent) await tab.getByRole("button", { name: "Continue" }).press("Enter");
+}
+
+// logIn opens a URL as its owner, and ends there.
+async function logIn(tab, url) {
+  await tab.goto(url, { waitUntil: "commit" });
+  await fillForm(tab, "ana");
+  await tab.waitForURL((at) => at.origin === new URL(url).origin && !at.pathname.startsWith("/.workspace-routing/"));
+}
+
+const loseSession = (tab, url) => tab.context().clearCookies({ domain: new URL(url).hostname });
+
+// cue has the Go test act, and returns the URLs as they are then.
+async function cue(name) {
+  const answer = await fetch(`${scene.cueURL}/${name}`, { method: "POST" });
+  return answer.json();
+}
+
+async function eventually(what, holds) {
+  for (const end = Date.now() + patience; !(await holds()); await sleep(100)) {
+    assert.ok(Date.now() < end, `gave up waiting until ${what}`);
+  }
+}
+
+// screenshot saves a tab in light and dark, if SCREENSHOTS names a folder.
+async function screenshot(tab, name) {
+  if (!process.env.SCREENSHOTS) return;
+  for (const colorScheme of ["dark", "light"]) {
+    await tab.emulateMedia({ colorScheme });
+    await tab.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name.replaceAll(/\W+/g, "-")}-${colorScheme}.png`) });
+  }
+}
+
+module.exports = { scene, patience, newTab, fillForm, logIn, loseSession, cue, eventually, screenshot };
