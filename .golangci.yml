@@ -17,13 +17,14 @@ linters:
             - {pkg: github.com/workspace-routing/workspace-routing/internal/kube, desc: imports run one way}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/access/, desc: imports run one way}
         below-cli:
-          files: ["**/controllers/**", "**/internal/access/**", "**/internal/kube/**", "**/internal/model/**", "**/pkg/**", "**/apis/**"]
+          files: ["**/controllers/**", "**/internal/injector/**", "**/internal/access/**", "**/internal/kube/**", "**/internal/model/**", "**/pkg/**", "**/apis/**"]
           deny:
             - {pkg: github.com/workspace-routing/workspace-routing/internal/cli, desc: imports run one way}
         below-controllers:
           files: ["**/internal/access/**", "**/internal/kube/**", "**/internal/model/**", "**/pkg/**", "**/apis/**"]
           deny:
             - {pkg: github.com/workspace-routing/workspace-routing/controllers, desc: imports run one way}
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/injector, desc: imports run one way}
         below-status:
           files: ["**/internal/model/lifecycle/**", "**/internal/model/render/**"]
           deny:

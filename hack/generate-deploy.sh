@@ -13,6 +13,7 @@ build() {
 build kubernetes kubernetes.yaml
 build openshift openshift.yaml
 build login login.yaml
+build injector injector.yaml
 build policy admission-policy.yaml
 build alerts alerts.yaml
 

@@ -47,7 +47,10 @@ func (f *feed[V]) ListWithContext(ctx context.Context, options metav1.ListOption
 	page.ListMeta, err = f.client.list(ctx, f.store.source, metav1.ListOptions{Limit: pageSize, Continue: options.Continue}, func(object client.Object, err error) {
 		page.Items = append(page.Items, &listed[V]{entry: f.store.entryOf(object, err)})
 	})
-	f.report(ctx, "list", err)
+	if f.report(ctx, "list", err); err == nil {
+		// The store is behind until it has all pages.
+		f.store.following.Store(nil)
+	}
 	return page, err
 }
 

@@ -38,6 +38,8 @@ type Config struct {
 	Annotations                map[string]string
 	AllowedEndpointAnnotations []string
 
+	URLFile bool
+
 	RequireLogin     bool
 	ProtectAll       bool
 	NetworkPolicy    bool

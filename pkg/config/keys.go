@@ -55,6 +55,7 @@ var keys = []key{
 	field("cluster.routing.labels", "", parseLabels, func(c *Config) *map[string]string { return &c.Labels }),
 	field("cluster.routing.annotations", "", parseAnnotations, func(c *Config) *map[string]string { return &c.Annotations }),
 	field("cluster.routing.allowed_endpoint_annotations", "", listOf(parseMetadataKey), func(c *Config) *[]string { return &c.AllowedEndpointAnnotations }),
+	field("cluster.routing.url_file", "false", parseBool, func(c *Config) *bool { return &c.URLFile }),
 	field("cluster.routing.require_login", "false", parseBool, func(c *Config) *bool { return &c.RequireLogin }),
 	field("cluster.routing.protect_all", "false", parseBool, func(c *Config) *bool { return &c.ProtectAll }),
 	field("cluster.routing.network_policy", "true", parseBool, func(c *Config) *bool { return &c.NetworkPolicy }),

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -10,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/internal/model/inject"
 )
 
 // checkAccount finds workspaces that share a ServiceAccount. Each pod's creator writes its annotations anew, so the last one wins.
@@ -19,9 +18,9 @@ func (d *Doctor) checkAccount(ctx context.Context, routing *v1alpha1.WorkspaceRo
 	if err := d.Client.List(ctx, &list, client.InNamespace(routing.Namespace)); err != nil {
 		return "", err
 	}
-	name, others := accountOf(routing), []string(nil)
+	name, others := inject.FromStatus(routing).Account, []string(nil)
 	for i := range list.Items {
-		if other := &list.Items[i]; other.Name != routing.Name && accountOf(other) == name {
+		if other := &list.Items[i]; other.Name != routing.Name && inject.FromStatus(other).Account == name {
 			others = append(others, other.Name)
 		}
 	}
@@ -35,16 +34,11 @@ func (d *Doctor) checkAccount(ctx context.Context, routing *v1alpha1.WorkspaceRo
 	shared := fmt.Sprintf("ServiceAccount %s is shared with routing %s", name, strings.Join(others, ", "))
 	for key, value := range routing.Status.PodAdditions.ServiceAccountAnnotations {
 		if account.Annotations[key] != value {
-			return "", brokenf("give each workspace a ServiceAccount of its own", "%s, and lacks this one's redirect annotations, so nobody can log in", shared)
+			return "", brokenf("give each workspace a ServiceAccount of its own, or give this one the label "+inject.Label+" for the injector", "%s, and lacks this one's redirect annotations, so nobody can log in", shared)
 		}
 	}
-	return "", warning(shared + ", whose next start may overwrite this one's redirect annotations")
-}
-
-// accountOf is empty for a routing that needs nothing of its ServiceAccount.
-func accountOf(routing *v1alpha1.WorkspaceRouting) string {
-	if additions := routing.Status.PodAdditions; additions == nil || len(additions.ServiceAccountAnnotations) == 0 {
-		return ""
+	if account.Annotations[inject.Annotation] != "" {
+		return shared + ", and the injector keeps the annotations of all", nil
 	}
-	return cmp.Or(routing.Spec.ServiceAccountName, naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)+"-sa")
+	return "", warning(shared + ", whose next start may overwrite this one's redirect annotations")
 }

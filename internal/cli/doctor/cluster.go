@@ -36,10 +36,7 @@ func (e *endpoint) links() []link {
 	if len(e.Routes) > 0 {
 		links = append(links, link{"router", e.checkRouter})
 	}
-	links = append(links, link{"Service", e.checkService}, link{"pods", e.checkPods}, link{"readiness", e.checkReadiness})
-	if e.routing.Status.PodAdditions != nil {
-		links = append(links, link{"pod additions", e.checkAdditions})
-	}
+	links = append(links, link{"Service", e.checkService}, link{"pods", e.checkPods}, link{"readiness", e.checkReadiness}, link{"pod additions", e.checkAdditions})
 	// An in-cluster URL cannot be tried from here.
 	if len(e.Routes) == 0 {
 		return links
@@ -145,49 +142,4 @@ func (e *endpoint) checkReadiness(context.Context) (string, error) {
 		}
 	}
 	return "", brokenf("see: kubectl describe pod -n "+pod.Namespace+" "+pod.Name, "pod %s is not ready (%s)", pod.Name, why)
-}
-
-func (e *endpoint) checkAdditions(ctx context.Context) (string, error) {
-	const advice = "merge status.podAdditions into the pod and its ServiceAccount, and start it again"
-	if e.podsErr != nil {
-		return "", e.podsErr
-	}
-	additions := e.routing.Status.PodAdditions
-	for i := range e.pods {
-		pod := &e.pods[i]
-		var missing []string
-		for _, want := range additions.Containers {
-			if !slices.ContainsFunc(slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers), func(c corev1.Container) bool {
-				return c.Name == want.Name && slices.Equal(c.Args, want.Args)
-			}) {
-				missing = append(missing, "container "+want.Name)
-			}
-		}
-		for _, want := range additions.Volumes {
-			if !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == want.Name }) {
-				missing = append(missing, "volume "+want.Name)
-			}
-		}
-		for _, want := range additions.VolumeMounts {
-			if !slices.ContainsFunc(pod.Spec.Containers[0].VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == want.Name }) {
-				missing = append(missing, "the mount at "+want.MountPath)
-			}
-		}
-		if len(missing) > 0 {
-			return "", brokenf(advice, "pod %s lacks %s", pod.Name, strings.Join(missing, ", "))
-		}
-	}
-	if len(additions.ServiceAccountAnnotations) == 0 {
-		return "merged", nil
-	}
-	var account corev1.ServiceAccount
-	if err := e.Client.Get(ctx, e.key(cmp.Or(e.pods[0].Spec.ServiceAccountName, "default")), &account); err != nil {
-		return "", err
-	}
-	for _, key := range slices.Sorted(maps.Keys(additions.ServiceAccountAnnotations)) {
-		if account.Annotations[key] != additions.ServiceAccountAnnotations[key] {
-			return "", brokenf(advice, "ServiceAccount %s lacks annotation %s", account.Name, key)
-		}
-	}
-	return "merged", nil
 }

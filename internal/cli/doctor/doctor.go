@@ -18,6 +18,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/inject"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
@@ -53,7 +54,7 @@ func (u unknown) Error() string { return string(u) }
 // indent lines text up with that after a link's name.
 const indent = "                        "
 
-// link checks one step, and says what it saw.
+// link checks one step, and says what it saw. One that does not apply says nothing.
 type link struct {
 	name  string
 	check func(context.Context) (string, error)
@@ -99,7 +100,7 @@ func (d *Doctor) routingLinks(routing *v1alpha1.WorkspaceRouting) []link {
 			return "", warning(routing.Status.Message + "\n" + indent + "create the routing again in a class with a login, such as oidc")
 		}})
 	}
-	if accountOf(routing) != "" {
+	if inject.FromStatus(routing).Account != "" {
 		links = append(links, link{"account", func(ctx context.Context) (string, error) { return d.checkAccount(ctx, routing) }})
 	}
 	return links
@@ -109,7 +110,9 @@ func (d *Doctor) walk(ctx context.Context, links []link) bool {
 	for _, l := range links {
 		saw, err := l.check(ctx)
 		if err == nil {
-			d.printf("  ok      %-13s %s\n", l.name, saw)
+			if saw != "" {
+				d.printf("  ok      %-13s %s\n", l.name, saw)
+			}
 			continue
 		}
 		if _, is := errors.AsType[warning](err); is {

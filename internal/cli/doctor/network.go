@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/inject"
 )
 
 const (
@@ -109,7 +111,7 @@ func (e *endpoint) checkHTTP(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", brokenf(advice, "%v", err)
 	}
-	if status == http.StatusUnauthorized && e.routing.Status.PodAdditions != nil {
+	if status == http.StatusUnauthorized && len(inject.FromStatus(e.routing).Additions.Containers) > 0 {
 		return "", e.checkLoginProxy(ctx)
 	}
 	switch {

@@ -89,8 +89,8 @@ func (r *Rendering) Expected() []child.ID {
 	if r.Routing.Status.ObservedGeneration != r.Routing.Generation {
 		return ids
 	}
-	for _, guard := range r.Objects {
-		ids = append(ids, child.IDOf(guard))
+	for _, object := range r.lasting() {
+		ids = append(ids, child.IDOf(object))
 	}
 	if !r.Routing.Spec.Stopped {
 		for _, service := range r.Services {
@@ -112,8 +112,8 @@ func (r *Rendering) Desired(mode Mode, seen child.Seen) Wants {
 		planned[want.ID] = true
 		wants.First = append(wants.First, want)
 	}
-	for _, guard := range r.Objects {
-		plan(guard, r.Problem == "")
+	for _, object := range r.lasting() {
+		plan(object, r.Problem == "")
 	}
 	for _, service := range r.Services {
 		if mode.keeps(service) {

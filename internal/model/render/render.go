@@ -63,8 +63,19 @@ func (s Solvers) Find(class string) solver.Solver {
 
 // Render works out what a routing should have. It reads the status for what must not change under a running workspace.
 func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
+	return renderFor(s, routing, cfg, false)
+}
+
+// ForNewPod is Render for a pod that is being made. Its sidecars get today's image and resources, and the ports that the Services have.
+func ForNewPod(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
+	starting := *routing
+	starting.Spec.Stopped = false
+	return renderFor(s, &starting, cfg, true)
+}
+
+func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, newPod bool) *Rendering {
 	class := s.Class()
-	r := renderer{servedIn: map[string]string{}, spokenAt: map[solver.Backend][]*Endpoint{}, Rendering: &Rendering{
+	r := renderer{forNewPod: newPod, servedIn: map[string]string{}, spokenAt: map[solver.Backend][]*Endpoint{}, Rendering: &Rendering{
 		class:       class,
 		Routing:     routing,
 		Config:      cfg,
@@ -101,11 +112,13 @@ func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Con
 			e.OwnService = service.Name
 		}
 	}
+	r.addURLFile()
 	return r.Rendering
 }
 
 type renderer struct {
 	*Rendering
+	forNewPod bool
 	// servedIn has the component in which the status shows an endpoint as served.
 	servedIn map[string]string
 	// spokenAt has, for each backend of the plan, one routed endpoint for each protocol that is spoken there.
@@ -228,7 +241,7 @@ func (r *Rendering) running() *v1alpha1.PodAdditions {
 // pin keeps what no spec decides about a running workspace's sidecars, since changing it would restart the pod.
 func (r *renderer) pin(additions *v1alpha1.PodAdditions) *v1alpha1.PodAdditions {
 	has := r.running()
-	if additions == nil || has == nil {
+	if additions == nil || has == nil || r.forNewPod {
 		return additions
 	}
 	running := map[string]*corev1.Container{}

@@ -32,8 +32,9 @@ type Rendering struct {
 	Objects      []solver.Object
 	PodAdditions *v1alpha1.PodAdditions
 
-	class  config.Class
-	guards map[child.ID]solver.Object
+	class   config.Class
+	urlFile *corev1.Secret
+	guards  map[child.ID]solver.Object
 	// uses has the endpoints of each name, with those of exposure none.
 	uses     map[string][]*Endpoint
 	named    map[string]*Endpoint
@@ -76,7 +77,7 @@ func (r *Rendering) Endpoint(name string) *Endpoint { return r.named[name] }
 
 // All returns every object, in the order in which to create them.
 func (r *Rendering) All() []solver.Object {
-	all := append([]solver.Object(nil), r.Objects...)
+	all := append([]solver.Object(nil), r.lasting()...)
 	for _, service := range r.Services {
 		all = append(all, service)
 	}

@@ -82,8 +82,11 @@ func fillRunning(status *v1alpha1.WorkspaceRoutingStatus, r *render.Rendering, s
 		}
 	}
 	for _, id := range seen.Children.Faulty() {
-		if !blamed[id] {
-			all = append(all, ofFault(seen.Children[id]))
+		if found := ofFault(seen.Children[id]); !blamed[id] {
+			if r.IsURLFile(id) {
+				found.severity = tolerated
+			}
+			all = append(all, found)
 		}
 	}
 	return all

@@ -1,0 +1,37 @@
+package injector
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+)
+
+// followConfig keeps the last good config in force, as the controller does. The apps domain and the router are read once a minute.
+func (i *injector) followConfig(ctx context.Context) {
+	var inForce clusterconfig.Loaded
+	add := i.work(ctx, "load", func(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
+		apis, err := i.client.Discover(ctx)
+		if err != nil {
+			return 0, err
+		}
+		loaded, err := clusterconfig.Load(ctx, i.client, key.Namespace, apis, i.Solvers)
+		if err != nil {
+			return 0, err
+		}
+		if inForce.Config == nil || !loaded.SameAs(inForce) {
+			inForce = loaded
+			i.config.Store(loaded.Config)
+			logr.FromContextOrDiscard(ctx).Info("A new config is in force", "suffix", loaded.Config.Suffix)
+		}
+		return time.Minute, nil
+	})
+	load := func() { add(client.ObjectKey{Namespace: i.Namespace, Name: clusterconfig.Name}) }
+	kube.NewSignal(kube.Source{Kind: kinds.ConfigMap, Namespace: i.Namespace, Name: clusterconfig.Name}, load).Start(ctx, i.client)
+	load()
+}

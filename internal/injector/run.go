@@ -1,0 +1,120 @@
+// Package injector is the webhook that gives labelled pods what their routings have for them.
+// It runs apart from the controller and asks it nothing, so the controller's health never blocks a pod.
+package injector
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/keymutex"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
+)
+
+const (
+	// Name is that of the webhook's configuration, and of the Secret with its certificates.
+	Name = "workspace-routing-injector"
+
+	minCertificateLifetime = 10 * time.Second
+	// drainTime lets the API server learn that a replica is going, before it does.
+	drainTime = 5 * time.Second
+)
+
+// Options are the flags of the injector command.
+type Options struct {
+	Solvers render.Solvers
+	// Namespace holds the controller's ConfigMap and our Secret.
+	Namespace                  string
+	Listen, HealthProbeAddress string
+	CertificateLifetime        time.Duration
+}
+
+type injector struct {
+	Options
+	client   *kube.Client
+	routings routings
+	turns    keymutex.KeyMutex
+	// These are nil until they have been loaded.
+	config      atomic.Pointer[config.Config]
+	certificate atomic.Pointer[tls.Certificate]
+}
+
+// Run serves the webhook until a few seconds after stop has ended. It waits for the cluster, the config and its certificate.
+func Run(stop context.Context, cluster *rest.Config, options Options) error {
+	if options.CertificateLifetime < minCertificateLifetime {
+		return fmt.Errorf("--certificate-lifetime is %s, and has to be at least %s", options.CertificateLifetime, minCertificateLifetime)
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
+	defer cancel()
+	client, err := kube.NewClient(cluster)
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	started, err := kube.ServeProbes(ctx, options.HealthProbeAddress, stop.Err)
+	if err != nil {
+		return err
+	}
+
+	i := &injector{Options: options, client: client, routings: newRoutings(client), turns: keymutex.NewHashed(64)}
+	i.routings.Start(ctx, client)
+	i.followConfig(ctx)
+	i.keepCertificate(ctx)
+	err = wait.PollUntilContextCancel(stop, 50*time.Millisecond, true, func(context.Context) (bool, error) {
+		return i.config.Load() != nil && i.certificate.Load() != nil, nil
+	})
+	if err != nil || i.routings.Wait(stop) != nil {
+		return nil //nolint:nilerr // Both end only with stop.
+	}
+	if i.config.Load().OpenShift {
+		i.keepAccounts(ctx)
+	}
+	started()
+	logr.FromContextOrDiscard(ctx).Info("Started")
+	return i.serve(ctx, stop, listener)
+}
+
+func (i *injector) serve(ctx, stop context.Context, listener net.Listener) error {
+	webhook := &admission.Webhook{Handler: admission.HandlerFunc(i.admit)}
+	server := &http.Server{
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute,
+		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return i.certificate.Load(), nil }},
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if stop.Err() != nil {
+				// Closing an idle connection could cross a request on its way.
+				w.Header().Set("Connection", "close")
+			}
+			webhook.ServeHTTP(w, r)
+		}),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.ServeTLS(listener, "", "") }()
+	select {
+	case err := <-failed:
+		return err
+	case <-stop.Done():
+	}
+	time.Sleep(drainTime)
+	grace, cancel := context.WithTimeout(ctx, 2*routingWait)
+	defer cancel()
+	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}

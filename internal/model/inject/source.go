@@ -1,0 +1,84 @@
+// Package inject merges what routings need into a pod. The webhook, the inject command and doctor all use it.
+package inject
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
+)
+
+// Label asks for injection, with the value "true", on a pod or on its ServiceAccount.
+const Label = "workspacerouting.io/inject"
+
+// IsAskedFor reports whether an object has the label.
+func IsAskedFor(labels map[string]string) bool { return labels[Label] == "true" }
+
+// Selects reports whether a pod's labels meet a routing's podSelector.
+func Selects(selector, podLabels map[string]string) bool {
+	return len(selector) > 0 && labels.ValidatedSetSelector(selector).Matches(labels.Set(podLabels))
+}
+
+// NoRouting says what to make for a pod that no routing selects.
+func NoRouting(namespace string, podLabels map[string]string) error {
+	return fmt.Errorf("the pod has the label %s, and no WorkspaceRouting in namespace %s selects it; make one whose spec.podSelector has some of the pod's labels (%s), or remove that label",
+		Label, namespace, labels.Set(podLabels))
+}
+
+// ErrUnanswered is for a routing of another controller's class, until that has written a status.
+var ErrUnanswered = errors.New("no controller has answered it yet")
+
+// Source is what one routing has for its pod.
+type Source struct {
+	Routing   string
+	Additions v1alpha1.PodAdditions
+	URLs      render.URLs
+	// Account is the ServiceAccount that has to carry the additions' annotations, if there are any.
+	Account string
+	// namesMain means that its main URL is an endpoint of type main, and not just the first.
+	namesMain bool
+}
+
+// ForNewPod works a routing's additions out from its spec and the config, so it waits for neither the controller nor the router.
+func ForNewPod(solvers render.Solvers, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) (Source, error) {
+	class := solvers.ClassOf(routing, cfg)
+	solver := solvers.Find(class)
+	if solver == nil {
+		if status := &routing.Status; status.ObservedGeneration == 0 || status.ObservedGeneration != routing.Generation || status.Phase != v1alpha1.PhaseReady {
+			return Source{}, fmt.Errorf("WorkspaceRouting %s has class %q, which is not one of %s, and is not Ready: %w", routing.Name, class, strings.Join(solvers.Names(), ", "), ErrUnanswered)
+		}
+		return FromStatus(routing), nil
+	}
+	r := render.ForNewPod(solver, routing, cfg)
+	source := newSource(routing, r.PodAdditions, r.URLs())
+	needsSidecar := slices.ContainsFunc(r.Endpoints, func(e *render.Endpoint) bool { return e.Protected && e.IsHTTP() && e.Problem != "" })
+	if r.Problem != "" || needsSidecar && len(source.Additions.Containers) == 0 {
+		return Source{}, fmt.Errorf("WorkspaceRouting %s cannot be served, so the pod would lack what it needs: %s", routing.Name, r.Problems()[0])
+	}
+	return source, nil
+}
+
+// FromStatus goes by what the controller has written.
+func FromStatus(routing *v1alpha1.WorkspaceRouting) Source {
+	return newSource(routing, routing.Status.PodAdditions, render.URLsIn(&routing.Status))
+}
+
+func newSource(routing *v1alpha1.WorkspaceRouting, additions *v1alpha1.PodAdditions, urls render.URLs) Source {
+	s := Source{Routing: routing.Name, Additions: ptr.Deref(additions, v1alpha1.PodAdditions{}), URLs: urls}
+	if len(s.Additions.ServiceAccountAnnotations) > 0 {
+		s.Account = cmp.Or(routing.Spec.ServiceAccountName, naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)+"-sa")
+	}
+	for _, endpoints := range routing.Spec.Endpoints {
+		s.namesMain = s.namesMain || slices.ContainsFunc(endpoints, func(e v1alpha1.Endpoint) bool { return e.IsMain() })
+	}
+	return s
+}
