@@ -8,30 +8,23 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/workspace-routing/workspace-routing/internal/cli/manifest"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
-	"github.com/workspace-routing/workspace-routing/internal/model/router"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
 type renderOptions struct {
-	solvers render.Solvers
-
-	files           []string
+	inputOptions
 	devfile, output string
-	// routing is for a devfile, but its namespace counts for files too.
+	// routing is for a devfile.
 	routing manifest.DevfileOptions
-
-	config, suffix, platform, router, gatewayParent string
-	openShift                                       bool
 }
 
 func renderCommand(solvers render.Solvers) *cobra.Command {
-	o := renderOptions{solvers: solvers}
+	o := renderOptions{inputOptions: inputOptions{solvers: solvers}}
 	cmd := &cobra.Command{
 		Use:   "render",
 		Short: "Print what the controller would make, without a cluster",
@@ -53,58 +46,38 @@ func renderCommand(solvers render.Solvers) *cobra.Command {
 			return o.run(cmd)
 		},
 	}
+	o.addFlags(cmd, "WorkspaceRoutings")
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&o.files, "filename", "f", nil, "file with WorkspaceRoutings, or - for standard input; repeatable")
 	flags.StringVar(&o.devfile, "devfile", "", "devfile or DevWorkspace whose container components to expose, or - for standard input")
 	flags.StringVarP(&o.output, "output", "o", "yaml", "what to print: yaml (the objects), urls or routing")
-	flags.StringVarP(&o.routing.Namespace, "namespace", "n", "", `namespace of routings that name none (default "default")`)
-	flags.StringVar(&o.config, "config", "", "file with the controller's ConfigMap")
-	flags.StringVar(&o.suffix, "suffix", "", "domain under which hosts are made; overrides the ConfigMap")
-	flags.StringVar(&o.platform, "platform", "", "ingress, route or gateway; overrides the ConfigMap (default ingress, or route with --openshift)")
-	flags.StringVar(&o.router, "router", "", "the router to write routes for, such as traefik; overrides the ConfigMap (default generic)")
-	flags.StringVar(&o.gatewayParent, "gateway-parent", "", "Gateway as namespace/name or namespace/name/listener; overrides the ConfigMap")
-	flags.BoolVar(&o.openShift, "openshift", false, "render for OpenShift; platform route implies it")
 	flags.StringVar(&o.routing.Name, "name", "", "with --devfile: the routing's name (default from the devfile)")
 	flags.StringToStringVar(&o.routing.PodSelector, "pod-selector", nil, "with --devfile: the pod's labels as `key=value,...` (default app=NAME, or the label of a DevWorkspace's pod)")
 	flags.StringVar(&o.routing.Class, "class", "", "with --devfile: the routing class (default from the ConfigMap, else basic)")
 	flags.StringVar(&o.routing.Owner, "owner", "", "with --devfile: the owner, for a class with a login")
 
-	for name, choices := range map[string][]string{"output": renderOutputs, "platform": renderPlatforms, "router": router.Names(), "class": o.solvers.Names()} {
-		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
-	}
+	offer(cmd, "output", renderOutputs)
+	offer(cmd, "class", o.solvers.Names())
 	return cmd
 }
 
-var (
-	renderOutputs   = []string{"yaml", "urls", "routing"}
-	renderPlatforms = []string{string(config.PlatformIngress), string(config.PlatformRoute), string(config.PlatformGateway)}
-)
+var renderOutputs = []string{"yaml", "urls", "routing"}
 
 // complete checks the flags before anything waits for standard input.
 func (o *renderOptions) complete(cmd *cobra.Command) error {
-	if o.devfile == "" && len(o.files) == 0 {
-		o.files = []string{manifest.Stdin}
-	}
+	o.routing.Namespace = o.namespace
 	var problems []error
 	if !slices.Contains(renderOutputs, o.output) {
 		problems = append(problems, fmt.Errorf("--output: %q is not one of %s", o.output, strings.Join(renderOutputs, ", ")))
 	}
-	if o.output != "routing" && o.config == "" && o.suffix == "" {
-		problems = append(problems, errors.New("hosts need a domain: give --suffix, such as apps.example.com, or --config"))
-	}
-	if namespace := o.routing.Namespace; namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
-		problems = append(problems, fmt.Errorf("--namespace: %q is not the name of a namespace", namespace))
+	if o.output != "routing" {
+		problems = append(problems, o.checkDomain())
 	}
 	for _, name := range []string{"name", "pod-selector", "class", "owner"} {
 		if o.devfile == "" && cmd.Flags().Changed(name) {
 			problems = append(problems, fmt.Errorf("--%s goes with --devfile; a WorkspaceRouting has its own", name))
 		}
 	}
-	paths := append([]string{o.config, o.devfile}, o.files...)
-	if len(slices.DeleteFunc(paths, func(path string) bool { return path != manifest.Stdin })) > 1 {
-		problems = append(problems, errors.New("standard input can be read only once; name a file for the other input"))
-	}
-	return errors.Join(problems...)
+	return errors.Join(append(problems, o.completeInput(o.devfile))...)
 }
 
 // run prints nothing unless all is well, so that a pipe into kubectl never applies a part.
@@ -116,32 +89,7 @@ func (o *renderOptions) run(cmd *cobra.Command) error {
 	if err := errors.Join(badConfig, badRoutings, o.renderAll(routings, cfg, out)); err != nil {
 		return err
 	}
-	for _, note := range out.notes {
-		cmd.PrintErrln(note)
-	}
-	return out.writeTo(cmd.OutOrStdout())
-}
-
-// readConfig returns nil if no config is given, which -o routing can do without.
-func (o *renderOptions) readConfig(stdin io.Reader) (cfg *config.Config, err error) {
-	configMap := &manifest.ConfigMap{}
-	if o.config != "" {
-		if configMap, err = readConfigMapFile(o.config, stdin); configMap == nil {
-			return nil, err
-		}
-	} else if o.suffix == "" {
-		return nil, nil
-	}
-	cfg, invalid := parseOffline(configMap, map[string]keyFlag{
-		"cluster.routing.suffix": {"suffix", o.suffix},
-		"cluster.routing.router": {"router", o.router},
-		platformKey:              {"platform", o.platform},
-		"gateway.parent":         {"gateway-parent", o.gatewayParent},
-	}, config.Cluster{OpenShift: o.openShift, Classes: o.solvers.Classes(), ClassSettings: o.solvers.Settings()})
-	if err = errors.Join(err, invalid); err != nil {
-		return nil, err
-	}
-	return cfg, nil
+	return out.print(cmd)
 }
 
 func (o *renderOptions) readRoutings(stdin io.Reader) ([]manifest.Routing, error) {
@@ -155,7 +103,7 @@ func (o *renderOptions) readRoutings(stdin io.Reader) ([]manifest.Routing, error
 		file, err := manifest.Open(path, stdin)
 		if err == nil && i < len(o.files) {
 			var found []manifest.Routing
-			found, err = file.Routings(o.routing.Namespace)
+			found, err = file.Routings(o.namespace)
 			routings = append(routings, found...)
 		} else if err == nil {
 			var routing manifest.Routing
@@ -214,10 +162,9 @@ func (o *renderOptions) renderAll(routings []manifest.Routing, cfg *config.Confi
 
 // render fills in a routing's endpoints and objects, and returns its problems.
 func (o *renderOptions) render(r *renderedRouting, cfg *config.Config) []string {
-	class := o.solvers.ClassOf(r.WorkspaceRouting, cfg)
-	s := o.solvers.Find(class)
-	if s == nil {
-		return []string{fmt.Sprintf("spec.routingClass: %q is not one of %s", class, strings.Join(o.solvers.Names(), ", "))}
+	s, err := o.solverOf(r.Routing, cfg)
+	if err != nil {
+		return []string{err.Error()}
 	}
 	if err := checkCopies(r.Routing, s.Class(), cfg); err != nil {
 		return []string{err.Error()}

@@ -32,9 +32,9 @@ func checkTotal(routings []manifest.Routing) error {
 	}
 	switch {
 	case size > maxTotalSize:
-		return fmt.Errorf("too large: the limit is %d MiB of routings in one run; render fewer at a time", maxTotalSize>>20)
+		return fmt.Errorf("too large: the limit is %d MiB of routings in one run; give fewer at a time", maxTotalSize>>20)
 	case endpoints > maxTotalEndpoints:
-		return fmt.Errorf("too large: the limit is %d endpoints in one run; render fewer routings at a time", maxTotalEndpoints)
+		return fmt.Errorf("too large: the limit is %d endpoints in one run; give fewer routings at a time", maxTotalEndpoints)
 	}
 	return nil
 }

@@ -81,11 +81,12 @@ func numbered(count int, text, separator string) string {
 
 func TestMemoryIsBoundedForAnyFile(t *testing.T) {
 	const (
-		one      = "render --suffix a.example -f 0"
-		withMap  = "render --config 1 -f 0"
-		devfile  = "render --suffix a.example --devfile 0"
-		tooMany  = "only 100 are listed"
-		typeMeta = `"apiVersion":"workspacerouting.io/v1alpha1","kind":"WorkspaceRouting"`
+		one       = "render --suffix a.example -f 0"
+		withMap   = "render --config 1 -f 0"
+		devfile   = "render --suffix a.example --devfile 0"
+		injecting = "inject --suffix a.example -f 0"
+		tooMany   = "only 100 are listed"
+		typeMeta  = `"apiVersion":"workspacerouting.io/v1alpha1","kind":"WorkspaceRouting"`
 		// A comment makes JSON into YAML.
 		asYAML = "#\n"
 	)
@@ -115,6 +116,9 @@ func TestMemoryIsBoundedForAnyFile(t *testing.T) {
 	}
 	component := func(name, endpoints string) string {
 		return `{"schemaVersion":"2.3.0","components":[{"name":"` + name + `","container":{"endpoints":` + endpoints + `}}]}`
+	}
+	pod := func(containers int) string {
+		return `{"apiVersion":"v1","kind":"Pod","metadata":{"labels":{"a":"b","workspacerouting.io/inject":"true"}},"spec":{"containers":` + list(containers, `{"name":"c§"}`) + `}}`
 	}
 	long := times("k", 900)
 	annotated := single(`"endpoints":` + fields(12, `"c§":`+list(120, `{"name":"e","targetPort":1,"annotations":`+fields(30, `"§":""`)+`}`)))
@@ -165,6 +169,13 @@ func TestMemoryIsBoundedForAnyFile(t *testing.T) {
 		{"many people on each endpoint", one + " --openshift", []string{single(`"routingClass":"openshift-oauth","access":{"users":` + list(256, `"u§"`) + `},` + largest(""))}, "pass the limit of 250000"},
 		{"many annotations on each route", withMap, []string{many(1), configMap(`"cluster.routing.annotations":"` + fields(20_000, "a§: b") + `"`)}, "pass the limit of 250000"},
 		{"a long annotation on each route", withMap, []string{many(1), configMap(`"cluster.routing.annotations":"a: ` + times("b", 250_000) + `"`)}, "the limit is 64 MiB of output"},
+		{"inject into many pods", injecting, []string{single(`"endpoints":{"c":[{"name":"e","targetPort":1}]}`) + numbered(9999, pod(1), "")}, ""},
+		{"inject the most variables", injecting, []string{single(`"endpoints":{"c":`+list(128, `{"name":"e§","targetPort":1}`)+`}`) + pod(12)}, ""},
+		{"inject into the most containers", injecting, []string{single(`"endpoints":{}`) + pod(24_000)}, ""},
+		{"inject too many variables", injecting, []string{many(1) + pod(20_000)}, "may take 256 KiB in all"},
+		{"inject many large files", injecting + times(" -f 0", 100), []string{configMap(`"a":"` + times("<", 3<<20-200) + `"`)}, "the limit is 6 MiB of documents"},
+		{"inject many documents", injecting + " -f 0", []string{times(pod(1), 6000)}, "the limit is 10000 documents"},
+		{"inject a document with many values", injecting, []string{configMap(`"a":` + list(190_000, "{}"))}, "the limit is 50000 values"},
 		{"devfile with many values", devfile, []string{component("c", list(190_000, "{}"))}, "the limit is 50000 values"},
 		{"devfile with a long name", devfile, []string{component(times("c", 1<<20), list(49_000, "{}"))}, "may have 63 characters"},
 		{"devfile with empty endpoints", devfile, []string{component(long, list(24_000, "{}"))}, tooMany},

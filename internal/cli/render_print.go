@@ -4,18 +4,22 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-var errOutputTooLarge = fmt.Errorf("too large: the limit is %d MiB of output; render fewer routings at a time", maxOutputSize>>20)
+var errOutputTooLarge = fmt.Errorf("too large: the limit is %d MiB of output; give fewer routings at a time", maxOutputSize>>20)
 
 // printout holds the output back until all of it is known to be sound.
 type printout struct {
@@ -59,6 +63,14 @@ func (p *printout) addDocument(object solver.Object) error {
 		return err
 	}
 	delete(fields, "status")
+	return p.addFields(fields)
+}
+
+func (p *printout) addFields(fields map[string]any) error {
+	sorted, err := sortKeys(fields)
+	if err != nil {
+		return err
+	}
 	if p.size > 0 {
 		if _, err := io.WriteString(p, "---\n"); err != nil {
 			return err
@@ -66,13 +78,39 @@ func (p *printout) addDocument(object solver.Object) error {
 	}
 	// Indentation multiplies the lines of a string, so even one document has to meet the limit as it is written.
 	encoder := yaml.NewEncoder(p)
-	if err = encoder.Encode(fields); err == nil {
+	if err = encoder.Encode(sorted); err == nil {
 		err = encoder.Close()
 	}
 	if p.size > maxOutputSize {
 		return errOutputTooLarge
 	}
 	return err
+}
+
+// sortKeys uses up a value. The encoder's own order goes in a circle for keys such as 2, 10 and 1a, and so differs from run to run.
+func sortKeys(value any) (_ any, err error) {
+	switch value := value.(type) {
+	case map[string]any:
+		sorted := make(yaml.MapSlice, len(value))
+		for i, key := range slices.Sorted(maps.Keys(value)) {
+			// The encoder leaves it without quotes.
+			if key == "<<" {
+				return nil, errors.New(`a key "<<" cannot be printed: YAML would read it as a merge`)
+			}
+			sorted[i].Key = key
+			if sorted[i].Value, err = sortKeys(value[key]); err != nil {
+				return nil, err
+			}
+		}
+		return sorted, nil
+	case []any:
+		for i := range value {
+			if value[i], err = sortKeys(value[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return value, nil
 }
 
 func (p *printout) addURLs(r renderedRouting) error {
@@ -90,6 +128,13 @@ func (p *printout) addURLs(r renderedRouting) error {
 		}
 	}
 	return nil
+}
+
+func (p *printout) print(cmd *cobra.Command) error {
+	for _, note := range p.notes {
+		cmd.PrintErrln(note)
+	}
+	return p.writeTo(cmd.OutOrStdout())
 }
 
 func (p *printout) writeTo(out io.Writer) error {

@@ -57,7 +57,7 @@ func Command(solvers render.Solvers) *cobra.Command {
 	flags.StringVar(&options.HealthProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz; 0 is off")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "address of /metrics; 0 is off")
 
-	cmd.AddCommand(renderCommand(solvers), validateCommand(solvers), doctorCommand(solvers), loginCommand(), injectorCommand(solvers), &cobra.Command{
+	cmd.AddCommand(renderCommand(solvers), injectCommand(solvers), validateCommand(solvers), doctorCommand(solvers), loginCommand(), injectorCommand(solvers), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,

@@ -1,4 +1,4 @@
-// Package manifest reads WorkspaceRoutings, devfiles and ConfigMaps from files, without a cluster.
+// Package manifest reads WorkspaceRoutings, devfiles, ConfigMaps and workloads from files, without a cluster.
 // Its errors list the problems, one to a line, as "file: field: cause".
 package manifest
 

@@ -36,8 +36,7 @@ func (f File) Routings(namespace string) ([]Routing, error) {
 		if problems.Full() {
 			break
 		}
-		// Half a match is a typo and not someone else's kind.
-		if !strings.EqualFold(d.GetKind(), routingKind) && d.GroupVersionKind().Group != v1alpha1.GroupVersion.Group {
+		if !d.isMeantAsRouting() {
 			continue
 		}
 		routing, found := admitRouting(d, namespace)
@@ -50,6 +49,11 @@ func (f File) Routings(namespace string) ([]Routing, error) {
 		problems.Add(f.Name, lacks(routingKind, resources))
 	}
 	return routings, problems.Err()
+}
+
+// isMeantAsRouting takes half a match for a typo, and not for someone else's kind.
+func (d *document) isMeantAsRouting() bool {
+	return strings.EqualFold(d.GetKind(), routingKind) || d.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
 }
 
 func admitRouting(d *document, namespace string) (Routing, []string) {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 
@@ -91,10 +92,14 @@ func (r *renderer) addURLFile() {
 	}
 	urls := r.URLs()
 	urls.Hosts = append([]string{}, urls.Hosts...)
-	text, _ := json.MarshalIndent(urls, "", "  ") // Strings always encode.
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(urls) // Strings always encode.
 	r.urlFile = &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: (&solver.Input{WorkspaceID: r.WorkspaceID}).ObjectName("urls")},
-		Data:       map[string][]byte{urlFileName: append(text, '\n')},
+		Data:       map[string][]byte{urlFileName: text.Bytes()},
 	}
 	r.stamp(r.urlFile, nil)
 	if mounted {

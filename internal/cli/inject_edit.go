@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/workspace-routing/workspace-routing/internal/cli/manifest"
+	"github.com/workspace-routing/workspace-routing/internal/model/inject"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
+)
+
+// injection edits documents by the routings among them.
+type injection struct {
+	// routings are by namespace.
+	routings map[string][]*solvedRouting
+	// used are the routings that a labelled pod or ServiceAccount gets something from.
+	used     map[*manifest.Routing]bool
+	warnings manifest.Problems
+}
+
+type solvedRouting struct {
+	*manifest.Routing
+	source inject.Source
+	// unknownClass matters only if a pod needs the routing: it may be another controller's.
+	unknownClass error
+}
+
+func (o *injectOptions) newInjection(resources []manifest.Resource, cfg *config.Config) (*injection, error) {
+	in := &injection{routings: map[string][]*solvedRouting{}, used: map[*manifest.Routing]bool{}}
+	var problems manifest.Problems
+	firstIn := map[string]string{}
+	for _, r := range resources {
+		if r.Routing == nil || problems.Full() {
+			continue
+		}
+		key := r.Namespace + "/" + r.Name
+		if first, taken := firstIn[key]; taken {
+			problems.Add(r.Source, fmt.Sprintf("WorkspaceRouting %s is also in %s", key, first))
+			continue
+		}
+		firstIn[key] = r.Source
+		routing, err := o.solve(r.Routing, cfg)
+		if err != nil {
+			problems.Add(r.Source, err.Error())
+			continue
+		}
+		in.routings[r.Namespace] = append(in.routings[r.Namespace], routing)
+	}
+	for i := range resources {
+		if r := &resources[i]; asksForInjection(r) {
+			for _, routing := range in.routingsOf(r) {
+				in.used[routing.Routing] = true
+			}
+		}
+	}
+	return in, problems.Err()
+}
+
+func (o *injectOptions) solve(routing *manifest.Routing, cfg *config.Config) (*solvedRouting, error) {
+	s, unknownClass := o.solverOf(*routing, cfg)
+	if s == nil {
+		return &solvedRouting{Routing: routing, unknownClass: unknownClass}, nil
+	}
+	if err := checkCopies(*routing, s.Class(), cfg); err != nil {
+		return nil, err
+	}
+	source, err := inject.ForNewPod(o.solvers, routing.WorkspaceRouting, cfg)
+	return &solvedRouting{Routing: routing, source: source}, err
+}
+
+func asksForInjection(r *manifest.Resource) bool {
+	if r.Pod != nil {
+		return inject.IsAskedFor(r.Pod.Labels)
+	}
+	return r.IsAccount && inject.IsAskedFor(r.Labels)
+}
+
+// routingsOf returns the routings that select a pod, or that use a ServiceAccount.
+func (in *injection) routingsOf(r *manifest.Resource) (found []*solvedRouting) {
+	for _, routing := range in.routings[r.Namespace] {
+		selects := r.Pod != nil && inject.Selects(routing.Spec.PodSelector, r.Pod.Labels)
+		uses := r.IsAccount && r.Name != "" && routing.source.Account == r.Name
+		if selects || uses {
+			found = append(found, routing)
+		}
+	}
+	return found
+}
+
+// edit returns a document as it is to be printed.
+func (in *injection) edit(r *manifest.Resource) (*unstructured.Unstructured, error) {
+	object, err := r.Object()
+	if err != nil {
+		return nil, err
+	}
+	// The URLs hold only in this namespace, and only if the routing goes there too.
+	if asksForInjection(r) || in.used[r.Routing] {
+		object.SetNamespace(r.Namespace)
+	}
+	if !asksForInjection(r) {
+		if cause := in.whyNotInjected(r, object); cause != "" {
+			in.warnings.Add(placeOf(r), "warning: not injected: "+cause)
+		}
+		return object, nil
+	}
+
+	var sources []inject.Source
+	for _, routing := range in.routingsOf(r) {
+		if routing.unknownClass != nil {
+			return nil, fmt.Errorf("WorkspaceRouting %s in %s selects it: %w", routing.Name, routing.Source, routing.unknownClass)
+		}
+		sources = append(sources, routing.source)
+	}
+	if r.IsAccount {
+		annotate(object, sources)
+		return object, nil
+	}
+	return object, in.merge(r, object, sources)
+}
+
+// whyNotInjected is empty unless it looks as if the user meant it to be.
+func (in *injection) whyNotInjected(r *manifest.Resource, object *unstructured.Unstructured) string {
+	const label = inject.Label + `: "true"`
+	routings := in.routingsOf(r)
+	switch {
+	case r.Pod != nil:
+		field := strings.Join(slices.Concat(r.Pod.Path, []string{"metadata", "labels"}), ".")
+		if inject.IsAskedFor(r.Labels) {
+			return fmt.Sprintf("the label %s is on the %s and not on its pods; put it in %s", label, r.Kind, field)
+		}
+		if len(routings) > 0 {
+			return fmt.Sprintf("WorkspaceRouting %s selects it, but it lacks the label %s; put that in %s", routings[0].Name, label, field)
+		}
+	case len(routings) > 0:
+		return fmt.Sprintf("WorkspaceRouting %s uses it, but it lacks the label %s; put that in metadata.labels", routings[0].Name, label)
+	default:
+		if labels, _, _ := unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "labels"); inject.IsAskedFor(labels) {
+			return fmt.Sprintf("its template has the label, but inject does not know kind %s of %s", r.Kind, object.GetAPIVersion())
+		}
+	}
+	return ""
+}
+
+func annotate(account *unstructured.Unstructured, sources []inject.Source) {
+	annotations := inject.Annotate(account.GetName(), account.GetAnnotations(), sources)
+	if len(annotations) == 0 {
+		annotations = nil
+	}
+	account.SetAnnotations(annotations)
+}
+
+func (in *injection) merge(r *manifest.Resource, workload *unstructured.Unstructured, sources []inject.Source) error {
+	if len(sources) == 0 {
+		return fmt.Errorf("%w; only the routings in the input count", inject.NoRouting(r.Namespace, r.Pod.Labels))
+	}
+	// Its labels were read from there, so each step is an object.
+	pod := workload.Object
+	for _, field := range r.Pod.Path {
+		pod, _ = pod[field].(map[string]any)
+	}
+	before, err := json.Marshal(pod)
+	if err != nil {
+		return err
+	}
+	result, err := inject.Merge(before, sources)
+	if err != nil {
+		return err
+	}
+	for _, warning := range result.Warnings {
+		in.warnings.Add(placeOf(r), "warning: "+warning)
+	}
+	clear(pod)
+	return kjson.UnmarshalCaseSensitivePreserveInts(result.Pod, &pod)
+}
