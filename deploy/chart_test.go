@@ -23,6 +23,7 @@ const (
 	suffix      = "routingSuffix: apps.example.com\n"
 	login       = "login: {enabled: true, url: 'https://login.example.com:8443', issuer: 'https://id.example.com', clientID: routing}\n"
 	extras      = "admissionPolicy: {enabled: true}\nprometheusRule: {enabled: true}\n"
+	injector    = "injector: {enabled: true}\n"
 	onOpenShift = "--api-versions=route.openshift.io/v1"
 	crd         = "CustomResourceDefinition/workspaceroutings.workspacerouting.io"
 )
@@ -108,8 +109,8 @@ func TestChartMatchesInstallFiles(t *testing.T) {
 		{"OpenShift detected", "", []string{onOpenShift}, []string{"openshift.yaml"}},
 		{"OpenShift forced", "openshift: true", nil, []string{"openshift.yaml"}},
 		{"Kubernetes forced", suffix + "openshift: false", []string{onOpenShift}, []string{"kubernetes.yaml"}},
-		{"with options", login + extras, []string{onOpenShift, "--set=login.route.enabled=false"},
-			[]string{"openshift.yaml", "login.yaml", "admission-policy.yaml", "alerts.yaml"}},
+		{"with options", login + injector + extras, []string{onOpenShift, "--set=login.route.enabled=false"},
+			[]string{"openshift.yaml", "login.yaml", "injector.yaml", "admission-policy.yaml", "alerts.yaml"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			got, want := render(t, test.values, test.flags...), read(t, test.files...)
@@ -139,7 +140,7 @@ func TestChartMatchesInstallFiles(t *testing.T) {
 }
 
 func TestChartFollowsNamespace(t *testing.T) {
-	out, err := helm(login+extras+"serviceMonitor: {enabled: true}\npodDisruptionBudget: {enabled: true}", onOpenShift, "--namespace=123")
+	out, err := helm(login+injector+extras+"serviceMonitor: {enabled: true}\npodDisruptionBudget: {enabled: true}", onOpenShift, "--namespace=123")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -331,6 +332,8 @@ func TestChartRefusals(t *testing.T) {
 		suffix + "login: {url: 'http://login.example.com'}": "url",
 		suffix + "login: {scopes: [email]}":                 "scopes",
 		suffix + "login: {trustEmail: 'false'}":             "trustEmail",
+		suffix + "injector: {certificateLifetime: 30d}":     "certificateLifetime",
+		suffix + "injector: {replica: 3}":                   "replica",
 		suffix + "login: {userClaim: [sub]}":                "userClaim",
 	} {
 		if _, err := helm(values); err == nil || !strings.Contains(err.Error(), want) {

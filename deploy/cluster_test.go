@@ -47,12 +47,17 @@ func kubectl(t *testing.T, cluster *localcluster.Cluster, args ...string) string
 	return out
 }
 
+func runMake(t *testing.T, kubeconfig string, args ...string) (string, error) {
+	cmd := exec.Command("make", append([]string{"-C", ".."}, args...)...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "KUBECONFIG=" + kubeconfig}
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
 // makeFails runs make. There is no kubelet, so even a sound deploy ends in a time-out.
 func makeFails(t *testing.T, kubeconfig, want string, args ...string) {
 	t.Helper()
-	cmd := exec.Command("make", append([]string{"-C", "..", "DEPLOY_TIMEOUT=1"}, args...)...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "KUBECONFIG=" + kubeconfig}
-	if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), want) {
+	if out, err := runMake(t, kubeconfig, append(args, "DEPLOY_TIMEOUT=1")...); err == nil || !strings.Contains(out, want) {
 		t.Fatalf("make %v: got %v, want a failure with %q:\n%s", args, err, want, out)
 	}
 }

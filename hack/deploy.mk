@@ -7,7 +7,8 @@ override ARCH := $(value ARCH)
 override NAMESPACE := $(value NAMESPACE)
 override ROUTING_SUFFIX := $(value ROUTING_SUFFIX)
 override DEFAULT_ROUTING := $(value DEFAULT_ROUTING)
-export IMG ARCH NAMESPACE ROUTING_SUFFIX DEFAULT_ROUTING
+override INJECTOR := $(value INJECTOR)
+export IMG ARCH NAMESPACE ROUTING_SUFFIX DEFAULT_ROUTING INJECTOR
 
 .PHONY: image push release deploy undeploy delete-crd
 
@@ -23,10 +24,10 @@ push: ## Write the image and upload it: IMG=registry.example.com/name:tag [ARCH=
 release: tools ## Write the command line, images, chart and checksums to dist/ [VERSION=v1.2.3] [IMG=...] [TARGETS=linux/amd64]
 	@$(WITH_TOOLS) hack/release.sh
 
-deploy: ## Install into kubectl's current context: ROUTING_SUFFIX=... [IMG=...] [DEFAULT_ROUTING=...] [NAMESPACE=...]
+deploy: ## Install into kubectl's current context: ROUTING_SUFFIX=... [IMG=...] [DEFAULT_ROUTING=...] [NAMESPACE=...] [INJECTOR=1]
 	@hack/deploy.sh deploy
 
-undeploy: ## Remove the controller; routings, the ConfigMap and the namespace stay
+undeploy: ## Remove the controller and the injector; routings, the ConfigMap and the namespace stay
 	@hack/deploy.sh undeploy
 
 delete-crd: ## Remove the CRD, and with it every routing and its URLs

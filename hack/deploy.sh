@@ -4,6 +4,7 @@ set -euo pipefail
 deploy_dir=$(dirname "$0")/../deploy
 
 name=workspace-routing
+injector=$name-injector
 crd=workspaceroutings.workspacerouting.io
 suffix_key=cluster.routing.suffix
 class_key=cluster.routing.default_class
@@ -38,17 +39,20 @@ find_namespace() {
   [[ -z $(field deployment '.metadata.annotations.meta\.helm\.sh/release-name') ]] || die "Helm installed $name; use helm to change or remove it"
 }
 
-# objects FORM only|except KINDS prints the objects of an install file, with the user's values in.
+# objects FILE only|except KINDS prints the objects of an install file, with the user's values in.
+# In the form for Kubernetes it leaves out the rights that only OpenShift needs.
 objects() {
-  NS=$namespace IMAGE=${image:-} RUN=${run:-} awk -v mode="$2" -v kinds="^($3)\$" '
+  NS=$namespace IMAGE=${image:-} RUN=${run:-} FORM=${form:-} awk -v mode="$2" -v kinds="^($3)\$" '
     function flush() {
-      if ((kind ~ kinds) == (mode == "only")) printf "---\n%s", object
-      object = ""
+      if (!unneeded && (kind ~ kinds) == (mode == "only")) printf "---\n%s", object
+      object = unneeded = ""
     }
     function set(value) { $0 = substr($0, 1, index($0, ":")) " \"" value "\"" }
     /^---$/ { flush(); next }
     /^kind: / { kind = $2 }
     /^ +namespace: workspace-routing$/ || (kind == "Namespace" && /^  name: /) { set(ENVIRON["NS"]) }
+    /^  name: .*-openshift$/ { unneeded = ENVIRON["FORM"] == "kubernetes" }
+    kind == "MutatingWebhookConfiguration" && /^ +- workspace-routing$/ { sub(/workspace-routing/, "\"" ENVIRON["NS"] "\"") }
     kind == "Deployment" && /^ +image: / { set(ENVIRON["IMAGE"]) }
     kind == "Deployment" && /^      labels:$/ { $0 = $0 "\n        workspacerouting.io/deploy: \"" ENVIRON["RUN"] "\"" }
     { object = object $0 "\n" }
@@ -56,28 +60,28 @@ objects() {
   ' "$deploy_dir/$1.yaml"
 }
 
-# await_rollout returns 0 once the new pods are ready. Otherwise it shows why not,
-# and returns 2 if the controller exited and 1 for any other cause.
+# await_rollout DEPLOYMENT NOUN returns 0 once the new pods are ready. Otherwise it shows why not,
+# and returns 2 if the program exited and 1 for any other cause.
 await_rollout() {
-  local pods=workspacerouting.io/deploy=$run end=$((SECONDS + timeout)) pod restarts waiting
+  local pods=app.kubernetes.io/name=$1,workspacerouting.io/deploy=$run end=$((SECONDS + timeout)) pod restarts waiting
   local state='{range .items[*]}{.metadata.name} {.status.containerStatuses[0].restartCount} {.status.containerStatuses[0].state.waiting.reason}{"\n"}{end}'
-  echo "Waiting for the controller..."
-  until k rollout status deployment/$name --timeout 2s >/dev/null 2>&1; do
+  echo "Waiting for the $2..."
+  until k rollout status "deployment/$1" --timeout 2s >/dev/null 2>&1; do
     read -r pod restarts waiting <<<"$(k get pods -l "$pods" -o "jsonpath=$state")"
     if ((${restarts:-0} > 0)); then
-      echo "The controller exited:"
+      echo "The $2 exited:"
       # The kubelet drops a log at the next restart; the status keeps its end.
       k logs "$pod" --previous --tail 100 2>/dev/null | grep -v '^unable to retrieve container logs' ||
         k get pod "$pod" -o 'jsonpath={.status.containerStatuses[0].lastState.terminated.message}'
       return 2
     fi
     if [[ $waiting =~ ^(ImagePullBackOff|InvalidImageName|CreateContainerConfigError)$ ]] || ((SECONDS > end)); then
-      echo "The controller is not ready${waiting:+ ($waiting)}:"
+      echo "The $2 is not ready${waiting:+ ($waiting)}:"
       if [[ -n $pod ]]; then
         k logs "$pod" --tail 20 2>/dev/null
         k get events --field-selector "type=Warning,involvedObject.name=$pod" --no-headers -o custom-columns=:.message
       else
-        field deployment '.status.conditions[*].message'
+        k get deployment "$1" -o 'jsonpath={.status.conditions[*].message}'
         echo
       fi
       return 1
@@ -86,8 +90,19 @@ await_rollout() {
   done
 }
 
+deploy_injector() {
+  objects injector except '' | kubectl apply -f -
+  await_rollout $injector injector >&2 || die "the injector's rollout failed; make deploy INJECTOR=0 removes it"
+}
+
+remove_injector() {
+  # The webhook goes first: with nothing behind it, it would refuse every labelled pod.
+  kubectl delete mutatingwebhookconfiguration $injector --ignore-not-found
+  objects injector except MutatingWebhookConfiguration | kubectl delete --ignore-not-found -f -
+}
+
 deploy() {
-  local groups form=kubernetes suffix class serving existing changes=() undo=() outcome=0
+  local groups form=kubernetes suffix class serving existing has_injector changes=() undo=() outcome=0
   # This list names a group even while its own server is down, as OpenShift's can be.
   groups=$(kubectl get --raw /apis) || die "cannot ask the cluster for its APIs"
   [[ $groups == *'"APIGroupList"'* ]] || die "the cluster's answer to /apis is no list of APIs"
@@ -98,6 +113,8 @@ deploy() {
   image=${image:-$name:dev}
   [[ $image =~ ^[A-Za-z0-9][-A-Za-z0-9_.:/@]*$ ]] || die "IMG '$image' is not an image such as registry.example.com/name:tag"
   [[ $timeout =~ ^[1-9][0-9]*$ ]] || die "DEPLOY_TIMEOUT '$timeout' is not a number of seconds"
+  [[ ${INJECTOR:-} =~ ^[01]?$ ]] || die "INJECTOR '$INJECTOR' is neither 1, to install it, nor 0, to remove it"
+  has_injector=$(k get deployment $injector --ignore-not-found -o name)
   suffix=$(config_value $suffix_key)
   class=$(config_value $class_key)
   [[ -n ${ROUTING_SUFFIX:-$suffix} || $form == openshift ]] ||
@@ -117,20 +134,26 @@ deploy() {
   run=$(date +%s)-$$
   objects $form only Deployment | kubectl apply -f -
 
-  await_rollout >&2 || outcome=$?
+  await_rollout $name controller >&2 || outcome=$?
   # Left in place, refused values would stop the serving controller at its next restart.
   if ((outcome == 2 && ${serving:-0} > 0 && ${#undo[@]} > 0)); then
     set_config "${undo[@]}" >/dev/null
     echo "The ConfigMap has its earlier values again." >&2
   fi
   ((outcome == 0)) || die "the rollout failed"
+  # Only now, so that an image or a config that does not work never blocks a pod.
+  case ${INJECTOR:-${has_injector:+1}} in
+  1) deploy_injector ;;
+  0) remove_injector ;;
+  esac
   echo "$name is ready."
 }
 
 # The namespace may hold routings, and the ConfigMap gives the same URLs after another deploy.
 undeploy() {
   find_namespace
-  # The controller goes first, while it still has the rights to give up its lease.
+  remove_injector
+  # The controller goes before the rights that it needs to give up its lease.
   k delete deployment $name --ignore-not-found --cascade foreground --timeout "${timeout}s"
   k delete lease $name --ignore-not-found
   # The OpenShift form has every object of the other.

@@ -28,5 +28,9 @@ copy rbac/users.yaml rbac-users.yaml
 copy openshift/rbac.yaml rbac-openshift.yaml
 copy login/rbac.yaml login-rbac.yaml
 copy login/service.yaml login-service.yaml
+copy injector/rbac.yaml injector-rbac.yaml
+copy injector/rbac-openshift.yaml injector-rbac-openshift.yaml
+copy injector/webhook.yaml injector-webhook.yaml
+copy injector/disruption-budget.yaml injector-disruption-budget.yaml
 copy policy/policy.yaml admission-policy.yaml
 copy alerts/rules.yaml alerts.yaml

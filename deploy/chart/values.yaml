@@ -21,10 +21,11 @@ resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 512Mi}
 
-# These apply to the login service too.
+# These apply to the login service and the injector too.
 nodeSelector: {}
 tolerations: []
 priorityClassName: ""
+# For the controller and the login service. The injector always has one.
 podDisruptionBudget:
   enabled: false
 
@@ -39,6 +40,17 @@ prometheusRule:
 # Keeps users off classes with public URLs and no login. Needs Kubernetes 1.30.
 admissionPolicy:
   enabled: false
+
+# The webhook that gives pods with the label workspacerouting.io/inject their sidecar and URLs; see docs/pods.md.
+injector:
+  enabled: false
+  # Labelled pods are refused while none is ready.
+  replicas: 2
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 256Mi}
+  # How long each of its own certificates lasts, such as 720h. By default a year.
+  certificateLifetime: ""
 
 # The login service of class oidc. It needs the Secret workspace-routing-oidc-client; see docs/login.md.
 # The controller makes its signing key.

@@ -38,7 +38,7 @@
 {{- toYaml $data -}}
 {{- end -}}
 
-{{/* Takes the root and a Deployment's name. Gives the pod fields that both Deployments share. */}}
+{{/* Takes the root and a Deployment's name. Gives the pod fields that all Deployments share. */}}
 {{- define "workspace-routing.pod" -}}
 {{- $root := first . -}}
 serviceAccountName: {{ last . }}
@@ -62,7 +62,7 @@ topologySpreadConstraints:
 {{- end }}
 {{- end -}}
 
-{{/* The container fields that both Deployments share. */}}
+{{/* The container fields that all Deployments share. */}}
 {{- define "workspace-routing.container" -}}
 image: {{ quote .Values.image }}
 imagePullPolicy: {{ .Values.imagePullPolicy }}

@@ -1,0 +1,47 @@
+{{- /* An upgrade with --reuse-values has no defaults for values that are new. */}}
+{{- $injector := .Values.injector | default dict }}
+{{- if $injector.enabled }}
+{{ include "workspace-routing.generated" (list . "injector-rbac") }}
+{{- if include "workspace-routing.openshift" . }}
+---
+{{ include "workspace-routing.generated" (list . "injector-rbac-openshift") }}
+{{- end }}
+---
+{{ include "workspace-routing.generated" (list . "injector-webhook") | replace " - workspace-routing\n" (printf " - %q\n" .Release.Namespace) }}
+---
+{{ include "workspace-routing.generated" (list . "injector-disruption-budget") }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: workspace-routing-injector
+  namespace: {{ quote .Release.Namespace }}
+  labels:
+    app.kubernetes.io/name: workspace-routing-injector
+spec:
+  replicas: {{ dig "replicas" 2 $injector }}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: workspace-routing-injector
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: workspace-routing-injector
+    spec:
+      {{- include "workspace-routing.pod" (list . "workspace-routing-injector") | nindent 6 }}
+      terminationGracePeriodSeconds: 20
+      containers:
+        - name: injector
+          args:
+            - injector
+            {{- with $injector.certificateLifetime }}
+            - --certificate-lifetime={{ . }}
+            {{- end }}
+          ports:
+            - {name: https, containerPort: 9443}
+            - {name: health, containerPort: 8081}
+          resources: {{ toJson $injector.resources }}
+          {{- include "workspace-routing.container" . | nindent 10 }}
+{{- end }}
