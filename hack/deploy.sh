@@ -154,7 +154,7 @@ undeploy() {
   find_namespace
   remove_injector
   # The controller goes before the rights that it needs to give up its lease.
-  k delete deployment $name --ignore-not-found --cascade foreground --timeout "${timeout}s"
+  k delete deployment $name --ignore-not-found --cascade=foreground --timeout "${timeout}s"
   k delete lease $name --ignore-not-found
   # The OpenShift form has every object of the other.
   objects openshift except 'Namespace|CustomResourceDefinition|ConfigMap|Deployment' | kubectl delete --ignore-not-found -f -
