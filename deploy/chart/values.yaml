@@ -52,7 +52,7 @@ injector:
   # How long each of its own certificates lasts, such as 720h. By default a year.
   certificateLifetime: ""
 
-# The login service of class oidc. It needs the Secret workspace-routing-oidc-client; see docs/login.md.
+# The login service of class oidc. It needs the Secret workspace-routing-oidc-client; see docs/oidc.md.
 # The controller makes its signing key.
 login:
   enabled: false

@@ -67,7 +67,7 @@ type Identity struct {
 	ByName bool `json:"byName,omitempty"`
 	// Address is the verified email address, if any, of someone who is known by name.
 	Address string `json:"address,omitempty"`
-	// They are in the groups of both. The first sidecars know only the list.
+	// The person is in every group of Groups and of GroupSet. The first sidecars read only Groups.
 	Groups   []string `json:"groups,omitempty"`
 	GroupSet GroupSet `json:"groupSet,omitempty"`
 }

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/rest"
 
 	"github.com/workspace-routing/workspace-routing/internal/access/login"
 )
@@ -10,18 +12,9 @@ import (
 func loginCommand() *cobra.Command {
 	var options login.Options
 	cmd := &cobra.Command{Use: "login", Short: "Run the login service of class oidc", Args: cobra.NoArgs}
-	kubeconfig := kubeconfigFlag(cmd, &clientcmd.ConfigOverrides{})
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cluster, err := restConfig(kubeconfig)
-		if err != nil {
-			return err
-		}
-		if options.Namespace, err = ownNamespace(options.Namespace, kubeconfig); err != nil {
-			return err
-		}
-		return login.Run(asServer(cmd), cluster, options)
-	}
-
+	runAsServer(cmd, &options.Namespace, "the controller's ConfigMap", func(ctx context.Context, cluster *rest.Config) error {
+		return login.Run(ctx, cluster, options)
+	})
 	flags := cmd.Flags()
 	required := func(target *string, name, usage string) {
 		flags.StringVar(target, name, "", usage+" (required)")
@@ -37,7 +30,6 @@ func loginCommand() *cobra.Command {
 	flags.StringVar(&options.GroupsClaim, "groups-claim", "groups", "claim that lists groups, or a dotted path to it")
 	flags.StringVar(&options.UserClaim, "user-claim", "email", "claim that names people, or a dotted path to it; they must not be able to change it")
 	flags.BoolVar(&options.TrustEmail, "trust-email", false, "take an email address that the provider does not call verified")
-	flags.StringVar(&options.Namespace, "namespace", "", "namespace of the controller's ConfigMap (default: the pod's own, else "+programName+")")
 	flags.StringVar(&options.Listen, "listen", ":8080", "address to serve on, in plain HTTP behind the router")
 	flags.StringVar(&options.HealthProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz; 0 is off")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "address of /metrics; 0 is off")

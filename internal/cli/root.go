@@ -37,22 +37,16 @@ func Command(solvers render.Solvers) *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	kubeconfig := kubeconfigFlag(cmd, &clientcmd.ConfigOverrides{})
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	runAsServer(cmd, &options.Namespace, "the ConfigMap and the lease", func(ctx context.Context, cluster *rest.Config) error {
+		return controllers.Run(ctx, cluster, options)
+	})
+	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if names := solvers.Names(); sets.New(names...).Len() != len(names) {
 			return fmt.Errorf("two solvers have the same class name: %v", names)
 		}
-		cluster, err := restConfig(kubeconfig)
-		if err != nil {
-			return err
-		}
-		if options.Namespace, err = ownNamespace(options.Namespace, kubeconfig); err != nil {
-			return err
-		}
-		return controllers.Run(asServer(cmd), cluster, options)
+		return nil
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.Namespace, "namespace", "", "namespace of the ConfigMap and the lease (default: the pod's own, else "+programName+")")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "let only one replica write at a time")
 	flags.StringVar(&options.HealthProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz; 0 is off")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "address of /metrics; 0 is off")
@@ -94,21 +88,27 @@ func restConfig(kubeconfig clientcmd.ClientConfig) (*rest.Config, error) {
 	return cluster, nil
 }
 
-// ownNamespace is where a server is installed, unless a flag has said so.
-func ownNamespace(given string, kubeconfig clientcmd.ClientConfig) (string, error) {
-	if raw, err := kubeconfig.RawConfig(); given == "" && err == nil && len(raw.Contexts) == 0 {
-		// No kubeconfig, so we are in a pod.
-		namespace, _, err := kubeconfig.Namespace()
-		return namespace, err
+// runAsServer gives a command what the long-running ones share: a cluster, a namespace of its own, a runtime
+// set up for a cache, and one log on standard error for us and the libraries.
+func runAsServer(cmd *cobra.Command, namespace *string, holds string, run func(context.Context, *rest.Config) error) {
+	kubeconfig := kubeconfigFlag(cmd, &clientcmd.ConfigOverrides{})
+	cmd.Flags().StringVar(namespace, "namespace", "", "namespace of "+holds+" (default: the pod's own, else "+programName+")")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cluster, err := restConfig(kubeconfig)
+		if err != nil {
+			return err
+		}
+		if raw, err := kubeconfig.RawConfig(); *namespace == "" && err == nil && len(raw.Contexts) == 0 {
+			// No kubeconfig, so we are in a pod.
+			if *namespace, _, err = kubeconfig.Namespace(); err != nil {
+				return err
+			}
+		}
+		*namespace = cmp.Or(*namespace, programName)
+		log := logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		ctrllog.SetLogger(log)
+		klog.SetLogger(log)
+		fitMemory(log)
+		return run(logr.NewContext(cmd.Context(), log), cluster)
 	}
-	return cmp.Or(given, programName), nil
-}
-
-// asServer sets the runtime up for a long run, and sends our logs and those of the libraries to standard error, in one format.
-func asServer(cmd *cobra.Command) context.Context {
-	log := logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-	ctrllog.SetLogger(log)
-	klog.SetLogger(log)
-	fitMemory(log)
-	return logr.NewContext(cmd.Context(), log)
 }

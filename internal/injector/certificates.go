@@ -55,7 +55,7 @@ func (all certificates) needSuccessor(now time.Time) bool {
 	return len(all) == 0 || all[len(all)-1].spent(now) >= 0.5
 }
 
-// toServe needs at least one.
+// toServe returns the oldest that is less than three quarters spent, or else the newest. There has to be one.
 func (all certificates) toServe(now time.Time) *tls.Certificate {
 	for i := range len(all) - 1 {
 		if all[i].spent(now) < 0.75 {

@@ -80,7 +80,8 @@ func Run(stop context.Context, cluster *rest.Config, options Options) error {
 		return i.config.Load() != nil && i.certificate.Load() != nil, nil
 	})
 	if err != nil || i.routings.Wait(stop) != nil {
-		return nil //nolint:nilerr // Both end only with stop.
+		// Both end only with stop.
+		return nil
 	}
 	if i.config.Load().OpenShift {
 		i.keepAccounts(ctx)

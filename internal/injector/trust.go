@@ -29,7 +29,7 @@ func (i *injector) keepCertificate(ctx context.Context) {
 }
 
 func (i *injector) renew(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
-	// In this order, a bundle from an older Secret meets a conflict.
+	// The configuration is read first, so that patching in a bundle from an outdated Secret meets a conflict.
 	var configuration admissionv1.MutatingWebhookConfiguration
 	if err := i.client.Get(ctx, client.ObjectKey{Name: Name}, &configuration); err != nil {
 		return 0, err

@@ -45,17 +45,17 @@ type Config struct {
 	NetworkPolicy    bool
 	SidecarResources corev1.ResourceRequirements
 
-	IngressClass              string
-	IngressWaitForAddress     bool
-	IngressTLSSecret          string
-	IngressDefaultCertificate bool
-	GatewayParent             GatewayParent
-	CertManagerIssuer         Issuer
-	OpenShiftOAuthImage       string
-	OIDC                      OIDC
+	IngressClass          string
+	IngressWaitForAddress bool
+	IngressTLSSecret      string
+	GatewayParent         GatewayParent
+	CertManagerIssuer     Issuer
+	OpenShiftOAuthImage   string
+	OIDC                  OIDC
 
-	hostTemplate  *template.Template
-	classSettings map[string]map[string]string
+	defaultCertificate bool
+	hostTemplate       *template.Template
+	classSettings      map[string]map[string]string
 }
 
 // Platform is the kind of object that exposes an endpoint.

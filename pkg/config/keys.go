@@ -63,7 +63,7 @@ var keys = []key{
 	field("ingress.class", "", parseObjectName, func(c *Config) *string { return &c.IngressClass }),
 	field("ingress.wait_for_address", "true", parseBool, func(c *Config) *bool { return &c.IngressWaitForAddress }),
 	field(keyTLSSecret, "", parseObjectName, func(c *Config) *string { return &c.IngressTLSSecret }),
-	field(keyDefaultCertificate, "false", parseBool, func(c *Config) *bool { return &c.IngressDefaultCertificate }),
+	field(keyDefaultCertificate, "false", parseBool, func(c *Config) *bool { return &c.defaultCertificate }),
 	field(keyGatewayParent, "", parseGatewayParent, func(c *Config) *GatewayParent { return &c.GatewayParent }),
 	field(keyIssuer, "", parseIssuer, func(c *Config) *Issuer { return &c.CertManagerIssuer }),
 	field("openshift_oauth.image", "quay.io/openshift/origin-oauth-proxy:4.22", parseImage, func(c *Config) *string { return &c.OpenShiftOAuthImage }),

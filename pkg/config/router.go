@@ -63,7 +63,7 @@ func (p *parser) checkIngressTLS(profile *router.Profile, chosen bool) {
 	case usesSecret:
 	case profile.OwnCertificate == router.Never:
 		p.fail(keyTLS, "%s has no certificate of its own; %s", c.Router, secrets)
-	case profile.OwnCertificate == router.IfConfigured && chosen && !c.IngressDefaultCertificate:
+	case profile.OwnCertificate == router.IfConfigured && chosen && !c.defaultCertificate:
 		p.fail(keyTLS, "%s has no certificate of its own by default; %s; if it runs with -wildcard-tls-secret, set %s to true", c.Router, secrets, keyDefaultCertificate)
 	}
 }

@@ -179,7 +179,8 @@ func parseURL(value string) (string, error) {
 // parseSupportURL allows no scheme that a browser would run.
 func parseSupportURL(value string) (string, error) {
 	u, err := url.Parse(value)
-	if err != nil || len(value) > 1024 || !(u.Scheme == "mailto" && u.Opaque != "" || (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "") {
+	isLink := err == nil && (u.Scheme == "mailto" && u.Opaque != "" || (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "")
+	if !isLink || len(value) > 1024 {
 		return "", fmt.Errorf("%.100q is not a link of up to 1024 characters, such as https://help.example.com or mailto:help@example.com", value)
 	}
 	return value, nil

@@ -88,7 +88,8 @@ func (r claimRules) identityOf(token, userinfo claims) (access.Identity, error) 
 	return who, nil
 }
 
-// isProven wants a yes and no no, from sources that name no other address. Entra ID says it with xms_edov.
+// isProven needs one source to call the address verified, and none to deny it. One about another address is skipped.
+// Entra ID says it with xms_edov.
 func isProven(email string, sources ...claims) (proven bool) {
 	for _, c := range sources {
 		if about := c.text("email"); about != "" && about != email {

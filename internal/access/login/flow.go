@@ -156,7 +156,7 @@ func (f *flow) redeem(t trip, current bool) error {
 	if err := f.saveSession(f.w, sessionFor(who, w, f.asked.Origin, time.Now()), lifetime); err != nil {
 		return err
 	}
-	// The cookie and the grant in one answer would pass what routers take.
+	// The cookie and the grant together would exceed routers' limits on headers.
 	web.Redirect(f.w, startURL(f.asked, access.PromptDone))
 	return nil
 }

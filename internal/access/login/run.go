@@ -1,5 +1,5 @@
 // Package login is the one OpenID Connect client of class oidc. It keeps no state:
-// a session and a login in progress are signed, and the browser holds them.
+// the browser holds the signed session and the encrypted login in progress.
 package login
 
 import (

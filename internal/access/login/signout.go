@@ -13,7 +13,7 @@ func (s *server) offerSignOut(w http.ResponseWriter, r *http.Request, c cookies)
 	s.show(w, r, pageOfferSignOut(c.session(r, s.settings.Load().SessionLifetime)))
 }
 
-// signOut ends our session, and has the page tell each workspace: the browser reached them, and we may not.
+// signOut ends our session, and has the page tell each workspace, since the browser can reach them and we may not be able to.
 // The visits stay, so that signing out again tries those that were stopped.
 func (s *server) signOut(w http.ResponseWriter, r *http.Request, c cookies) {
 	var calls []web.Call
@@ -26,6 +26,7 @@ func (s *server) signOut(w http.ResponseWriter, r *http.Request, c cookies) {
 		token, err := access.Sign(c.keys.signer(), access.SignOutType, origin, time.Now().Add(grantLifetime), access.SignOut{Browser: v.browser})
 		if err != nil {
 			s.log.Error(err, "Cannot sign a sign-out", "workspace", v.workspace)
+			continue
 		}
 		calls, names = append(calls, web.Call{URL: origin + access.SignOutPath, Token: token, Label: v.workspace}), append(names, v.workspace)
 	}

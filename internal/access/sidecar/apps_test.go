@@ -56,7 +56,7 @@ func TestReachingAndCheckingRealApps(t *testing.T) {
 		{"h2c", "[::1]:0", protocolH2C, anyHost, access.App{Protocol: protocolH2C}, 200, access.Answers},
 		{"local", "127.0.0.1:0", "", localOnly, access.App{Localhost: true}, 200, access.Answers},
 		{"local, not declared", "127.0.0.1:0", "", localOnly, access.App{}, 403, access.WantsLocalhost},
-		{"with a login of its own", "127.0.0.1:0", "", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(403) }, access.App{}, 403, access.Answers},
+		{"with a login of its own", "127.0.0.1:0", "", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }, access.App{}, 403, access.Answers},
 		{"broken", "127.0.0.1:0", "", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, access.App{}, 502, access.Down},
 	} {
 		p, at := start(t, newApps().RoundTrip), ide

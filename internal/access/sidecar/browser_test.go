@@ -161,7 +161,7 @@ func (b *browser) amend(change func(*access.Policy)) {
 }
 
 func (b *browser) post(address string, form url.Values, headers ...string) *httptest.ResponseRecorder {
-	r := httptest.NewRequest("POST", address, strings.NewReader(form.Encode()))
+	r := httptest.NewRequest(http.MethodPost, address, strings.NewReader(form.Encode()))
 	r.Header = newRequest("POST", address, append(headers, "Content-Type", "application/x-www-form-urlencoded")...).Header
 	return b.send(r)
 }

@@ -15,7 +15,7 @@ import (
 //
 //	second/join  ->  first/vouch  ->  second/callback
 //
-// The voucher travels only in a redirect. The first host's app could read where that leads with a CORS request alone.
+// The voucher travels only in a redirect. Only a CORS request could show that to the first host's app, so those get none.
 const (
 	joinPath     = "/.workspace-routing/join"
 	vouchPath    = "/.workspace-routing/vouch"

@@ -1,8 +1,11 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,4 +44,22 @@ func (d *Doctor) checkAccount(ctx context.Context, routing *v1alpha1.WorkspaceRo
 		return shared + ", and the injector keeps the annotations of all", nil
 	}
 	return "", warning(shared + ", whose next start may overwrite this one's redirect annotations")
+}
+
+func (e *endpoint) checkAccountAnnotations(ctx context.Context) error {
+	wanted := inject.FromStatus(e.routing).Additions.ServiceAccountAnnotations
+	if len(wanted) == 0 {
+		return nil
+	}
+	var account corev1.ServiceAccount
+	if err := e.Client.Get(ctx, e.key(cmp.Or(e.pods[0].Spec.ServiceAccountName, "default")), &account); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(wanted)) {
+		if account.Annotations[key] != wanted[key] {
+			return brokenf("run the pod as spec.serviceAccountName, and give that account the label "+inject.Label+" or the annotations in status.podAdditions",
+				"ServiceAccount %s lacks annotation %s", account.Name, key)
+		}
+	}
+	return nil
 }

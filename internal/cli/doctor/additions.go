@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -107,29 +106,11 @@ func changesFor(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting, isInjecte
 	return changes, err
 }
 
-// takeFromPod overlooks what a sidecar gets from the config of the day on which its pod is made.
+// takeFromPod copies the image, resources and security context of the pod's sidecars, so that a later config makes none stale.
 func takeFromPod(sidecars []corev1.Container, pod *corev1.Pod) {
 	for _, have := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
 		if at := slices.IndexFunc(sidecars, func(c corev1.Container) bool { return c.Name == have.Name }); at >= 0 {
 			sidecars[at].Image, sidecars[at].Resources, sidecars[at].SecurityContext = have.Image, have.Resources, have.SecurityContext
 		}
 	}
-}
-
-func (e *endpoint) checkAccountAnnotations(ctx context.Context) error {
-	wanted := inject.FromStatus(e.routing).Additions.ServiceAccountAnnotations
-	if len(wanted) == 0 {
-		return nil
-	}
-	var account corev1.ServiceAccount
-	if err := e.Client.Get(ctx, e.key(cmp.Or(e.pods[0].Spec.ServiceAccountName, "default")), &account); err != nil {
-		return err
-	}
-	for _, key := range slices.Sorted(maps.Keys(wanted)) {
-		if account.Annotations[key] != wanted[key] {
-			return brokenf("run the pod as spec.serviceAccountName, and give that account the label "+inject.Label+" or the annotations in status.podAdditions",
-				"ServiceAccount %s lacks annotation %s", account.Name, key)
-		}
-	}
-	return nil
 }

@@ -17,11 +17,8 @@ const (
 	H2C   = "h2c"
 )
 
-// The values of appHost.
-const (
-	Public    = "public"
-	Localhost = "localhost"
-)
+// Localhost is the value of appHost besides the default, public.
+const Localhost = "localhost"
 
 // AppProtocol is what an endpoint's app speaks.
 func AppProtocol(e *v1alpha1.Endpoint) (protocol string, known bool) {
@@ -30,7 +27,7 @@ func AppProtocol(e *v1alpha1.Endpoint) (protocol string, known bool) {
 
 // AppHost is the Host that an app wants to see behind the sidecar.
 func AppHost(e *v1alpha1.Endpoint) (host string, known bool) {
-	return choice(e, "appHost", Public, Localhost)
+	return choice(e, "appHost", "public", Localhost)
 }
 
 // choice takes the first of the choices for the default.

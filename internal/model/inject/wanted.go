@@ -23,6 +23,7 @@ type wanted struct {
 
 // combine lets a routing that names its main endpoint lead, and else the first by name.
 func combine(sources []Source) (w wanted, err error) {
+	// Those that name a main endpoint sort first.
 	rank := map[bool]int{false: 1}
 	sources = slices.SortedFunc(slices.Values(sources), func(a, b Source) int {
 		return cmp.Or(rank[a.namesMain]-rank[b.namesMain], strings.Compare(a.Routing, b.Routing))
