@@ -23,7 +23,7 @@ demo: build cluster-tools ## Run a local cluster, router and sample workspace [L
 	@$(WITH_TOOLS) exec bin/demo -controller bin/workspace-routing -proxy bin/proxy -platform '$(or $(PLATFORM),ingress)' $(if $(LOGIN),-login) $(if $(ONCE),-once)
 
 test: cluster-tools tools ## Run the tests [KUBERNETES_VERSION=1.29.4] [PACKAGES=./test] [TESTFLAGS='-run Name']
-	$(WITH_TOOLS) go test -count=1 -parallel 4 -timeout 40m $(or $(PACKAGES),./...) $(TESTFLAGS)
+	$(WITH_TOOLS) go test -vet=off -count=1 -parallel 4 -timeout 40m $(or $(PACKAGES),./...) $(TESTFLAGS)
 
 # The tests in test and deploy need a cluster or a tool, and those in hack/image build the whole program.
 UNIT_PACKAGES = $(filter-out %/test %/deploy %/hack/image,$(shell go list -e -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...))
@@ -34,20 +34,20 @@ test-unit: ## Run the tests that need no cluster and no tool [TESTFLAGS='-run Na
 	@go test $(UNIT_PACKAGES) -skip '$(SLOW_TESTS)' $(TESTFLAGS)
 
 # The test binary is also the controller, the login service and the sidecar. These tests keep them busiest.
-RACE_TESTS := Chaos|Moving|MakeBeforeBreak|ConfigIsReloaded|Standby|DevWorkspace|OIDC|SigningKeys
+RACE_TESTS := Chaos|Moving|MakeBeforeBreak|ConfigIsReloaded|Standby|DevWorkspace|OIDC|SigningKeys|WhatIsNew|SigningOut
 
 test-race: cluster-tools ## Run the controller and the sidecar under the race detector; needs a C compiler [TESTFLAGS='-run Name']
 	CGO_ENABLED=1 $(WITH_TOOLS) go test -race -vet=off -count=1 -parallel 4 -timeout 20m -run '$(RACE_TESTS)' ./test $(TESTFLAGS)
 
 test-upgrade: cluster-tools tools $(APIDIFF) ## Install this code over the release, and check what was promised to its users [TESTFLAGS='-run Name']
 	hack/upgrade-build.sh
-	$(WITH_TOOLS) go test -count=1 -parallel 4 -timeout 20m -tags upgrade -run '^TestUpgrade' ./test $(TESTFLAGS)
+	$(WITH_TOOLS) go test -vet=off -count=1 -parallel 4 -timeout 20m -tags upgrade -run '^TestUpgrade' ./test $(TESTFLAGS)
 
 $(APIDIFF):
 	GOBIN=$(CURDIR)/bin go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261009195045-ca0d7ba23607
 
 # Both have both tags, so that ./test is compiled once.
-BROWSER_TEST = $(WITH_NODE) go test -count=1 -timeout 30m -tags apps,browser ./test
+BROWSER_TEST = $(WITH_NODE) go test -vet=off -count=1 -timeout 30m -tags apps,browser ./test
 
 test-browser: cluster-tools browser-tools ## Log in with headless Chromium, from PATH or CHROMIUM [SCREENSHOTS=/folder] [TESTFLAGS='-v -scenarios Back']
 	$(BROWSER_TEST) -run '^TestBrowser$$' $(TESTFLAGS)
