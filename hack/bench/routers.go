@@ -28,7 +28,7 @@ func routers(ctx context.Context, s samples) error {
 			routes.Start(ctx, l.client)
 			all := samples{}
 			err := l.rush(ctx, all, "", *small/5, namespaceOf)
-			for _, measure := range []string{requestsEach, "conflicts and error lines"} {
+			for _, measure := range []string{requestsEach, "conflicts", "error lines"} {
 				name := "routers: " + kind.Kind + ", " + measure
 				s[name] = append(s[name], all[measure]...)
 			}
