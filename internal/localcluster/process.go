@@ -2,6 +2,7 @@ package localcluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -103,12 +104,16 @@ func FreeAddress(ctx context.Context) (address string, port int, err error) {
 	for range count {
 		port = first + (os.Getpid()*211+int(portsTried.Add(1)))%count
 		address = "127.0.0.1:" + strconv.Itoa(port)
-		var listener net.Listener
-		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address); err == nil {
-			return address, port, listener.Close()
+		// Listening would not do: a program that is being started holds a copy of each socket for a moment.
+		connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if errors.Is(err, syscall.ECONNREFUSED) {
+			return address, port, nil
+		} else if err != nil {
+			return "", 0, err
 		}
+		connection.Close()
 	}
-	return "", 0, err
+	return "", 0, errors.New("no port is free")
 }
 
 // StartController runs the program with the rights that we ship.
