@@ -94,13 +94,14 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 
 	adapter := devworkspace.New(mgr, client, routings.Store())
 	loaded := func(apis kube.APIs, changed bool) error {
-		routings.Watch(ctx, apis)
+		err := routings.Watch(ctx, apis)
 		if changed {
 			routings.Sweep()
 		}
-		return adapter.Watch(ctx, apis)
+		return errors.Join(err, adapter.Watch(ctx, apis))
 	}
-	if err := loaded(apis, false); err != nil {
+	// A first pass that did not know of the shares would end them.
+	if err := client.Await(ctx, "start", func(context.Context) error { return loaded(apis, false) }); err != nil {
 		return err
 	}
 	if err := routings.Wait(ctx); err != nil {

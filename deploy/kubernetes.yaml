@@ -160,7 +160,8 @@ spec:
                         default: http
                         description: |-
                           What clients speak. With https and wss the app itself still speaks its appProtocol; whether
-                          TLS is in front is the admin's choice. Protocols tcp and udp get no public URL.
+                          TLS is in front is the admin's choice. Protocols tcp and udp get no public URL,
+                          except that class oidc gives a secure tcp endpoint a wss URL for the connect command.
                         enum:
                         - http
                         - https
@@ -452,6 +453,160 @@ spec:
     subresources:
       status: {}
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: workspaceshares.workspacerouting.io
+spec:
+  group: workspacerouting.io
+  names:
+    kind: WorkspaceShare
+    listKind: WorkspaceShareList
+    plural: workspaceshares
+    shortNames:
+    - wrs
+    singular: workspaceshare
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.routing
+      name: Routing
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.expiresAt
+      name: Expires
+      type: string
+    - jsonPath: .status.url
+      name: URL
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: WorkspaceShare opens one endpoint or port of a workspace in class
+          oidc, for a while.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to share, and with whom.
+            properties:
+              endpoint:
+                description: One of its protected public endpoints.
+                maxLength: 63
+                type: string
+              expiresAt:
+                description: When it ends. That is never later than shares.max_duration
+                  after its creation.
+                format: date-time
+                type: string
+                x-kubernetes-validations:
+                - message: give a time such as 2030-01-01T12:00:00Z
+                  rule: self > timestamp('2000-01-01T00:00:00Z')
+              groups:
+                description: Groups, as the identity provider names them.
+                items:
+                  maxLength: 320
+                  minLength: 1
+                  type: string
+                maxItems: 32
+                type: array
+              linkDigest:
+                description: The SHA-256, in hex, of a link's secret. The admin has
+                  to allow links.
+                pattern: ^([0-9a-fA-F]{64})?$
+                type: string
+              port:
+                description: Or a port that it does not list. With nobody named, only
+                  the workspace's own people get in.
+                format: int32
+                maximum: 65535
+                minimum: 1
+                type: integer
+              routing:
+                description: The WorkspaceRouting, in the same namespace. Immutable.
+                maxLength: 253
+                minLength: 1
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+                x-kubernetes-validations:
+                - message: routing is immutable
+                  rule: self == oldSelf
+              users:
+                description: Users, named like the routing's owner.
+                items:
+                  maxLength: 320
+                  minLength: 1
+                  type: string
+                maxItems: 32
+                type: array
+            required:
+            - routing
+            type: object
+            x-kubernetes-validations:
+            - message: give either endpoint or port
+              rule: (has(self.endpoint) && size(self.endpoint) > 0) != has(self.port)
+            - message: a share of an endpoint needs users, groups or a linkDigest
+              rule: has(self.port) || has(self.users) && size(self.users) > 0 || has(self.groups)
+                && size(self.groups) > 0 || has(self.linkDigest) && size(self.linkDigest)
+                > 0
+          status:
+            description: Whether it works.
+            properties:
+              expiresAt:
+                description: When it ends, under the admin's cap.
+                format: date-time
+                type: string
+              message:
+                description: What the share waits for, what is wrong, or what to know
+                  about it.
+                type: string
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                format: int64
+                type: integer
+              phase:
+                description: Preparing until the URL is there, then Ready. Failed
+                  when a person has to act.
+                enum:
+                - Preparing
+                - Ready
+                - Failed
+                - Expired
+                type: string
+              url:
+                description: Where to reach the endpoint or the port.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -557,6 +712,21 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - workspacerouting.io
+  resources:
+  - workspaceshares
+  verbs:
+  - list
+  - watch
+  - patch
+  - delete
+- apiGroups:
+  - workspacerouting.io
+  resources:
+  - workspaceshares/status
+  verbs:
+  - update
+- apiGroups:
   - controller.devfile.io
   resources:
   - devworkspaceroutings
@@ -619,6 +789,7 @@ rules:
   - workspacerouting.io
   resources:
   - workspaceroutings
+  - workspaceshares
   verbs:
   - get
   - list
@@ -640,6 +811,7 @@ rules:
   - workspacerouting.io
   resources:
   - workspaceroutings
+  - workspaceshares
   verbs:
   - get
   - list

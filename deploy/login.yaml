@@ -34,6 +34,21 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - workspacerouting.io
+  resources:
+  - workspaceshares
+  verbs:
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

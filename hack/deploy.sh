@@ -5,7 +5,7 @@ deploy_dir=$(dirname "$0")/../deploy
 
 name=workspace-routing
 injector=$name-injector
-crd=workspaceroutings.workspacerouting.io
+crds=(workspaceroutings.workspacerouting.io workspaceshares.workspacerouting.io)
 suffix_key=cluster.routing.suffix
 class_key=cluster.routing.default_class
 timeout=${DEPLOY_TIMEOUT:-180}
@@ -128,7 +128,7 @@ deploy() {
   existing=$(kubectl get namespace "$namespace" --ignore-not-found -o name)
   [[ -n $existing ]] || objects $form only Namespace | kubectl apply -f -
   objects $form except 'Namespace|Deployment' | kubectl apply -f -
-  kubectl wait --for condition=Established crd/$crd --timeout 60s >/dev/null
+  kubectl wait --for condition=Established crd "${crds[@]}" --timeout 60s >/dev/null
   ((${#changes[@]} == 0)) || set_config "${changes[@]}"
   # A running controller outlives a bad ConfigMap, so only a new pod proves this one good. This label makes one.
   run=$(date +%s)-$$
@@ -158,13 +158,13 @@ undeploy() {
   k delete lease $name --ignore-not-found
   # The OpenShift form has every object of the other.
   objects openshift except 'Namespace|CustomResourceDefinition|ConfigMap|Deployment' | kubectl delete --ignore-not-found -f -
-  echo "Routings and their URLs, the CRD, the ConfigMap and namespace $namespace are left."
+  echo "Routings and their URLs, the CRDs, the ConfigMap and namespace $namespace are left."
 }
 
 command -v kubectl >/dev/null || die "kubectl is not on PATH"
 case ${1:-} in
 deploy) deploy ;;
 undeploy) undeploy ;;
-delete-crd) kubectl delete crd $crd --ignore-not-found ;;
+delete-crd) kubectl delete crd "${crds[@]}" --ignore-not-found ;;
 *) die "usage: $0 deploy|undeploy|delete-crd" ;;
 esac

@@ -23,6 +23,7 @@ copy() {
 }
 
 copy crd/workspacerouting.io_workspaceroutings.yaml crd.yaml
+copy crd/workspacerouting.io_workspaceshares.yaml crd-shares.yaml
 copy rbac/controller.yaml rbac.yaml
 copy rbac/users.yaml rbac-users.yaml
 copy openshift/rbac.yaml rbac-openshift.yaml

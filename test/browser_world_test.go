@@ -78,9 +78,7 @@ func beginStage(t *testing.T) *stage {
 func (s *stage) startLoginService(address, clientID, clientSecret string) {
 	t, account := s.t, localcluster.Name+"-login"
 	must(s.Kubectl(t.Context(), "", "apply", "--server-side", "-f", "../deploy/login.yaml"))(t)
-	// The ConfigMap is in this test's namespace.
-	s.kubectl("", "create", "role", "settings", "--verb=list,watch", "--resource=configmaps")
-	s.kubectl("", "create", "rolebinding", "settings", "--role=settings", "--serviceaccount="+localcluster.Name+":"+account)
+	s.shareSettings()
 	s.addKey("1.pem")
 	secret := filepath.Join(t.TempDir(), "secret")
 	check(t, os.WriteFile(secret, []byte(clientSecret), 0o600))

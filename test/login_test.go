@@ -223,13 +223,11 @@ func TestWhatIsNewOpensBeforeTheKubeletBringsIt(t *testing.T) {
 
 func TestSigningOutIsOnRecord(t *testing.T) {
 	l := beginLogins(t, "ingress")
-	l.kubectl("", "create", "role", "login", "--verb=list,watch", "--resource=configmaps", "--resource-name="+localcluster.Name)
-	l.kubectl("", "create", "rolebinding", "login", "--role=login", "--serviceaccount="+localcluster.Name+":"+localcluster.Name+"-login")
 	l.reconfigure(settings{"oidc.support_url": "https://help.example.com/?a=<b>"})
 	var scrapeAt [2]string
 	l.restartWith(func(replica int) []string {
 		scrapeAt[replica], _ = freeAddress(t)
-		return []string{"--namespace", l.namespace, "--metrics-bind-address", scrapeAt[replica]}
+		return []string{"--metrics-bind-address", scrapeAt[replica]}
 	})
 	shop, other := l.workspace("shop", "{owner: ana@example.com}"), l.workspace("other", "{owner: ana@example.com}")
 	eventually(t, "both replicas have the config", func() bool { return strings.Count(l.log(), "A new config is in force") == 2 })

@@ -93,6 +93,7 @@ func (l *logins) startReplicas(source string) {
 	t := l.t
 	must(l.Kubectl(t.Context(), "", "apply", "--server-side", "-f", filepath.Join(source, "deploy/login.yaml")))(t)
 	kubeconfig := l.kubeconfig(must(l.As(t.Context(), localcluster.Name, localcluster.Name+"-login"))(t))
+	l.shareSettings()
 	secret := filepath.Join(t.TempDir(), "secret")
 	check(t, os.WriteFile(secret, []byte(l.provider.ClientSecret+"\n"), 0o600))
 	for i, address := range l.addresses {
@@ -100,12 +101,25 @@ func (l *logins) startReplicas(source string) {
 			"login", "--kubeconfig", kubeconfig, "--url", l.loginURL, "--issuer", l.provider.Issuer(), "--client-id", l.provider.ClientID,
 			"--client-secret-file", secret, "--signing-keys", l.keys, "--scopes=email,groups", "--listen", address, "--health-probe-bind-address=0",
 		}
+		// The first release read no settings.
+		if source == ".." {
+			args = append(args, "--namespace", l.namespace)
+		}
 		if l.flags != nil {
 			args = append(args, l.flags(i)...)
 		}
 		l.replicas[i] = l.spawn(args...)
 		awaitCode(t, http.DefaultClient, "http://"+address+access.KeysPath, http.StatusOK)
 	}
+}
+
+// shareSettings lets the login service read the ConfigMap in this test's namespace.
+func (l *logins) shareSettings() {
+	l.kubectl(fmt.Sprintf(`
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: settings}, rules: [{apiGroups: [""], resources: [configmaps], verbs: [list, watch]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: settings}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: settings},
+ subjects: [{kind: ServiceAccount, namespace: %[1]s, name: %[1]s-login}]}`, localcluster.Name), "apply", "-f", "-")
 }
 
 func (l *logins) addKey(name string) {

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the WorkspaceRouting resource.
+// Package v1alpha1 holds the resources WorkspaceRouting and WorkspaceShare.
 //
 // +kubebuilder:object:generate=true
 // +groupName=workspacerouting.io
@@ -15,7 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "workspacerouting.io", Version: "v
 
 // AddToScheme registers the types of this package.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &WorkspaceRouting{}, &WorkspaceRoutingList{})
+	s.AddKnownTypes(GroupVersion, &WorkspaceRouting{}, &WorkspaceRoutingList{}, &WorkspaceShare{}, &WorkspaceShareList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -2,3 +2,4 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - workspacerouting.io_workspaceroutings.yaml
+  - workspacerouting.io_workspaceshares.yaml

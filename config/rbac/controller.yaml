@@ -26,6 +26,13 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings/status, workspaceroutings/finalizers]
     verbs: [update]
+  # A patch ties a share to its routing.
+  - apiGroups: [workspacerouting.io]
+    resources: [workspaceshares]
+    verbs: [list, watch, patch, delete]
+  - apiGroups: [workspacerouting.io]
+    resources: [workspaceshares/status]
+    verbs: [update]
   - apiGroups: [controller.devfile.io]
     resources: [devworkspaceroutings]
     verbs: [get, list, watch]

@@ -3,7 +3,8 @@ package access
 // Check is what a proxy tells anyone about why a login or an app may not work. It has no detail, since nobody has logged in.
 type Check struct {
 	Login Finding `json:"login"`
-	App   Finding `json:"app"`
+	// App is empty for a tunnel or a port on demand, which nobody reaches without a login.
+	App Finding `json:"app"`
 }
 
 // Finding is one result of a Check.

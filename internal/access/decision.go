@@ -19,7 +19,14 @@ type Decision struct {
 	Workspace string    `json:"workspace"`
 	At        time.Time `json:"at"`
 	// Apps are by origin. They may be only some of those that the person may open.
-	Apps map[string]App `json:"apps"`
+	Apps map[string]Opening `json:"apps"`
+}
+
+// Opening is an app that someone may open.
+type Opening struct {
+	App
+	// Until is when that ends, in Unix seconds, or 0.
+	Until int64 `json:"until,omitempty"`
 }
 
 // HostHashAt is the hash in an origin's host.
@@ -27,35 +34,57 @@ func HostHashAt(origin string) string {
 	return naming.HostHashOf(strings.TrimPrefix(origin, "https://"))
 }
 
-// Lacks reports whether a decision about a person would add anything to the policy.
+// Lacks reports whether a decision about someone would add anything to the policy.
 func (p *Policy) Lacks(who Identity, d *Decision) bool {
-	for origin, app := range d.Apps {
-		if hash := HostHashAt(origin); !p.Admits(who, hash) || p.Endpoints[hash].App != app || !slices.Contains(p.Origins, origin) {
+	for origin, opening := range d.Apps {
+		hash := HostHashAt(origin)
+		until, admitted := p.AdmitsUntil(who, hash, d.At)
+		endsSooner := until != 0 && (opening.Until == 0 || opening.Until > until)
+		if !admitted || endsSooner || p.Endpoints[hash].App != opening.App || p.lacksOrigin(origin, opening.App) {
 			return true
 		}
 	}
 	return false
 }
 
-// With returns the policy as a decision about a user amends it. One for another workspace changes nothing.
-func (p Policy) With(user string, d *Decision) Policy {
+func (p *Policy) lacksOrigin(origin string, app App) bool {
+	return !app.IsTunnel() && !slices.Contains(p.Origins, origin)
+}
+
+// With returns the policy as a decision about someone amends it. One for another workspace changes nothing.
+func (p Policy) With(who Identity, d *Decision) Policy {
 	if p.Workspace == "" || d.Workspace != p.Workspace {
 		return p
 	}
-	endpoints, origins := map[string]Endpoint{}, slices.Clone(p.Origins)
+	endpoints := map[string]Endpoint{}
 	maps.Copy(endpoints, p.Endpoints)
-	for origin, app := range d.Apps {
+	p.Endpoints = endpoints
+	for origin, opening := range d.Apps {
 		hash := HostHashAt(origin)
-		e := endpoints[hash]
-		if e.Port != app.Port {
-			// Its guests were invited to another port.
-			e.People = People{}
+		e, known := endpoints[hash]
+		// An endpoint that only decisions tell of closes with the last of them.
+		if !known || e.Closes != 0 && (opening.Until == 0 || opening.Until > e.Closes) {
+			e.Closes = opening.Until
 		}
-		e.App, e.People.Users = app, append(slices.Clip(e.People.Users), user)
-		if endpoints[hash] = e; !slices.Contains(origins, origin) {
-			origins = append(origins, origin)
+		if endpoints[hash] = e.with(who, opening); p.lacksOrigin(origin, opening.App) {
+			p.Origins = append(slices.Clip(p.Origins), origin)
 		}
 	}
-	p.Endpoints, p.Origins = endpoints, origins
 	return p
+}
+
+func (e Endpoint) with(who Identity, opening Opening) Endpoint {
+	if e.Port != opening.Port {
+		// Its guests were invited to another port.
+		e.People, e.Shares = People{}, nil
+	}
+	switch e.App = opening.App; {
+	case who.Link != "":
+		e.Shares = append(slices.Clip(e.Shares), Share{Link: who.Link, Until: opening.Until})
+	case opening.Until != 0:
+		e.Shares = append(slices.Clip(e.Shares), Share{People: People{Users: []string{who.User}}, Until: opening.Until})
+	default:
+		e.People.Users = append(slices.Clip(e.People.Users), who.User)
+	}
+	return e
 }

@@ -28,6 +28,14 @@ func NewGroupSet(groups []string, slots int) GroupSet {
 	return set
 }
 
+// Trimmed returns the set without its empty slots.
+func (s GroupSet) Trimmed() GroupSet {
+	for len(s) > saltSize && bytes.HasSuffix(s, make([]byte, digestSize)) {
+		s = s[:len(s)-digestSize]
+	}
+	return s
+}
+
 func (s GroupSet) digest(group string) [sha256.Size]byte {
 	return sha256.Sum256(append(slices.Clip(s[:saltSize]), group...))
 }

@@ -5,6 +5,14 @@ const (
 	StartPath  = "/start"
 	KeysPath   = "/keys"
 	LogoutPath = "/logout"
+	// TokenPath exchanges a credential or a ServiceAccount's token for a Token, and a terminal's code for a credential.
+	TokenPath = "/token"
+	// TerminalPath is where a person lets a terminal act as them.
+	TerminalPath = "/terminal"
+	// OpenPath is followed by a namespace, a routing, and an endpoint or a port.
+	OpenPath = "/open/"
+	// WorkspacesPath gives a Listing. A namespace and a routing after it give a Workspace, and /shares after those takes a NewShare.
+	WorkspacesPath = "/api/workspaces"
 )
 
 // Paths of a proxy.
@@ -15,6 +23,10 @@ const (
 	SignOutPath = "/.workspace-routing/logout"
 	// CheckPath gives a Check.
 	CheckPath = "/.workspace-routing/check"
+	// LinkPath takes a link's secret as ParamToken, and ParamReturn.
+	LinkPath = "/.workspace-routing/link"
+	// PresencePath tells any page, with 204, that a host leads to a proxy.
+	PresencePath = "/.workspace-routing/here"
 )
 
 // HealthPath is answered with 200 by a proxy and by the login service, whatever the Host.
@@ -27,6 +39,13 @@ const (
 	ParamGrant     = "grant"
 	ParamReturn    = "return"
 	ParamToken     = "token"
-	paramMaxAge    = "max_age"
-	paramPrompt    = "prompt"
+	ParamLink      = "link"
+	// ParamPort is where a terminal listens on loopback, and ParamState what it wants back there with ParamCode.
+	ParamPort   = "port"
+	ParamState  = "state"
+	ParamCode   = "code"
+	ParamSearch = "q"
+	ParamPage   = "page"
+	paramMaxAge = "max_age"
+	paramPrompt = "prompt"
 )

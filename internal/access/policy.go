@@ -3,8 +3,10 @@
 package access
 
 import (
+	"encoding/json"
+	"maps"
 	"slices"
-	"strings"
+	"time"
 )
 
 // The files that the proxy reads from its Secret.
@@ -30,10 +32,42 @@ type Policy struct {
 	MaxSessionSeconds int64 `json:"maxSessionSeconds,omitempty"`
 	// People may open every endpoint.
 	People People `json:"people"`
-	// Origins are those of the protected endpoints. Their pages may call one another.
+	// Origins are those of the protected HTTP endpoints. Their pages may call one another.
 	Origins []string `json:"origins,omitempty"`
 	// Endpoints are keyed by the hash in their hosts, which a change of suffix or template leaves alone.
 	Endpoints map[string]Endpoint `json:"endpoints"`
+}
+
+// storedPolicy keeps from the first sidecars the endpoints that they would open too widely.
+type storedPolicy struct {
+	plainPolicy
+	Further map[string]Endpoint `json:"furtherEndpoints,omitempty"`
+}
+
+type plainPolicy Policy
+
+// MarshalJSON writes the format of PolicyFile.
+func (p Policy) MarshalJSON() ([]byte, error) {
+	stored := storedPolicy{plainPolicy(p), map[string]Endpoint{}}
+	stored.Endpoints = map[string]Endpoint{}
+	for hostHash, e := range p.Endpoints {
+		if e.IsOrdinary() {
+			stored.Endpoints[hostHash] = e
+		} else {
+			stored.Further[hostHash] = e
+		}
+	}
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON reads that format.
+func (p *Policy) UnmarshalJSON(text []byte) error {
+	stored := storedPolicy{plainPolicy: plainPolicy{Endpoints: map[string]Endpoint{}}}
+	err := json.Unmarshal(text, &stored)
+	if *p = Policy(stored.plainPolicy); p.Endpoints != nil {
+		maps.Copy(p.Endpoints, stored.Further)
+	}
+	return err
 }
 
 // Endpoint is one protected endpoint.
@@ -42,16 +76,42 @@ type Endpoint struct {
 	// HealthPath is answered like /healthz.
 	HealthPath string `json:"healthPath,omitempty"`
 	People     People `json:"people"`
+	// Shares are apart from People, since the first sidecars would never end them.
+	Shares []Share `json:"shares,omitempty"`
+	// Closes is when a port on demand does so, in Unix seconds.
+	Closes int64 `json:"closes,omitempty"`
+}
+
+// IsOrdinary reports whether it is an HTTP endpoint that the routing lists.
+func (e Endpoint) IsOrdinary() bool { return !e.IsTunnel() && e.Closes == 0 }
+
+// Share lets in people, or whoever has a link, for a while.
+type Share struct {
+	People
+	// Link is the digest of the link's secret.
+	Link string `json:"link,omitempty"`
+	// Until is in Unix seconds.
+	Until int64 `json:"until"`
+}
+
+func (s Share) includes(who Identity) bool {
+	return s.Link != "" && s.Link == who.Link || s.Include(who)
 }
 
 // App says how to reach what is behind an endpoint.
 type App struct {
 	Port int32 `json:"port"`
-	// Protocol is https, h2c, or empty for HTTP/1.1.
+	// Protocol is https, h2c, ProtocolTCP, or empty for HTTP/1.1.
 	Protocol string `json:"protocol,omitempty"`
 	// Localhost has the app see its visitors as if they were on its own machine.
 	Localhost bool `json:"localhost,omitempty"`
 }
+
+// ProtocolTCP is that of an app that is reached through a tunnel.
+const ProtocolTCP = "tcp"
+
+// IsTunnel reports whether the app is reached through a tunnel, and in no other way.
+func (a App) IsTunnel() bool { return a.Protocol == ProtocolTCP }
 
 // People lists users and groups.
 type People struct {
@@ -59,54 +119,50 @@ type People struct {
 	Groups []string `json:"groups,omitempty"`
 }
 
-// Identity is a person who has logged in.
-type Identity struct {
-	// User is what access lists call them: a verified email address, unless ByName.
-	User string `json:"email"`
-	// ByName makes case count, as it does for user names at many providers.
-	ByName bool `json:"byName,omitempty"`
-	// Address is the verified email address, if any, of someone who is known by name.
-	Address string `json:"address,omitempty"`
-	// The person is in every group of Groups and of GroupSet. The first sidecars read only Groups.
-	Groups   []string `json:"groups,omitempty"`
-	GroupSet GroupSet `json:"groupSet,omitempty"`
-}
-
-// Email is the person's verified address, or empty.
-func (who Identity) Email() string {
-	if who.ByName {
-		return who.Address
-	}
-	return who.User
-}
-
-// IsIn reports whether the person is in a group.
-func (who Identity) IsIn(group string) bool {
-	return slices.Contains(who.Groups, group) || who.GroupSet.has(group)
-}
-
-func (who Identity) is(user string) bool {
-	return user == who.User || !who.ByName && lowerASCII(user) == lowerASCII(who.User)
-}
-
-// Admits reports whether a person may open the endpoint whose hosts carry a hash. Nothing else decides that.
+// Admits reports whether someone may now open the endpoint whose hosts carry a hash.
 func (p *Policy) Admits(who Identity, hostHash string) bool {
-	endpoint, known := p.Endpoints[hostHash]
-	return known && (p.People.include(who) || endpoint.People.include(who))
+	_, admitted := p.AdmitsUntil(who, hostHash, time.Now())
+	return admitted
 }
 
-// Covers reports whether the policy lets in everyone whom an earlier one does, at the endpoints that both have.
-func (p *Policy) Covers(earlier *Policy) bool {
+// AdmitsUntil is the one place that decides who may open what. The end is in Unix seconds, or 0 for none.
+func (p *Policy) AdmitsUntil(who Identity, hostHash string, now time.Time) (until int64, admitted bool) {
+	endpoint, known := p.Endpoints[hostHash]
+	if !known || endpoint.Closes != 0 && endpoint.Closes <= now.Unix() {
+		return 0, false
+	}
+	if p.People.Include(who) || endpoint.People.Include(who) {
+		return endpoint.Closes, true
+	}
+	for _, share := range endpoint.Shares {
+		if share.Until > max(until, now.Unix()) && share.includes(who) {
+			until = share.Until
+		}
+	}
+	return until, until != 0
+}
+
+// Covers reports whether the policy lets in everyone whom an earlier one still does, at the endpoints that both have.
+func (p *Policy) Covers(earlier *Policy, now time.Time) bool {
 	if p.LoginURL != earlier.LoginURL || p.KeysURL != earlier.KeysURL || !p.People.cover(earlier.People) {
 		return false
 	}
 	for hostHash, was := range earlier.Endpoints {
-		// Another port means that the old one is no longer meant to be open.
-		if is, kept := p.Endpoints[hostHash]; kept && (is.Port != was.Port || !is.People.cover(was.People)) {
+		if is, kept := p.Endpoints[hostHash]; kept && !is.covers(was, now) {
 			return false
 		}
 	}
 	return true
+}
+
+func (e Endpoint) covers(earlier Endpoint, now time.Time) bool {
+	isTakenBack := func(was Share) bool {
+		return was.Until > now.Unix() && !slices.ContainsFunc(e.Shares, func(is Share) bool {
+			return is.Until >= was.Until && is.Link == was.Link && is.cover(was.People)
+		})
+	}
+	// Another port means that the old one is no longer meant to be open.
+	return e.Port == earlier.Port && e.Closes >= earlier.Closes && e.People.cover(earlier.People) && !slices.ContainsFunc(earlier.Shares, isTakenBack)
 }
 
 func (p People) cover(earlier People) bool {
@@ -121,16 +177,7 @@ func hasAll(list, wanted []string) bool {
 	})
 }
 
-func (p People) include(who Identity) bool {
-	return who.User != "" && (slices.ContainsFunc(p.Users, who.is) || slices.ContainsFunc(p.Groups, who.IsIn))
-}
-
-// lowerASCII leaves other letters alone: Unicode folding would make the Kelvin sign a "k".
-func lowerASCII(text string) string {
-	return strings.Map(func(r rune) rune {
-		if 'A' <= r && r <= 'Z' {
-			return r + 'a' - 'A'
-		}
-		return r
-	}, text)
+// Include reports whether they name someone, or a group of theirs. Nothing names the holder of a link.
+func (p People) Include(who Identity) bool {
+	return who.User != "" && who.Link == "" && (slices.ContainsFunc(p.Users, who.Is) || slices.ContainsFunc(p.Groups, who.IsIn))
 }

@@ -85,8 +85,8 @@ func TestADecisionAmendsOnlyItsOwnWorkspace(t *testing.T) {
 		{"another workspace", "other/shop", docs, 22, "guest ide:1"},
 		{"no workspace", "", docs, 22, "guest ide:1"},
 	} {
-		before, d := stored(), &Decision{Workspace: tc.workspace, Apps: map[string]App{tc.origin: {Port: tc.port}}}
-		after := before.With("bo", d)
+		before, d := stored(), &Decision{Workspace: tc.workspace, Apps: map[string]Opening{tc.origin: {App: App{Port: tc.port}}}}
+		after := before.With(Identity{User: "bo"}, d)
 		var opens []string
 		for _, user := range []string{"bo", "guest"} {
 			for _, origin := range after.Origins {

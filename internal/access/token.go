@@ -3,7 +3,9 @@ package access
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
@@ -13,12 +15,13 @@ import (
 // GrantAlgorithm signs what the login service issues.
 const GrantAlgorithm = jose.ES256
 
-// The typ headers of what the login service issues. A grant holds a Grant, and a sign-out a SignOut.
+// The typ headers of what the login service issues. A grant holds a Grant, a sign-out a SignOut, and a token a Token.
 const (
 	GrantType = "workspace-grant+jwt"
 	// AgedGrantType is for a word of the provider that may be old. The first sidecars, which would count from now, refuse it.
 	AgedGrantType = "workspace-aged-grant+jwt"
 	SignOutType   = "workspace-sign-out+jwt"
+	TokenType     = "workspace-token+jwt"
 )
 
 // CookiePrefix starts the name of each of our cookies. Browsers take a __Host- cookie only from
@@ -51,6 +54,12 @@ type Grant struct {
 	Decision  *Decision `json:"decision,omitempty"`
 }
 
+// Token tells the proxy at one origin, its audience, who is running a program.
+type Token struct {
+	Identity
+	Decision *Decision `json:"decision,omitempty"`
+}
+
 // SignOut tells the proxy at one origin to end the sessions of a browser.
 type SignOut struct {
 	Browser string `json:"browser"`
@@ -62,6 +71,12 @@ func Digest(secret string) string {
 	return base64.RawURLEncoding.EncodeToString(sum[:])
 }
 
+// LinkDigest is the form in which a link's secret is stored.
+func LinkDigest(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
 // Sign makes a token of a type, for one audience. The type keeps one kind of token from passing as another.
 func Sign[T any](key jose.SigningKey, tokenType, audience string, expiry time.Time, content T) (string, error) {
 	signer, err := jose.NewSigner(key, (&jose.SignerOptions{}).WithType(jose.ContentType(tokenType)))
@@ -71,8 +86,11 @@ func Sign[T any](key jose.SigningKey, tokenType, audience string, expiry time.Ti
 	return jwt.Signed(signer).Claims(jwt.Claims{Audience: jwt.Audience{audience}, Expiry: jwt.NewNumericDate(expiry)}).Claims(content).Serialize()
 }
 
+// ErrWrongType is Verify's error for a sound token of another kind.
+var ErrWrongType = errors.New("wrong kind of token")
+
 // Verify checks a token made by Sign, with a shared secret or with public keys, and returns its content and expiry.
-func Verify[T any, K []byte | jose.JSONWebKeySet](token string, key K, tokenType, audience string) (content T, expiry time.Time, err error) {
+func Verify[T any, K []byte | jose.JSONWebKeySet](token string, key K, tokenType, audience string, otherTypes ...string) (content T, expiry time.Time, err error) {
 	algorithm := GrantAlgorithm
 	if _, shared := any(key).([]byte); shared {
 		algorithm = jose.HS256
@@ -85,8 +103,8 @@ func Verify[T any, K []byte | jose.JSONWebKeySet](token string, key K, tokenType
 	if err := parsed.Claims(key, &claims, &content); err != nil {
 		return content, expiry, err
 	}
-	if parsed.Headers[0].ExtraHeaders[jose.HeaderType] != tokenType || claims.Expiry == nil {
-		return content, expiry, errors.New("wrong kind of token")
+	if is, _ := parsed.Headers[0].ExtraHeaders[jose.HeaderType].(string); is != tokenType && !slices.Contains(otherTypes, is) || claims.Expiry == nil {
+		return content, expiry, ErrWrongType
 	}
 	return content, claims.Expiry.Time(), claims.ValidateWithLeeway(jwt.Expected{AnyAudience: jwt.Audience{audience}}, 0)
 }

@@ -69,7 +69,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 }
 
 // APIs says which optional APIs a cluster serves.
-type APIs struct{ Routes, ClusterIngress, HTTPRoutes, DevWorkspaceRoutings, DevWorkspaces bool }
+type APIs struct{ Routes, ClusterIngress, HTTPRoutes, DevWorkspaceRoutings, DevWorkspaces, Shares bool }
 
 // ChildKinds are the kinds of object that routings can have on the cluster.
 func (a APIs) ChildKinds() []*kinds.Kind { return kinds.Children(a.Routes, a.HTTPRoutes) }
@@ -91,7 +91,9 @@ func (c *Client) Discover(ctx context.Context) (APIs, error) {
 	}
 	apis := APIs{Routes: hasGroup(kinds.Route), ClusterIngress: hasGroup(kinds.ClusterIngress)}
 	// These groups are made of CRDs that are installed one by one.
-	for k, served := range map[*kinds.Kind]*bool{kinds.HTTPRoute: &apis.HTTPRoutes, kinds.DevWorkspaceRouting: &apis.DevWorkspaceRoutings, kinds.DevWorkspace: &apis.DevWorkspaces} {
+	for k, served := range map[*kinds.Kind]*bool{
+		kinds.HTTPRoute: &apis.HTTPRoutes, kinds.DevWorkspaceRouting: &apis.DevWorkspaceRoutings, kinds.DevWorkspace: &apis.DevWorkspaces, kinds.WorkspaceShare: &apis.Shares,
+	} {
 		if !hasGroup(k) {
 			continue
 		}

@@ -50,7 +50,7 @@ func newWriteErrors() *prometheus.CounterVec {
 		Help: "Writes that the API server refused or did not answer, apart from conflicts.",
 	}, []string{"kind"})
 	// A rate needs the zero before the first error.
-	for _, kind := range append(kinds.Children(true, true), kinds.WorkspaceRouting, kinds.DevWorkspaceRouting) {
+	for _, kind := range append(kinds.Children(true, true), kinds.WorkspaceRouting, kinds.WorkspaceShare, kinds.DevWorkspaceRouting) {
 		counter.WithLabelValues(kind.Kind)
 	}
 	return counter

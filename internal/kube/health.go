@@ -1,14 +1,17 @@
 package kube
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"net/url"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Health tracks what keeps the program from seeing the cluster, for the log and /readyz.
@@ -70,4 +73,15 @@ func (h *Health) Err() error {
 		return nil
 	}
 	return h.failing[slices.Min(slices.Collect(maps.Keys(h.failing)))]
+}
+
+// Await tries something until it works or ctx ends, and reports how that goes.
+func (c *Client) Await(ctx context.Context, activity string, try func(context.Context) error) error {
+	return wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(context.Context) (bool, error) {
+		err := try(ctx)
+		if ctx.Err() == nil {
+			c.Health.Report(logr.FromContextOrDiscard(ctx), activity, err)
+		}
+		return err == nil, nil
+	})
 }

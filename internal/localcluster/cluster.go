@@ -102,7 +102,7 @@ func (c *Cluster) Install(ctx context.Context, source string) (err error) {
 	if _, err := c.Kubectl(ctx, "", "apply", "--server-side", "-f", filepath.Join(source, file)); err != nil {
 		return err
 	}
-	_, err = c.Kubectl(ctx, "", "wait", "--for=condition=Established", "--timeout=2m", "crd/workspaceroutings.workspacerouting.io")
+	_, err = c.Kubectl(ctx, "", "wait", "--for=condition=Established", "--timeout=2m", "crd", "--all")
 	return err
 }
 

@@ -52,9 +52,11 @@ type Config struct {
 	CertManagerIssuer     Issuer
 	OpenShiftOAuthImage   string
 	OIDC                  OIDC
+	Shares                Shares
 
 	defaultCertificate bool
 	hostTemplate       *template.Template
+	startURL           *template.Template
 	classSettings      map[string]map[string]string
 }
 
@@ -105,6 +107,12 @@ type OIDC struct {
 	SupportURL string
 }
 
+// Shares holds the admin's caps on WorkspaceShares.
+type Shares struct {
+	MaxDuration  time.Duration
+	Links, Ports bool
+}
+
 // Identity says how class oidc names people.
 type Identity string
 
@@ -116,6 +124,9 @@ const (
 
 // HostFields is what cluster.routing.host_template can use.
 type HostFields struct{ Namespace, WorkspaceID, Endpoint, Owner string }
+
+// sampleFields are what a template is tried with.
+var sampleFields = HostFields{Namespace: "team-a", WorkspaceID: "shop", Endpoint: "web", Owner: "owner@example.com"}
 
 // ReadableHost gives the text that comes before the hash in a host.
 func (c *Config) ReadableHost(fields HostFields) (string, error) {

@@ -19,6 +19,9 @@ const (
 	keyIssuer             = "cert_manager.issuer"
 	keySessionLifetime    = "oidc.session_lifetime"
 	keyMaxSession         = "oidc.max_session"
+	keyAllowedSuffixes    = "cluster.routing.allowed_suffixes"
+	keyProtectAll         = "cluster.routing.protect_all"
+	keyStartURL           = "cluster.routing.start_url"
 
 	platformAuto Platform = "auto"
 )
@@ -39,7 +42,7 @@ func field[T any](name, fallback string, parse func(string) (T, error), target f
 
 var keys = []key{
 	field(keySuffix, "", parseSuffix, func(c *Config) *string { return &c.Suffix }),
-	field("cluster.routing.allowed_suffixes", "", listOf(parseSuffix), func(c *Config) *[]string { return &c.AllowedSuffixes }),
+	field(keyAllowedSuffixes, "", listOf(parseSuffix), func(c *Config) *[]string { return &c.AllowedSuffixes }),
 	field(keyPlatform, "auto", oneOf(platformAuto, PlatformRoute, PlatformIngress, PlatformGateway), func(c *Config) *Platform { return &c.Platform }),
 	field(keyRouter, router.Auto, oneOf(append([]string{router.Auto}, router.Names()...)...), func(c *Config) *string { return &c.Router }),
 	field(keyDefaultClass, "basic", parseClass, func(c *Config) *string { return &c.DefaultClass }),
@@ -52,12 +55,13 @@ var keys = []key{
 	field("cluster.routing.http_port", "80", parsePort, func(c *Config) *int { return &c.HTTPPort }),
 	field("cluster.routing.https_port", "443", parsePort, func(c *Config) *int { return &c.HTTPSPort }),
 	{"cluster.routing.host_template", "", setHostTemplate},
+	{keyStartURL, "", setStartURL},
 	field("cluster.routing.labels", "", parseLabels, func(c *Config) *map[string]string { return &c.Labels }),
 	field("cluster.routing.annotations", "", parseAnnotations, func(c *Config) *map[string]string { return &c.Annotations }),
 	field("cluster.routing.allowed_endpoint_annotations", "", listOf(parseMetadataKey), func(c *Config) *[]string { return &c.AllowedEndpointAnnotations }),
 	field("cluster.routing.url_file", "false", parseBool, func(c *Config) *bool { return &c.URLFile }),
 	field("cluster.routing.require_login", "false", parseBool, func(c *Config) *bool { return &c.RequireLogin }),
-	field("cluster.routing.protect_all", "false", parseBool, func(c *Config) *bool { return &c.ProtectAll }),
+	field(keyProtectAll, "false", parseBool, func(c *Config) *bool { return &c.ProtectAll }),
 	field("cluster.routing.network_policy", "true", parseBool, func(c *Config) *bool { return &c.NetworkPolicy }),
 	{"cluster.routing.sidecar_resources", "{requests: {cpu: 10m, memory: 32Mi}, limits: {cpu: 500m, memory: 128Mi}}", setSidecarResources},
 	field("ingress.class", "", parseObjectName, func(c *Config) *string { return &c.IngressClass }),
@@ -75,6 +79,9 @@ var keys = []key{
 	field(keyMaxSession, "", duration(time.Minute), func(c *Config) *time.Duration { return &c.OIDC.MaxSession }),
 	field("oidc.identity", "email", oneOf(IdentityEmail, IdentityName), func(c *Config) *Identity { return &c.OIDC.Identity }),
 	field("oidc.support_url", "", parseSupportURL, func(c *Config) *string { return &c.OIDC.SupportURL }),
+	field("shares.max_duration", "168h", duration(time.Second), func(c *Config) *time.Duration { return &c.Shares.MaxDuration }),
+	field("shares.links", "false", parseBool, func(c *Config) *bool { return &c.Shares.Links }),
+	field("shares.ports", "true", parseBool, func(c *Config) *bool { return &c.Shares.Ports }),
 }
 
 // otherNames are the keys of similar controllers.

@@ -33,6 +33,8 @@ type Class struct {
 	OpenShiftOnly bool
 	// Login is a promise to protect or refuse every endpoint that asks for a login.
 	Login bool
+	// Tunnels means that its proxy carries TCP, as that of class oidc does. A secure public tcp endpoint then gets a route.
+	Tunnels bool
 }
 
 // Parse checks the data of a ConfigMap. The error lists every problem, one to a line.
@@ -65,13 +67,17 @@ func Parse(data map[string]string, cluster Cluster) (*Config, error) {
 	return p.config, nil
 }
 
-// ParseOIDC is Parse for the keys of class oidc alone, which depend on no cluster.
-func ParseOIDC(data map[string]string) (OIDC, error) {
+// ParseForLogin is Parse for the keys that the login service reads, which depend on no cluster. The other fields stay empty.
+func ParseForLogin(data map[string]string) (*Config, error) {
 	p := parser{config: &Config{}, failed: map[string]bool{}}
-	p.keys = slices.DeleteFunc(slices.Clone(keys), func(k key) bool { return !strings.HasPrefix(k.name, "oidc.") })
+	for _, k := range keys {
+		if group, _, _ := strings.Cut(k.name, "."); group == "oidc" || group == "shares" || slices.Contains([]string{keySuffix, keyAllowedSuffixes, keyProtectAll, keyStartURL}, k.name) {
+			p.keys = append(p.keys, k)
+		}
+	}
 	p.read(data)
 	p.resolveSessions()
-	return p.config.OIDC, errors.Join(p.problems...)
+	return p.config, errors.Join(p.problems...)
 }
 
 type parser struct {

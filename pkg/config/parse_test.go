@@ -97,14 +97,14 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestParseOIDCIgnoresTheOtherKeys(t *testing.T) {
+func TestParseForLoginIgnoresTheOtherKeys(t *testing.T) {
 	keys := data{keySessionLifetime: "1h", "oidc.support_url": "mailto:help@example.com"}
 	whole, err := parse(kubernetes, keys)
 	keys[keyPlatform] = "wrong"
-	if part, partErr := ParseOIDC(keys); err != nil || partErr != nil || part != whole.OIDC {
+	if part, partErr := ParseForLogin(keys); err != nil || partErr != nil || part.OIDC != whole.OIDC || part.Shares != whole.Shares {
 		t.Errorf("got %+v, %v, %v", part, err, partErr)
 	}
-	if _, err := ParseOIDC(data{keyMaxSession: "1m"}); err == nil {
+	if _, err := ParseForLogin(data{keyMaxSession: "1m"}); err == nil {
 		t.Error("a wrong key of its own is accepted")
 	}
 }

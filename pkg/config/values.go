@@ -197,7 +197,7 @@ func parseCABundle(value string) (string, error) {
 
 func setHostTemplate(c *Config, value string) (err error) {
 	if c.hostTemplate, err = template.New("host").Parse(value); err == nil {
-		_, err = c.ReadableHost(HostFields{Namespace: "team-a", WorkspaceID: "shop", Endpoint: "web", Owner: "owner@example.com"})
+		_, err = c.ReadableHost(sampleFields)
 	}
 	if err != nil {
 		return fmt.Errorf("%w; write a template such as {{.Namespace}}-{{.WorkspaceID}}-{{.Endpoint}}-{{.Owner}}", err)

@@ -91,7 +91,7 @@ func (p *Plan) WorkspaceService() *corev1.Service {
 }
 
 // Serve adds the port to the workspace's Service, and gives a discoverable endpoint a Service of its
-// own with the same target. The exposure has a route if the endpoint is public and speaks HTTP.
+// own with the same target. The exposure has a route if the endpoint is public and speaks HTTP, or is tunnelled.
 func (p *Plan) Serve(in *Input, e *Endpoint, port corev1.ServicePort) *Exposure {
 	workspace := p.WorkspaceService()
 	if workspace == nil {
@@ -111,7 +111,7 @@ func (p *Plan) Serve(in *Input, e *Endpoint, port corev1.ServicePort) *Exposure 
 	}
 
 	exposure := &Exposure{Backend: Backend{Service: workspace.Name, PortName: port.Name, Port: port.Port}}
-	if e.IsPublic() && e.IsHTTP() {
+	if e.IsPublic() && e.IsHTTP() || e.Tunnelled {
 		exposure.Publish = PublishRoute
 	} else if e.IsPublic() {
 		exposure.Note = "no url: routers carry HTTP and WebSockets only, so " + string(e.Protocol) + " is reachable at internalUrl alone"

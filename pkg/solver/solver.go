@@ -49,6 +49,8 @@ type Endpoint struct {
 	*v1alpha1.Endpoint
 	// Protected means that the endpoint needs a login. It is set only in classes that have one.
 	Protected bool
+	// Tunnelled marks a protected tcp endpoint that is to get a route. It is set only in classes with Tunnels.
+	Tunnelled bool
 	// Origins are the scheme, host and port of each route that leads to the endpoint or is about to.
 	Origins []string
 }

@@ -2,10 +2,12 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
@@ -17,6 +19,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/settings"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
@@ -26,9 +29,11 @@ type Controller struct {
 	settings *settings.Settings
 	solvers  render.Solvers
 	recorder events.EventRecorder
+	log      logr.Logger
 
 	routings cached.Routings
 	children *children.Cache
+	shares   *shares.Store
 	// doubted is when we last had reason to think that we have missed something.
 	doubted atomic.Pointer[time.Time]
 
@@ -42,9 +47,11 @@ type Controller struct {
 
 // Start begins to cache routings, and adds the controller to the manager.
 func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings.Settings, solvers render.Solvers, recorder events.EventRecorder) (*Controller, error) {
-	r := &Controller{client: c, settings: s, solvers: solvers, recorder: recorder, backoff: kube.Backoff()}
+	r := &Controller{client: c, settings: s, solvers: solvers, recorder: recorder, log: logr.FromContextOrDiscard(ctx), backoff: kube.Backoff()}
 	r.routings = cached.NewRoutings(c, solvers)
 	r.children = children.NewCache(c, r.routings, r.childChanged)
+	r.shares = shares.New(c, nil, "patch", "delete", "update status")
+	r.shares.OnChange(r.shareChanged)
 	r.metrics = newMetrics(r)
 	r.routings.OnChange(r.routingChanged)
 	r.routings.Start(ctx, c)
@@ -57,15 +64,15 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 	})
 }
 
-// Watch begins to cache the kinds of children that it does not cache yet.
-func (r *Controller) Watch(ctx context.Context, apis kube.APIs) { r.children.Watch(ctx, apis) }
+// Watch begins to cache the kinds that it does not cache yet.
+func (r *Controller) Watch(ctx context.Context, apis kube.APIs) error {
+	r.children.Watch(ctx, apis)
+	return r.shares.Follow(ctx, apis)
+}
 
 // Wait blocks until the caches are filled.
 func (r *Controller) Wait(ctx context.Context) error {
-	if err := r.children.Wait(ctx); err != nil {
-		return err
-	}
-	return r.routings.Wait(ctx)
+	return cmp.Or(r.children.Wait(ctx), r.shares.Wait(ctx), r.routings.Wait(ctx))
 }
 
 // Store is the cache of routings.
@@ -82,6 +89,10 @@ func (r *Controller) Sweep() {
 			priority = kube.Urgent
 		}
 		r.queue.Add(routing.Key, priority)
+	}
+	// Some have no routing.
+	for _, share := range r.shares.List() {
+		r.queue.Add(shares.RoutingOf(share), kube.Background)
 	}
 }
 

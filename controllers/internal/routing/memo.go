@@ -24,6 +24,7 @@ type inputs struct {
 	uid        types.UID
 	generation int64
 	config     *config.Config
+	shares     string
 }
 
 type trouble struct {

@@ -14,6 +14,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
@@ -27,13 +28,14 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 		m.retrying = true
 		return wake, kube.IgnoreRoutine(err)
 	}
-	current := inputs{routing.UID, routing.Generation, cfg}
+	asRecorded, now := render.Render(solver, routing, cfg), time.Now()
+	verdicts := share.Workspace{Routing: routing, Additions: asRecorded.PodAdditions, Config: cfg}.Judge(r.shares.Of(entry.Key), now)
+	current := inputs{routing.UID, routing.Generation, cfg, fingerprint(verdicts)}
 	if m.inputs.uid != routing.UID {
 		*m.trouble = trouble{}
 	}
-	m.trouble.history.Begin(m.inputs == current, time.Now())
+	m.trouble.history.Begin(m.inputs == current, now)
 
-	asRecorded := render.Render(solver, routing, cfg)
 	set, timers := r.observe(ctx, asRecorded, &m.trouble.history)
 	rendering, err := r.solvers.Reclaim(asRecorded, set.Seen)
 	if err != nil {
@@ -43,6 +45,7 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 		set, timers = r.observe(ctx, rendering, &m.trouble.history)
 	}
 
+	rendering.AddShares(verdicts)
 	recordErr := r.recordClass(ctx, rendering)
 	stop := timers.Stop(routing.Spec.Stopped, cmp.Or(routing.Status.StoppedAt, m.trouble.stoppedAt))
 	observed, stepWake := act(ctx, rendering, set, stop, timers)
@@ -55,10 +58,14 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	r.memos.set(entry.Key, *m)
 
 	var stored report
+	var shared settled
 	if !set.Stale {
-		stored = r.report(ctx, routing, status.Compute(rendering, observed, timers.Now), set.Writes, m.trouble.logged)
+		next := status.Compute(rendering, observed, timers.Now)
+		stored = r.report(ctx, routing, next, set.Writes, m.trouble.logged)
+		shared = r.settleShares(ctx, routing, verdicts, status.Served{Rendering: rendering, Children: set.Seen, Status: &next}, now)
 	}
-	r.echoes.Expect(entry.Key, append(set.Writes, stored.writes...))
+	r.echoes.Expect(entry.Key, slices.Concat(set.Writes, stored.writes, shared.writes))
+	m.retrying = m.retrying || shared.err != nil
 	if m.trouble.stoppedAt = nil; stored.err != nil {
 		m.retrying, m.trouble.stoppedAt = true, stop.At
 	}
@@ -69,8 +76,9 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	if set.Seen.HasOpenings() {
 		wake = lifecycle.Earliest(wake, stop.Wake)
 	}
+	wake = lifecycle.Earliest(wake, shared.wake)
 	wake = lifecycle.Earliest(wake, m.trouble.history.End(set.Seen, time.Now()))
-	return wake, cmp.Or(kube.IgnoreRoutine(stored.err), kube.IgnoreRoutine(recordErr), faultsToLog(set.Seen))
+	return wake, cmp.Or(kube.IgnoreRoutine(stored.err), kube.IgnoreRoutine(recordErr), faultsToLog(set.Seen), shared.err)
 }
 
 // observe asks the API server for what the cache lacks, and about any route that is about to lose its URL on a doubt.
@@ -104,6 +112,10 @@ func act(ctx context.Context, rendering *render.Rendering, set *children.Set, st
 		route := &wants.Routes[i]
 		route.Action = backing.Allow(*route)
 		set.Apply(ctx, route.Want)
+	}
+	for _, port := range wants.Ports {
+		port.Action = backing.Allow(port)
+		set.Apply(ctx, port.Want)
 	}
 
 	steps := map[*render.Endpoint]lifecycle.Result{}

@@ -25,8 +25,12 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	// Children go by garbage collection, so a routing that is missing from the cache loses nothing.
 	if entry == nil || entry.Deleting || r.solvers.Find(cmp.Or(entry.Value.Class, cfg.DefaultClass)) == nil {
 		r.memos.forget(key)
-		r.backoff.Forget(request)
-		return reconcile.Result{}, nil
+		var strays settled
+		if entry == nil {
+			strays = r.settleStrays(ctx, key, cfg)
+			logOnce(ctx, strays.err, "")
+		}
+		return r.next(request, strays.wake, strays.err != nil), nil
 	}
 
 	m := r.memos.get(key)
@@ -39,21 +43,28 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		m.trouble = nil
 	}
 	r.memos.set(key, m)
+	return r.next(request, wake, m.retrying), nil
+}
 
-	if m.retrying {
+// next asks for another pass, if one is due at some time.
+func (r *Controller) next(request reconcile.Request, wake time.Time, retrying bool) reconcile.Result {
+	if retrying {
 		wake = lifecycle.Earliest(wake, time.Now().Add(r.backoff.When(request)))
 	} else {
 		r.backoff.Forget(request)
 	}
 	if wake.IsZero() {
-		return reconcile.Result{}, nil
+		return reconcile.Result{}
 	}
-	return reconcile.Result{RequeueAfter: max(time.Until(wake), time.Millisecond), Priority: new(int(kube.Background))}, nil
+	return reconcile.Result{RequeueAfter: max(time.Until(wake), time.Millisecond), Priority: new(int(kube.Background))}
 }
 
 func (r *Controller) shows(write kube.Write) bool {
-	if write.Kind == kinds.WorkspaceRouting {
+	switch write.Kind {
+	case kinds.WorkspaceRouting:
 		return r.routings.Shows(write)
+	case kinds.WorkspaceShare:
+		return r.shares.Shows(write)
 	}
 	return r.children.Shows(write)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/controllers/internal/cached"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 )
 
@@ -23,6 +24,22 @@ func (r *Controller) routingChanged(old, current *cached.Entry) {
 	case !r.memos.get(current.Key).retrying:
 		// While retrying, an error whose text differs each time would loop through its own status.
 		r.queue.Add(current.Key, kube.Background)
+	}
+}
+
+func (r *Controller) shareChanged(old, current *shares.Entry) {
+	if current == nil {
+		r.logShare("Share removed", old.Value)
+	}
+	priority := kube.Urgent
+	if old != nil && current != nil && old.Value.Generation == current.Value.Generation && old.Deleting == current.Deleting {
+		priority = kube.FollowUp
+	}
+	// A share that was deleted and made again while we did not watch may name another routing.
+	for _, e := range []*shares.Entry{old, current} {
+		if e != nil {
+			r.queue.Add(shares.RoutingOf(e), priority)
+		}
 	}
 }
 

@@ -14,6 +14,13 @@ rules:
     resources: [workspaceroutings]
     # It reads a routing that is too large to keep in memory when it needs it.
     verbs: [get, list, watch]
+  # It faces the internet, so this is all that it may write in users' namespaces.
+  - apiGroups: [workspacerouting.io]
+    resources: [workspaceshares]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -9,7 +9,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [workspacerouting.io]
-    resources: [workspaceroutings]
+    resources: [workspaceroutings, workspaceshares]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -20,5 +20,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [workspacerouting.io]
-    resources: [workspaceroutings]
+    resources: [workspaceroutings, workspaceshares]
     verbs: [get, list, watch]

@@ -1,4 +1,7 @@
-{{- /* Not in crds/, which Helm never upgrades. Kept, because deleting it deletes every routing. */ -}}
-{{- $crd := .Files.Get "generated/crd.yaml" | fromYaml -}}
-{{- $_ := set $crd.metadata.annotations "helm.sh/resource-policy" "keep" -}}
+{{- /* Not in crds/, which Helm never upgrades. Kept, because deleting one deletes every object of its kind. */ -}}
+{{- range list "generated/crd.yaml" "generated/crd-shares.yaml" }}
+{{- $crd := $.Files.Get . | fromYaml }}
+{{- $_ := set $crd.metadata.annotations "helm.sh/resource-policy" "keep" }}
+---
 {{ toYaml $crd }}
+{{- end }}

@@ -77,6 +77,8 @@ func (r claimRules) identityOf(token, userinfo claims) (access.Identity, error) 
 		return access.Identity{}, refusalNoName(fmt.Sprintf("the claim %q is missing or is not a name; check --user-claim and --scopes", r.user))
 	case !isName(who.User):
 		return access.Identity{}, refusalNoName("the provider gives no email address; check --scopes, or set --user-claim")
+	case access.IsReserved(who.User):
+		return access.Identity{}, refusalNoName(fmt.Sprintf("the name %q is of a form that is kept for ServiceAccounts and links", who.User))
 	case !r.byName() && !proven:
 		return access.Identity{}, refusalUnverified(email)
 	}

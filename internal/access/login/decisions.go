@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/login/directory"
 )
 
 const (
@@ -55,27 +56,33 @@ func nextStep(asked access.Request, prompt access.Prompt, who *session, admitted
 	return askProvider
 }
 
-// sessionFor keeps first the groups that the workspace at hand names. For another, the provider can be asked again.
-func sessionFor(who access.Identity, w *workspace, origin string, now time.Time) session {
-	named := w.groupsOf(who, origin)
-	groups := slices.Concat(named, slices.DeleteFunc(slices.Clone(who.Groups), func(group string) bool { return slices.Contains(named, group) }))
+// sessionFor keeps some groups first, such as those that the workspace at hand names. For others, the provider can be asked again.
+func sessionFor(who access.Identity, first []string, now time.Time) session {
+	seen := map[string]bool{}
+	groups := slices.DeleteFunc(slices.Concat(first, who.Groups), func(group string) bool {
+		again := seen[group]
+		seen[group] = true
+		return again
+	})
 	who.Groups, who.GroupSet = nil, access.NewGroupSet(groups, sessionGroups)
 	return session{Identity: who, AuthTime: now.Unix(), MoreGroups: len(groups) > sessionGroups}
 }
 
 // grantFor decides what a workspace is told about a person whom it admits. It learns only of the groups that it names.
-func grantFor(who *session, w *workspace, asked access.Request, browser string) access.Grant {
-	identity, groups := who.Identity, w.groupsOf(who.Identity, asked.Origin)
+func grantFor(who *session, w *directory.Workspace, asked access.Request, browser string) access.Grant {
+	identity, groups := who.Identity, w.GroupsOf(who.Identity, asked.Origin)
 	identity.Groups, identity.GroupSet = firstOf(groups, grantGroupBytes, len(`"",`)), access.NewGroupSet(groups, grantGroups)
 	return access.Grant{Login: access.Login{Identity: identity, Browser: browser, AuthTime: who.AuthTime}, Challenge: asked.Challenge}
 }
 
 // decisionFor lists what a person may open, beginning with an origin at which they are admitted.
-func decisionFor(who access.Identity, w *workspace, origin string, now time.Time) *access.Decision {
-	others := slices.DeleteFunc(slices.Clone(w.guarded), func(other string) bool { return other == origin || !w.Admits(who, access.HostHashAt(other)) })
-	d := &access.Decision{Workspace: w.Workspace, At: now, Apps: map[string]access.App{}}
-	for _, opened := range firstOf(append([]string{origin}, others...), grantAppBytes, len(`"":{"port":65535,"protocol":"h2c","localhost":true},`)) {
-		d.Apps[opened] = w.Endpoints[access.HostHashAt(opened)].App
+func decisionFor(who access.Identity, w *directory.Workspace, origin string, now time.Time) *access.Decision {
+	others := slices.DeleteFunc(slices.Clone(w.Guarded), func(other string) bool { return other == origin || !w.Admits(who, access.HostHashAt(other)) })
+	d := &access.Decision{Workspace: w.Workspace, At: now, Apps: map[string]access.Opening{}}
+	for _, opened := range firstOf(append([]string{origin}, others...), grantAppBytes, len(`"":{"port":65535,"protocol":"h2c","localhost":true,"until":1234567890},`)) {
+		if until, admitted := w.AdmitsUntil(who, access.HostHashAt(opened), now); admitted {
+			d.Apps[opened] = access.Opening{App: w.Endpoints[access.HostHashAt(opened)].App, Until: until}
+		}
 	}
 	return d
 }

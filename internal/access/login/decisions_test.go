@@ -13,8 +13,10 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/login/directory"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
 func originOf(endpoint string) string {
@@ -34,6 +36,10 @@ func served(t *testing.T, people string, endpoints ...string) *v1alpha1.Workspac
 		})
 	}
 	return routing
+}
+
+func workspaceOf(routing *v1alpha1.WorkspaceRouting) *directory.Workspace {
+	return directory.WorkspaceOf(routing, nil, &config.Config{}, time.Now())
 }
 
 func shop(t *testing.T) *v1alpha1.WorkspaceRouting {
@@ -93,7 +99,8 @@ func TestAWorkspaceLearnsOnlyOfTheGroupsThatItNames(t *testing.T) {
 	for i := range 2 * sessionGroups {
 		groups = append(groups, fmt.Sprint("other-", i))
 	}
-	who := sessionFor(access.Identity{User: "cy@example.com", Groups: append(groups, "reviewers", "team")}, w, asked.Origin, time.Now())
+	cy := access.Identity{User: "cy@example.com", Groups: append(groups, "reviewers", "team")}
+	who := sessionFor(cy, w.GroupsOf(cy, asked.Origin), time.Now())
 	equal(t, "the session has", []bool{who.IsIn("team"), who.IsIn("board"), who.IsIn(groups[len(groups)-1]), who.MoreGroups}, []bool{true, true, false, true})
 	g := grantFor(&who, w, asked, "id")
 	equal(t, "the list", g.Groups, []string{"team", "reviewers"})
@@ -104,7 +111,7 @@ func TestAWorkspaceLearnsOnlyOfTheGroupsThatItNames(t *testing.T) {
 func TestADecisionHasWhatThePersonMayOpenBehindTheProxy(t *testing.T) {
 	w, ide, preview := workspaceOf(shop(t)), originOf("ide"), originOf("preview")
 	equal(t, "the owner's", decisionFor(access.Identity{User: "ana@example.com"}, w, ide, time.Time{}),
-		&access.Decision{Workspace: "team/shop", Apps: map[string]access.App{ide: {Port: 1}, preview: {Port: 2, Localhost: true}}})
+		&access.Decision{Workspace: "team/shop", Apps: map[string]access.Opening{ide: {App: access.App{Port: 1}}, preview: {App: access.App{Port: 2, Localhost: true}}}})
 	equal(t, "a guest's", slices.Collect(maps.Keys(decisionFor(access.Identity{User: "guest@example.com"}, w, preview, time.Time{}).Apps)), []string{preview})
 }
 
@@ -115,7 +122,7 @@ func TestTheLargestGrantFitsARoutersBuffer(t *testing.T) {
 	}
 	w, request := workspaceOf(served(t, "{owner: ana@example.com, groups: ["+strings.Join(groups, ", ")+"]}", endpoints...)), asked
 	request.Origin, request.Return = originOf("e127"), "/"+strings.Repeat("x", 500)
-	who := sessionFor(access.Identity{User: strings.Repeat("c", 60), Groups: groups}, w, request.Origin, time.Now())
+	who := sessionFor(access.Identity{User: strings.Repeat("c", 60), Groups: groups}, nil, time.Now())
 	g := grantFor(&who, w, request, strings.Repeat("i", idLength))
 	g.Decision = decisionFor(who.Identity, w, request.Origin, time.Now())
 	token, err := access.Sign(newKeyring(t).signer(), access.GrantType, request.Origin, time.Now(), g)

@@ -3,9 +3,11 @@ package login
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/access/web"
 )
 
@@ -26,7 +28,11 @@ type flow struct {
 func (s *server) start(w http.ResponseWriter, r *http.Request, c cookies) {
 	asked, prompt := access.ReadRequest(r.URL.Query())
 	f := &flow{server: s, cookies: c, w: w, r: r, asked: asked}
-	f.end(f.decide(prompt))
+	if r.URL.Query().Has(access.ParamLink) {
+		f.end(f.decideOnLink(r.URL.Query().Get(access.ParamLink)))
+	} else {
+		f.end(f.decide(prompt))
+	}
 }
 
 // callback turns the provider's answer into a session, and starts again with that.
@@ -50,7 +56,7 @@ func (f *flow) end(err error) {
 }
 
 func (f *flow) checkRequest() error {
-	if !f.workspaces.has(f.asked.Origin) {
+	if !f.workspaces.Has(f.asked.Origin) {
 		return refusalNoWorkspace(f.asked.Origin)
 	}
 	if f.event.origin = f.asked.Origin; len(f.asked.Challenge) != len(access.Digest("")) {
@@ -59,11 +65,11 @@ func (f *flow) checkRequest() error {
 	return nil
 }
 
-func (f *flow) load() (*workspace, error) {
-	w, err := f.workspaces.load(f.r.Context(), f.asked.Origin)
+func (f *flow) load() (*directory.Workspace, error) {
+	w, err := f.workspaces.At(f.r.Context(), f.asked.Origin)
 	if err != nil {
 		return nil, err
-	} else if w == nil {
+	} else if w == nil || !slices.Contains(w.Origins, f.asked.Origin) {
 		return nil, refusalNoWorkspace(f.asked.Origin)
 	}
 	f.event.workspace = w.Workspace
@@ -74,8 +80,8 @@ func (f *flow) decide(prompt access.Prompt) (err error) {
 	if err := f.checkRequest(); err != nil {
 		return err
 	}
-	var w *workspace
-	who, admitted := f.session(f.r, f.settings.Load().SessionLifetime), false
+	var w *directory.Workspace
+	who, admitted := f.session(f.r, f.settings.Load().OIDC.SessionLifetime), false
 	if who != nil {
 		f.event.user = who.User
 		if w, err = f.load(); err != nil {
@@ -96,21 +102,46 @@ func (f *flow) decide(prompt access.Prompt) (err error) {
 		}
 		web.Redirect(f.w, f.asked.Callback("", ""))
 	case askProvider:
-		t, err := f.beginTrip(f.w, f.r, f.asked)
-		if err != nil {
-			return err
-		}
-		web.Redirect(f.w, f.provider.loginURL(t, prompt == access.PromptSwitch))
+		return f.askProvider(prompt == access.PromptSwitch)
 	}
 	return nil
 }
 
-func (f *flow) grant(who *session, w *workspace, prompt access.Prompt) error {
+func (f *flow) askProvider(otherAccount bool) error {
+	t, err := f.beginTrip(f.w, f.r, f.asked)
+	if err == nil {
+		web.Redirect(f.w, f.provider.loginURL(t, otherAccount))
+	}
+	return err
+}
+
+// decideOnLink leaves the browser's own session, if it has one, as it is.
+func (f *flow) decideOnLink(secret string) error {
+	if err := f.checkRequest(); err != nil {
+		return err
+	}
+	w, err := f.load()
+	if err != nil {
+		return err
+	}
+	who, holds := w.HolderOf(secret, f.asked.Origin)
+	if !holds || f.asked.MaxAge == 0 {
+		return refusalNoLink
+	}
+	f.event.user = who.User
+	return f.grant(&session{Identity: who, AuthTime: time.Now().Unix()}, w, "")
+}
+
+func (f *flow) grant(who *session, w *directory.Workspace, prompt access.Prompt) error {
+	now := time.Now()
+	if until, _ := w.AdmitsUntil(who.Identity, access.HostHashAt(f.asked.Origin), now); until != 0 && f.asked.MaxAge == 0 {
+		return refusalOldSidecar
+	}
 	// The sidecar may have a longer lifetime than we know of.
-	browser := noteVisit(f.w, f.r, w.Workspace, max(f.settings.Load().MaxSession, 2*f.asked.MaxAge))
-	g, now := grantFor(who, w, f.asked, browser), time.Now()
+	browser := noteVisit(f.w, f.r, w.Workspace, max(f.settings.Load().OIDC.MaxSession, 2*f.asked.MaxAge))
+	g := grantFor(who, w, f.asked, browser)
 	// A decision overrules the sidecar's policy, so it must not come from a cache that has fallen behind.
-	if f.workspaces.isCurrent() {
+	if f.workspaces.IsCurrent() {
 		g.Decision = decisionFor(who.Identity, w, f.asked.Origin, now)
 	}
 	tokenType := access.GrantType
@@ -121,7 +152,7 @@ func (f *flow) grant(who *session, w *workspace, prompt access.Prompt) error {
 	if err != nil {
 		return err
 	}
-	f.record.login(f.event, prompt == access.PromptDone)
+	f.record.login(f.event, knownBy(who.Identity, prompt))
 	web.Redirect(f.w, f.asked.Callback(access.ParamGrant, token))
 	return nil
 }
@@ -131,10 +162,13 @@ func (f *flow) redeem(t trip, current bool) error {
 		return refusalUnknownState
 	}
 	// The workspace may have gone while the person was at the provider.
-	if err := f.checkRequest(); err != nil {
-		return err
+	isOwn := t.Challenge == ""
+	if !isOwn {
+		if err := f.checkRequest(); err != nil {
+			return err
+		}
 	}
-	lifetime, query := f.settings.Load().SessionLifetime, f.r.URL.Query()
+	lifetime, query := f.settings.Load().OIDC.SessionLifetime, f.r.URL.Query()
 	switch {
 	case !current && f.session(f.r, lifetime) != nil:
 		// Another tab has logged in, or this one has and came Back.
@@ -145,22 +179,36 @@ func (f *flow) redeem(t trip, current bool) error {
 	case query.Has("error"):
 		return refusalByProvider(query.Get("error"), query.Get("error_description"))
 	}
-	w, err := f.load()
-	if err != nil {
-		return err
-	}
 	who, err := f.provider.identify(f.r.Context(), query.Get("code"), t, f.log)
 	if err != nil {
 		return err
 	}
-	if err := f.saveSession(f.w, sessionFor(who, w, f.asked.Origin, time.Now()), lifetime); err != nil {
+	// The cookie and the grant together would exceed routers' limits on headers.
+	var first []string
+	next := f.asked.Origin + f.asked.Return
+	if !isOwn {
+		w, err := f.load()
+		if err != nil {
+			return err
+		}
+		first, next = w.GroupsOf(who, f.asked.Origin), startURL(f.asked, access.PromptDone)
+	}
+	if len(who.Groups) > sessionGroups {
+		first = append(first, f.workspaces.GroupsInUse(who.Groups)...)
+	}
+	if err := f.saveSession(f.w, sessionFor(who, first, time.Now()), lifetime); err != nil {
 		return err
 	}
-	// The cookie and the grant together would exceed routers' limits on headers.
-	web.Redirect(f.w, startURL(f.asked, access.PromptDone))
+	if isOwn {
+		f.record.ownLogin(who.User)
+	}
+	web.Redirect(f.w, next)
 	return nil
 }
 
 func startURL(asked access.Request, prompt access.Prompt) string {
+	if asked.Challenge == "" {
+		return loginPath + "?" + asked.Query(prompt)
+	}
 	return access.StartPath + "?" + asked.Query(prompt)
 }

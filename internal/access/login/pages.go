@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/login/portal"
 	"github.com/workspace-routing/workspace-routing/internal/access/web"
 )
 
@@ -11,14 +12,21 @@ var (
 	actionSignOut = web.Action{Label: "Sign out", URL: access.LogoutPath}
 
 	pageNotFound = web.Page{
-		Status: http.StatusNotFound, Title: "There is no page here", Text: "This is the login service of your workspaces. To log in, open a workspace's own address.",
-		Actions: []web.Action{actionSignOut},
+		Status: http.StatusNotFound, Title: "There is no page here", Text: "This is the home of your workspaces.",
+		Actions: []web.Action{portal.ActionHome},
 	}
 	pageForged = web.Page{
 		Status: http.StatusForbidden, Title: "This request was blocked", Text: "Another site asked your browser to make it.",
-		Actions: []web.Action{actionSignOut},
+		Actions: []web.Action{portal.ActionHome},
 	}
 )
+
+func pageNotLoggedIn(path string) web.Page {
+	return web.Page{
+		Status: http.StatusUnauthorized, Title: "You are not logged in", Text: "This page needs a browser and a login. Nothing has been changed.",
+		Actions: []web.Action{{Label: "Log in", URL: startURL(access.Request{Return: path}, "")}},
+	}
+}
 
 func pageNoKey(r *http.Request) web.Page {
 	return web.Page{

@@ -70,6 +70,13 @@ var (
 	refusalStale = &refusal{reason: reasonStale, cause: "the login has expired, or the browser does not have its cookie", ways: []way{startOver}, page: web.Page{
 		Status: http.StatusBadRequest, Title: "This login has expired", Text: "It took too long, was started in another browser, or this one does not keep cookies.",
 	}}
+	refusalNoLink = &refusal{reason: reasonNotShared, cause: "no share in force at that origin has the link", page: web.Page{
+		Status: http.StatusForbidden, Title: "This link does not work", Text: "It has expired, has been taken back, or is incomplete. Ask for a new one.",
+	}}
+	refusalOldSidecar = &refusal{reason: reasonNotShared, cause: "the workspace's sidecar is too old for shares", ways: []way{startOver}, page: web.Page{
+		Status: http.StatusForbidden, Title: "This workspace needs a restart",
+		Text: "It is shared with you, but has been running since before sharing was possible. Ask its owner to restart it.",
+	}}
 	refusalUnknownState = &refusal{reason: reasonStale, cause: "the state is not from any current key", page: web.Page{
 		Status: http.StatusBadRequest, Title: "This login is not known here", Text: "Open the workspace's address again to start a new one.",
 	}}

@@ -4,13 +4,13 @@ package login
 
 import (
 	"context"
-	"time"
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/util/wait"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/workspace-routing/workspace-routing/internal/access/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/access/web"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 )
@@ -34,8 +34,11 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	routings := newRoutings(client)
-	s, err := newServer(options, routings, logr.FromContextOrDiscard(ctx))
+	workspaces := directory.New(client)
+	review := func(ctx context.Context, review *authenticationv1.TokenReview) error {
+		return client.Create(ctx, review)
+	}
+	s, err := newServer(options, workspaces, review, logr.FromContextOrDiscard(ctx))
 	if err != nil {
 		return err
 	}
@@ -45,21 +48,15 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		return err
 	}
 	// Nothing waits for the settings. Each sidecar holds its sessions to the lifetime by itself.
-	s.followSettings(ctx, client, options.Namespace)
-	routings.Start(ctx, client)
-	err = wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(context.Context) (bool, error) {
-		err := s.provider.discover(ctx)
-		client.Health.Report(s.log, "discover the issuer", err)
-		return err == nil, nil
-	})
-	if err != nil || routings.Wait(ctx) != nil {
+	s.followSettings(ctx, client, options.Namespace, workspaces.Configure)
+	if client.Await(ctx, "discover the issuer", s.provider.discover) != nil || workspaces.Start(ctx) != nil {
 		return nil //nolint:nilerr // Both end only with ctx.
 	}
 
 	started()
 	s.log.Info("Started", "redirectURI", s.origin+callbackPath)
 	servers, ctx := errgroup.WithContext(ctx)
-	servers.Go(func() error { return web.Serve(ctx, options.Listen, s.handler()) })
+	servers.Go(func() error { return web.Serve(ctx, options.Listen, s.handler(workspaces)) })
 	if options.MetricsAddress != "0" && options.MetricsAddress != "" {
 		servers.Go(func() error { return web.Serve(ctx, options.MetricsAddress, s.record.metrics()) })
 	}

@@ -21,21 +21,25 @@ import (
 	"github.com/oauth2-proxy/mockoidc"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/login/directory"
 )
 
 // oneWorkspace is a directory.
 type oneWorkspace struct {
-	*workspace
+	*directory.Workspace
 	behind bool
 }
 
-func (d *oneWorkspace) has(origin string) bool { return slices.Contains(d.Origins, origin) }
-func (d *oneWorkspace) isCurrent() bool        { return !d.behind }
+func (d *oneWorkspace) Has(origin string) bool        { return slices.Contains(d.Origins, origin) }
+func (d *oneWorkspace) IsCurrent() bool               { return !d.behind }
+func (d *oneWorkspace) GroupsInUse([]string) []string { return nil }
 
-func (d *oneWorkspace) load(context.Context, string) (*workspace, error) { return d.workspace, nil }
+func (d *oneWorkspace) At(context.Context, string) (*directory.Workspace, error) {
+	return d.Workspace, nil
+}
 
-func (d *oneWorkspace) originOf(name string) string {
-	return map[string]string{d.Workspace: asked.Origin}[name]
+func (d *oneWorkspace) OriginOf(name string) string {
+	return map[string]string{d.Policy.Workspace: asked.Origin}[name]
 }
 
 // rig is a browser, the service, and a provider on loopback.
@@ -54,11 +58,11 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(func() { _ = issuer.Shutdown() })
 	secret := filepath.Join(t.TempDir(), "secret")
 	check(t, os.WriteFile(secret, []byte(issuer.ClientSecret+"\n"), 0o600))
-	g := &rig{t: t, issuer: issuer, shop: &oneWorkspace{workspace: workspaceOf(shop(t))}}
+	g := &rig{t: t, issuer: issuer, shop: &oneWorkspace{Workspace: workspaceOf(shop(t))}}
 	g.server, err = newServer(Options{
 		URL: loginOrigin, Issuer: issuer.Issuer(), ClientID: issuer.ClientID, ClientSecretFile: secret,
 		Scopes: []string{"email", "groups"}, GroupsClaim: "groups", SigningKeys: keysDirectory(t),
-	}, g.shop, logr.FromSlogHandler(slog.NewTextHandler(&g.logged, nil)))
+	}, g.shop, nil, logr.FromSlogHandler(slog.NewTextHandler(&g.logged, nil)))
 	check(t, err)
 	check(t, g.provider.discover(t.Context()))
 	g.forget()
@@ -76,7 +80,7 @@ func (g *rig) send(method, address string, headers ...string) *httptest.Response
 	for _, cookie := range g.jar.Cookies(r.URL) {
 		r.AddCookie(cookie)
 	}
-	g.handler().ServeHTTP(w, r)
+	g.handler(nil).ServeHTTP(w, r)
 	g.jar.SetCookies(r.URL, w.Result().Cookies())
 	if next := w.Header().Get("Location"); strings.HasPrefix(next, "/") {
 		return g.get(next)
@@ -225,7 +229,7 @@ func TestNoLoginStartsForABadRequest(t *testing.T) {
 	g := newRig(t)
 	g.logIn(person("ana"))
 	for _, wrong := range []access.Request{{Origin: "https://other.example", Challenge: asked.Challenge}, {Origin: asked.Origin}, {Origin: asked.Origin, Challenge: asked.Challenge + "x"}} {
-		w := g.get(startURL(wrong, access.PromptDone))
+		w := g.get(access.StartPath + "?" + wrong.Query(access.PromptDone))
 		equal(t, wrong.Query(""), []bool{w.Code == http.StatusBadRequest, strings.Contains(w.Body.String(), "other.example")}, []bool{true, false})
 	}
 }
@@ -252,7 +256,7 @@ func TestSigningOut(t *testing.T) {
 
 func TestEveryBadOptionIsNamed(t *testing.T) {
 	empty := t.TempDir()
-	_, err := newServer(Options{URL: "http://login.example.com", IssuerCAFile: empty + "/ca.pem", ClientSecretFile: empty + "/secret", SigningKeys: empty}, nil, logr.Discard())
+	_, err := newServer(Options{URL: "http://login.example.com", IssuerCAFile: empty + "/ca.pem", ClientSecretFile: empty + "/secret", SigningKeys: empty}, nil, nil, logr.Discard())
 	for _, want := range []string{"--url", "ca.pem", "read the client secret", "holds no signing key"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got: %v", want, err)

@@ -10,7 +10,7 @@ import (
 
 // offerSignOut asks first, since any site can link here.
 func (s *server) offerSignOut(w http.ResponseWriter, r *http.Request, c cookies) {
-	s.show(w, r, pageOfferSignOut(c.session(r, s.settings.Load().SessionLifetime)))
+	s.show(w, r, pageOfferSignOut(c.session(r, s.settings.Load().OIDC.SessionLifetime)))
 }
 
 // signOut ends our session, and has the page tell each workspace, since the browser can reach them and we may not be able to.
@@ -19,7 +19,7 @@ func (s *server) signOut(w http.ResponseWriter, r *http.Request, c cookies) {
 	var calls []web.Call
 	var names []string
 	for _, v := range visitsOf(r) {
-		origin := s.workspaces.originOf(v.workspace)
+		origin := s.workspaces.OriginOf(v.workspace)
 		if origin == "" {
 			continue
 		}
@@ -31,7 +31,7 @@ func (s *server) signOut(w http.ResponseWriter, r *http.Request, c cookies) {
 		calls, names = append(calls, web.Call{URL: origin + access.SignOutPath, Token: token, Label: v.workspace}), append(names, v.workspace)
 	}
 	var user string
-	if who := c.session(r, s.settings.Load().SessionLifetime); who != nil {
+	if who := c.session(r, s.settings.Load().OIDC.SessionLifetime); who != nil {
 		user = who.User
 	}
 	web.SetCookie(w, sessionCookie, "", 0)

@@ -13,8 +13,10 @@ func authorise(s *state, w http.ResponseWriter, r *http.Request, v *visit) bool 
 	if s.Admits(v.Identity, v.hostHash) {
 		return true
 	}
-	web.SetCookie(w, access.SessionCookie, "", 0)
-	if web.IsNavigation(r) {
+	if !v.byToken {
+		web.SetCookie(w, access.SessionCookie, "", 0)
+	}
+	if web.IsNavigation(r) && !v.byToken && v.Link == "" {
 		// The login service may know better: of another group, or of a policy that is on its way.
 		s.startLogin(w, r, v.origin)
 	} else {
@@ -29,5 +31,6 @@ func mayStay(s *state, v *visit, now time.Time) bool {
 		return false
 	}
 	who, alive := s.ledger.resume(v.session, &s.Policy, now, true)
-	return alive && s.Admits(who.Identity, v.hostHash)
+	_, admitted := s.AdmitsUntil(who.Identity, v.hostHash, now)
+	return alive && admitted
 }

@@ -3,13 +3,13 @@ package sidecar
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/web"
 )
 
 // checkTimeout is short, since a person may be waiting for the page behind a check of the login service.
@@ -22,9 +22,7 @@ func (s *state) check(w http.ResponseWriter, r *http.Request, t target) {
 		return
 	}
 	defer s.checking.Unlock()
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-store")
-	_ = json.NewEncoder(w).Encode(access.Check{Login: s.checkLogin(r.Context()), App: s.checkApp(r.Context(), t)})
+	web.WriteJSON(w, http.StatusOK, access.Check{Login: s.checkLogin(r.Context()), App: s.checkApp(r.Context(), t)})
 }
 
 func (s *state) checkLogin(ctx context.Context) access.Finding {
@@ -41,6 +39,9 @@ func (s *state) checkLogin(ctx context.Context) access.Finding {
 
 // checkApp looks for a setting with which the app answers better. It asks only for the path that anyone may.
 func (s *state) checkApp(ctx context.Context, t target) access.Finding {
+	if !t.mayProbe {
+		return ""
+	}
 	status := func(app access.App, host string) int {
 		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 		defer cancel()

@@ -37,7 +37,7 @@ const (
 var (
 	ana   = access.Identity{User: "ana@example.com"}
 	guest = access.Identity{User: "guest@example.com"}
-	ide   = target{origin: ideOrigin, hostHash: "ide", app: access.App{Port: 3100}, healthPath: "/editor/healthz"}
+	ide   = target{origin: ideOrigin, hostHash: "ide", app: access.App{Port: 3100}, healthPath: "/editor/healthz", mayProbe: true}
 	key   = []byte(strings.Repeat("k", minKeyLength))
 	// published is the login service's key.
 	published = newSigningKey()

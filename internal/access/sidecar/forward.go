@@ -30,28 +30,17 @@ func (p *Sidecar) newUpstream() *httputil.ReverseProxy {
 			if !errors.Is(err, context.Canceled) && r.Method != http.MethodHead {
 				p.log.Info("The app does not answer", "err", err)
 			}
-			if s := p.state.Load(); s != nil {
-				s.refuse(w, r, pageNoApp(r, visitOf(r).target, err))
-			} else {
-				w.WriteHeader(http.StatusServiceUnavailable)
-			}
+			p.showNoApp(w, r, err)
 		},
 	}
 }
 
-// forward ends the chain. It keeps the visit on record, so that a change of policy can cut it.
-func (p *Sidecar) forward(w http.ResponseWriter, r *http.Request, v *visit) {
-	ctx, cancel := context.WithCancel(context.WithValue(r.Context(), visitKey{}, v))
-	p.mu.Lock()
-	p.active[v] = cancel
-	p.mu.Unlock()
-	defer func() {
-		cancel()
-		p.mu.Lock()
-		delete(p.active, v)
-		p.mu.Unlock()
-	}()
-	p.upstream.ServeHTTP(w, r.WithContext(ctx))
+func (p *Sidecar) showNoApp(w http.ResponseWriter, r *http.Request, cause error) {
+	if s := p.state.Load(); s != nil {
+		s.refuse(w, r, pageNoApp(r, visitOf(r).target, cause))
+	} else {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}
 }
 
 func rewrite(r *httputil.ProxyRequest) {
@@ -116,6 +105,7 @@ func amend(response *http.Response) error {
 	if cookies := header["Set-Cookie"]; cookies != nil {
 		header["Set-Cookie"] = slices.DeleteFunc(cookies, isOurCookie)
 	}
+	delete(header, access.RefusalHeader)
 	if location := header["Location"]; v.app.Localhost && len(location) > 0 {
 		location[0] = asPublic(location[0], v.target)
 	}
@@ -129,7 +119,7 @@ func isOurCookie(cookie string) bool { return strings.HasPrefix(cookie, access.C
 
 var identityPrefixes = []string{
 	"x-forwarded-user", "x-forwarded-email", "x-forwarded-group", "x-forwarded-preferred-username", "x-forwarded-access-token",
-	"x-auth-request-", "x-remote-", "x-webauth-", "remote-user", "remote-email", "remote-group", "remote-name", "gap-auth",
+	"x-auth-request-", "x-remote-", "x-webauth-", "remote-user", "remote-email", "remote-group", "remote-name", "gap-auth", "x-workspace-token",
 }
 
 // isIdentityHeader counts underscores as dashes, as CGI-style servers do.

@@ -13,7 +13,7 @@ const healthPath = "/healthz"
 
 func isHealthCheck(r *http.Request, t target) bool {
 	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
-	return reads && t.app.Port != 0 && (r.URL.Path == healthPath || r.URL.Path == cmp.Or(t.healthPath, healthPath))
+	return reads && t.mayProbe && (r.URL.Path == healthPath || r.URL.Path == cmp.Or(t.healthPath, healthPath))
 }
 
 // relayHealth passes nothing of the request in but its path, and nothing of the answer out but its status code.

@@ -12,7 +12,7 @@ import (
 
 const maxKeysBytes = 1 << 20
 
-// fetchKeys asks at every login, so a key that has been withdrawn is never trusted from a cache.
+// fetchKeys is asked at every login, so that a key that has been withdrawn starts no session.
 func (s *state) fetchKeys(ctx context.Context) (keys jose.JSONWebKeySet, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.KeysURL, nil)
 	if err != nil {

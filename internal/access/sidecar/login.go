@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -54,6 +55,20 @@ func (s *state) startLogin(w http.ResponseWriter, r *http.Request, origin string
 		s.show(w, r, pageLeave(asked.Return, s.loginURL(asked, ""), s.frameLoginURL(r, asked)))
 	default:
 		web.Redirect(w, s.loginURL(asked, ""))
+	}
+}
+
+// followLink leaves a link's secret to the login service, which knows of a new one before we do, and keeps the record.
+func (s *state) followLink(w http.ResponseWriter, r *http.Request, t target) {
+	query := r.URL.Query()
+	returnTo := access.Path(query.Get(access.ParamReturn))
+	// Someone with access of their own keeps their name.
+	if who, loggedIn := s.session(r, t.origin); loggedIn && who.Link == "" && s.Admits(who.Identity, t.hostHash) {
+		web.Redirect(w, t.origin+returnTo)
+	} else if asked, err := s.beginAttempt(w, r, t.origin, returnTo); err != nil {
+		s.fail(w, r, "start a login", t.origin+r.URL.RequestURI(), err)
+	} else {
+		web.Redirect(w, s.loginURL(asked, "")+"&"+url.Values{access.ParamLink: {query.Get(access.ParamToken)}}.Encode())
 	}
 }
 
@@ -115,11 +130,7 @@ func (s *state) redeemGrant(r *http.Request, origin, challenge string) (*state, 
 	if err != nil {
 		return s, session{}, err
 	}
-	token := r.URL.Query().Get(access.ParamGrant)
-	grant, _, err := access.Verify[access.Grant](token, keys, access.AgedGrantType, origin)
-	if err != nil {
-		grant, _, err = access.Verify[access.Grant](token, keys, access.GrantType, origin)
-	}
+	grant, _, err := access.Verify[access.Grant](r.URL.Query().Get(access.ParamGrant), keys, access.AgedGrantType, origin, access.GrantType)
 	if err != nil || grant.Challenge != challenge {
 		return s, session{}, errStale
 	}
@@ -128,7 +139,7 @@ func (s *state) redeemGrant(r *http.Request, origin, challenge string) (*state, 
 	if !now.Before(who.expiry) {
 		return s, session{}, errStale
 	}
-	if s = s.heed(who.Identity, grant.Decision); s.Admits(who.Identity, access.HostHashAt(origin)) {
+	if s = s.heed(who.Identity, received(grant.Decision)); s.Admits(who.Identity, access.HostHashAt(origin)) {
 		// That renews the connections that the browser has open.
 		s.ledger.resume(who, &s.Policy, now, true)
 	}

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/access/web"
@@ -13,6 +14,9 @@ import (
 
 // show answers with a page. In a frame its links open a tab, since a login cannot happen there.
 func (s *state) show(w http.ResponseWriter, r *http.Request, page web.Page) {
+	if r.Header.Get(access.TokenHeader) != "" {
+		w.Header().Set(access.RefusalHeader, page.Title)
+	}
 	if web.IsFrame(r) {
 		page.Actions = slices.Clone(page.Actions)
 		for i := range page.Actions {
@@ -89,7 +93,29 @@ func pageForged(address string) web.Page {
 	}
 }
 
+func (s *state) howToGetAToken(origin string) string {
+	return fmt.Sprintf("A program sends a token in the header %s. Get one with: workspace-routing token %s (after: workspace-routing auth login %s), or from POST %s%s.",
+		access.TokenHeader, origin, s.LoginURL, s.LoginURL, access.TokenPath)
+}
+
+func (s *state) pageNeedsToken(origin, why string) web.Page {
+	return web.Page{Status: http.StatusUnauthorized, Title: "This needs a valid token", Text: why + " " + s.howToGetAToken(origin)}
+}
+
+func pageOnlyTunnels(status int, origin string) web.Page {
+	return web.Page{
+		Status: status, Title: "This is not a web address",
+		Text: "It leads to a TCP port, such as SSH or a database. Reach it with: workspace-routing connect wss" + strings.TrimPrefix(origin, "https"),
+	}
+}
+
 func (s *state) pageNotShared(who access.Identity, address string) web.Page {
+	if who.Link != "" {
+		return web.Page{
+			Status: http.StatusForbidden, Title: "This link no longer works", Text: "It has expired, or has been taken back. Ask for a new one.",
+			Actions: []web.Action{{Label: "Log in with an account", URL: address}},
+		}
+	}
 	return web.Page{
 		Status: http.StatusForbidden, Title: "You have no access",
 		Text:    "You are logged in as " + who.User + ", and this workspace is not shared with you. Ask its owner for access.",

@@ -14,7 +14,7 @@ const renewingCookie = access.CookiePrefix + "renewing"
 
 // refresh uses a page load, when a detour disturbs nobody, to bring a session up to date.
 func refresh(s *state, w http.ResponseWriter, r *http.Request, v *visit) bool {
-	if !web.IsPageLoad(r) {
+	if !web.IsPageLoad(r) || v.byToken || v.Link != "" {
 		return true
 	}
 	lifetime := lifetimeOf(&s.Policy)

@@ -3,6 +3,7 @@ package sidecar
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
@@ -13,6 +14,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access/web"
 )
 
+// errAccessEnded is still a cancellation, which is nothing to log about an app.
+var errAccessEnded = fmt.Errorf("access has ended: %w", context.Canceled)
+
 // Sidecar lets the people in its policy through to the ports of its own pod.
 type Sidecar struct {
 	log     *slog.Logger
@@ -21,18 +25,23 @@ type Sidecar struct {
 	// state is nil while the policy cannot be read, and then nobody gets in.
 	state  atomic.Pointer[state]
 	ledger ledger
+	keys   keyCache
 	// upstream's transport reaches the ports of the pod.
 	upstream *httputil.ReverseProxy
 	checking sync.Mutex
 
 	mu     sync.Mutex
-	active map[*visit]context.CancelFunc
+	active map[*visit]context.CancelCauseFunc
 }
 
 // visit is what the links have learned about a request.
 type visit struct {
 	target
 	session
+	// byToken marks a program. No browser sends a token by itself, and none is renewed here.
+	byToken bool
+	// amended is the state for the remaining links, if the request has brought news.
+	amended *state
 	// framedBy is set if the app's answer has to say who may frame it.
 	framedBy string
 }
@@ -41,11 +50,11 @@ type visit struct {
 type link func(s *state, w http.ResponseWriter, r *http.Request, v *visit) (next bool)
 
 // chain stands between every request and the app. Each link relies on those before it.
-var chain = []link{resolve, serveOwnPaths, answerPreflight, authenticate, authorise, checkSource, refresh}
+var chain = []link{resolve, serveOwnPaths, guardTunnel, answerPreflight, authenticate, authorise, checkSource, checkTunnel, refresh}
 
 // New reads the policy and the session key from a directory, and follows changes to them until ctx ends.
 func New(ctx context.Context, directory string, log *slog.Logger) (*Sidecar, error) {
-	p := &Sidecar{log: log, started: time.Now(), sources: sources{directory: directory}, active: map[*visit]context.CancelFunc{}}
+	p := &Sidecar{log: log, started: time.Now(), sources: sources{directory: directory}, active: map[*visit]context.CancelCauseFunc{}}
 	p.upstream = p.newUpstream()
 	if err := p.reload(); err != nil {
 		return nil, err
@@ -68,18 +77,46 @@ func (p *Sidecar) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if !passes(s, w, r, v) {
 			return
 		}
+		if v.amended != nil {
+			s, v.amended = v.amended, nil
+		}
 	}
 	p.forward(w, r, v)
 }
 
+// forward ends the chain.
+func (p *Sidecar) forward(w http.ResponseWriter, r *http.Request, v *visit) {
+	ctx, end := p.track(r.Context(), v)
+	defer end()
+	if v.app.IsTunnel() {
+		p.serveTunnel(w, r.WithContext(ctx), v)
+	} else {
+		p.upstream.ServeHTTP(w, r.WithContext(ctx))
+	}
+}
+
+// track keeps a visit on record, so that a change of policy can cut it.
+func (p *Sidecar) track(ctx context.Context, v *visit) (_ context.Context, end func()) {
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, visitKey{}, v))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.active[v] = cancel
+	return ctx, func() {
+		cancel(nil)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.active, v)
+	}
+}
+
 // follow also ends the WebSockets and streams of people who may no longer be here.
 func (p *Sidecar) follow(ctx context.Context) {
-	ticks := time.Tick(reloadInterval)
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticks:
+		// Shares end on a full second.
+		case <-time.After(time.Until(time.Now().Truncate(reloadInterval).Add(reloadInterval))):
 		}
 		wasOpen := p.state.Load() != nil
 		if err := p.reload(); err != nil && wasOpen {
@@ -95,7 +132,7 @@ func (p *Sidecar) cutOff() {
 	s, now := p.state.Load(), time.Now()
 	for v, cancel := range p.active {
 		if !mayStay(s, v, now) {
-			cancel()
+			cancel(errAccessEnded)
 		}
 	}
 }

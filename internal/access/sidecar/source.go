@@ -22,7 +22,7 @@ func checkSource(s *state, w http.ResponseWriter, r *http.Request, v *visit) boo
 		v.framedBy = s.framers(r)
 	}
 	plainLink := r.Method == http.MethodGet && !web.IsUpgrade(r) && r.Header.Get("Origin") == "" && (destination == "document" || passedOn)
-	if plainLink || s.isOwn(r, v.origin) {
+	if v.byToken || plainLink || s.isOwn(r, v.origin) {
 		return true
 	}
 	s.show(w, r, pageForged(v.origin+"/"))

@@ -52,7 +52,17 @@ type sources struct {
 
 type decision struct {
 	*access.Decision
-	user string
+	who access.Identity
+}
+
+// replaces keeps decisions from piling up. That of a token, which is about one host, leaves a browser's in force.
+func (d decision) replaces(old decision) bool {
+	for origin := range old.Apps {
+		if _, has := d.Apps[origin]; !has {
+			return false
+		}
+	}
+	return d.who.User == old.who.User && d.who.Link == old.who.Link
 }
 
 func (d decision) isOver() bool { return time.Since(d.At) >= access.DecisionLifetime }
@@ -100,23 +110,27 @@ func (p *Sidecar) reload() error {
 	return err
 }
 
+// received dates a decision, which may be nil, no later than now. A clock that is ahead must not make it last longer.
+func received(d *access.Decision) *access.Decision {
+	if now := time.Now(); d != nil && d.At.After(now) {
+		d.At = now
+	}
+	return d
+}
+
 // heed puts a decision in force if it is newer than the files and adds to them. It returns the state to go on with.
 func (s *state) heed(who access.Identity, news *access.Decision) *state {
 	src := &s.sources
 	src.mu.Lock()
 	defer src.mu.Unlock()
-	if news == nil || src.files != s.files {
+	if news == nil || news.Workspace != s.Workspace || src.files != s.files {
 		return s
 	}
-	d := decision{news, who.User}
-	// A clock that is ahead must not make it last longer.
-	if now := time.Now(); d.At.After(now) {
-		d.At = now
-	}
+	d := decision{news, who}
 	if d.isOver() || d.At.Before(s.readAt) || !s.stored.Lacks(who, news) {
 		return s
 	}
-	src.decisions = append(slices.DeleteFunc(src.decisions, func(old decision) bool { return old.user == d.user }), d)
+	src.decisions = append(slices.DeleteFunc(src.decisions, d.replaces), d)
 	return s.publish()
 }
 
@@ -124,7 +138,7 @@ func (s *state) heed(who access.Identity, news *access.Decision) *state {
 func (p *Sidecar) publish() *state {
 	s := &state{Policy: p.sources.files.stored, files: p.sources.files, Sidecar: p, verified: map[sessionKey]session{}}
 	for _, d := range p.sources.decisions {
-		s.Policy = s.With(d.user, d.Decision)
+		s.Policy = s.With(d.who, d.Decision)
 	}
 	p.state.Store(s)
 	return s

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"strings"
 	"sync"
 )
 
@@ -21,9 +22,11 @@ var (
 	script string
 
 	// Most sidecars never show a page.
-	layout = sync.OnceValue(func() *template.Template { return template.Must(template.New("page").Parse(markup)) })
-	rules  = "default-src 'none'; base-uri 'none'; form-action 'self'; connect-src https:; img-src data:; style-src " + hashSource(style) + "; script-src " + hashSource(script)
+	layout       = sync.OnceValue(func() *template.Template { return template.Must(template.New("page").Parse(markup)) })
+	scriptSource = hashSource(script)
 )
+
+const rules = "default-src 'none'; base-uri 'none'; form-action %s; connect-src https:; img-src data:; style-src %s; script-src %s; frame-ancestors %s"
 
 func hashSource(text string) string {
 	sum := sha256.Sum256([]byte(text))
@@ -38,6 +41,13 @@ type Page struct {
 	Actions []Action
 	// Task is what the page's script does.
 	Task *Task
+	// Copy is text to take elsewhere, such as a command.
+	Copy string
+	// FormsLeadTo is another origin to which the answer to a form may redirect.
+	FormsLeadTo string
+	// Body replaces the card that the other fields fill, and Style goes with it.
+	Body  template.HTML
+	Style string
 }
 
 // Action is a link, or a button that posts to its URL.
@@ -54,6 +64,8 @@ type Task struct {
 	Page string `json:"page,omitempty"`
 	// InFrame replaces Next in a frame. Behind a service worker, only the page can tell that it is in one.
 	InFrame string `json:"inFrame,omitempty"`
+	// Idle means that nothing happens until a person acts.
+	Idle bool `json:"-"`
 	// Calls are made in the background.
 	Calls []Call `json:"calls,omitempty"`
 }
@@ -73,9 +85,22 @@ const (
 	TaskArrive = "arrive"
 	// TaskAwait loads the page again once the app answers.
 	TaskAwait = "await"
+	// TaskWait asks Page for a Progress until a workspace answers, and goes there.
+	TaskWait = "wait"
 	// TaskSignOut posts each call's token.
 	TaskSignOut = "signOut"
 )
+
+// Progress is what a page that waits for a workspace is told.
+type Progress struct {
+	// Title is that of the page as it would be now.
+	Title string `json:"title"`
+	// Next is the URL to go on to, once it has one and Probe answers.
+	Next  string `json:"next,omitempty"`
+	Probe string `json:"probe,omitempty"`
+	// Proxied means that only a sidecar's answer counts.
+	Proxied bool `json:"proxied,omitempty"`
+}
 
 // Site is what all pages of one program have in common.
 type Site struct {
@@ -87,26 +112,28 @@ type Site struct {
 // Write answers with a page, or with its text if no person is looking.
 func (s Site) Write(w http.ResponseWriter, r *http.Request, p Page) {
 	private(w)
-	if !wantsPage(r) {
-		http.Error(w, p.Title+". "+p.Text, p.Status)
+	if !wantsPage(r) && p.Body == "" {
+		http.Error(w, strings.TrimSpace(p.Title+". "+p.Text+"\n"+p.Copy), p.Status)
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", fmt.Sprintf("%s; frame-ancestors %s", rules, cmp.Or(s.FramedBy, "'none'")))
+	w.Header().Set("Content-Security-Policy", fmt.Sprintf(rules, strings.TrimSpace("'self' "+p.FormsLeadTo), hashSource(style+p.Style), scriptSource, cmp.Or(s.FramedBy, "'none'")))
 	w.WriteHeader(p.Status)
-	_ = layout().Execute(w, view{p, s.SupportURL, template.CSS(style), template.JS(script)})
+	_ = layout().Execute(w, view{p, s.SupportURL, template.CSS(style + p.Style), template.JS(script)})
 }
 
 type view struct {
 	Page
 	SupportURL string
-	Style      template.CSS
+	Sheet      template.CSS
 	Script     template.JS
 }
 
 // Mood picks the page's colour and sign.
 func (v view) Mood() string {
 	switch {
+	case v.Task != nil && v.Task.Idle:
+		return "idle"
 	case v.Task != nil && v.Task.Name != TaskSignOut:
 		return "busy"
 	case len(v.Actions) > 0 && v.Actions[0].Post:

@@ -1,5 +1,5 @@
 "use strict";
-const task = JSON.parse(document.getElementById("task").textContent);
+const task = JSON.parse(document.getElementById("task")?.textContent ?? "{}");
 const calls = task.calls ?? [];
 const fragmentKey = "workspace-routing:" + task.page;
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -11,6 +11,12 @@ function withStorage(use) {
   } catch {
     return null;
   }
+}
+
+// Any page may read the answers of a sidecar and of the catch-all. One that it may not read is an app's.
+async function answers({ probe, proxied }) {
+  const answer = await fetch(probe, { cache: "no-store", signal: AbortSignal.timeout(5000) }).catch(() => null);
+  return proxied ? answer?.status === 204 : answer?.status !== 503;
 }
 
 const tasks = {
@@ -36,6 +42,19 @@ const tasks = {
     }
   },
 
+  async wait() {
+    for (let pause = 100; ; pause = Math.min(pause * 1.1, 2000)) {
+      const answer = await fetch(task.page, { headers: { Accept: "application/json" }, cache: "no-store" }).catch(() => null);
+      if (answer?.status === 401) return location.reload();
+      const progress = answer?.ok ? await answer.json() : null;
+      if (progress?.next && (await answers(progress))) {
+        return location.replace(progress.next.includes("#") ? progress.next : progress.next + location.hash);
+      }
+      if (progress && progress.title !== document.title) return location.reload();
+      await sleep(pause);
+    }
+  },
+
   signOut() {
     document.querySelectorAll("li span").forEach(async (outcome, i) => {
       outcome.textContent = "signing out…";
@@ -46,4 +65,13 @@ const tasks = {
     });
   },
 };
-tasks[task.name]();
+tasks[task.name]?.();
+
+for (const code of document.querySelectorAll(".copy code")) {
+  const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
+  button.onclick = () => navigator.clipboard.writeText(code.textContent).then(() => (button.textContent = "Copied"));
+  code.after(button);
+}
+for (const time of document.querySelectorAll("time")) {
+  time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+}

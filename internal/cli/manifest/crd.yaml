@@ -153,7 +153,8 @@ spec:
                         default: http
                         description: |-
                           What clients speak. With https and wss the app itself still speaks its appProtocol; whether
-                          TLS is in front is the admin's choice. Protocols tcp and udp get no public URL.
+                          TLS is in front is the admin's choice. Protocols tcp and udp get no public URL,
+                          except that class oidc gives a secure tcp endpoint a wss URL for the connect command.
                         enum:
                         - http
                         - https

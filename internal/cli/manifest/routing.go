@@ -11,6 +11,7 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 const routingKind = "WorkspaceRouting"
@@ -53,6 +54,9 @@ func (f File) Routings(namespace string) ([]Routing, error) {
 
 // isMeantAsRouting takes half a match for a typo, and not for someone else's kind.
 func (d *document) isMeantAsRouting() bool {
+	if d.GroupVersionKind() == kinds.WorkspaceShare.GroupVersionKind {
+		return false
+	}
 	return strings.EqualFold(d.GetKind(), routingKind) || d.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
 }
 

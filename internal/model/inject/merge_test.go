@@ -81,8 +81,8 @@ func TestMergeAddsAndLaterTakesAway(t *testing.T) {
 	before := podOf(t, `initContainers: [{name: init}], containers: [{name: app, env: [{name: OWN, value: $(WORKSPACE_URL)}]}], volumes: [{name: own}]`)
 	first, spec := merged(t, before, source(t, "shop", m.Login+m.Endpoints(m.Secure, m.API, m.DB), "url_file=true"))
 	equal(t, "with a login and the file", outline(spec), []string{
-		"init: WORKSPACE_URL WORKSPACE_HOSTS WORKSPACE_URL_API WORKSPACE_URL_WEB /var/run/workspace-urls",
-		"app: WORKSPACE_URL WORKSPACE_HOSTS WORKSPACE_URL_API WORKSPACE_URL_WEB OWN /var/run/workspace-urls",
+		"init: WORKSPACE_URL WORKSPACE_HOSTS WORKSPACE_URL_API WORKSPACE_URL_WEB VSCODE_PROXY_URI /var/run/workspace-urls",
+		"app: WORKSPACE_URL WORKSPACE_HOSTS WORKSPACE_URL_API WORKSPACE_URL_WEB VSCODE_PROXY_URI OWN /var/run/workspace-urls",
 		"workspace-routing-proxy: /var/run/workspace-routing", "own", "workspace-routing-login", "workspace-routing-urls",
 	})
 	plain := source(t, "shop", m.Endpoints(m.Web))
@@ -167,7 +167,7 @@ func TestRefusals(t *testing.T) {
 
 func TestASidecarThatWasMergedByHand(t *testing.T) {
 	login := source(t, "shop", m.Login+m.Endpoints(m.Secure))
-	login.URLs = render.URLs{}
+	login.URLs, login.portURL = render.URLs{}, ""
 	for _, tc := range []struct {
 		name  string
 		edit  func(*corev1.Container, *corev1.Volume)

@@ -12,7 +12,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/internal/model/policy"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
@@ -44,6 +46,8 @@ type Source struct {
 	URLs      render.URLs
 	// Account is the ServiceAccount that has to carry the additions' annotations, if there are any.
 	Account string
+	// portURL leads to a port on demand, with {{port}} for its number. It may be empty.
+	portURL string
 	// namesMain means that its main URL is an endpoint of type main, and not just the first.
 	namesMain bool
 }
@@ -60,9 +64,12 @@ func ForNewPod(solvers render.Solvers, routing *v1alpha1.WorkspaceRouting, cfg *
 	}
 	r := render.ForNewPod(solver, routing, cfg)
 	source := newSource(routing, r.PodAdditions, r.URLs())
-	needsSidecar := slices.ContainsFunc(r.Endpoints, func(e *render.Endpoint) bool { return e.Protected && e.IsHTTP() && e.Problem != "" })
+	needsSidecar := slices.ContainsFunc(r.Endpoints, func(e *render.Endpoint) bool { return e.Protected && (e.IsHTTP() || e.Tunnelled) && e.Problem != "" })
 	if r.Problem != "" || needsSidecar && len(source.Additions.Containers) == 0 {
 		return Source{}, fmt.Errorf("WorkspaceRouting %s cannot be served, so the pod would lack what it needs: %s", routing.Name, r.Problems()[0])
+	}
+	if policy.ProxyPort(r.PodAdditions) != 0 && cfg.Shares.Ports {
+		source.portURL = cfg.OIDC.LoginURL + access.OpenPath + routing.Namespace + "/" + routing.Name + "/{{port}}"
 	}
 	return source, nil
 }

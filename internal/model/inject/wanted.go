@@ -62,11 +62,11 @@ func sameMount(want corev1.VolumeMount) func(corev1.VolumeMount) bool {
 }
 
 func (w *wanted) addVariables(sources []Source) {
-	var main string
+	var main, portURL string
 	var hosts []string
 	urls := map[string][]string{}
 	for _, s := range sources {
-		main, hosts = cmp.Or(main, s.URLs.Main), append(hosts, s.URLs.Hosts...)
+		main, portURL, hosts = cmp.Or(main, s.URLs.Main), cmp.Or(portURL, s.portURL), append(hosts, s.URLs.Hosts...)
 		for endpoint, url := range s.URLs.ByName {
 			name := variableOf(endpoint)
 			urls[name] = append(urls[name], url)
@@ -82,6 +82,7 @@ func (w *wanted) addVariables(sources []Source) {
 			w.addVariable(name, urls[name][0])
 		}
 	}
+	w.addVariable("VSCODE_PROXY_URI", portURL)
 }
 
 func (w *wanted) addVariable(name, value string) {

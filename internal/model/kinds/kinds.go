@@ -8,6 +8,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -39,6 +40,7 @@ type Kind struct {
 // The kinds that are not children.
 var (
 	WorkspaceRouting    = define[v1alpha1.WorkspaceRouting, v1alpha1.WorkspaceRoutingList](v1alpha1.GroupVersion, "workspaceroutings", meta.RESTScopeNamespace)
+	WorkspaceShare      = define[v1alpha1.WorkspaceShare, v1alpha1.WorkspaceShareList](v1alpha1.GroupVersion, "workspaceshares", meta.RESTScopeNamespace)
 	DevWorkspaceRouting = define[dwr.DevWorkspaceRouting, dwr.DevWorkspaceRoutingList](dwr.GroupVersion, "devworkspaceroutings", meta.RESTScopeNamespace)
 	DevWorkspace        = define[dwr.DevWorkspace, dwr.DevWorkspaceList](dwr.WorkspaceGroupVersion, "devworkspaces", meta.RESTScopeNamespace)
 	ConfigMap           = define[corev1.ConfigMap, corev1.ConfigMapList](corev1.SchemeGroupVersion, "configmaps", meta.RESTScopeNamespace)
@@ -54,6 +56,7 @@ var (
 	Webhook             = define[admissionv1.MutatingWebhookConfiguration, admissionv1.MutatingWebhookConfigurationList](admissionv1.SchemeGroupVersion, "mutatingwebhookconfigurations", meta.RESTScopeRoot)
 	// A review is never listed.
 	_ = define[authorizationv1.SelfSubjectAccessReview, metav1.List](authorizationv1.SchemeGroupVersion, "selfsubjectaccessreviews", meta.RESTScopeRoot)
+	_ = define[authenticationv1.TokenReview, metav1.List](authenticationv1.SchemeGroupVersion, "tokenreviews", meta.RESTScopeRoot)
 )
 
 var all []*Kind

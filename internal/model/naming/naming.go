@@ -35,6 +35,11 @@ func HostHash(namespace, workspaceID, endpoint string) string {
 	return hash(hostHashLength, namespace, workspaceID, endpoint)
 }
 
+// PortHash is HostHash for a port on demand. No endpoint's name gives the same.
+func PortHash(namespace, workspaceID string, port int32) string {
+	return hash(hostHashLength, namespace, workspaceID, "port", strconv.Itoa(int(port)))
+}
+
 // HostLabel is the first label of a host.
 func HostLabel(readable, hostHash string) string {
 	// slug leaves no double dash, so a label cannot start with "xn--" and show as other letters.

@@ -66,8 +66,8 @@ type RouteWant struct {
 type Wants struct {
 	// First has the routes that the spec has closed, then the guards, then the Services.
 	First []Want
-	// Routes have to pass Backing.Allow, once First is done.
-	Routes []RouteWant
+	// Routes, and those of the Ports on demand, have to pass Backing.Allow once First is done.
+	Routes, Ports []RouteWant
 	// Last has what is left over.
 	Last []Want
 }
@@ -105,6 +105,7 @@ func (r *Rendering) Desired(mode Mode, seen child.Seen) Wants {
 	var wants Wants
 	ids := seen.IDs()
 	wants.First, wants.Routes = r.desiredRoutes(mode, seen, ids)
+	wants.Ports = r.portRoutes()
 
 	planned := map[child.ID]bool{}
 	plan := func(object solver.Object, mayCreate bool) {
@@ -173,7 +174,7 @@ func (r *Rendering) desiredRoutes(mode Mode, seen child.Seen, ids []child.ID) (c
 	}
 	older := map[*Endpoint][]RouteWant{}
 	for _, id := range ids {
-		if id.Kind.Role != kinds.AsRoute || current[id] != nil {
+		if id.Kind.Role != kinds.AsRoute || current[id] != nil || r.IsPortRoute(id) {
 			continue
 		}
 		if e := r.endpointOf(id, seen[id]); mode != Stopped && e.keeps(seen[id]) && r.hasOwnHost(e, id, seen[id]) {

@@ -12,6 +12,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/naming"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
+	"github.com/workspace-routing/workspace-routing/internal/model/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
@@ -31,6 +32,7 @@ func (r *renderer) listEndpoints() {
 				e.Publish = solver.PublishRoute
 			}
 			e.Protected = r.class.Login && (e.IsSecure() || r.Config.ProtectAll && e.Publish == solver.PublishRoute)
+			r.chooseTunnel(e)
 			r.Endpoints = append(r.Endpoints, e)
 		}
 	}
@@ -46,8 +48,27 @@ func (r *renderer) listEndpoints() {
 			r.named[e.Name] = e
 		}
 		if e.Publish == solver.PublishRoute && e.Problem == "" {
-			r.chooseHost(e)
+			r.chooseHost(e, naming.HostHash(r.Routing.Namespace, r.WorkspaceID, e.Name))
 		}
+	}
+}
+
+// refusedTCP is in the message that the first release gave a secure tcp endpoint.
+const refusedTCP = "a login cannot protect protocol tcp"
+
+// chooseTunnel holds back for a pod that has run without a sidecar since that release, as adding one would restart it.
+func (r *renderer) chooseTunnel(e *Endpoint) {
+	if !r.class.Tunnels || !e.Protected || !e.IsPublic() || e.Protocol != v1alpha1.ProtocolTCP {
+		return
+	}
+	status := &r.Routing.Status
+	if isUntouched := !r.forNewPod && status.ObservedGeneration == r.Routing.Generation; isUntouched && policy.ProxyPort(status.PodAdditions) == 0 {
+		e.awaitsStart = slices.ContainsFunc(status.ExposedEndpoints[e.Component], func(was v1alpha1.ExposedEndpoint) bool {
+			return was.Name == e.Name && strings.Contains(was.Message, refusedTCP)
+		})
+	}
+	if !e.awaitsStart {
+		e.Tunnelled, e.Publish = true, solver.PublishRoute
 	}
 }
 
@@ -76,7 +97,7 @@ func (r *renderer) markDuplicates(uses []*Endpoint) {
 	}
 }
 
-func (r *renderer) chooseHost(e *Endpoint) {
+func (r *renderer) chooseHost(e *Endpoint, hash string) {
 	suffix := cmp.Or(naming.Suffix(r.Routing.Spec.RoutingSuffix), r.Config.Suffix)
 	if suffix != r.Config.Suffix && !slices.Contains(r.Config.AllowedSuffixes, suffix) {
 		e.hostProblem = fmt.Sprintf("spec.routingSuffix %q is not in cluster.routing.allowed_suffixes", suffix)
@@ -89,7 +110,7 @@ func (r *renderer) chooseHost(e *Endpoint) {
 		e.hostProblem = "cluster.routing.host_template: " + err.Error()
 		return
 	}
-	e.host = naming.HostLabel(readable, naming.HostHash(r.Routing.Namespace, r.WorkspaceID, e.Name)) + "." + suffix
+	e.host = naming.HostLabel(readable, hash) + "." + suffix
 	e.Origin = Origin(r.Config, e.host)
 }
 
@@ -114,8 +135,13 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 		// What is wrong with the new platform takes nothing away from the old route.
 		e.Problem = "cannot move: " + refusal
 	} else if refusal != "" {
-		e.Problem, e.Publish = "not exposed: "+refusal, solver.PublishNothing
+		if e.Problem, e.Publish = "not exposed: "+refusal, solver.PublishNothing; e.awaitsStart {
+			e.Problem += " in this pod; stop and start the workspace, and it gets a URL"
+		}
 		return
+	}
+	if exposure.Protected && exposure.AnyProtocol && r.mismatch(&solver.Exposure{Protected: true, Publish: solver.PublishRoute}) == "" {
+		r.proxy = exposure.Backend
 	}
 	speaks, note := spokenTo(e.Endpoint, exposure)
 	e.Backend, e.Publish, e.speaks, e.Note = exposure.Backend, exposure.Publish, speaks, JoinNotes(exposure.Note, note)
@@ -129,9 +155,8 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 	if !slices.ContainsFunc(r.spokenAt[e.Backend], func(other *Endpoint) bool { return other.speaks == e.speaks }) {
 		r.spokenAt[e.Backend] = append(r.spokenAt[e.Backend], e)
 	}
-	via := r.via(e.speaks)
 	if e.speaks != attribute.HTTP {
-		e.Backend.Service, e.Note = r.protocolService(e.Backend, e.speaks), JoinNotes(e.Note, via.Caveat)
+		e.Backend.Service, e.Note = r.protocolService(e.Backend, e.speaks), JoinNotes(e.Note, r.via(e.speaks).Caveat)
 	}
 	e.Problem = cmp.Or(e.Problem, e.hostProblem)
 	for _, key := range slices.Sorted(maps.Keys(e.Annotations)) {
@@ -139,11 +164,14 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 			e.Problem = fmt.Sprintf("annotation %q is not in cluster.routing.allowed_endpoint_annotations", key)
 		}
 	}
-	if e.Problem != "" {
-		return
+	if e.Problem == "" {
+		r.addRoute(e)
 	}
+}
+
+func (r *renderer) addRoute(e *Endpoint) {
 	name := routeName(r.WorkspaceID, e.Name, e.host, platform.Router(r.Config), e.Protected)
-	e.Route = platform.Build(r.Config, platform.Target{Name: name, Host: e.host, Backend: e.Backend, Via: via, Probed: e.Protected}).Object()
+	e.Route = platform.Build(r.Config, platform.Target{Name: name, Host: e.host, Backend: e.Backend, Via: r.via(e.speaks), Probed: e.Protected}).Object()
 	r.stamp(e.Route, e)
 }
 

@@ -172,7 +172,7 @@ func (r *renderer) input() *solver.Input {
 			}
 		}
 		slices.Sort(origins)
-		in.Endpoints = append(in.Endpoints, &solver.Endpoint{Endpoint: e.Endpoint, Protected: e.Protected, Origins: slices.Compact(origins)})
+		in.Endpoints = append(in.Endpoints, &solver.Endpoint{Endpoint: e.Endpoint, Protected: e.Protected, Tunnelled: e.Tunnelled, Origins: slices.Compact(origins)})
 	}
 	slices.SortFunc(in.Endpoints, func(a, b *solver.Endpoint) int { return strings.Compare(a.Name, b.Name) })
 	return in

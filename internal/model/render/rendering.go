@@ -34,7 +34,10 @@ type Rendering struct {
 
 	class   config.Class
 	urlFile *corev1.Secret
-	guards  map[child.ID]solver.Object
+	// ports are those on demand, and proxy is the backend that they share.
+	ports  []*Endpoint
+	proxy  solver.Backend
+	guards map[child.ID]solver.Object
 	// uses has the endpoints of each name, with those of exposure none.
 	uses     map[string][]*Endpoint
 	named    map[string]*Endpoint
@@ -53,6 +56,7 @@ type Endpoint struct {
 	// Duplicate marks a second use of a name. It only shows in the status.
 	Duplicate bool
 	Protected bool
+	Tunnelled bool
 	// LacksLogin marks one that asks for a login and is open to all.
 	LacksLogin bool
 
@@ -66,6 +70,8 @@ type Endpoint struct {
 	// Origin is the scheme, host and port of Route.
 	Origin string
 
+	// awaitsStart marks one that will be tunnelled once the pod is replaced.
+	awaitsStart bool
 	// speaks is its appProtocol.
 	speaks string
 	// hostProblem counts only if the solver asks for a route.
@@ -108,10 +114,10 @@ func (e *Endpoint) Describe(message string) string { return `endpoint "` + e.Nam
 
 // URL is the endpoint's URL at an origin.
 func (e *Endpoint) URL(origin string) string {
-	if e.Protocol == v1alpha1.ProtocolWS || e.Protocol == v1alpha1.ProtocolWSS {
+	if e.Protocol == v1alpha1.ProtocolWS || e.Protocol == v1alpha1.ProtocolWSS || e.Tunnelled {
 		origin = "ws" + strings.TrimPrefix(origin, "http")
 	}
-	if e.Path == "" {
+	if e.Path == "" || e.Tunnelled {
 		return origin
 	}
 	return origin + naming.Path(e.Path)
@@ -130,7 +136,7 @@ func (e *Endpoint) Service(ownIsUsable bool) v1alpha1.ServicePort {
 func (e *Endpoint) InternalURL(namespace string, service v1alpha1.ServicePort) string {
 	address := "://" + service.Name + "." + namespace + ".svc:" + strconv.Itoa(int(service.Port))
 	switch {
-	case !e.IsHTTP():
+	case !e.IsHTTP() && !e.Tunnelled:
 		return string(e.Protocol) + address
 	case e.Backend.TLS || (e.speaks == attribute.HTTPS && !e.Protected):
 		return e.URL("https" + address)

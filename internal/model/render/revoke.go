@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"encoding/json"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -38,7 +39,7 @@ func secretRevokes(live, planned *corev1.Secret) bool {
 			continue
 		}
 		var before, after access.Policy
-		if key != access.PolicyFile || json.Unmarshal(was, &before) != nil || json.Unmarshal(next, &after) != nil || !after.Covers(&before) {
+		if key != access.PolicyFile || json.Unmarshal(was, &before) != nil || json.Unmarshal(next, &after) != nil || !after.Covers(&before, time.Now()) {
 			return true
 		}
 	}

@@ -151,9 +151,7 @@ func (e endpoint) closure(guard child.ID) finding {
 // whyUnpublished says why the current route does not carry the URL. Settling needs no excuse.
 func (e endpoint) whyUnpublished() (why finding, stalled bool) {
 	if c := e.seen.Children[child.IDOf(e.Route)]; c.Fault != nil {
-		why = ofFault(c)
-		why.severity = max(why.severity, waiting)
-		return why, true
+		return holdingUp(c), true
 	}
 	switch current := e.seen.Routes[e.Endpoint].Current(); {
 	case current == nil:

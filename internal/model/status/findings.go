@@ -45,6 +45,13 @@ func ofFault(c child.Child) finding {
 	return found
 }
 
+// holdingUp is ofFault for a child that something is waiting for.
+func holdingUp(c child.Child) finding {
+	found := ofFault(c)
+	found.severity = max(found.severity, waiting)
+	return found
+}
+
 func ofContest(c child.Child) finding { return finding{tolerated, v1alpha1.ReasonContested, c.Contest} }
 
 type findings []finding

@@ -2,6 +2,7 @@
 package status
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -40,6 +41,10 @@ func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.Workspa
 		PodAdditions:       r.PodAdditions,
 		StoppedAt:          seen.StoppedAt,
 		ExposedEndpoints:   map[string][]v1alpha1.ExposedEndpoint{},
+	}
+	if slices.ContainsFunc(slices.Concat(seen.Children.Faulty(), seen.Children.Contested()), r.IsPortRoute) {
+		seen.Children = maps.Clone(seen.Children)
+		maps.DeleteFunc(seen.Children, func(id child.ID, _ child.Child) bool { return r.IsPortRoute(id) })
 	}
 	var all findings
 	if r.Routing.Spec.Stopped {

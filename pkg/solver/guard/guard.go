@@ -19,8 +19,10 @@ import (
 // Proxied returns the endpoints that a proxy stands in front of. A fault that closes one of them
 // does not change the list, so it restarts no pod.
 func Proxied(in *solver.Input) []*solver.Endpoint {
-	return slices.DeleteFunc(slices.Clone(in.Endpoints), func(e *solver.Endpoint) bool { return !e.Protected || !e.IsHTTP() })
+	return slices.DeleteFunc(slices.Clone(in.Endpoints), func(e *solver.Endpoint) bool { return !e.Protected || !canProxy(e) })
 }
+
+func canProxy(e *solver.Endpoint) bool { return e.IsHTTP() || e.Tunnelled }
 
 // Options tell Plan about a class's login.
 type Options struct {
@@ -32,7 +34,7 @@ type Options struct {
 }
 
 // Plan serves open endpoints directly and protected ones through their proxy's port. It refuses an open endpoint
-// on a protected port, and a protected one that does not speak HTTP or whose routing has no owner.
+// on a protected port, and a protected one that neither speaks HTTP nor is tunnelled, or whose routing has no owner.
 //
 // Unless the admin has switched it off, the plan has a NetworkPolicy named in.ObjectName("login"), which allows
 // only the ports served here. The caller adds the proxies to the pod.
@@ -60,7 +62,7 @@ func Plan(in *solver.Input, options Options) *solver.Plan {
 			plan.Refuse(e, fmt.Sprintf("it would open port %d, which endpoint %q protects; make both secure or neither", e.TargetPort, protectedBy[direct.Name]))
 		case !e.Protected:
 			plan.Serve(in, e, direct)
-		case !e.IsHTTP():
+		case !canProxy(e):
 			plan.Refuse(e, fmt.Sprintf("it is secure, and a login cannot protect protocol %s", e.Protocol))
 		case refusal != "":
 			plan.Refuse(e, refusal)

@@ -26,14 +26,14 @@ func New() solver.Solver { return oidc{} }
 
 type oidc struct{}
 
-func (oidc) Class() config.Class { return config.Class{Name: "oidc", Login: true} }
+func (oidc) Class() config.Class { return config.Class{Name: "oidc", Login: true, Tunnels: true} }
 
 func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
 	settings := in.Config.OIDC
 	var missing string
 	if settings.LoginURL == "" || settings.Image == "" {
 		missing = "it needs a login, for which the admin has to set both oidc.login_url and oidc.image"
-	} else if owner := in.Routing.Spec.Access.Owner; settings.Identity != config.IdentityName && !strings.Contains(owner, "@") {
+	} else if owner := in.Routing.Spec.Access.Owner; settings.Identity != config.IdentityName && !strings.Contains(owner, "@") && !strings.HasPrefix(owner, access.AccountPrefix) {
 		missing = fmt.Sprintf("class oidc knows people by email address unless oidc.identity is name, and spec.access.owner is %q", owner)
 	}
 	port := guard.NewPorts(in).Proxy("login-proxy")
@@ -82,7 +82,9 @@ func policyOf(in *solver.Input, plan *solver.Plan) *access.Policy {
 	}
 	for _, e := range in.Endpoints {
 		if exposure := plan.Exposures[e.Name]; exposure.Protected && exposure.Publish == solver.PublishRoute {
-			p.Origins = append(p.Origins, e.Origins...)
+			if !e.Tunnelled {
+				p.Origins = append(p.Origins, e.Origins...)
+			}
 			p.Endpoints[naming.HostHash(in.Routing.Namespace, in.WorkspaceID, e.Name)] = policy.Endpoint(e.Endpoint)
 		}
 	}

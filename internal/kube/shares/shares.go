@@ -1,0 +1,121 @@
+// Package shares caches WorkspaceShares, for the controller and the login service.
+// An install may lack their CRD or its permissions, and then there are none.
+package shares
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/share"
+)
+
+// Entry is a share in the store.
+type Entry = kube.Entry[*v1alpha1.WorkspaceShare]
+
+// Store is empty until Follow has found that it can be filled.
+type Store struct {
+	*kube.Store[*v1alpha1.WorkspaceShare]
+	client *kube.Client
+	verbs  []string
+	on     atomic.Bool
+
+	mu     sync.Mutex
+	logged string
+}
+
+// New takes the verbs that its user needs besides list and watch. A subresource follows a verb, after a space.
+// Index, which may be nil, gives one more key for Find.
+func New(c *kube.Client, index func(*v1alpha1.WorkspaceShare) string, verbs ...string) *Store {
+	keys := func(e *Entry) []string {
+		keys := []string{RoutingOf(e).String()}
+		if index != nil && index(e.Value) != "" {
+			keys = append(keys, index(e.Value))
+		}
+		return keys
+	}
+	return &Store{Store: kube.NewStore(kube.Source{Kind: kinds.WorkspaceShare}, keep, keys), client: c, verbs: append(verbs, "list", "watch")}
+}
+
+func keep(s *v1alpha1.WorkspaceShare, err error) *v1alpha1.WorkspaceShare {
+	if err != nil {
+		// What could not be read may be its end.
+		s.Spec.ExpiresAt = &metav1.Time{Time: time.Unix(0, 0)}
+	}
+	owner, tied := s.Annotations[share.AnnotationOwner]
+	if s.Labels, s.Annotations = nil, nil; tied {
+		s.Annotations = map[string]string{share.AnnotationOwner: owner}
+	}
+	return s
+}
+
+// RoutingOf names a share's routing.
+func RoutingOf(e *Entry) client.ObjectKey {
+	return client.ObjectKey{Namespace: e.Key.Namespace, Name: e.Value.Spec.Routing}
+}
+
+// Follow starts the store once the cluster allows it. Until then it logs the cause, once. An error means that it could not tell.
+func (s *Store) Follow(ctx context.Context, apis kube.APIs) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.on.Load() {
+		return nil
+	}
+	switch lack, err := s.lack(ctx, apis); {
+	case err != nil:
+		return fmt.Errorf("check the permissions on WorkspaceShares: %w", err)
+	case lack == "":
+		s.Start(ctx, s.client)
+		s.on.Store(true)
+	case lack != s.logged:
+		s.logged = lack
+		logr.FromContextOrDiscard(ctx).Info("Shares and ports on demand are off until the install is brought up to date", "missing", lack)
+	}
+	return nil
+}
+
+func (s *Store) lack(ctx context.Context, apis kube.APIs) (string, error) {
+	kind := kinds.WorkspaceShare
+	if !apis.Shares {
+		return "the CRD " + kind.Resource + "." + kind.Group, nil
+	}
+	for _, right := range s.verbs {
+		verb, subresource, _ := strings.Cut(right, " ")
+		if allowed, err := s.client.Can(ctx, authorizationv1.ResourceAttributes{Verb: verb, Group: kind.Group, Resource: kind.Resource, Subresource: subresource}); !allowed {
+			return "the permission to " + right + " on " + kind.Resource, err
+		}
+	}
+	return "", nil
+}
+
+// IsOn reports whether the cluster can have shares.
+func (s *Store) IsOn() bool { return s.on.Load() }
+
+// Wait blocks until a store that is on is filled.
+func (s *Store) Wait(ctx context.Context) error {
+	if !s.IsOn() {
+		return nil
+	}
+	return s.Store.Wait(ctx)
+}
+
+// Of returns a routing's shares, without those that are being deleted. They are shared: never change them.
+func (s *Store) Of(routing client.ObjectKey) (shares []*v1alpha1.WorkspaceShare) {
+	for _, e := range s.Find(routing.String()) {
+		if !e.Deleting {
+			shares = append(shares, e.Value)
+		}
+	}
+	return shares
+}

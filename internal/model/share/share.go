@@ -1,0 +1,193 @@
+// Package share decides what each WorkspaceShare comes to. The controller and the login service both go by it,
+// so the admin's caps hold whoever has made a share.
+package share
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/internal/model/policy"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
+)
+
+// MaxPerRouting keeps a policy within a Secret's size, and bounds the routes for ports.
+const MaxPerRouting = 32
+
+// Verdict is what a share comes to at one moment.
+type Verdict struct {
+	*v1alpha1.WorkspaceShare
+	// Until is its end under the admin's cap, on a full second.
+	Until time.Time
+	// Phase and Why are set if it is not in force.
+	Phase v1alpha1.SharePhase
+	Why   string
+	// Discard is when to delete it.
+	Discard time.Time
+}
+
+// IsInForce reports whether it lets anyone in.
+func (v Verdict) IsInForce() bool { return v.Phase == "" }
+
+// Target names what a share opens: an endpoint, or a port by its number.
+func Target(spec *v1alpha1.WorkspaceShareSpec) string {
+	return cmp.Or(spec.Endpoint, strconv.Itoa(int(spec.Port)))
+}
+
+// Workspace is what shares are judged against.
+type Workspace struct {
+	// Routing is nil if there is none.
+	Routing *v1alpha1.WorkspaceRouting
+	// Additions are the routing's, which may be newer than its status.
+	Additions *v1alpha1.PodAdditions
+	Config    *config.Config
+}
+
+// Judge returns a verdict on each of a routing's shares, the oldest first.
+func (w Workspace) Judge(shares []*v1alpha1.WorkspaceShare, now time.Time) []Verdict {
+	shares = slices.SortedFunc(slices.Values(shares), func(a, b *v1alpha1.WorkspaceShare) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
+	})
+	verdicts, inForce := make([]Verdict, len(shares)), 0
+	for i, s := range shares {
+		v := w.judge(s, now)
+		if v.IsInForce() {
+			if inForce++; inForce > MaxPerRouting {
+				v.Phase, v.Why = v1alpha1.ShareFailed, fmt.Sprintf("a workspace may have %d shares and open ports at a time; remove one", MaxPerRouting)
+			}
+		}
+		verdicts[i] = v
+	}
+	return verdicts
+}
+
+// End is when a share ends under the admin's cap.
+func End(s *v1alpha1.WorkspaceShare, cfg *config.Config) time.Time {
+	end := s.CreationTimestamp.Add(cfg.Shares.MaxDuration)
+	if asked := s.Spec.ExpiresAt; asked != nil && asked.Time.Before(end) {
+		end = asked.Time
+	}
+	return end.Truncate(time.Second)
+}
+
+func (w Workspace) judge(s *v1alpha1.WorkspaceShare, now time.Time) Verdict {
+	// It stays for the grace period, so that its status can be seen.
+	v := Verdict{WorkspaceShare: s, Until: End(s, w.Config)}
+	v.Discard = slices.MaxFunc([]time.Time{v.Until, s.CreationTimestamp.Time}, time.Time.Compare).Add(w.Config.GracePeriod)
+	switch {
+	case !now.Before(v.Until):
+		v.Phase, v.Why = v1alpha1.ShareExpired, "it ended at "+v.Until.UTC().Format(time.RFC3339)
+	case w.Routing == nil:
+		// A restore may bring it before its routing.
+		v.Phase, v.Why, v.Discard = v1alpha1.SharePreparing, "there is no WorkspaceRouting "+s.Spec.Routing+" in this namespace", s.CreationTimestamp.Add(w.Config.GracePeriod)
+	case whyNotOwn(s, w.Routing) != "":
+		v.Phase, v.Why = v1alpha1.ShareFailed, whyNotOwn(s, w.Routing)
+	case s.Spec.Port != 0 && w.Routing.Spec.Stopped:
+		v.Phase, v.Why = v1alpha1.SharePreparing, "the workspace is stopped"
+		if stopped := w.Routing.Status.StoppedAt; stopped == nil || !s.CreationTimestamp.After(stopped.Time) {
+			v.Phase, v.Discard = v1alpha1.ShareExpired, now
+		}
+	default:
+		if v.Why = w.Refusal(&s.Spec); v.Why != "" {
+			v.Phase = v1alpha1.ShareFailed
+		}
+	}
+	return v
+}
+
+// WhyNoShares is empty if the routing can have any.
+func (w Workspace) WhyNoShares() string {
+	if policy.ProxyPort(w.Additions) == 0 {
+		return "sharing needs the login of class oidc, and so a secure endpoint in that class"
+	}
+	return ""
+}
+
+// Refusal says why the routing cannot have a share, or is empty.
+func (w Workspace) Refusal(spec *v1alpha1.WorkspaceShareSpec) string {
+	switch {
+	case w.WhyNoShares() != "":
+		return w.WhyNoShares()
+	case spec.LinkDigest != "" && !w.Config.Shares.Links:
+		return "links are switched off here; the admin can set shares.links"
+	case spec.Port != 0:
+		return w.portRefusal(spec.Port)
+	}
+	switch e := w.find(func(e *v1alpha1.Endpoint) bool { return e.Name == spec.Endpoint }); {
+	case e == nil:
+		return fmt.Sprintf("the workspace has no endpoint %q", spec.Endpoint)
+	case !e.IsPublic() || e.Protocol == v1alpha1.ProtocolUDP || !e.IsHTTP() && !e.IsSecure():
+		return fmt.Sprintf("endpoint %q has no public URL", e.Name)
+	case !e.IsSecure() && !w.Config.ProtectAll:
+		return fmt.Sprintf("endpoint %q has no login, so anyone can open it already", e.Name)
+	case !e.IsHTTP() && spec.LinkDigest != "":
+		return fmt.Sprintf("endpoint %q is not for browsers, so a link cannot open it", e.Name)
+	}
+	return ""
+}
+
+func (w Workspace) portRefusal(port int32) string {
+	listed := w.find(func(e *v1alpha1.Endpoint) bool { return e.TargetPort == port && e.Protocol != v1alpha1.ProtocolUDP })
+	switch {
+	case !w.Config.Shares.Ports:
+		return "ports on demand are switched off here; the admin can set shares.ports"
+	case port == policy.ProxyPort(w.Additions):
+		return fmt.Sprintf("port %d is the login's own", port)
+	case listed != nil:
+		return fmt.Sprintf("port %d is that of endpoint %q, which says who can reach it", port, listed.Name)
+	}
+	return ""
+}
+
+// find goes by the components' names, so that a message stays the same.
+func (w Workspace) find(matches func(*v1alpha1.Endpoint) bool) *v1alpha1.Endpoint {
+	for e := range policy.Endpoints(w.Routing) {
+		if matches(e) {
+			return e
+		}
+	}
+	return nil
+}
+
+// HostHash is the hash in the hosts that a share opens.
+func HostHash(routing *v1alpha1.WorkspaceRouting, spec *v1alpha1.WorkspaceShareSpec) string {
+	id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)
+	if spec.Port != 0 {
+		return naming.PortHash(routing.Namespace, id, spec.Port)
+	}
+	return naming.HostHash(routing.Namespace, id, spec.Endpoint)
+}
+
+// Apply adds to a routing's policy the shares that are in force.
+func Apply(p *access.Policy, routing *v1alpha1.WorkspaceRouting, verdicts []Verdict) {
+	for _, v := range verdicts {
+		hash := HostHash(routing, &v.Spec)
+		e, known := p.Endpoints[hash]
+		if !v.IsInForce() || !known && v.Spec.Port == 0 {
+			continue
+		}
+		if v.Spec.Port != 0 {
+			e.App, e.Closes = access.App{Port: v.Spec.Port, Localhost: true}, max(e.Closes, v.Until.Unix())
+		}
+		if !NamesNobody(&v.Spec) {
+			e.Shares = append(e.Shares, access.Share{People: People(&v.Spec), Link: strings.ToLower(v.Spec.LinkDigest), Until: v.Until.Unix()})
+		}
+		p.Endpoints[hash] = e
+	}
+}
+
+// People are those whom a share names.
+func People(spec *v1alpha1.WorkspaceShareSpec) access.People {
+	return access.People{Users: spec.Users, Groups: spec.Groups}
+}
+
+// NamesNobody reports whether a share only opens a port.
+func NamesNobody(spec *v1alpha1.WorkspaceShareSpec) bool {
+	return len(spec.Users) == 0 && len(spec.Groups) == 0 && spec.LinkDigest == ""
+}
