@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	accessclient "github.com/workspace-routing/workspace-routing/internal/access/client"
 	"github.com/workspace-routing/workspace-routing/internal/cli/doctor"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
@@ -19,7 +20,8 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 		Use:   "doctor [NAME]",
 		Short: "Check the installation, or find out why a routing's URL does not work",
 		Long: "With no name, check the controller, its config, the router, DNS, the certificate and the login service.\n" +
-			"With one, walk from that WorkspaceRouting to its app, and name the first broken link of each endpoint.",
+			"With one, walk from that WorkspaceRouting to its app, and name the first broken link of each endpoint.\n" +
+			"After auth login, it also looks past the login of class oidc.",
 		Args: cobra.MaximumNArgs(1),
 	}
 	overrides := &clientcmd.ConfigOverrides{}
@@ -45,7 +47,11 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		d := doctor.Doctor{Client: c, Solvers: solvers, Out: cmd.OutOrStdout()}
+		d := doctor.Doctor{Client: c, Solvers: solvers, Out: cmd.OutOrStdout(), LogIn: func() (*accessclient.Client, error) {
+			options := optionsFromEnvironment()
+			options.CAFile = cmp.Or(*caFile, options.CAFile)
+			return accessclient.New(*options)
+		}}
 		if *caFile != "" {
 			if d.Roots, err = cert.NewPool(*caFile); err != nil {
 				return err

@@ -51,7 +51,17 @@ func Command(solvers render.Solvers) *cobra.Command {
 	flags.StringVar(&options.HealthProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz; 0 is off")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "address of /metrics; 0 is off")
 
-	cmd.AddCommand(renderCommand(solvers), injectCommand(solvers), validateCommand(solvers), doctorCommand(solvers), loginCommand(), injectorCommand(solvers), &cobra.Command{
+	addGroup := func(title string, commands ...*cobra.Command) {
+		cmd.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+			cmd.AddCommand(command)
+		}
+	}
+	addGroup("To use your workspaces, with no kubeconfig:", authCommand(), openCommand(), shareCommand(), tokenCommand(), connectCommand())
+	addGroup("To set workspaces up:", renderCommand(solvers), injectCommand(solvers), validateCommand(solvers), doctorCommand(solvers))
+	addGroup("Servers:", loginCommand(), injectorCommand(solvers))
+	cmd.AddCommand(&cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,

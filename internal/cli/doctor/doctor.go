@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	accessclient "github.com/workspace-routing/workspace-routing/internal/access/client"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/inject"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
@@ -30,6 +31,8 @@ type Doctor struct {
 	Out     io.Writer
 	// Roots are the certificates to trust; nil means the system's.
 	Roots *x509.CertPool
+	// LogIn gives the user's way past the login, or says why they have none.
+	LogIn func() (*accessclient.Client, error)
 }
 
 // broken is a link that does not hold.

@@ -3,13 +3,76 @@ package doctor
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/client"
+	"github.com/workspace-routing/workspace-routing/internal/model/policy"
 )
 
-// checkLoginProxy asks the proxy what it sees. It never calls the way sound, since doctor has not logged in.
+var errOldSidecar = brokenf("restart the workspace", "its sidecar is too old to carry TCP")
+
+func (e *endpoint) isTunnel() bool {
+	for spec := range policy.Endpoints(e.routing) {
+		if spec.Name == e.Name && !spec.IsHTTP() {
+			return true
+		}
+	}
+	return false
+}
+
+// checkLogin calls the way sound only if it has got past the login.
+func (e *endpoint) checkLogin(ctx context.Context) (string, error) {
+	fromOutside := e.checkLoginProxy(ctx)
+	if _, isBroken := errors.AsType[*broken](fromOutside); isBroken || policy.ProxyPort(e.routing.Status.PodAdditions) == 0 {
+		return "", fromOutside
+	}
+	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
+	defer cancel()
+	var inside *client.Endpoint
+	user, err := e.LogIn()
+	if err == nil {
+		inside, err = user.Endpoint(ctx, e.URL)
+	}
+	if err != nil {
+		return "", unknown(fromOutside.Error() + "\n" + indent + err.Error())
+	}
+	if inside.IsTunnel {
+		return checkTunnel(ctx, inside)
+	}
+	return e.checkWithToken(ctx, inside, fromOutside)
+}
+
+func checkTunnel(ctx context.Context, inside *client.Endpoint) (string, error) {
+	t, err := inside.Dial(ctx)
+	if err != nil {
+		return "", brokenf("check that the app listens on its targetPort, on loopback or on all addresses", "%v", err)
+	}
+	return "a tunnel reaches the app", t.Close()
+}
+
+func (e *endpoint) checkWithToken(ctx context.Context, inside *client.Endpoint, fromOutside error) (string, error) {
+	token, err := inside.Token(ctx)
+	if err != nil {
+		return "", err
+	}
+	response, err := e.site.request(ctx, e.site.url, http.Header{access.TokenHeader: {token}})
+	if err != nil {
+		return "", brokenf("see the app's log", "%v", err)
+	}
+	defer response.Body.Close()
+	if err := client.Refusal(response); errors.Is(err, client.ErrOldSidecar) {
+		return "", unknown(fromOutside.Error() + "\n" + indent + err.Error())
+	} else if err != nil {
+		return "", brokenf("see the log of container "+access.Container, "%v", err)
+	}
+	saw, err := judge(e.site.url, response.StatusCode)
+	return saw + ", behind the login", err
+}
+
+// checkLoginProxy asks the proxy what it sees, which anyone may. So it never finds the way sound.
 func (e *endpoint) checkLoginProxy(ctx context.Context) error {
 	at := func(path string) *url.URL { return e.site.url.ResolveReference(&url.URL{Path: path}) }
 	var check access.Check
@@ -36,6 +99,8 @@ func explain(check access.Check) error {
 		return brokenf("give the endpoint the attribute appProtocol: https", "the app speaks TLS")
 	case check.App == access.WantsNoTLS:
 		return brokenf("remove the endpoint's attribute appProtocol", "the app does not speak TLS")
+	case check.App == "":
+		return unknown("asks for a token, and the proxy reaches the login service; doctor could not look past the login")
 	case check.App != access.Answers:
 		return brokenf("check that the app listens on its targetPort, on loopback or on all addresses, and speaks its appProtocol", "the login proxy answers, but the app behind it does not")
 	}

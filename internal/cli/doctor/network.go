@@ -86,12 +86,17 @@ func (s *site) checkTLS(ctx context.Context) (string, error) {
 	return "valid until " + connection.(*tls.Conn).ConnectionState().PeerCertificates[0].NotAfter.Format(time.DateOnly), nil
 }
 
-// get follows no redirect. The body is that of a JSON answer only, since another may be a stream.
+// request follows no redirect.
+func (s *site) request(ctx context.Context, u *url.URL, header http.Header) (*http.Response, error) {
+	transport := &http.Transport{DialContext: s.dial, TLSClientConfig: s.tlsConfig(), DisableKeepAlives: true}
+	return transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: u, Header: header}).WithContext(ctx))
+}
+
+// get returns the body of a JSON answer only, since another may be a stream.
 func (s *site) get(ctx context.Context, u *url.URL) (status int, body []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
-	transport := &http.Transport{DialContext: s.dial, TLSClientConfig: s.tlsConfig(), DisableKeepAlives: true}
-	response, err := transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: u, Header: http.Header{}}).WithContext(ctx))
+	response, err := s.request(ctx, u, http.Header{})
 	if err != nil {
 		return 0, nil, err
 	}
@@ -104,23 +109,29 @@ func (s *site) get(ctx context.Context, u *url.URL) (status int, body []byte, er
 
 func statusLine(status int) string { return fmt.Sprint(status, " ", http.StatusText(status)) }
 
+const appAdvice = "check that the app listens on its targetPort, on 0.0.0.0, that it speaks its appProtocol, and that no NetworkPolicy keeps the router out"
+
 func (e *endpoint) checkHTTP(ctx context.Context) (string, error) {
-	const advice = "check that the app listens on its targetPort, on 0.0.0.0, that it speaks its appProtocol, and that no NetworkPolicy keeps the router out"
-	address := e.site.url
-	status, _, err := e.site.get(ctx, address)
-	if err != nil {
-		return "", brokenf(advice, "%v", err)
+	status, _, err := e.site.get(ctx, e.site.url)
+	switch {
+	case err != nil:
+		return "", brokenf(appAdvice, "%v", err)
+	case status == http.StatusForbidden && e.isTunnel():
+		return "", errOldSidecar
+	case status == http.StatusUnauthorized && len(inject.FromStatus(e.routing).Additions.Containers) > 0:
+		return e.checkLogin(ctx)
 	}
-	if status == http.StatusUnauthorized && len(inject.FromStatus(e.routing).Additions.Containers) > 0 {
-		return "", e.checkLoginProxy(ctx)
-	}
+	return judge(e.site.url, status)
+}
+
+func judge(address *url.URL, status int) (string, error) {
 	switch {
 	case status == http.StatusNotFound:
 		return "", brokenf("check the endpoint's path; if the app's log shows no request, the router does not serve this host", "%s answers %s", address, statusLine(status))
 	case status == http.StatusInternalServerError:
 		return "", brokenf("see the app's log", "%s answers %s", address, statusLine(status))
 	case status > http.StatusInternalServerError:
-		return "", brokenf(advice, "%s answers %s", address, statusLine(status))
+		return "", brokenf(appAdvice, "%s answers %s", address, statusLine(status))
 	}
 	return statusLine(status), nil
 }

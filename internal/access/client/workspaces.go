@@ -1,0 +1,73 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+)
+
+func ask[T any](ctx context.Context, c *Client, method, path, body string) (answer T, _ error) {
+	subject, err := c.subject()
+	if err != nil {
+		return answer, err
+	}
+	return call[T](ctx, c, method, access.WorkspacesPath+path, http.Header{"Authorization": {"Bearer " + subject}, "Content-Type": {"application/json"}}, body)
+}
+
+// Workspaces returns one page of those that match a search.
+func (c *Client) Workspaces(ctx context.Context, search string, page int) (access.Listing, error) {
+	return ask[access.Listing](ctx, c, http.MethodGet, "?"+url.Values{access.ParamSearch: {search}, access.ParamPage: {strconv.Itoa(page)}}.Encode(), "")
+}
+
+// Workspace finds one by namespace/name, or by its name alone if that is clear.
+func (c *Client) Workspace(ctx context.Context, typed string) (access.Workspace, error) {
+	if namespace, name, whole := strings.Cut(typed, "/"); whole {
+		if namespace == "" || name == "" || strings.Contains(name, "/") {
+			return access.Workspace{}, fmt.Errorf("%q is not NAME or NAMESPACE/NAME; an endpoint goes after a space", typed)
+		}
+		return ask[access.Workspace](ctx, c, http.MethodGet, pathOf(access.Workspace{Namespace: namespace, Name: name}), "")
+	}
+	listing, err := c.Workspaces(ctx, "/"+typed, 1)
+	if err != nil {
+		return access.Workspace{}, err
+	}
+	switch found := slices.DeleteFunc(listing.Workspaces, func(w access.Workspace) bool { return w.Name != typed }); {
+	case len(found) > 1 || listing.Pages > 1:
+		return access.Workspace{}, fmt.Errorf("%q may be one of several workspaces; give it as NAMESPACE/NAME, as listed by: workspace-routing open", typed)
+	case len(found) == 0:
+		return access.Workspace{}, fmt.Errorf("you have no workspace %q; list them with: workspace-routing open", typed)
+	default:
+		return found[0], nil
+	}
+}
+
+func pathOf(w access.Workspace) string {
+	return "/" + url.PathEscape(w.Namespace) + "/" + url.PathEscape(w.Name)
+}
+
+// Bookmark is the address that leads to an endpoint or a port, or with no target to the main endpoint.
+func (c *Client) Bookmark(w access.Workspace, target string) string {
+	return strings.TrimSuffix(c.LoginURL+strings.TrimSuffix(access.OpenPath, "/")+pathOf(w)+"/"+url.PathEscape(target), "/")
+}
+
+// Share makes a share.
+func (c *Client) Share(ctx context.Context, w access.Workspace, asked access.NewShare) (access.ShareEntry, error) {
+	body, err := json.Marshal(asked)
+	if err != nil {
+		return access.ShareEntry{}, err
+	}
+	return ask[access.ShareEntry](ctx, c, http.MethodPost, pathOf(w)+"/shares", string(body))
+}
+
+// TakeBack ends the share with a name, or closes the port with a number.
+func (c *Client) TakeBack(ctx context.Context, w access.Workspace, name string) error {
+	_, err := ask[struct{}](ctx, c, http.MethodDelete, pathOf(w)+"/shares/"+url.PathEscape(name), "")
+	return err
+}

@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/cli/browser"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/workspace-routing/workspace-routing/internal/access/client"
+)
+
+// A pod or a CI job sets these once, for every command.
+const (
+	envLoginURL  = "WORKSPACE_ROUTING_LOGIN_URL"
+	envTokenFile = "WORKSPACE_ROUTING_TOKEN_FILE"
+	envCAFile    = "WORKSPACE_ROUTING_CA_FILE"
+)
+
+func optionsFromEnvironment() *client.Options {
+	return &client.Options{LoginURL: os.Getenv(envLoginURL), TokenFile: os.Getenv(envTokenFile), CAFile: os.Getenv(envCAFile)}
+}
+
+func caFileFlag(cmd *cobra.Command, options *client.Options) {
+	cmd.Flags().StringVar(&options.CAFile, "ca-file", options.CAFile, "PEM certificates to trust besides the system's (or set "+envCAFile+")")
+}
+
+// withClient gives a command the flags that say who its user is.
+func withClient(cmd *cobra.Command, run func(c *client.Client, args []string) error) *cobra.Command {
+	options := optionsFromEnvironment()
+	cmd.Flags().StringVar(&options.TokenFile, "token-file", options.TokenFile, "a ServiceAccount's token, in place of the login (or set "+envTokenFile+")")
+	cmd.Flags().StringVar(&options.LoginURL, "login-url", options.LoginURL, "the login service, if the token has several audiences (or set "+envLoginURL+")")
+	caFileFlag(cmd, options)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		c, err := client.New(*options)
+		if err != nil {
+			return err
+		}
+		return run(c, args)
+	}
+	return cmd
+}
+
+func authCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "auth", Short: "Log in to your workspaces at this terminal", Args: cobra.NoArgs}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	cmd.AddCommand(authLoginCommand(),
+		&cobra.Command{Use: "status", Short: "Say who is logged in, where, and until when", Args: cobra.NoArgs, RunE: authStatus},
+		&cobra.Command{Use: "logout", Short: "Delete the stored credential", Args: cobra.NoArgs, RunE: authLogout})
+	return cmd
+}
+
+func authLoginCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "login [URL]", Short: "Log in through a browser, at the login service with that URL or else at the last one", Args: cobra.MaximumNArgs(1),
+		Example: "  workspace-routing auth login https://login.example.com",
+	}
+	options := optionsFromEnvironment()
+	caFileFlag(cmd, options)
+	noBrowser := cmd.Flags().Bool("no-browser", false, "use a browser on another machine, and paste its code")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 {
+			options.LoginURL = args[0]
+		}
+		ctx := cmd.Context()
+		login, err := client.NewLogin(ctx, *options)
+		if err != nil {
+			return err
+		}
+		var credential client.Credential
+		if !*noBrowser {
+			credential, err = login.ByLoopback(ctx, func(address string) error {
+				cmd.PrintErrf("Opening your browser at:\n\n  %s\n\nIf it is on another machine, run this again with --no-browser.\n", address)
+				return openBrowser(ctx, address)
+			})
+		}
+		if *noBrowser || errors.Is(err, client.ErrNoBrowser) {
+			if err != nil {
+				cmd.PrintErrln("This machine has no browser to open.")
+			}
+			cmd.PrintErrf("Open this in a browser on any machine:\n\n  %s\n\nThen paste the code that it shows, and press Enter: ", login.URL())
+			credential, err = redeemPasted(cmd, login)
+		}
+		if err == nil {
+			err = printCredential(cmd, credential)
+		}
+		return err
+	}
+	return cmd
+}
+
+func redeemPasted(cmd *cobra.Command, login *client.Login) (client.Credential, error) {
+	code, err := readSecret(cmd.InOrStdin())
+	if cmd.PrintErrln(); strings.TrimSpace(code) == "" {
+		return client.Credential{}, errors.Join(errors.New("no code was pasted"), err)
+	}
+	return login.Redeem(cmd.Context(), code)
+}
+
+// readSecret edits the line itself, since some terminals take no more than 1024 characters.
+func readSecret(in io.Reader) (string, error) {
+	file, isFile := in.(*os.File)
+	if !isFile || !term.IsTerminal(int(file.Fd())) {
+		lines := bufio.NewScanner(in)
+		lines.Scan()
+		return lines.Text(), lines.Err()
+	}
+	before, err := term.MakeRaw(int(file.Fd()))
+	if err != nil {
+		return "", err
+	}
+	line, _ := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{file, io.Discard}, "").ReadPassword("")
+	return line, term.Restore(int(file.Fd()), before)
+}
+
+// openBrowser prefers BROWSER, which a remote editor sets to reach the one in front of its user.
+func openBrowser(ctx context.Context, address string) error {
+	if program := os.Getenv("BROWSER"); program != "" {
+		return exec.CommandContext(context.WithoutCancel(ctx), program, address).Run()
+	}
+	browser.Stdout, browser.Stderr = io.Discard, io.Discard
+	return browser.OpenURL(address)
+}
+
+func printCredential(cmd *cobra.Command, c client.Credential) error {
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), "Logged in at %s as %s, until %s.\n", c.LoginURL, client.Printable(c.User), spellTime(c.Expiry))
+	return err
+}
+
+func spellTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04 MST") }
+
+// authStatus asks the login service too, whose key or lifetime may have changed.
+func authStatus(cmd *cobra.Command, _ []string) error {
+	stored, err := client.Load()
+	if err != nil {
+		return err
+	}
+	c, err := client.New(client.Options{CAFile: os.Getenv(envCAFile)})
+	if err == nil {
+		_, err = c.Workspaces(cmd.Context(), "", 1)
+	}
+	if err != nil {
+		return fmt.Errorf("there is a credential for %s, but it does not work now: %w", client.Printable(stored.User), err)
+	}
+	return printCredential(cmd, stored)
+}
+
+func authLogout(cmd *cobra.Command, _ []string) error {
+	was, err := client.Forget()
+	if err == nil {
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), map[bool]string{true: "Logged out.", false: "You were not logged in."}[was])
+	}
+	return err
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/client"
+)
+
+func openCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "open [[NAMESPACE/]NAME [ENDPOINT|PORT]]", Short: "List your workspaces, or open one in the browser", Args: cobra.MaximumNArgs(2),
+		Example: "  workspace-routing open\n  workspace-routing open shop preview\n  workspace-routing open team-a/shop 5173",
+	}
+	search := cmd.Flags().String("search", "", "list only those with these words in their name, namespace or owner")
+	page := cmd.Flags().Int("page", 1, "which page of a long list")
+	return withClient(cmd, func(c *client.Client, args []string) error {
+		if len(args) == 0 {
+			listing, err := c.Workspaces(cmd.Context(), *search, *page)
+			if err != nil {
+				return err
+			}
+			return printListing(cmd.OutOrStdout(), listing, *search)
+		}
+		w, err := c.Workspace(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		address := c.Bookmark(w, strings.Join(args[1:], ""))
+		if _, err := fmt.Fprintln(cmd.OutOrStdout(), address); err != nil {
+			return err
+		}
+		if openBrowser(cmd.Context(), address) != nil {
+			cmd.PrintErrln("This machine has no browser to open, so open that address yourself.")
+		}
+		return nil
+	})
+}
+
+// table lines up rows of others' text.
+type table struct{ *tabwriter.Writer }
+
+func newTable(out io.Writer) table { return table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)} }
+
+func (t table) row(indent string, cells ...string) {
+	for i := range cells {
+		cells[i] = client.Printable(cells[i])
+	}
+	_, _ = fmt.Fprintln(t, indent+strings.TrimRight(strings.Join(cells, "\t"), "\t")) // Flush has the error.
+}
+
+func printListing(out io.Writer, listing access.Listing, search string) error {
+	t := newTable(out)
+	for _, w := range listing.Workspaces {
+		printWorkspace(t, w)
+		t.row("")
+	}
+	switch {
+	case len(listing.Workspaces) == 0 && search != "":
+		t.row("", "None of your workspaces matches.")
+	case len(listing.Workspaces) == 0:
+		t.row("", "You own no workspace, and none is shared with you.")
+	case listing.Pages > 1:
+		t.row("", fmt.Sprintf("Page %d of %d. See the others with --page, or narrow the list with --search.", listing.Page, listing.Pages))
+	}
+	return t.Flush()
+}
+
+func printWorkspace(t table, w access.Workspace) {
+	title := w.Namespace + "/" + w.Name + " is " + w.Phase
+	if w.Role != access.RoleOwner {
+		title += ", and is shared with you by " + cmp.Or(w.Owner, "its owner")
+	}
+	t.row("", title)
+	if w.Why != "" {
+		t.row("  ", w.Why+" "+cmp.Or(w.Detail, w.StartURL))
+	}
+	for _, e := range w.Entries {
+		where := cmp.Or(e.URL, "(no address)")
+		if e.Tunnel && e.URL != "" {
+			where = access.ConnectCommand(e)
+		}
+		if !e.Until.IsZero() {
+			where += " (until " + spellTime(e.Until) + ")"
+		}
+		t.row("  ", e.Label(), where)
+	}
+	if w.Role == access.RoleGuest {
+		return
+	}
+	people := []string{w.Owner + " (owner)", w.People.Names()}
+	for _, e := range w.Entries {
+		if names := e.People.Names(); names != "" {
+			people = append(people, names+" ("+e.Label()+")")
+		}
+	}
+	for _, s := range w.Shares {
+		if s.Guests() != "" && s.Problem == "" {
+			people = append(people, s.Guests()+" ("+s.Label()+", until "+spellTime(s.Until)+")")
+		}
+	}
+	t.row("  ", "Access: "+strings.Join(slices.DeleteFunc(people, func(names string) bool { return names == "" }), "; "))
+}

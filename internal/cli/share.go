@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/access/client"
+)
+
+func shareCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "share [NAMESPACE/]NAME [ENDPOINT|PORT]", Short: "Share an endpoint or open a port for a while, list shares, or take one back", Args: cobra.RangeArgs(1, 2),
+		Example: "  workspace-routing share shop preview --user bo@example.com --for 8h\n  workspace-routing share shop preview --link --for 2d\n" +
+			"  workspace-routing share shop 5173\n  workspace-routing share shop\n  workspace-routing share shop --revoke shop-x7k2p",
+	}
+	var asked access.NewShare
+	flags := cmd.Flags()
+	flags.StringSliceVar(&asked.Users, "user", nil, "people or ServiceAccounts to let in, by commas")
+	flags.StringArrayVar(&asked.Groups, "group", nil, "a group to let in; may be repeated")
+	flags.BoolVar(&asked.Link, "link", false, "print a secret URL for someone with no account")
+	flags.StringVar(&asked.For, "for", "", "how long, such as 30m, 8h or 2d (default: as long as the admin allows)")
+	until := flags.String("until", "", "when it ends, such as 2030-01-01T12:00:00Z")
+	revoke := flags.String("revoke", "", "the name of a share to take back, or a port to close")
+	cmd.MarkFlagsMutuallyExclusive("for", "until")
+	return withClient(cmd, func(c *client.Client, args []string) (err error) {
+		isNew := len(asked.Users)+len(asked.Groups) > 0 || asked.Link || asked.For != "" || *until != ""
+		if *revoke != "" && (isNew || len(args) == 2) {
+			return errors.New("--revoke takes only the workspace, and the share's name from: workspace-routing share " + args[0])
+		} else if isNew && len(args) == 1 {
+			return errors.New("name the endpoint or the port to share, after the workspace")
+		}
+		if *until != "" {
+			if asked.Until, err = time.Parse(time.RFC3339, *until); err != nil {
+				return fmt.Errorf("--until: %q is not a time with its zone, such as 2030-01-01T12:00:00Z or 2030-01-01T13:00:00+01:00", *until)
+			}
+		}
+		w, err := c.Workspace(cmd.Context(), args[0])
+		switch {
+		case err != nil:
+			return err
+		case *revoke != "":
+			if err = c.TakeBack(cmd.Context(), w, *revoke); err == nil {
+				cmd.PrintErrln("Taken back. It can take two minutes until nobody gets in by it.")
+			}
+			return err
+		case len(args) == 1:
+			return printShares(cmd.OutOrStdout(), w)
+		}
+		asked.Target = args[1]
+		made, err := c.Share(cmd.Context(), w, asked)
+		if err != nil {
+			return err
+		}
+		cmd.PrintErrln(client.Printable(fmt.Sprintf("Share %s opens %s to %s, until %s.", made.Name, made.Label(), guestsOf(made), spellTime(made.Until))))
+		if made.IsLink {
+			cmd.PrintErrln("Keep the link: it is not shown again.")
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), client.Printable(made.URL))
+		return err
+	})
+}
+
+func guestsOf(s access.ShareEntry) string { return cmp.Or(s.Guests(), "the workspace's own people") }
+
+func printShares(out io.Writer, w access.Workspace) error {
+	if w.Role == access.RoleGuest {
+		return errors.New("a guest cannot see who else has access")
+	}
+	t := newTable(out)
+	if len(w.Shares) == 0 {
+		t.row("", w.Namespace+"/"+w.Name+" has no share and no open port.")
+	} else {
+		t.row("", "NAME", "WHAT", "UNTIL", "WHO")
+	}
+	for _, s := range w.Shares {
+		who := guestsOf(s)
+		if s.Problem != "" {
+			who += " (does not work: " + s.Problem + ")"
+		}
+		t.row("", s.Name, s.Label(), spellTime(s.Until), who)
+	}
+	return t.Flush()
+}
