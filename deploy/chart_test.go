@@ -335,6 +335,7 @@ func TestChartRefusals(t *testing.T) {
 		suffix + "injector: {certificateLifetime: 30d}":     "certificateLifetime",
 		suffix + "injector: {replica: 3}":                   "replica",
 		suffix + "login: {userClaim: [sub]}":                "userClaim",
+		suffix + login + "config: {ingress.class: gce}":     "GKE's Ingress",
 	} {
 		if _, err := helm(values); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want an error about %s", values, err, want)

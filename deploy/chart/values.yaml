@@ -80,3 +80,10 @@ login:
     tlsSecretName: ""
     # For an HTTPRoute: namespace/name/listener of an HTTPS listener. By default gateway.parent.
     gatewayParent: ""
+  # Leads the hosts of stopped and unknown workspaces to the login service; see docs/install.md.
+  # A wildcard Ingress or HTTPRoute for each suffix or, for OpenShift's router, an error page that you switch on.
+  catchAll:
+    enabled: false
+    annotations: {}
+    # For an Ingress: a Secret with a wildcard certificate for every suffix. By default ingress.tls_secret, or the router's own.
+    tlsSecretName: ""

@@ -18,12 +18,16 @@ import (
 
 const routersFile = "deploy/chart/generated/routers.yaml"
 
-// chartRouter is how the controller would build the login service's route on one router and platform.
+// chartRouter is how the controller would build the login service's routes on one router and platform.
 // The chart fills in the words in capitals.
 type chartRouter struct {
 	Controllers []string `json:"controllers,omitempty"`
+	Unusable    string   `json:"unusable,omitempty"`
+	// Wildcard and ErrorPage are for the catch-all.
+	Wildcard  router.Annotations `json:"wildcard,omitempty"`
+	ErrorPage bool               `json:"errorPage,omitempty"`
 	// Modes are by the value of cluster.routing.tls.
-	Modes map[config.TLSMode]chartRoute `json:"modes"`
+	Modes map[config.TLSMode]chartRoute `json:"modes,omitempty"`
 }
 
 type chartRoute struct {
@@ -42,14 +46,18 @@ func writeRouters() error {
 		table.Platforms[on] = map[string]chartRouter{}
 		for _, row := range router.Table {
 			profile := row.On(string(on))
-			if profile == nil || profile.Unusable != "" {
+			if profile == nil {
+				continue
+			}
+			if profile.Unusable != "" {
+				table.Platforms[on][row.Name] = chartRouter{Controllers: profile.Controllers, Unusable: profile.Unusable}
 				continue
 			}
 			modes := map[config.TLSMode]chartRoute{}
 			for _, mode := range []config.TLSMode{config.TLSExternal, config.TLSRouter, config.TLSCertManager} {
 				modes[mode] = loginRoute(config.Config{Platform: on, Router: row.Name, TLS: mode, CertManagerIssuer: config.Issuer{Name: "ISSUER"}}, profile)
 			}
-			table.Platforms[on][row.Name] = chartRouter{profile.Controllers, modes}
+			table.Platforms[on][row.Name] = chartRouter{Controllers: profile.Controllers, Wildcard: profile.Wildcard, ErrorPage: profile.ErrorPage, Modes: modes}
 		}
 	}
 	text, err := yaml.Marshal(table)

@@ -136,6 +136,8 @@ platforms:
           tls:
           - hosts:
             - HOST
+      wildcard:
+        alb.ingress.kubernetes.io/group.order: "1000"
     contour:
       controllers:
       - projectcontour.io/
@@ -179,6 +181,13 @@ platforms:
           tls:
           - hosts:
             - HOST
+      wildcard:
+        traefik.ingress.kubernetes.io/router.priority: "1"
+    gke:
+      controllers:
+      - k8s.io/ingress-gce
+      unusable: GKE's Ingress makes a load balancer with an address of its own for
+        each endpoint, so no wildcard DNS record can lead to them
     haproxy:
       controllers:
       - haproxy.org/ingress-controller
@@ -273,6 +282,7 @@ platforms:
     openshift:
       controllers:
       - openshift.io/ingress-to-route
+      errorPage: true
       modes:
         cert-manager:
           annotations:
@@ -304,3 +314,5 @@ platforms:
           tls:
           - hosts:
             - HOST
+      wildcard:
+        traefik.ingress.kubernetes.io/router.priority: "1"

@@ -4,22 +4,23 @@
 {{- if eq $platform "auto" }}{{ ternary "ingress" "route" (empty (include "workspace-routing.openshift" .)) }}{{ else }}{{ $platform }}{{ end -}}
 {{- end -}}
 
-{{/* The login service's Gateway, as namespace/name or namespace/name/listener. */}}
-{{- define "workspace-routing.loginParent" -}}
-{{- .Values.login.route.gatewayParent | default (get (include "workspace-routing.config" . | fromYaml) "gateway.parent") | trim | required "platform gateway needs gateway.parent in config" -}}
+{{/* Takes the root and a route's own Gateway, if any. Gives the one in force, as namespace/name or namespace/name/listener. */}}
+{{- define "workspace-routing.parent" -}}
+{{- last . | default (get (include "workspace-routing.config" (first .) | fromYaml) "gateway.parent") | trim | required "platform gateway needs gateway.parent in config" -}}
 {{- end -}}
 
-{{/* The controller name of the login route's class, chosen as the controller does. helm template sees no cluster, and gets none. */}}
+{{/* Takes the same. Gives the controller name of the route's class, chosen as the controller does. helm template sees no cluster, and gets none. */}}
 {{- define "workspace-routing.classController" -}}
-{{- if eq (include "workspace-routing.platform" .) "gateway" -}}
-  {{- $parent := include "workspace-routing.loginParent" . | split "/" -}}
+{{- if eq (include "workspace-routing.platform" (first .)) "gateway" -}}
+  {{- $parent := include "workspace-routing.parent" . | split "/" -}}
   {{- with lookup "gateway.networking.k8s.io/v1" "Gateway" $parent._0 $parent._1 -}}
     {{- lookup "gateway.networking.k8s.io/v1" "GatewayClass" "" .spec.gatewayClassName | dig "spec" "controllerName" "" -}}
   {{- end -}}
 {{- else -}}
-  {{- $wanted := get (include "workspace-routing.config" . | fromYaml) "ingress.class" | trim | lower -}}
+  {{- $wanted := get (include "workspace-routing.config" (first .) | fromYaml) "ingress.class" | trim | lower -}}
   {{- $classes := get (lookup "networking.k8s.io/v1" "IngressClass" "" "") "items" | default list -}}
-  {{- $controller := "" -}}
+  {{- /* GKE has these without an IngressClass. */ -}}
+  {{- $controller := ternary "k8s.io/ingress-gce" "" (has $wanted (list "gce" "gce-internal")) -}}
   {{- $newest := "" -}}
   {{- /* Of several defaults the API server takes the newest, and of those the first by name, as they are listed. */ -}}
   {{- range $classes -}}
@@ -34,19 +35,27 @@
 {{- end -}}
 {{- end -}}
 
-{{/* What the router in force needs on the login service's Ingress or HTTPRoute, from the controller's own table. */}}
+{{/* Takes the same. Gives the row of the router in force, from the controller's own table, with its name. Not for platform route. */}}
+{{- define "workspace-routing.router" -}}
+{{- $root := first . -}}
+{{- $platform := include "workspace-routing.platform" $root -}}
+{{- $routers := get ($root.Files.Get "generated/routers.yaml" | fromYaml).platforms $platform | required (printf "cluster.routing.platform %s is not route, ingress or gateway" $platform) -}}
+{{- $router := get (include "workspace-routing.config" $root | fromYaml) "cluster.routing.router" | trim | lower | default "auto" -}}
+{{- if eq $router "auto" -}}
+  {{- $controller := include "workspace-routing.classController" . -}}
+  {{- $router = "generic" -}}
+  {{- range $name, $row := $routers }}{{ range $row.controllers }}{{ if hasPrefix . $controller }}{{ $router = $name }}{{ end }}{{ end }}{{ end -}}
+{{- end -}}
+{{- $row := get $routers $router | required (printf "cluster.routing.router %s does not serve platform %s" $router $platform) -}}
+{{- with $row.unusable }}{{ fail (printf "%s; use platform gateway" .) }}{{ end -}}
+{{- set $row "name" $router | toJson -}}
+{{- end -}}
+
+{{/* What the router in force needs on the login service's Ingress or HTTPRoute. */}}
 {{- define "workspace-routing.loginProfile" -}}
-{{- $config := include "workspace-routing.config" . | fromYaml -}}
-{{- $platform := include "workspace-routing.platform" . -}}
-{{- if and .Values.login.route.enabled (has $platform (list "ingress" "gateway")) -}}
-  {{- $routers := get (.Files.Get "generated/routers.yaml" | fromYaml).platforms $platform -}}
-  {{- $router := get $config "cluster.routing.router" | trim | lower | default "auto" -}}
-  {{- if eq $router "auto" -}}
-    {{- $controller := include "workspace-routing.classController" . -}}
-    {{- $router = "generic" -}}
-    {{- range $name, $row := $routers }}{{ range $row.controllers }}{{ if hasPrefix . $controller }}{{ $router = $name }}{{ end }}{{ end }}{{ end -}}
-  {{- end -}}
-  {{- $row := get $routers $router | required (printf "cluster.routing.router %s does not serve platform %s" $router $platform) -}}
+{{- if ne (include "workspace-routing.platform" .) "route" -}}
+  {{- $config := include "workspace-routing.config" . | fromYaml -}}
+  {{- $row := include "workspace-routing.router" (list . .Values.login.route.gatewayParent) | fromYaml -}}
   {{- /* A login always has TLS, so off counts as router. */ -}}
   {{- $route := dig (get $config "cluster.routing.tls" | trim | lower) $row.modes.router $row.modes -}}
   {{- $login := urlParse .Values.login.url -}}

@@ -1,7 +1,6 @@
 {{- $route := .Values.login.route }}
 {{- if and .Values.login.enabled $route.enabled }}
 {{- $config := include "workspace-routing.config" . | fromYaml }}
-{{- $host := (urlParse .Values.login.url).hostname | quote }}
 {{- $platform := include "workspace-routing.platform" . }}
 {{- $profile := include "workspace-routing.loginProfile" . | fromYaml }}
 {{- $annotations := $profile.annotations | default dict }}
@@ -19,69 +18,7 @@
   {{- $annotations = omit $annotations "cert-manager.io/cluster-issuer" "cert-manager.io/issuer" }}
 {{- end }}
 {{- range $key, $value := get $config "cluster.routing.annotations" | fromYaml }}{{ $_ := set $annotations $key (toString $value) }}{{ end }}
-metadata:
-  name: workspace-routing-login
-  namespace: {{ quote .Release.Namespace }}
-  {{- with get $config "cluster.routing.labels" | fromYaml }}
-  labels:
-    {{- range $key, $value := . }}
-    {{ quote $key }}: {{ quote $value }}
-    {{- end }}
-  {{- end }}
-  {{- with mergeOverwrite $annotations ($route.annotations | default dict) }}
-  annotations: {{ toJson . }}
-  {{- end }}
-{{- if eq $platform "route" }}
-apiVersion: route.openshift.io/v1
-kind: Route
-spec:
-  host: {{ $host }}
-  to: {kind: Service, name: workspace-routing-login}
-  port: {targetPort: http}
-  {{- if ne (get $config "cluster.routing.tls") "external" }}
-  tls: {termination: edge, insecureEdgeTerminationPolicy: Redirect}
-  {{- end }}
-{{- else if eq $platform "gateway" }}
-{{- $parent := include "workspace-routing.loginParent" . | split "/" }}
-apiVersion: gateway.networking.k8s.io/v1
-kind: HTTPRoute
-spec:
-  hostnames: [{{ $host }}]
-  parentRefs:
-    - namespace: {{ quote $parent._0 }}
-      name: {{ quote $parent._1 }}
-      {{- with $parent._2 }}
-      sectionName: {{ quote . }}
-      {{- end }}
-  rules:
-    - backendRefs:
-        - {name: workspace-routing-login, port: 8080}
-      {{- with $profile.timeouts }}
-      timeouts: {{ toJson . }}
-      {{- end }}
-{{- else }}
-apiVersion: networking.k8s.io/v1
-kind: Ingress
-spec:
-  {{- with get $config "ingress.class" }}
-  ingressClassName: {{ quote . }}
-  {{- end }}
-  {{- with $profile.tls }}
-  {{- with $route.tlsSecretName | default (get $config "ingress.tls_secret" | trim) }}
-  tls: [{hosts: [{{ $host }}], secretName: {{ quote . }}}]
-  {{- else }}
-  tls: {{ toJson . }}
-  {{- end }}
-  {{- end }}
-  rules:
-    - host: {{ $host }}
-      http:
-        paths:
-          - path: /
-            pathType: Prefix
-            backend:
-              service:
-                name: workspace-routing-login
-                port: {name: http}
-{{- end }}
+{{- $annotations = mergeOverwrite $annotations ($route.annotations | default dict) }}
+{{- $hosts := list (urlParse .Values.login.url).hostname }}
+{{ include "workspace-routing.route" (dict "root" . "name" "workspace-routing-login" "hosts" $hosts "annotations" $annotations "profile" $profile "secret" $route.tlsSecretName "parent" $route.gatewayParent) }}
 {{- end }}

@@ -47,6 +47,10 @@ type Profile struct {
 	MaxIdle time.Duration
 	// Probed is for a route to one of our own programs, which have a path for health checks.
 	Probed Annotations
+	// Wildcard is for the catch-all route, which has to lose to every exact host.
+	Wildcard Annotations
+	// ErrorPage marks one that must get no wildcard. Its error page does the catch-all's job.
+	ErrorPage bool
 
 	// TLS is for a route on which it ends TLS, with the redirect from HTTP. CertManager comes on top.
 	TLS, CertManager Annotations

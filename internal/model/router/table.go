@@ -34,6 +34,9 @@ var NamingTheService = []string{f5 + "websocket-services", f5 + "ssl-services", 
 // The first covers responses and streams, the second WebSockets.
 var openShiftTimeouts = Annotations{openShift + "timeout": IdleSeconds + "s", openShift + "timeout-tunnel": IdleSeconds + "s"}
 
+// Up to 3.6 the longest rule wins, and that can be a wildcard's. Zero would mean the default.
+var traefikLast = Annotations{traefik + "router.priority": "1"}
+
 var (
 	openShiftHTTPS = Backend{Cannot: "it trusts only the cluster's own CA for an app's certificate"}
 	openShiftH2C   = Backend{PortProtocol: "h2c", Caveat: "the router offers HTTP/2, which gRPC needs, only if it is switched on and the Route has a certificate of its own"}
@@ -49,8 +52,9 @@ var Table = []Router{{
 	Name: Generic,
 	// What Traefik and ingress-nginx need at the least. Neither minds the other's annotations.
 	Ingress: &Profile{
-		Always: Annotations{ingressNGINX + "proxy-read-timeout": IdleSeconds, ingressNGINX + "proxy-send-timeout": IdleSeconds},
-		TLS:    Annotations{traefik + "router.tls": "true"},
+		Always:   Annotations{ingressNGINX + "proxy-read-timeout": IdleSeconds, ingressNGINX + "proxy-send-timeout": IdleSeconds},
+		Wildcard: traefikLast,
+		TLS:      Annotations{traefik + "router.tls": "true"},
 		HTTPS: Backend{
 			PortProtocol: https, Caveat: unknownRouter,
 			OnRoute: Annotations{ingressNGINX + "backend-protocol": "HTTPS"}, OnService: Annotations{traefik + "service.serversscheme": "https"},
@@ -67,6 +71,7 @@ var Table = []Router{{
 	Ingress: &Profile{
 		Controllers: []string{"traefik.io/"},
 		AdminSets:   traefikSets,
+		Wildcard:    traefikLast,
 		// It takes spec.tls as a source of certificates only.
 		TLS:   Annotations{traefik + "router.tls": "true"},
 		HTTPS: Backend{PortProtocol: https, OnService: Annotations{traefik + "service.serversscheme": "https"}, Caveat: traefikVerifies},
@@ -153,8 +158,10 @@ var Table = []Router{{
 	Route: openShiftRoute,
 	// Each Ingress becomes a Route with the same annotations, which redirects HTTP.
 	Ingress: &Profile{
-		Controllers:    []string{"openshift.io/ingress-to-route"},
-		Always:         openShiftTimeouts,
+		Controllers: []string{"openshift.io/ingress-to-route"},
+		Always:      openShiftTimeouts,
+		// A wildcard Route would make it refuse other namespaces' hosts under the suffix.
+		ErrorPage:      true,
 		OwnCertificate: ByEmptyEntry,
 		HTTPS:          openShiftHTTPS,
 		H2C:            openShiftH2C,
@@ -171,6 +178,8 @@ var Table = []Router{{
 			// An app that answers at all is up, and so is a sidecar from before it had a path for this.
 			alb + "success-codes": "200-499",
 		},
+		// The first rule that matches wins. An Ingress's order is 0 by default, and 1000 at most.
+		Wildcard:       Annotations{alb + "group.order": "1000"},
 		MaxIdle:        4000 * time.Second,
 		Probed:         Annotations{alb + "healthcheck-path": access.HealthPath},
 		TLS:            Annotations{alb + "listen-ports": `[{"HTTP":80},{"HTTPS":` + HTTPSPort + `}]`, alb + "ssl-redirect": HTTPSPort},
