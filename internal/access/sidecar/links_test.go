@@ -20,8 +20,8 @@ func TestResolve(t *testing.T) {
 	}{
 		{"shop-ide.example.com", passed, ide},
 		{"Shop-IDE.example.com:443", passed, ide},
-		{"shop-preview.example.com:8443", passed, target{origin: previewOrigin + ":8443", hostHash: "preview", app: access.App{Port: 8080}}},
-		{"moved-preview.new.example", passed, target{origin: "https://moved-preview.new.example", hostHash: "preview", app: access.App{Port: 8080}}},
+		{"shop-preview.example.com:8443", passed, target{origin: previewOrigin + ":8443", hostHash: "preview", app: access.App{Port: 8080}, mayProbe: true}},
+		{"moved-preview.new.example", passed, target{origin: "https://moved-preview.new.example", hostHash: "preview", app: access.App{Port: 8080}, mayProbe: true}},
 		{"ide-shop.example.com", 403, target{}},
 		{"shop.x-ide.example.com", 403, target{}},
 		{"", 403, target{}},
