@@ -13,7 +13,7 @@ import (
 )
 
 // checkPermissions asks about the rights whose lack would show only once a user needs them.
-// The stores find out about list and watch by trying.
+// The stores find out about list and watch by trying, and each kube.Right is checked where it is used.
 func checkPermissions(ctx context.Context, client *kube.Client, apis kube.APIs, options Options) error {
 	var needed []authorizationv1.ResourceAttributes
 	need := func(kind *kinds.Kind, subresource string, verbs ...string) {
@@ -21,7 +21,7 @@ func checkPermissions(ctx context.Context, client *kube.Client, apis kube.APIs, 
 			needed = append(needed, authorizationv1.ResourceAttributes{Verb: verb, Group: kind.Group, Resource: kind.Resource, Subresource: subresource})
 		}
 	}
-	need(kinds.WorkspaceRouting, "", "get", "patch")
+	need(kinds.WorkspaceRouting, "", "get")
 	need(kinds.WorkspaceRouting, "status", "update")
 	need(kinds.WorkspaceRouting, "finalizers", "update")
 	for _, kind := range apis.ChildKinds() {
@@ -29,9 +29,6 @@ func checkPermissions(ctx context.Context, client *kube.Client, apis kube.APIs, 
 	}
 	if apis.Routes {
 		need(kinds.Route, "custom-host", "create")
-	}
-	if apis.DevWorkspaces {
-		need(kinds.DevWorkspace, "", "get")
 	}
 	if options.LeaderElect {
 		for _, lease := range []struct{ verb, name string }{{"get", name}, {"update", name}, {"create", ""}} {

@@ -19,7 +19,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
 // account has its claims as the members of JSON objects.

@@ -43,9 +43,9 @@ type Adapter struct {
 	workspaces *kube.Store[kube.Packed]
 	routings   cached.Routings
 	// owners has the user of each namespace.
-	owners *kube.Store[string]
-	// watched says which stores have been started.
-	watched kube.APIs
+	owners         *kube.Store[string]
+	readWorkspaces kube.Right
+	started        bool
 
 	echoes kube.Echoes
 	doubts doubts
@@ -55,19 +55,23 @@ type Adapter struct {
 func New(mgr manager.Manager, c *kube.Client, routings cached.Routings) *Adapter {
 	return &Adapter{
 		manager: mgr, client: c, routings: routings, workspaces: newWorkspaces(), doubts: doubts{since: map[client.ObjectKey]time.Time{}},
-		sources: kube.NewStore(kube.Source{Kind: kinds.DevWorkspaceRouting}, summarize, index),
-		owners:  kube.NewStore(kube.Source{Kind: kinds.Namespace}, func(n *corev1.Namespace, _ error) string { return namespaceOwner(n) }, nil),
+		readWorkspaces: kube.Right{Kind: kinds.DevWorkspace, Verbs: []string{"get", "list", "watch"}, Without: "people stay in when a DevWorkspace loses the annotation that names them"},
+		sources:        kube.NewStore(kube.Source{Kind: kinds.DevWorkspaceRouting}, summarize, index),
+		owners:         kube.NewStore(kube.Source{Kind: kinds.Namespace}, func(n *corev1.Namespace, _ error) string { return namespaceOwner(n) }, nil),
 	}
 }
 
 // Watch begins to follow the operator's kinds that it does not follow yet. One call runs at a time.
 func (a *Adapter) Watch(ctx context.Context, apis kube.APIs) error {
-	if apis.DevWorkspaces && !a.watched.DevWorkspaces {
-		a.watched.DevWorkspaces = true
-		a.workspaces.Start(ctx, a.client)
+	if apis.DevWorkspaces {
+		if gained, err := a.readWorkspaces.Check(ctx, a.client); err != nil {
+			return err
+		} else if gained {
+			a.workspaces.Start(ctx, a.client)
+		}
 	}
-	if apis.DevWorkspaceRoutings && !a.watched.DevWorkspaceRoutings {
-		a.watched.DevWorkspaceRoutings = true
+	if apis.DevWorkspaceRoutings && !a.started {
+		a.started = true
 		return a.start(ctx)
 	}
 	return nil

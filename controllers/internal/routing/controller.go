@@ -20,6 +20,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/controllers/internal/settings"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
@@ -34,6 +35,7 @@ type Controller struct {
 	routings cached.Routings
 	children *children.Cache
 	shares   *shares.Store
+	annotate kube.Right
 	// doubted is when we last had reason to think that we have missed something.
 	doubted atomic.Pointer[time.Time]
 
@@ -48,6 +50,7 @@ type Controller struct {
 // Start begins to cache routings, and adds the controller to the manager.
 func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings.Settings, solvers render.Solvers, recorder events.EventRecorder) (*Controller, error) {
 	r := &Controller{client: c, settings: s, solvers: solvers, recorder: recorder, log: logr.FromContextOrDiscard(ctx), backoff: kube.Backoff()}
+	r.annotate = kube.Right{Kind: kinds.WorkspaceRouting, Verbs: []string{"patch"}, Without: "a backup does not record a default class"}
 	r.routings = cached.NewRoutings(c, solvers)
 	r.children = children.NewCache(c, r.routings, r.childChanged)
 	r.shares = shares.New(c, nil, "patch", "delete", "update status")
@@ -67,7 +70,11 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 // Watch begins to cache the kinds that it does not cache yet.
 func (r *Controller) Watch(ctx context.Context, apis kube.APIs) error {
 	r.children.Watch(ctx, apis)
-	return r.shares.Follow(ctx, apis)
+	gained, err := r.annotate.Check(ctx, r.client)
+	if gained {
+		r.Sweep()
+	}
+	return cmp.Or(err, r.shares.Follow(ctx, apis))
 }
 
 // Wait blocks until the caches are filled.

@@ -4,14 +4,8 @@ package shares
 
 import (
 	"context"
-	"fmt"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -28,14 +22,10 @@ type Entry = kube.Entry[*v1alpha1.WorkspaceShare]
 type Store struct {
 	*kube.Store[*v1alpha1.WorkspaceShare]
 	client *kube.Client
-	verbs  []string
-	on     atomic.Bool
-
-	mu     sync.Mutex
-	logged string
+	right  kube.Right
 }
 
-// New takes the verbs that its user needs besides list and watch. A subresource follows a verb, after a space.
+// New takes the verbs that its user needs besides list and watch.
 // Index, which may be nil, gives one more key for Find.
 func New(c *kube.Client, index func(*v1alpha1.WorkspaceShare) string, verbs ...string) *Store {
 	keys := func(e *Entry) []string {
@@ -45,7 +35,10 @@ func New(c *kube.Client, index func(*v1alpha1.WorkspaceShare) string, verbs ...s
 		}
 		return keys
 	}
-	return &Store{Store: kube.NewStore(kube.Source{Kind: kinds.WorkspaceShare}, keep, keys), client: c, verbs: append(verbs, "list", "watch")}
+	return &Store{
+		Store: kube.NewStore(kube.Source{Kind: kinds.WorkspaceShare}, keep, keys), client: c,
+		right: kube.Right{Kind: kinds.WorkspaceShare, Verbs: append(verbs, "list", "watch"), Without: "there are no shares and no ports on demand"},
+	}
 }
 
 func keep(s *v1alpha1.WorkspaceShare, err error) *v1alpha1.WorkspaceShare {
@@ -65,42 +58,21 @@ func RoutingOf(e *Entry) client.ObjectKey {
 	return client.ObjectKey{Namespace: e.Key.Namespace, Name: e.Value.Spec.Routing}
 }
 
-// Follow starts the store once the cluster allows it. Until then it logs the cause, once. An error means that it could not tell.
+// Follow starts the store once the cluster allows it. An error means that it could not tell.
 func (s *Store) Follow(ctx context.Context, apis kube.APIs) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.on.Load() {
+	if !apis.Shares {
+		s.right.Lack(ctx, "the CRD "+kinds.WorkspaceShare.Resource+"."+kinds.WorkspaceShare.Group)
 		return nil
 	}
-	switch lack, err := s.lack(ctx, apis); {
-	case err != nil:
-		return fmt.Errorf("check the permissions on WorkspaceShares: %w", err)
-	case lack == "":
+	gained, err := s.right.Check(ctx, s.client)
+	if gained {
 		s.Start(ctx, s.client)
-		s.on.Store(true)
-	case lack != s.logged:
-		s.logged = lack
-		logr.FromContextOrDiscard(ctx).Info("Shares and ports on demand are off until the install is brought up to date", "missing", lack)
 	}
-	return nil
-}
-
-func (s *Store) lack(ctx context.Context, apis kube.APIs) (string, error) {
-	kind := kinds.WorkspaceShare
-	if !apis.Shares {
-		return "the CRD " + kind.Resource + "." + kind.Group, nil
-	}
-	for _, right := range s.verbs {
-		verb, subresource, _ := strings.Cut(right, " ")
-		if allowed, err := s.client.Can(ctx, authorizationv1.ResourceAttributes{Verb: verb, Group: kind.Group, Resource: kind.Resource, Subresource: subresource}); !allowed {
-			return "the permission to " + right + " on " + kind.Resource, err
-		}
-	}
-	return "", nil
+	return err
 }
 
 // IsOn reports whether the cluster can have shares.
-func (s *Store) IsOn() bool { return s.on.Load() }
+func (s *Store) IsOn() bool { return s.right.IsHeld() }
 
 // Wait blocks until a store that is on is filled.
 func (s *Store) Wait(ctx context.Context) error {
