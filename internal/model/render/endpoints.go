@@ -53,8 +53,11 @@ func (r *renderer) listEndpoints() {
 	}
 }
 
-// refusedTCP is in the message that the first release gave a secure tcp endpoint.
-const refusedTCP = "a login cannot protect protocol tcp"
+// refusedTCP is in the message that the first release gave a secure tcp endpoint. It stays there until a stop clears it.
+const (
+	refusedTCP    = "a login cannot protect protocol tcp"
+	awaitingStart = "not exposed: it is secure, and " + refusedTCP + " in this pod; stop and start the workspace, and it gets a URL"
+)
 
 // chooseTunnel holds back for a pod that has run without a sidecar since that release, as adding one would restart it.
 func (r *renderer) chooseTunnel(e *Endpoint) {
@@ -62,7 +65,7 @@ func (r *renderer) chooseTunnel(e *Endpoint) {
 		return
 	}
 	status := &r.Routing.Status
-	if isUntouched := !r.forNewPod && status.ObservedGeneration == r.Routing.Generation; isUntouched && policy.ProxyPort(status.PodAdditions) == 0 {
+	if !r.forNewPod && policy.ProxyPort(status.PodAdditions) == 0 {
 		e.awaitsStart = slices.ContainsFunc(status.ExposedEndpoints[e.Component], func(was v1alpha1.ExposedEndpoint) bool {
 			return was.Name == e.Name && strings.Contains(was.Message, refusedTCP)
 		})
@@ -136,7 +139,7 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 		e.Problem = "cannot move: " + refusal
 	} else if refusal != "" {
 		if e.Problem, e.Publish = "not exposed: "+refusal, solver.PublishNothing; e.awaitsStart {
-			e.Problem += " in this pod; stop and start the workspace, and it gets a URL"
+			e.Problem = awaitingStart
 		}
 		return
 	}

@@ -94,7 +94,9 @@ func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.
 	if err := cmp.Or(r.admit(), err); err != nil {
 		r.Problem, r.PodAdditions = err.Error(), routing.Status.PodAdditions
 		for _, e := range r.Endpoints {
-			r.closeWithoutLogin(e, e.Publish)
+			if r.closeWithoutLogin(e, e.Publish); e.awaitsStart {
+				e.Problem = awaitingStart
+			}
 		}
 		return r.Rendering
 	}
