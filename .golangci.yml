@@ -34,7 +34,7 @@ linters:
           deny:
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/lifecycle, desc: imports run one way}
         below-render:
-          files: ["**/internal/model/child/**", "**/internal/model/platform/**", "**/internal/model/kinds/**", "**/internal/model/dwr/**", "**/internal/model/naming/**", "**/pkg/**", "**/apis/**", "!**/solvertest/**"]
+          files: ["**/internal/model/share/**", "**/internal/model/child/**", "**/internal/model/platform/**", "**/internal/model/kinds/**", "**/internal/model/dwr/**", "**/internal/model/naming/**", "**/pkg/**", "**/apis/**", "!**/solvertest/**"]
           deny:
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/status, desc: imports run one way}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/lifecycle, desc: imports run one way}
