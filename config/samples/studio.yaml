@@ -24,3 +24,7 @@ spec:
       - name: api
         targetPort: 3300
         secure: true
+      - name: echo
+        targetPort: 3400
+        protocol: tcp
+        secure: true

@@ -1,57 +1,55 @@
 package main
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
-	"fmt"
-	"os/exec"
-	"path/filepath"
-
-	"k8s.io/client-go/util/cert"
+	"os"
+	"text/template"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-// printGuide tells a person how to get in.
-func (d demo) printGuide(urls origins) error {
-	certificates, err := cert.ParseCertsPEM(d.router.Certificate)
-	if err != nil {
-		return err
-	}
-	pin := sha256.Sum256(certificates[0].RawSubjectPublicKeyInfo)
-	kubectl, _ := exec.LookPath("kubectl")
-
-	fmt.Printf(`
-URL: %s
-
-No browser trusts the demo's certificate. There are two ways past it.
-
-1. Start Chromium or Chrome with a profile of its own that accepts this one key:
-
-   chromium --user-data-dir=%q --ignore-certificate-errors-spki-list=%s %[1]s
-
-2. Or click through the warning in your own browser. That counts for one host, and a frame or a fetch
-   cannot click. So first open each of these, accept the warning and get an empty page. Then open the URL.
-
-`, urls.Editor, filepath.Join(d.cluster.Dir, "browser"), base64.StdEncoding.EncodeToString(pin[:]))
-	for _, origin := range []string{d.loginURL(), urls.Editor, urls.Preview, urls.API} {
-		fmt.Println("   " + origin + access.HealthPath)
-	}
-	fmt.Print("\nThe test provider asks for no password:\n\n")
-	for _, a := range accounts {
-		fmt.Printf("   %-22s %s\n", a.Email, a.Role)
-	}
-	fmt.Printf(`
-The preview: %s
-
-To let the stranger in, and to see each login and refusal:
-
-   export KUBECONFIG=%q
-   %q patch wr studio --type merge -p '{"spec":{"access":{"users":["%s"]}}}'
-   tail -f %q
-
-The sidecar takes this machine for its pod, so a secure endpoint that you add leads to that port on 127.0.0.1.
-Ctrl-C ends everything.
-`, urls.Preview, d.cluster.Kubeconfig, kubectl, stranger, d.loginLog())
-	return nil
+// tour has what the guide names, and the checks visit.
+type tour struct {
+	demo
+	origins
+	Login, Dashboard, Notebook string
+	// Port is that of the dev server.
+	Port int
+	// Source is the command that sets up a shell.
+	Source string
 }
+
+// commands are printed for a person, and run as they are by the check.
+type commands struct{ LogIn, Token, Connect string }
+
+func (t tour) Commands() commands {
+	return commands{
+		LogIn:   `workspace-routing auth login --ca-file "$CA" ` + t.Login,
+		Token:   `curl -sS --cacert "$CA" -H "` + access.TokenHeader + `: $(workspace-routing token $API)" $API`,
+		Connect: "echo hello | workspace-routing connect " + t.Echo,
+	}
+}
+
+// guide fits a screen of 24 lines.
+var guide = template.Must(template.New("").Parse(`
+Paste the commands into a second terminal. The first sets their variables, PATH and KUBECONFIG.
+BROWSER is a Chromium that trusts the demo's certificate. For another browser, see {{.Dashboard}}
+     {{.Source}}
+1. Home: choose ` + owner + `, who has studio (running) and notebook (stopped).
+     "$BROWSER" {{.Login}}
+2. Port: open studio's editor, follow its link to port {{.Port}}, and confirm.
+3. Stopped: open notebook's own URL, click "Start it", and go back to the tab that waits.
+     "$BROWSER" {{.Notebook}}
+4. Terminal: log in (in place of any stored login), call the API, and reach the TCP endpoint echo.
+     {{.Commands.LogIn}}
+     {{.Commands.Token}}
+     {{.Commands.Connect}}
+5. Share: on the home page, click studio's "Share or open a port". Share api with ` + stranger + `.
+6. Link: on the same page, make a link to preview, and copy it.
+7. Others: sign out, and repeat step 1 as ` + guest + `, then as ` + stranger + `.
+   Sign out again, and open your link, which needs no account.
+
+Logins, tokens and shares are in "$LOG". This machine plays the pod: a port that you open leads to
+that port on 127.0.0.1, and connect --listen needs a port other than echo's. Ctrl-C ends everything.
+`))
+
+func (t tour) printGuide() error { return guide.Execute(os.Stdout, t) }

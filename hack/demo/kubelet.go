@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -144,8 +143,6 @@ func (k *kubelet) back(ctx context.Context, service *corev1.Service) error {
 		return portOf(k.app.Listener)
 	})
 }
-
-func portOf(listener net.Listener) int { return listener.Addr().(*net.TCPAddr).Port }
 
 // mount makes a directory hold the files of a Secret. A reader never sees half of one.
 func mount(ctx context.Context, cluster *localcluster.Cluster, key client.ObjectKey, directory string) error {

@@ -22,33 +22,6 @@ const (
 	loginHost = "login." + localcluster.Suffix
 )
 
-// loginRoutes are by platform.
-var loginRoutes = map[string]string{
-	"ingress": `
-apiVersion: networking.k8s.io/v1
-kind: Ingress
-metadata:
-  name: ` + loginName + `
-  annotations: {traefik.ingress.kubernetes.io/router.tls: "true"}
-spec:
-  rules:
-    - host: ` + loginHost + `
-      http:
-        paths: [{path: /, pathType: Prefix, backend: {service: {name: ` + loginName + `, port: {name: http}}}}]
-`,
-	"gateway": `
-apiVersion: gateway.networking.k8s.io/v1
-kind: HTTPRoute
-metadata:
-  name: ` + loginName + `
-spec:
-  hostnames: [` + loginHost + `]
-  parentRefs: [{namespace: default, name: traefik, sectionName: websecure}]
-  rules:
-    - backendRefs: [{name: ` + loginName + `, port: 8080}]
-`,
-}
-
 func (d demo) loginURL() string { return fmt.Sprintf("https://%s:%d", loginHost, d.router.HTTPSPort) }
 
 func (d demo) loginLog() string { return filepath.Join(d.cluster.Dir, "login.log") }
@@ -63,6 +36,10 @@ func (d demo) showLogin(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	dashboard, err := d.startDashboard(ctx)
+	if err != nil {
+		return err
+	}
 	controller, err := d.startController(ctx, map[string]string{
 		"cluster.routing.tls": "router",
 		"gateway.parent":      localcluster.Gateway + "/websecure",
@@ -70,6 +47,11 @@ func (d demo) showLogin(ctx context.Context) (err error) {
 		"oidc.login_url":      d.loginURL(),
 		// Unlike a browser, the sidecar may not resolve a name under localhost.
 		"oidc.keys_url": "http://" + address + access.KeysPath,
+
+		"shares.links":              "true",
+		"cluster.routing.start_url": dashboard + "/start/{{.Namespace}}/{{.Name}}",
+		// The catch-all answers for a stopped workspace only when its own routes have gone.
+		"cluster.routing.grace_period": "0s",
 	})
 	if err != nil {
 		return err
@@ -99,14 +81,17 @@ func (d demo) showLogin(ctx context.Context) (err error) {
 		return err
 	}
 
-	urls, err := d.startStudio(ctx)
-	if err != nil {
+	t := tour{demo: d, Login: d.loginURL(), Dashboard: dashboard}
+	if err := t.startWorkspaces(ctx); err != nil {
+		return err
+	}
+	if err := t.prepareShell(); err != nil {
 		return err
 	}
 	if *once {
-		return d.checkLogins(ctx, urls)
+		return t.check(ctx)
 	}
-	if err := d.printGuide(urls); err != nil {
+	if err := t.printGuide(); err != nil {
 		return err
 	}
 	<-ctx.Done()
@@ -119,9 +104,9 @@ func withLog(err *error, name string, process *localcluster.Process) {
 	}
 }
 
-// installLogin applies the file that we ship, and routes the login host to a port.
+// installLogin applies the file that we ship, and routes the login host and the catch-all to a port.
 func (d demo) installLogin(ctx context.Context, port int) error {
-	if _, err := d.cluster.Kubectl(ctx, loginRoutes[*platform], "apply", "-n", localcluster.Name, "-f", "deploy/login.yaml", "-f", "-"); err != nil {
+	if _, err := d.cluster.Kubectl(ctx, loginRoutes(), "apply", "-n", localcluster.Name, "-f", "deploy/login.yaml", "-f", "-"); err != nil {
 		return err
 	}
 	var service corev1.Service

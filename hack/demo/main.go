@@ -30,7 +30,7 @@ var (
 	program   = flag.String("controller", "bin/workspace-routing", "the program to run")
 	proxy     = flag.String("proxy", "bin/proxy", "the sidecar to run")
 	platform  = flag.String("platform", "ingress", "ingress or gateway")
-	withLogin = flag.Bool("login", false, "show a workspace behind a login")
+	withLogin = flag.Bool("login", false, "show workspaces behind a login")
 	once      = flag.Bool("once", false, "exit once the sample has been checked")
 )
 
@@ -71,8 +71,7 @@ func run(ctx context.Context) (err error) {
 }
 
 func (d demo) showShop(ctx context.Context) error {
-	const sample = "config/samples/shop.yaml"
-	manifest, err := os.ReadFile(sample)
+	manifest, err := os.ReadFile(samplePath("shop"))
 	if err != nil {
 		return err
 	}
@@ -81,7 +80,7 @@ func (d demo) showShop(ctx context.Context) error {
 		return err
 	}
 	defer controller.Kill()
-	routing, err := d.apply(ctx, sample, manifest)
+	routing, err := d.apply(ctx, "shop", manifest)
 	if err != nil {
 		return fmt.Errorf("%w\nThe controller's log:\n%s", err, controller.Log())
 	}
@@ -117,8 +116,10 @@ func (d demo) startController(ctx context.Context, moreConfig map[string]string)
 	return d.cluster.StartController(ctx, *program, "--leader-elect", "--health-probe-bind-address=0", "--metrics-bind-address=0")
 }
 
+func samplePath(name string) string { return "config/samples/" + name + ".yaml" }
+
 // apply returns a sample's routing once it is Ready.
-func (d demo) apply(ctx context.Context, sample string, manifest []byte) (*v1alpha1.WorkspaceRouting, error) {
+func (d demo) apply(ctx context.Context, name string, manifest []byte) (*v1alpha1.WorkspaceRouting, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	changes, err := d.cluster.Watch(ctx, &v1alpha1.WorkspaceRoutingList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
@@ -126,21 +127,24 @@ func (d demo) apply(ctx context.Context, sample string, manifest []byte) (*v1alp
 		return nil, err
 	}
 	defer changes.Stop()
-	fmt.Println("Applying", sample)
+	fmt.Println("Applying", samplePath(name))
 	if _, err := d.cluster.Kubectl(ctx, string(manifest), "apply", "-f", "-"); err != nil {
 		return nil, err
 	}
+	var last v1alpha1.WorkspaceRoutingStatus
 	for change := range changes.ResultChan() {
 		routing, ok := change.Object.(*v1alpha1.WorkspaceRouting)
-		if !ok || routing.Status.Phase == "" {
+		if !ok || routing.Name != name || routing.Status.Phase == "" {
 			continue
 		}
-		fmt.Printf("  %-10s %s%s\n", routing.Status.Phase, routing.Status.MainURL, routing.Status.Message)
-		if routing.Status.Phase == v1alpha1.PhaseReady {
+		if routing.Status.Phase != last.Phase {
+			fmt.Printf("  %-10s %s\n", routing.Status.Phase, routing.Status.MainURL)
+		}
+		if last = routing.Status; last.Phase == v1alpha1.PhaseReady {
 			return routing, nil
 		}
 	}
-	return nil, errors.New("the sample did not become Ready")
+	return nil, fmt.Errorf("%s did not become Ready: %s", name, last.Message)
 }
 
 // awaitStatus allows for the stand-in pod, which comes a moment after Ready.
