@@ -60,12 +60,13 @@ const (
 )
 
 // chooseTunnel holds back for a pod that has run without a sidecar since that release, as adding one would restart it.
+// It does so for a new pod too, which could not start without the Secret that the controller then does not make.
 func (r *renderer) chooseTunnel(e *Endpoint) {
 	if !r.class.Tunnels || !e.Protected || !e.IsPublic() || e.Protocol != v1alpha1.ProtocolTCP {
 		return
 	}
 	status := &r.Routing.Status
-	if !r.forNewPod && policy.ProxyPort(status.PodAdditions) == 0 {
+	if policy.ProxyPort(status.PodAdditions) == 0 {
 		e.awaitsStart = slices.ContainsFunc(status.ExposedEndpoints[e.Component], func(was v1alpha1.ExposedEndpoint) bool {
 			return was.Name == e.Name && strings.Contains(was.Message, refusedTCP)
 		})
