@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNotLoggedIn means that there is no credential.
-var ErrNotLoggedIn = errors.New("you are not logged in; run: workspace-routing auth login URL (in a pod, pass --token-file)")
+var ErrNotLoggedIn = errors.New("you are not logged in; run: workspace-routing auth login URL (in a pod, set WORKSPACE_ROUTING_TOKEN_FILE)")
 
 // Credential is what a login at a terminal leaves behind.
 type Credential struct {
