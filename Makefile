@@ -22,7 +22,7 @@ demo: build cluster-tools ## Run a local cluster, router and sample workspace [L
 	go build -o bin/ ./hack/demo ./cmd/proxy
 	@$(WITH_TOOLS) exec bin/demo -controller bin/workspace-routing -proxy bin/proxy -platform '$(or $(PLATFORM),ingress)' $(if $(LOGIN),-login) $(if $(ONCE),-once)
 
-test: cluster-tools tools ## Run the tests [KUBERNETES_VERSION=1.29.4] [PACKAGES=./test] [TESTFLAGS='-run Name']
+test: cluster-tools tools clients ## Run the tests [KUBERNETES_VERSION=1.29.4] [PACKAGES=./test] [TESTFLAGS='-run Name']
 	$(WITH_TOOLS) go test -vet=off -count=1 -parallel 4 -timeout 40m $(or $(PACKAGES),./...) $(TESTFLAGS)
 
 # The tests in test and deploy need a cluster or a tool, and those in hack/image build the whole program.

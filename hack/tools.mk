@@ -1,9 +1,10 @@
 KUBERNETES_VERSION ?= 1.34.3
 CLUSTER_TOOLS := $(CURDIR)/bin/cluster-$(KUBERNETES_VERSION)
 TOOLS := $(CURDIR)/bin/tools/bin
+CLIENTS := $(CURDIR)/bin/clients
 CONTROLLER_GEN := $(CURDIR)/bin/controller-gen
 # Tests, the demo and the benchmark find their programs here.
-WITH_TOOLS := PATH="$(CLUSTER_TOOLS)/bin:$(TOOLS):$$PATH"
+WITH_TOOLS := PATH="$(CLUSTER_TOOLS)/bin:$(TOOLS):$(CLIENTS)/bin:$$PATH"
 NODE := $(CURDIR)/bin/node
 NODE_VERSION := 22.22.2
 NPM_PACKAGES := $(CURDIR)/bin/npm
@@ -28,7 +29,7 @@ else
 CLUSTER_PACKAGES += etcd=3.4.16
 endif
 
-.PHONY: cluster-tools tools node browser-tools apps lint-workflows
+.PHONY: cluster-tools tools clients node browser-tools apps lint-workflows
 
 cluster-tools:
 	@hack/tools.sh $(CLUSTER_TOOLS) $(CLUSTER_PACKAGES) traefik=3.7.1
@@ -36,6 +37,9 @@ cluster-tools:
 
 tools:
 	@hack/tools.sh $(CURDIR)/bin/tools golangci-lint=2.12.2 kustomize=5.8.1 kubernetes-helm=4.2.0
+
+clients:
+	@hack/tools.sh $(CLIENTS) openssh=10.5p1 valkey-server=9.1.0 curl=8.23.0
 
 node:
 	@hack/tools.sh $(NODE) nodejs=$(NODE_VERSION)

@@ -17,7 +17,6 @@ import (
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
@@ -105,29 +104,17 @@ func TestDoctorSeesWhatTheLoginHides(t *testing.T) {
 	ports := startApps(t)
 	delete(ports, "grpc")
 	_, ports["closed"] = freeAddress(t)
+	ports["failing"] = serveOnLoopback(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }))
 	l.protect("shop", ports, nil)
-	additions := l.routing("shop").Status.PodAdditions
-	pod := &corev1.Pod{ObjectMeta: l.meta("pod"), Spec: corev1.PodSpec{Containers: additions.Containers, Volumes: additions.Volumes}}
-	pod.Labels = map[string]string{"app": "workspace"}
-	check(t, l.Create(t.Context(), pod))
-	l.patchStatus(pod, `{conditions: [{type: Ready, status: "True"}]}`)
-	ca := filepath.Join(t.TempDir(), "ca.pem")
-	check(t, os.WriteFile(ca, l.router.Certificate, 0o600))
-	says := func(endpoint, want string) {
-		t.Helper()
-		var output string
-		defer func() { t.Log(output) }()
-		eventually(t, "doctor says "+want, func() bool {
-			output, _ = l.command("", "doctor", "--kubeconfig", l.Kubeconfig, "-n", l.namespace, "--router-ca-file", ca, "shop")
-			_, section, _ := strings.Cut(strings.Join(strings.Fields(output), " "), `Endpoint "`+endpoint+`"`)
-			section, _, _ = strings.Cut(section, "Endpoint ")
-			return strings.Contains(section, want)
-		})
-	}
-	says("six", "unknown HTTP asks for a login, and the proxy reaches the login service and the app; doctor could not look past the login")
+	l.playReadyPod("shop")
+	says := l.newConsole().doctorSays
+	says("six", "unknown HTTP asks for a login, and the proxy reaches the login service and the app; doctor could not look past the login you are not logged in")
 	says("tls", "BROKEN HTTP the app speaks TLS to do give the endpoint the attribute appProtocol: https")
 	says("local", "BROKEN HTTP the app refuses its public Host to do give the endpoint the attribute appHost: localhost")
 	says("closed", "BROKEN HTTP the login proxy answers, but the app behind it does not")
+	loggedIn := l.consoleOf(person("ana"))
+	loggedIn.doctorSays("six", "ok HTTP 200 OK, behind the login")
+	loggedIn.doctorSays("failing", "answers 500 Internal Server Error to do see the app's log")
 
 	keysAt := func(address string) {
 		l.reconfigure(settings{"oidc.keys_url": address})

@@ -4,6 +4,7 @@ package test
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"path/filepath"
 	"testing"
@@ -73,6 +74,24 @@ func TestUpgradeKeepsTheReleasedSidecarWorking(t *testing.T) {
 
 	// A page of the login service is a 200 too, so ask the app.
 	var seen seenByApp
-	check(t, json.Unmarshal([]byte(l.open(l.browser(), ide+"/deep?a=b", person("cy")).body), &seen))
+	cy := l.browser()
+	check(t, json.Unmarshal([]byte(l.open(cy, ide+"/deep?a=b", person("cy")).body), &seen))
 	equal(t, "what the app sees of a new login", []string{seen.URI, seen.Header.Get("X-Forwarded-User")}, []string{"/deep?a=b", "cy@example.com"})
+
+	// This sidecar knows no tokens. It would pass a browser's requests to any port that it finds in its policy.
+	tcpPort, connections := startTCPEcho(t)
+	l.apply("shop", owner, endpoints(fmt.Sprintf(`{name: ide, targetPort: %d, secure: true}`, l.appPort), tcpEndpoint("ssh", tcpPort)))
+	ssh := urls(l.await("shop", ready))["ssh"]
+	l.playKubelet("shop", nil)
+	eventually(t, "the policy with the tcp endpoint is in force", func() bool { return fetch(cy, ide).code == http.StatusForbidden })
+	awaitCode(t, l.httpClient(), overHTTPS(ssh), http.StatusForbidden)
+	terminal := l.consoleOf(person("ana"))
+	terminal.begin("connect", ssh).fails("too old", "restart the workspace")
+	proxy, local := terminal.listen(ide)
+	isRefused(t, "the local proxy", fetch(l.httpClient(), "http://"+local), http.StatusBadGateway, "restart the workspace")
+	proxy.tells("restart the workspace")
+	equal(t, "a browser at the tcp endpoint", []int{navigate(c, overHTTPS(ssh)).code, fetch(c, overHTTPS(ssh)+"/healthz").code}, []int{403, 403})
+	l.playReadyPod("shop")
+	terminal.doctorSays("ssh", "its sidecar is too old to carry TCP to do restart the workspace")
+	equal(t, "connections to the tcp port", connections.Load(), 0)
 }
