@@ -15,13 +15,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 	"github.com/workspace-routing/workspace-routing/internal/model/inject"
-	"github.com/workspace-routing/workspace-routing/internal/model/render"
-	"github.com/workspace-routing/workspace-routing/pkg/config"
-	"github.com/workspace-routing/workspace-routing/pkg/solver/basic"
-	"github.com/workspace-routing/workspace-routing/pkg/solver/oidc"
 )
 
 const (
@@ -33,7 +29,7 @@ const (
 // injector times pods with and without the label, among many routings with a login.
 func injector(ctx context.Context, s samples) error {
 	return inLab(ctx, localcluster.Options{}, func(ctx context.Context, l *lab) error {
-		if err := l.fillWithLogins(ctx, *large); err != nil {
+		if err := l.fillWithLogins(ctx, *large, func(int, *v1alpha1.WorkspaceRouting) {}); err != nil {
 			return err
 		}
 		process, err := l.startInjector(ctx)
@@ -69,50 +65,18 @@ func injector(ctx context.Context, s samples) error {
 	})
 }
 
-// fillWithLogins writes routings and their status with no controller, which would also make their objects.
-func (l *lab) fillWithLogins(ctx context.Context, count int) error {
-	l.configureLogin()
-	l.shape = withLogin
-	solver := oidc.New()
-	cfg, err := config.Parse(l.config, config.Cluster{Classes: []config.Class{basic.New().Class(), solver.Class()}})
-	if err := errors.Join(err, l.Configure(ctx, localcluster.Name, l.config)); err != nil {
-		return err
-	}
-	if err := parallel(ctx, count, func(i int) error {
-		routing, err := l.create(ctx, nameOf(i), namespaceOf(i))
-		if err != nil {
-			return err
-		}
-		rendering := render.Render(solver, routing, cfg)
-		status := readyStatus(routing, rendering)
-		status.PodAdditions = rendering.PodAdditions
-		return kube.UpdateStatus(ctx, l.client, routing, status)
-	}); err != nil {
-		return err
-	}
-	_, err = l.waits(ctx)
-	return err
-}
-
 // startInjector installs the file that we ship, with a URL in place of the Service, and runs the program with its rights.
 func (l *lab) startInjector(ctx context.Context) (*localcluster.Process, error) {
 	address, _, err := localcluster.FreeAddress(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := l.Kubectl(ctx, "", "apply", "-f", "deploy/injector.yaml"); err != nil {
+	kubeconfig, err := l.install(ctx, "deploy/injector.yaml", injectorName)
+	if err != nil {
 		return nil, err
 	}
 	byURL := fmt.Sprintf(`[{"op": "replace", "path": "/webhooks/0/clientConfig", "value": {"url": "https://%s"}}]`, address)
 	if _, err := l.Kubectl(ctx, "", "patch", "mutatingwebhookconfiguration", injectorName, "--type=json", "-p", byURL); err != nil {
-		return nil, err
-	}
-	account, err := l.As(ctx, localcluster.Name, injectorName)
-	if err != nil {
-		return nil, err
-	}
-	kubeconfig := filepath.Join(l.Dir, "injector.kubeconfig")
-	if err := localcluster.WriteKubeconfig(kubeconfig, account); err != nil {
 		return nil, err
 	}
 	return localcluster.Run(filepath.Join(l.Dir, "injector.log"), nil, *controllerPath,

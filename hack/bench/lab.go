@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -128,6 +129,19 @@ func (l *lab) startController(ctx context.Context, flags ...string) error {
 	return await(ctx, "the controller has started", func() bool {
 		return strings.Contains(l.controller.Log(), `"Starting workers" controller=workspacerouting`)
 	})
+}
+
+// install applies a file that we ship, and returns a kubeconfig with the rights of one of its ServiceAccounts.
+func (l *lab) install(ctx context.Context, file, name string) (kubeconfig string, err error) {
+	if _, err := l.Kubectl(ctx, "", "apply", "-f", file); err != nil {
+		return "", err
+	}
+	account, err := l.As(ctx, localcluster.Name, name)
+	if err != nil {
+		return "", err
+	}
+	kubeconfig = filepath.Join(l.Dir, name+".kubeconfig")
+	return kubeconfig, localcluster.WriteKubeconfig(kubeconfig, account)
 }
 
 // backlog is the length of the controller's queue.

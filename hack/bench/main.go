@@ -26,7 +26,7 @@ var (
 	small          = flag.Int("small", 1000, "routings in a rush")
 	large          = flag.Int("large", 10000, "routings at scale")
 	huge           = flag.Int("huge", 50000, "routings in the fleet, of which a tenth run")
-	only           = flag.String("only", "rush,crowd,logins,adapter,neighbours,scale,fleet,routers,clutter,recovery,sidecar,injector", "the parts to run")
+	only           = flag.String("only", "rush,crowd,logins,adapter,neighbours,scale,fleet,routers,clutter,recovery,sidecar,tokens,portal,injector", "the parts to run")
 	bareProxyTo    = flag.String("bare-proxy-to", "", "internal: act as the bare reverse proxy for this URL")
 	listen         = flag.String("listen", "", "internal: the bare reverse proxy's address")
 )
@@ -73,7 +73,7 @@ func run(ctx context.Context) error {
 	}
 	parts := map[string]func(context.Context, samples) error{
 		"rush": rush, "crowd": crowd, "scale": scale, "routers": routers, "clutter": clutter, "recovery": recovery, "sidecar": sidecar,
-		"logins": logins, "adapter": adapter, "neighbours": neighbours, "fleet": fleet, "injector": injector,
+		"logins": logins, "adapter": adapter, "neighbours": neighbours, "fleet": fleet, "injector": injector, "tokens": tokens, "portal": portal,
 	}
 	s := samples{}
 	for name := range strings.SplitSeq(*only, ",") {
@@ -104,5 +104,6 @@ func run(ctx context.Context) error {
 	s.ratio("sidecar's throughput / oauth2-proxy's", throughput, throughput+ofPeer)
 	s.ratio("sidecar's CPU for each request / oauth2-proxy's", requestCPU, requestCPU+ofPeer)
 	s.ratio("sidecar's memory / oauth2-proxy's", proxyPeak, proxyPeak+ofPeer)
+	s.ratio("sidecar's CPU with a token / with a session", credentialCPU+withToken, credentialCPU+withSession)
 	return nil
 }

@@ -103,18 +103,18 @@ func (c contender) measure(ctx context.Context, s samples, app *cannedApp, addre
 		if cookies, err = logIn(ctx, address); err != nil {
 			return err
 		}
-		if _, err := load(ctx, address, nil, warmUp); !errors.Is(err, errNotTheApp) {
+		if _, err := load(ctx, address, workspaceOrigin, nil, warmUp); !errors.Is(err, errNotTheApp) {
 			return errors.Join(errors.New("a request with no session was not refused"), err)
 		}
 	}
-	if _, err := load(ctx, address, cookies, warmUp); err != nil {
+	if _, err := load(ctx, address, workspaceOrigin, cookieHeader(cookies), warmUp); err != nil {
 		return err
 	}
 
 	proxyBefore, _, proxyErr := usage(pid)
 	ownBefore, _, ownErr := usage(os.Getpid())
 	connectionsBefore, start := app.connections.Load(), time.Now()
-	requests, err := load(ctx, address, cookies, *loadTime)
+	requests, err := load(ctx, address, workspaceOrigin, cookieHeader(cookies), *loadTime)
 	seconds := time.Since(start).Seconds()
 	if err := errors.Join(err, proxyErr, ownErr); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"strings"
@@ -68,19 +69,25 @@ func skipHeader(in *bufio.Reader) error {
 	}
 }
 
+func cookieHeader(cookies []*http.Cookie) http.Header {
+	request := http.Request{Header: http.Header{}}
+	for _, cookie := range cookies {
+		request.AddCookie(cookie)
+	}
+	return request.Header
+}
+
 // load has each worker ask again and again on a connection of its own, as a page's script would. It returns the number of answers.
-func load(ctx context.Context, address string, cookies []*http.Cookie, duration time.Duration) (float64, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, workspaceOrigin+"/data", nil)
+func load(ctx context.Context, address, origin string, credential http.Header, duration time.Duration) (float64, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, origin+"/data", nil)
 	if err != nil {
 		return 0, err
 	}
 	request.Header = http.Header{
-		"User-Agent": {"Mozilla/5.0"}, "Accept": {"*/*"}, "Accept-Encoding": {"gzip"}, "Referer": {workspaceOrigin + "/"},
+		"User-Agent": {"Mozilla/5.0"}, "Accept": {"*/*"}, "Accept-Encoding": {"gzip"}, "Referer": {origin + "/"},
 		"Sec-Fetch-Site": {"same-origin"}, "Sec-Fetch-Mode": {"cors"}, "Sec-Fetch-Dest": {"empty"},
 	}
-	for _, cookie := range cookies {
-		request.AddCookie(cookie)
-	}
+	maps.Copy(request.Header, credential)
 	var wire bytes.Buffer
 	if err := request.Write(&wire); err != nil {
 		return 0, err
