@@ -223,6 +223,10 @@ func TestLoggingInAtATerminal(t *testing.T) {
 	empty := c.begin("auth", "login", "--no-browser")
 	check(t, empty.in.Close())
 	empty.fails("no code was pasted")
+	interrupted := c.begin("auth", "login", "--no-browser")
+	interrupted.tells("paste the code")
+	check(t, interrupted.cmd.Process.Signal(os.Interrupt))
+	interrupted.fails("no code was pasted")
 
 	l.addKey("2.pem")
 	c.begin("auth", "status").succeeds()

@@ -98,7 +98,7 @@ func authLoginCommand() *cobra.Command {
 }
 
 func redeemPasted(cmd *cobra.Command, login *client.Login) (client.Credential, error) {
-	code, err := readSecret(cmd.InOrStdin())
+	code, err := readSecret(cmd.Context(), cmd.InOrStdin())
 	if cmd.PrintErrln(); strings.TrimSpace(code) == "" {
 		return client.Credential{}, errors.Join(errors.New("no code was pasted"), err)
 	}
@@ -106,22 +106,35 @@ func redeemPasted(cmd *cobra.Command, login *client.Login) (client.Credential, e
 }
 
 // readSecret edits the line itself, since some terminals take no more than 1024 characters.
-func readSecret(in io.Reader) (string, error) {
-	file, isFile := in.(*os.File)
-	if !isFile || !term.IsTerminal(int(file.Fd())) {
+func readSecret(ctx context.Context, in io.Reader) (_ string, err error) {
+	read := func() string {
 		lines := bufio.NewScanner(in)
 		lines.Scan()
-		return lines.Text(), lines.Err()
+		return lines.Text()
 	}
-	before, err := term.MakeRaw(int(file.Fd()))
-	if err != nil {
-		return "", err
+	if file, isFile := in.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+		before, rawErr := term.MakeRaw(int(file.Fd()))
+		if rawErr != nil {
+			return "", rawErr
+		}
+		defer func() { err = errors.Join(err, term.Restore(int(file.Fd()), before)) }()
+		read = func() string {
+			line, _ := term.NewTerminal(struct {
+				io.Reader
+				io.Writer
+			}{file, io.Discard}, "").ReadPassword("")
+			return line
+		}
 	}
-	line, _ := term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{file, io.Discard}, "").ReadPassword("")
-	return line, term.Restore(int(file.Fd()), before)
+	// A read cannot be cancelled, and a signal should not have to wait for it.
+	done := make(chan string, 1)
+	go func() { done <- read() }()
+	select {
+	case line := <-done:
+		return line, nil
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
 }
 
 // openBrowser prefers BROWSER, which a remote editor sets to reach the one in front of its user.
