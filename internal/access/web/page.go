@@ -37,6 +37,10 @@ func hashSource(text string) string {
 type Page struct {
 	Status      int
 	Title, Text string
+	// Detail is the small print, for whoever has to mend something.
+	Detail string
+	// Mood is only for a page whose other fields suggest the wrong one.
+	Mood Mood
 	// The first action is the likeliest.
 	Actions []Action
 	// Task is what the page's script does.
@@ -49,6 +53,16 @@ type Page struct {
 	Body  template.HTML
 	Style string
 }
+
+// Mood is a page's colour and sign.
+type Mood string
+
+// The moods that a page can ask for.
+const (
+	// MoodIdle means that nothing happens until a person acts.
+	MoodIdle Mood = "idle"
+	MoodStop Mood = "stop"
+)
 
 // Action is a link, or a button that posts to its URL.
 type Action struct {
@@ -64,8 +78,6 @@ type Task struct {
 	Page string `json:"page,omitempty"`
 	// InFrame replaces Next in a frame. Behind a service worker, only the page can tell that it is in one.
 	InFrame string `json:"inFrame,omitempty"`
-	// Idle means that nothing happens until a person acts.
-	Idle bool `json:"-"`
 	// Calls are made in the background.
 	Calls []Call `json:"calls,omitempty"`
 }
@@ -113,12 +125,13 @@ type Site struct {
 func (s Site) Write(w http.ResponseWriter, r *http.Request, p Page) {
 	private(w)
 	if !wantsPage(r) && p.Body == "" {
-		http.Error(w, strings.TrimSpace(p.Title+". "+p.Text+"\n"+p.Copy), p.Status)
+		http.Error(w, strings.TrimSpace(p.Title+". "+strings.TrimSpace(p.Text+" "+p.Detail)+"\n"+p.Copy), p.Status)
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", fmt.Sprintf(rules, strings.TrimSpace("'self' "+p.FormsLeadTo), hashSource(style+p.Style), scriptSource, cmp.Or(s.FramedBy, "'none'")))
 	w.WriteHeader(p.Status)
+	p.Mood = cmp.Or(p.Mood, p.suggestedMood())
 	_ = layout().Execute(w, view{p, s.SupportURL, template.CSS(style + p.Style), template.JS(script)})
 }
 
@@ -129,19 +142,16 @@ type view struct {
 	Script     template.JS
 }
 
-// Mood picks the page's colour and sign.
-func (v view) Mood() string {
+func (p Page) suggestedMood() Mood {
 	switch {
-	case v.Task != nil && v.Task.Idle:
-		return "idle"
-	case v.Task != nil && v.Task.Name != TaskSignOut:
+	case p.Task != nil && p.Task.Name != TaskSignOut:
 		return "busy"
-	case len(v.Actions) > 0 && v.Actions[0].Post:
+	case len(p.Actions) > 0 && p.Actions[0].Post:
 		return "ask"
-	case v.Status < http.StatusBadRequest:
+	case p.Status < http.StatusBadRequest:
 		return "fine"
 	}
-	return "stop"
+	return MoodStop
 }
 
 // Redirect sends the browser on, and keeps the answer out of caches.

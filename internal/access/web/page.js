@@ -46,7 +46,7 @@ const tasks = {
     for (let pause = 100; ; pause = Math.min(pause * 1.1, 2000)) {
       const answer = await fetch(task.page, { headers: { Accept: "application/json" }, cache: "no-store" }).catch(() => null);
       if (answer?.status === 401) return location.reload();
-      const progress = answer?.ok ? await answer.json() : null;
+      const progress = answer?.ok ? await answer.json().catch(() => null) : null;
       if (progress?.next && (await answers(progress))) {
         return location.replace(progress.next.includes("#") ? progress.next : progress.next + location.hash);
       }
@@ -67,9 +67,14 @@ const tasks = {
 };
 tasks[task.name]?.();
 
+// Redirects keep a fragment, but only one that the form's address has.
+for (const form of document.querySelectorAll(".actions form")) form.action += location.hash;
 for (const code of document.querySelectorAll(".copy code")) {
-  const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy" });
-  button.onclick = () => navigator.clipboard.writeText(code.textContent).then(() => (button.textContent = "Copied"));
+  const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy", ariaLive: "polite" });
+  // A browser that refuses leaves the person one key to press.
+  const select = () => getSelection().selectAllChildren(code);
+  button.onclick = () => navigator.clipboard.writeText(code.textContent).then(() => (button.textContent = "Copied"), select);
+  button.onblur = () => (button.textContent = "Copy");
   code.after(button);
 }
 for (const time of document.querySelectorAll("time")) {

@@ -25,9 +25,18 @@ var (
 	style string
 
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"connect": access.ConnectCommand, "names": access.People.Names, "spell": directory.Spell, "sentence": sentence,
-		"isLink": func(address string) bool { return strings.HasPrefix(address, "http") },
+		"connect": access.ConnectCommand, "names": access.People.Names, "sentence": sentence,
 		"manage": func(w access.Workspace) string { return managePath + w.Namespace + "/" + w.Name },
+		// A port that has just been opened has no address yet, so its link leads to the page that waits for one.
+		"linkTo": func(w access.Workspace, e access.Entry) string {
+			switch {
+			case strings.HasPrefix(e.URL, "http"):
+				return e.URL
+			case e.OnDemand:
+				return waitPath + "/" + w.Namespace + "/" + w.Name + "/" + e.Name
+			}
+			return ""
+		},
 		"bookmark": func(w access.Workspace, target string) string {
 			return access.OpenPath + w.Namespace + "/" + w.Name + "/" + url.PathEscape(target)
 		},
@@ -110,16 +119,19 @@ func (v visit) show(page web.Page) {
 		web.WriteJSON(v.w, http.StatusOK, web.Progress{Title: page.Title})
 		return
 	}
-	if page.Task != nil && page.Task.Page == "" {
-		page.Task.Page = v.r.URL.RequestURI()
+	if page.Task != nil {
+		page.Task.Page = waitingAt(v.r.URL)
 	}
 	web.Site{SupportURL: v.Settings().OIDC.SupportURL}.Write(v.w, v.r, page)
 }
 
 func (v visit) showError(err error) {
-	switch failure := v.failure(err); failure {
-	case nil:
-	case errUnknown:
+	switch failure := v.failure(err); {
+	case failure == nil:
+	case v.isPoll() && failure.Status >= http.StatusInternalServerError:
+		// The page that waits outlasts our trouble.
+		web.WriteFailure(v.w, failure)
+	case failure == errUnknown:
 		v.show(web.Page{
 			Status: failure.Status, Title: "There is nothing here for you",
 			Text:    "There is no workspace at this address, or it is not shared with you. You are logged in as " + v.who.User + ".",
@@ -135,13 +147,13 @@ func sentence(text string) string {
 	if text == "" {
 		return ""
 	}
-	return strings.ToUpper(text[:1]) + text[1:] + "."
+	return strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
 }
 
 func pageStopped(view access.Workspace, startURL string) web.Page {
 	page := web.Page{
 		Status: http.StatusServiceUnavailable, Title: view.Name + " is stopped", Actions: []web.Action{ActionHome},
-		Text: "This page goes on by itself when the workspace is running again.", Task: &web.Task{Name: web.TaskWait, Idle: true},
+		Text: "This page goes on by itself when the workspace is running again.", Task: &web.Task{Name: web.TaskWait}, Mood: web.MoodIdle,
 	}
 	if startURL != "" {
 		page.Actions = []web.Action{{Label: "Start it", URL: startURL, NewTab: true}, ActionHome}
@@ -157,15 +169,15 @@ func pageStarting(view access.Workspace, place *directory.Place, address string)
 	}
 	if place.OnDemand {
 		page.Title = "Opening port " + place.Name
-		page.Text += " A workspace that was started before ports could be opened needs a restart first."
+		page.Detail = "A workspace that was started before ports could be opened needs a restart first."
 	}
 	switch {
 	case address != "":
 		page.Actions = []web.Action{{Label: "Try it now", URL: address}, ActionHome}
 	case place.Problem != "" || !place.OnDemand && view.Phase == string(v1alpha1.PhaseFailed):
-		page.Title, page.Task.Idle = place.Label()+" of "+view.Name+" has no address", true
+		page.Title, page.Mood = place.Label()+" of "+view.Name+" has no address", web.MoodStop
 		if page.Text = cmp.Or(view.Why, "The cluster has refused it."); view.Role != access.RoleGuest {
-			page.Text += " " + sentence(cmp.Or(place.Problem, view.Detail))
+			page.Detail = sentence(cmp.Or(place.Problem, view.Detail))
 		}
 	}
 	return page

@@ -113,14 +113,15 @@ func (v visit) wait(w *directory.Workspace, view access.Workspace, place *direct
 		web.WriteJSON(v.w, http.StatusOK, web.Progress{Title: page.Title, Next: address, Probe: origin + access.PresencePath, Proxied: place.Protected})
 		return
 	}
-	if page.Task != nil {
-		// A bookmark would answer with a redirect that the page cannot follow.
-		page.Task.Page = strings.Replace(v.r.URL.RequestURI(), access.OpenPath, waitPath+"/", 1)
-		if wanted.origin != "" {
-			page.Task.Page = v.r.URL.RequestURI()
-		}
-	}
 	v.show(page)
+}
+
+// waitingAt is where a page asks for news. A bookmark would answer with a redirect that the page cannot follow.
+func waitingAt(address *url.URL) string {
+	if rest, isBookmark := strings.CutPrefix(address.RequestURI(), access.OpenPath); isBookmark {
+		return waitPath + "/" + rest
+	}
+	return address.RequestURI()
 }
 
 func (v visit) isPoll() bool { return v.r.Header.Get("Accept") == "application/json" }
