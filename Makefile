@@ -50,7 +50,7 @@ $(APIDIFF):
 BROWSER_TEST = $(WITH_NODE) go test -vet=off -count=1 -timeout 30m -tags apps,browser ./test
 
 test-browser: cluster-tools browser-tools ## Log in with headless Chromium, from PATH or CHROMIUM [SCREENSHOTS=/folder] [TESTFLAGS='-v -scenarios Back']
-	$(BROWSER_TEST) -run '^TestBrowser$$' $(TESTFLAGS)
+	$(BROWSER_TEST) -run '^TestBrowser' $(TESTFLAGS)
 
 test-apps: cluster-tools browser-tools apps ## Work in code-server, JupyterLab and Vite behind the login, in Chromium [TESTFLAGS='-v -scenarios Vite']
 	$(BROWSER_TEST) -run '^TestApps$$' $(TESTFLAGS)

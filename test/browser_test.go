@@ -3,10 +3,17 @@
 package test
 
 import (
+	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/policy"
 )
 
 func TestBrowser(t *testing.T) {
@@ -29,4 +36,78 @@ func TestBrowser(t *testing.T) {
 			})
 		},
 	})
+}
+
+// TestBrowserPortal has people and a suffix of its own, since a login service lists the whole cluster and a catch-all takes every host.
+func TestBrowserPortal(t *testing.T) {
+	const suffix, maya = "portal.test", "access: {owner: maya@example.com}"
+	s := beginStage(t, settings{
+		"suffix": suffix, "grace_period": "0s", "shares.links": "true", "start_url": "https://start.example.com/{{.Namespace}}/{{.Name}}",
+	})
+	editor, preview := s.endpoint("editor", "app", "type: main"), s.endpoint("preview", "app", "")
+	forNoor := fmt.Sprintf("{name: preview, targetPort: %d, secure: true, access: {users: [noor@example.com]}}", s.Ports["app"])
+	_, s.Ports["unlisted"] = freeAddress(t)
+
+	s.publishWith("shop", "access: {owner: maya@example.com, users: [leo@example.com], groups: [payments]}",
+		editor, forNoor, "{name: ssh, targetPort: 22, protocol: tcp, secure: true}")
+	s.publishWith("notes", maya, editor, preview)
+	s.Ports["sidecar"] = int(policy.ProxyPort(s.routing("notes").Status.PodAdditions))
+	for _, name := range []string{"blog", "wiki"} {
+		s.publishWith(name, maya, editor, forNoor)
+		check(t, s.Delete(t.Context(), &discoveryv1.EndpointSlice{ObjectMeta: s.meta(s.service(name).Name)}))
+		s.patch(s.routing(name), "spec: {stopped: true}")
+	}
+	// It is the same site as the login service, so its requests carry that one's cookies.
+	s.publishWith("neighbour", "access: {owner: omar@example.com, users: [leo@example.com, maya@example.com]}, routingSuffix: "+localcluster.OtherSuffix, editor)
+	s.apply("reports", maya, "routingSuffix: example.org", endpoints(editor, forNoor))
+	s.await("reports", v1alpha1.PhaseFailed)
+	s.apply("site", maya, endpoints(editor, web))
+	s.await("site", ready)
+	s.kubectl(`{apiVersion: workspacerouting.io/v1alpha1, kind: WorkspaceShare, metadata: {name: typo}, spec: {routing: site, endpoint: edtior, users: [zed@example.com]}}`, "apply", "-f", "-")
+	s.addUnserved()
+
+	s.kubectl(fmt.Sprintf(catchAllIngress, suffix, s.service("login").Name, s.service("login").Spec.Ports[0].Port), "apply", "-f", "-")
+	for _, name := range []string{"blog", "wiki"} {
+		s.await(name, v1alpha1.PhaseStopped)
+		eventually(t, "the catch-all answers for "+name, func() bool { return fetch(s.client(), s.URLs[name]["editor"]).header.Get("Retry-After") != "" })
+	}
+
+	s.play("portal.test.js", cues{
+		"kubelet": func() { s.bringPolicy("notes") },
+		"start-without-pod": func() {
+			s.patch(s.routing("blog"), "spec: {stopped: false}")
+			s.await("blog", ready)
+		},
+		"run-pod": func() {
+			delete(s.mounts, "blog")
+			s.playKubelet("blog", nil)
+		},
+	})
+}
+
+// catchAllIngress is what the chart makes for Traefik.
+const catchAllIngress = `
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: catch-all
+  annotations: {traefik.ingress.kubernetes.io/router.priority: "1", traefik.ingress.kubernetes.io/router.tls: "true"}
+spec:
+  rules:
+    - host: "*.%s"
+      http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: %s, port: {number: %d}}}}]}
+`
+
+// addUnserved gives Pat one routing more than a page holds, in a namespace that no controller watches. One has markup in its names.
+func (s *stage) addUnserved() {
+	namespace := &corev1.Namespace{}
+	namespace.Name = s.namespace + "-idle"
+	check(s.t, s.Create(s.t.Context(), namespace))
+	elsewhere := *s.world
+	elsewhere.namespace = namespace.Name
+	for i := range 20 {
+		elsewhere.apply(fmt.Sprintf("lab-%02d", i+1), "access: {owner: pat@example.com}", endpoints(web))
+	}
+	elsewhere.apply("odd-"+strings.Repeat("o", 59),
+		`access: {owner: pat@example.com, users: ["<b>bold</b>@example.com"], groups: ['"><img src=x onerror=alert(1)>', `+strings.Repeat("W", 80)+`]}`, endpoints(web))
 }

@@ -11,6 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -27,6 +29,17 @@ var scenarios = flag.String("scenarios", ".", "a pattern for the names of the te
 type stage struct {
 	*logins
 	scene
+	sidecarLog logCounter
+}
+
+// logCounter counts the policies that sidecars have put in force.
+type logCounter struct{ policies atomic.Int32 }
+
+func (c *logCounter) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), "A policy is in force") {
+		c.policies.Add(1)
+	}
+	return len(line), nil
 }
 
 // scene is what a script is told.
@@ -35,6 +48,10 @@ type scene struct {
 	LoginURL    string `json:"loginURL"`
 	SupportURL  string `json:"supportURL"`
 	Certificate string `json:"certificate"`
+	Namespace   string `json:"namespace"`
+	// Program is workspace-routing if the variable AsProgram is set.
+	Program   string `json:"program"`
+	AsProgram string `json:"asProgram"`
 	// URLs are by workspace and endpoint. Ports are free, for the script to start its apps on.
 	URLs  map[string]map[string]string `json:"urls"`
 	Ports map[string]int               `json:"ports"`
@@ -45,16 +62,17 @@ type scene struct {
 // cues are what a script can have done in the cluster.
 type cues map[string]func()
 
-func beginStage(t *testing.T) *stage {
+func beginStage(t *testing.T, more ...settings) *stage {
 	const supportURL = "https://help.example.com/"
-	w := begin(t, withTraefik, settings{
+	w := begin(t, withTraefik, append([]settings{{
 		"suffix": stageSuffix, "allowed_suffixes": localcluster.OtherSuffix, "tls": "router", "default_class": "oidc", "oidc.support_url": supportURL,
-	})
+	}}, more...)...)
 	s := &stage{logins: &logins{world: w, keys: t.TempDir(), mounts: map[string]string{}}, scene: scene{
-		SupportURL: supportURL, Certificate: string(w.router.Certificate), URLs: map[string]map[string]string{}, Ports: map[string]int{},
+		SupportURL: supportURL, Certificate: string(w.router.Certificate), Namespace: w.namespace, Program: w.program, AsProgram: asProgram,
+		URLs: map[string]map[string]string{}, Ports: map[string]int{},
 	}}
 	s.startSidecar = func(directory string) int {
-		return serveOnLoopback(t, must(sidecar.New(t.Context(), directory, slog.New(slog.DiscardHandler)))(t))
+		return serveOnLoopback(t, must(sidecar.New(t.Context(), directory, slog.New(slog.NewTextHandler(&s.sidecarLog, nil))))(t))
 	}
 	w.apply("login", "routingClass: basic", "routingSuffix: "+localcluster.OtherSuffix, endpoints(web))
 	s.LoginURL = w.await("login", ready).Status.MainURL
@@ -97,14 +115,31 @@ func (s *stage) endpoint(name, app, attributes string) string {
 // publish applies a routing of Ana's, and starts its sidecar if it has none. One that is running keeps its policy.
 func (s *stage) publish(name string, list ...string) {
 	s.t.Helper()
-	s.apply(name, "access: {owner: ana@example.com}", endpoints(list...))
+	s.publishWith(name, "access: {owner: ana@example.com}", list...)
+}
+
+// publishWith is publish with other fields of the spec.
+func (s *stage) publishWith(name, fields string, list ...string) {
+	s.t.Helper()
+	s.apply(name, fields, endpoints(list...))
 	s.URLs[name] = urls(s.until(name, "has all its URLs", func(r *routing) bool { return r.Status.Phase == ready && len(urls(r)) == len(list) }))
 	if s.mounts[name] == "" {
 		s.playKubelet(name, nil)
 	}
 	for _, url := range s.URLs[name] {
-		awaitCode(s.t, s.client(), url, http.StatusUnauthorized)
+		if strings.HasPrefix(url, "https:") {
+			awaitCode(s.t, s.client(), url, http.StatusUnauthorized)
+		}
 	}
+}
+
+// bringPolicy plays the kubelet until a sidecar has taken a policy that is new to it.
+func (s *stage) bringPolicy(name string) {
+	before := s.sidecarLog.policies.Load()
+	eventually(s.t, "the sidecar of "+name+" has a new policy", func() bool {
+		s.playKubelet(name, nil)
+		return s.sidecarLog.policies.Load() > before
+	})
 }
 
 // client allows for the router's certificate, which is for another suffix.

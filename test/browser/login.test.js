@@ -2,7 +2,7 @@
 const assert = require("node:assert/strict");
 const { test, before } = require("node:test");
 const { startApp } = require("./app.js");
-const { scene, patience, newTab, fillForm, logIn, loseSession, cue, eventually, screenshot } = require("./stage.js");
+const { scene, patience, newTab, watch, shows, click, open, addFrame, fillForm, logIn, loseSession, cue, eventually, screenshot } = require("./stage.js");
 
 const { shop, blog, growing, outside } = scene.urls;
 const ana = "ana@example.com";
@@ -18,10 +18,7 @@ function scenario(name, run, options) {
   // The limit is for scripts in a page, which Playwright waits for without one.
   test(name, { timeout: 3 * patience }, async (t) => {
     const tab = await newTab(t, { viewport: { width: 800, height: 520 }, ...options });
-    const log = { requests: [], complaints: [] };
-    tab.context().on("request", (request) => log.requests.push(request.url()));
-    tab.context().on("weberror", (thrown) => log.complaints.push(thrown.error().message));
-    tab.context().on("console", (message) => /Content.Security.Policy/i.test(message.text()) && log.complaints.push(message.text()));
+    const log = watch(tab);
     seen.length = 0;
     await run(tab, log);
     assert.deepEqual(log.complaints, []);
@@ -29,24 +26,11 @@ function scenario(name, run, options) {
   });
 }
 
-// shows waits for a heading in a tab or a frame.
-const shows = (where, name) => where.getByRole("heading", { name, exact: true }).waitFor();
-const click = (where, name) => where.getByRole("link", { name, exact: true }).click();
 const atForm = (tab) => shows(tab, "Sign-in");
-const open = (tab, url) => tab.goto(url, { waitUntil: "commit" });
 
 async function isAt(tab, url) {
   await tab.waitForURL(url);
   await shows(tab, hello);
-}
-
-// addFrame returns a new frame once it has loaded, or failed to.
-async function addFrame(tab, src) {
-  const element = await tab.evaluateHandle((src) => {
-    const frame = Object.assign(document.createElement("iframe"), { src, width: 700, height: 400 });
-    return new Promise((resolve) => (document.body.appendChild(frame).onload = () => resolve(frame)));
-  }, src);
-  return element.contentFrame();
 }
 
 async function followLink(tab, href) {
@@ -314,8 +298,7 @@ scenario("without scripts, links lead in and out", async (tab) => {
   await isAt(tab, `${shop.editor}/page`);
 
   await open(tab, scene.loginURL);
-  await screenshot(tab, "login service");
-  await click(tab, "Sign out");
+  await shows(tab, "My workspaces");
   await tab.getByRole("button", { name: "Sign out" }).click();
   await shows(tab, "You are signed out of the login service");
   await screenshot(tab, "signed out without scripts");

@@ -45,12 +45,34 @@ async function newTab(t, options) {
   return profile.newPage();
 }
 
+// watch returns a log of a profile's requests, and of the times that a page threw or broke its content security policy.
+function watch(tab, log = { requests: [], complaints: [] }) {
+  tab.context().on("request", (request) => log.requests.push(request.url()));
+  tab.context().on("weberror", (thrown) => log.complaints.push(thrown.error().message));
+  tab.context().on("console", (message) => /Content.Security.Policy/i.test(message.text()) && log.complaints.push(message.text()));
+  return log;
+}
+
 async function describe(t, tab) {
   for (const frame of tab.frames()) {
     const text = await frame.locator("body").innerText({ timeout: 1000 }).catch(() => "");
     console.log(`${t.name}: ${frame.url().slice(0, 150)} shows ${JSON.stringify(text.slice(0, 500))}`);
   }
   await screenshot(tab, `failed ${t.name}`);
+}
+
+// shows waits for a heading in a tab or a frame.
+const shows = (where, name) => where.getByRole("heading", { name, exact: true }).waitFor();
+const click = (where, name) => where.getByRole("link", { name, exact: true }).click();
+const open = (tab, url) => tab.goto(url, { waitUntil: "commit" });
+
+// addFrame returns a new frame once it has loaded, or failed to.
+async function addFrame(tab, src) {
+  const element = await tab.evaluateHandle((src) => {
+    const frame = Object.assign(document.createElement("iframe"), { src, width: 700, height: 400 });
+    return new Promise((resolve) => (document.body.appendChild(frame).onload = () => resolve(frame)));
+  }, src);
+  return element.contentFrame();
 }
 
 // fillForm gets through the provider's form and the consent page that it shows each person once.
@@ -87,8 +109,8 @@ async function screenshot(tab, name) {
   if (!process.env.SCREENSHOTS) return;
   for (const colorScheme of ["dark", "light"]) {
     await tab.emulateMedia({ colorScheme });
-    await tab.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name.replaceAll(/\W+/g, "-")}-${colorScheme}.png`) });
+    await tab.screenshot({ fullPage: true, path: path.join(process.env.SCREENSHOTS, `${name.replaceAll(/\W+/g, "-")}-${colorScheme}.png`) });
   }
 }
 
-module.exports = { scene, patience, newTab, fillForm, logIn, loseSession, cue, eventually, screenshot };
+module.exports = { scene, patience, newTab, watch, shows, click, open, addFrame, fillForm, logIn, loseSession, cue, eventually, screenshot };
