@@ -13,8 +13,8 @@ import (
 
 // wish is what a bookmark or a workspace's own URL asks for.
 type wish struct {
-	// target is empty for the main endpoint, and path for the endpoint's own.
-	target, path string
+	// target is empty for the main endpoint, and path for the endpoint's own, to which query is then added.
+	target, path, query string
 	// origin is one that the visitor has come from.
 	origin string
 }
@@ -23,13 +23,13 @@ type wish struct {
 func wishIn(address *url.URL) wish {
 	parts := append(strings.SplitN(address.EscapedPath(), "/", 6), "", "")
 	target, _ := url.PathUnescape(parts[4])
-	w := wish{target: target}
-	if address.RawQuery != "" {
-		w.path = "/" + parts[5] + "?" + address.RawQuery
-	} else if parts[5] != "" {
-		w.path = "/" + parts[5]
+	switch {
+	case parts[5] == "":
+		return wish{target: target, query: address.RawQuery}
+	case address.RawQuery == "":
+		return wish{target: target, path: "/" + parts[5]}
 	}
-	return w
+	return wish{target: target, path: "/" + parts[5] + "?" + address.RawQuery}
 }
 
 // placeFor returns the place that a wish is for, if the visitor may open it.
@@ -62,6 +62,7 @@ func destination(w *directory.Workspace, place *directory.Place, wanted wish) (a
 		origin = wanted.origin
 	}
 	if wanted.path == "" {
+		u.RawQuery = strings.Trim(u.RawQuery+"&"+wanted.query, "&")
 		return u.String(), origin
 	}
 	return origin + access.Path(wanted.path), origin
