@@ -1,0 +1,52 @@
+package render_test
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
+)
+
+func TestSharesChangeOnlyThePolicyAndTheirOwnRoutes(t *testing.T) {
+	routing, cfg := m.Routing(t, m.Login+m.Endpoints(m.Secure)), m.Config(t, "url_file=true")
+	plain, shared, refused := m.Render(routing, cfg), m.Render(routing, cfg), m.Render(routing, cfg)
+	m.AddShares(shared, m.Share(t, "a", "endpoint: web, users: [bo]"), m.Share(t, "b", "port: 5173"), m.Share(t, "c", "port: 5173, users: [cy]"), m.Share(t, "d", "port: 8080"))
+	m.AddShares(refused, m.Share(t, "d", "port: 8080"))
+
+	text := func(r *render.Rendering) []byte { return r.PolicySecret().Data[access.PolicyFile] }
+	if diff := cmp.Diff(string(text(plain)), string(text(refused))); diff != "" {
+		t.Errorf("a share that is refused changes the policy:\n%s", diff)
+	}
+	if diff := cmp.Diff(plain.PodAdditions, shared.PodAdditions) + cmp.Diff(plain.URLs(), shared.URLs()); diff != "" {
+		t.Errorf("shares change the pod or the URLs:\n%s", diff)
+	}
+
+	port, ports := shared.Port(5173), shared.Desired(render.Running, child.Seen{}).Ports
+	if len(ports) != 1 || ports[0].Endpoint != port || !shared.IsPortRoute(ports[0].ID) || shared.IsPortRoute(child.IDOf(shared.Endpoints[0].Route)) || shared.Port(8080) != nil {
+		t.Fatalf("the ports' routes are %+v", ports)
+	}
+	if !port.Protected || port.Backend != shared.Endpoints[0].Backend {
+		t.Errorf("the port's route leads to %+v, and not to the proxy", port.Backend)
+	}
+	var policy access.Policy
+	if err := json.Unmarshal(text(shared), &policy); err != nil || !slices.Contains(policy.Origins, port.Origin) {
+		t.Errorf("the origins are %v: %v", policy.Origins, err)
+	}
+	var admitted []string
+	for _, user := range []string{"ana@example.com", "bo", "cy"} {
+		for _, e := range []*render.Endpoint{shared.Endpoints[0], port} {
+			if _, is := policy.AdmitsUntil(access.Identity{User: user}, access.HostHashAt(e.Origin), m.SharedAt); is {
+				admitted = append(admitted, user+" at "+e.Name)
+			}
+		}
+	}
+	if diff := cmp.Diff([]string{"ana@example.com at web", "ana@example.com at 5173", "bo at web", "cy at 5173"}, admitted); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
