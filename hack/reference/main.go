@@ -1,4 +1,4 @@
-// Command reference writes the tables of fields in docs/resource.md from the CRD, and the chart's copy of the routers.
+// Command reference writes the tables of fields in the manual from the CRDs, and the chart's copy of the routers.
 package main
 
 import (
@@ -16,16 +16,14 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-const page = "docs/resource.md"
-
 func main() {
-	if err := errors.Join(writeFields(), writeRouters()); err != nil {
+	if err := errors.Join(writeFields("workspaceroutings", "docs/resource.md"), writeFields("workspaceshares", "docs/sharing.md"), writeRouters()); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func writeFields() error {
-	text, err := os.ReadFile("config/crd/workspacerouting.io_workspaceroutings.yaml")
+func writeFields(resource, page string) error {
+	text, err := os.ReadFile("config/crd/workspacerouting.io_" + resource + ".yaml")
 	if err != nil {
 		return err
 	}
