@@ -2,15 +2,20 @@ package status
 
 import (
 	"cmp"
+	"fmt"
+	"net/mail"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
 // Served is how a pass has left a routing, as its shares see it. Only a share that is in force needs it.
@@ -40,9 +45,17 @@ func (s Served) OfShare(v share.Verdict) v1alpha1.WorkspaceShareStatus {
 	if asked := v.Spec.ExpiresAt; asked != nil && asked.Unix() > v.Until.Unix() {
 		found = append(found, finding{noted, v1alpha1.ReasonReady, "it ends before spec.expiresAt, since shares.max_duration is " + s.Rendering.Config.Shares.MaxDuration.String()})
 	}
+	if at := slices.IndexFunc(v.Spec.Users, isNoAddress); at >= 0 && s.Rendering.Config.OIDC.Identity != config.IdentityName {
+		found = append(found, finding{noted, v1alpha1.ReasonReady, fmt.Sprintf("%q lets nobody in, since it is not one email address", v.Spec.Users[at])})
+	}
 	phase, why := found.worst()
 	status.Phase, status.Message = v1alpha1.SharePhase(phase), why.message
 	return status
+}
+
+func isNoAddress(user string) bool {
+	address, err := mail.ParseAddress(user)
+	return !strings.HasPrefix(user, access.AccountPrefix) && (err != nil || address.Address != user)
 }
 
 func awaiting(what string) findings {

@@ -14,7 +14,7 @@ import (
 )
 
 func TestOfShare(t *testing.T) {
-	const endpoint, port = "endpoint: web, users: [bo]", "port: 5173"
+	const endpoint, port = "endpoint: web, users: [bo@example.com, 'system:serviceaccount:ci:robot']", "port: 5173"
 	type world struct {
 		share      *v1alpha1.WorkspaceShare
 		web, route *routev1.Route
@@ -29,6 +29,8 @@ func TestOfShare(t *testing.T) {
 	}{
 		{"an endpoint", endpoint, nil, `Ready Ready https://\S*web\S* $`},
 		{"past the cap", endpoint + `, expiresAt: "2999-01-01T00:00:00Z"`, nil, `Ready Ready https.*max_duration is 168h`},
+		{"a name that is no address", "endpoint: web, users: [bo]", nil, `Ready Ready https.*"bo" lets nobody in`},
+		{"two addresses as one", "endpoint: web, users: ['bo@example.com, cy@example.com']", nil, `Ready Ready https.*lets nobody in`},
 		{"ended", endpoint + `, expiresAt: "2020-01-01T00:00:00Z"`, nil, `Ready Expired  it ended`},
 		{"refused", "port: 8080", nil, `Ready Failed  port 8080`},
 		{"an endpoint with no URL yet", endpoint, func(w *world) { w.web.Status.Ingress = nil }, `Preparing Preparing  .*no URL yet`},
