@@ -170,12 +170,18 @@ func TestTokensLetProgramsIn(t *testing.T) {
 		return strings.Contains(l.exchangeToken(c, gone, ide).body, "may have been deleted")
 	})
 
-	for deadline := time.Now().Add(patience); got.code != http.StatusTooManyRequests && time.Now().Before(deadline); {
-		got = l.exchangeToken(c, credential.Token, ide)
+	flood := func(subject, caller string) {
+		var got answer
+		for deadline := time.Now().Add(patience); got.code != http.StatusTooManyRequests && time.Now().Before(deadline); {
+			got = l.exchangeToken(c, subject, ide)
+		}
+		isRefused(t, "a flood", got, http.StatusTooManyRequests, "too many requests from "+caller, "10 a second")
+		equal(t, "Retry-After", got.header.Get("Retry-After"), "1")
 	}
-	isRefused(t, "a flood", got, http.StatusTooManyRequests, "too many requests from ana@example.com", "10 a second")
-	equal(t, "Retry-After", got.header.Get("Retry-After"), "1")
+	flood(credential.Token, "ana@example.com")
 	equal(t, "another caller meanwhile", l.exchangeToken(c, agentToken, ide).code, http.StatusOK)
+	// It has a limit of its own only if the login service has read the cluster's keys.
+	flood(agentToken, agentName)
 
 	at := " workspace=" + l.namespace + "/shop origin=" + ide
 	contains(t, l.log(), "msg=Token user=ana@example.com"+at, "msg=Token user="+agentName+at,

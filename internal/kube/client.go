@@ -125,3 +125,8 @@ func (c *Client) IsCurrent(ctx context.Context, object client.Object) (bool, err
 	live, err := c.Metadata(ctx, kinds.Of(object), client.ObjectKeyFromObject(object))
 	return err == nil && live.ResourceVersion == object.GetResourceVersion(), client.IgnoreNotFound(err)
 }
+
+// AccountKeys returns, as a JWKS, the public keys of ServiceAccounts' tokens. Every ServiceAccount may read them.
+func (c *Client) AccountKeys(ctx context.Context) ([]byte, error) {
+	return c.raw.Get().AbsPath("/openid/v1/jwks").SetHeader("Accept", "application/jwk-set+json").DoRaw(ctx)
+}

@@ -120,6 +120,10 @@ func (f *flow) decideOnLink(secret string) error {
 	if err := f.checkRequest(); err != nil {
 		return err
 	}
+	// Loading a large routing costs a request, which a stranger must not be able to cause.
+	if !f.workspaces.HasLink(access.LinkDigest(secret)) {
+		return refusalNoLink
+	}
 	w, err := f.load()
 	if err != nil {
 		return err

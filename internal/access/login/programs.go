@@ -28,9 +28,9 @@ type allowance struct{ rate, burst int }
 
 var (
 	eachCaller = allowance{10, 100}
-	// allNewcomers is for tokens that we have yet to see pass a review, and so bounds what strangers cost the API server.
-	allNewcomers = allowance{50, 500}
-	allRefused   = allowance{10, 100}
+	// allUnproved is for tokens that no known key has signed, and so bounds what strangers cost the API server.
+	allUnproved = allowance{50, 500}
+	allRefused  = allowance{10, 100}
 )
 
 func (a allowance) limiter() *rate.Limiter { return rate.NewLimiter(rate.Limit(a.rate), a.burst) }
@@ -42,26 +42,30 @@ func (a allowance) failure(who string) *access.Failure {
 	}
 }
 
-// reviewer has the API server fill in a review's status.
-type reviewer func(context.Context, *authenticationv1.TokenReview) error
+// accounts is what the cluster knows of ServiceAccounts.
+type accounts interface {
+	AccountKeys(context.Context) jose.JSONWebKeySet
+	Review(context.Context, *authenticationv1.TokenReview) error
+}
 
 // programs finds out who is behind a terminal's credential or a ServiceAccount's token.
 // Routers hide addresses, so the limits go by what a caller has proved. Strangers cannot use up those of the others.
 type programs struct {
-	review             reviewer
-	newcomers, refused *rate.Limiter
-	// limiters are by user. Accounts has the user of each token that has passed a review, by its digest.
-	limiters, accounts *lru.Cache
+	accounts          accounts
+	unproved, refused *rate.Limiter
+	// limiters are by user.
+	limiters *lru.Cache
 }
 
-func newPrograms(review reviewer) *programs {
-	return &programs{review: review, newcomers: allNewcomers.limiter(), refused: allRefused.limiter(), limiters: lru.New(maxCallers), accounts: lru.New(maxCallers)}
+func newPrograms(cluster accounts) *programs {
+	return &programs{accounts: cluster, unproved: allUnproved.limiter(), refused: allRefused.limiter(), limiters: lru.New(maxCallers)}
 }
 
 // caller has no end if it is a ServiceAccount, which is reviewed each time.
 type caller struct {
 	access.Identity
-	until time.Time
+	until    time.Time
+	authTime int64
 }
 
 // identify names the caller even if it refuses them, as far as that is proved.
@@ -84,6 +88,14 @@ func (p *programs) identify(ctx context.Context, c cookies, subject string, life
 	case claims.Expiry != nil && claims.Expiry.Time().Before(time.Now()):
 		return caller{}, invalidRequest("the ServiceAccount's token has expired; read its file again")
 	}
+	if parsed.Claims(p.accounts.AccountKeys(ctx)) != nil {
+		// The cluster may have a new key, or may not show us any.
+		if !p.unproved.Allow() {
+			return caller{}, allUnproved.failure("callers with an unknown token")
+		}
+	} else if err := p.count(claims.Subject); err != nil {
+		return caller{Identity: access.Identity{User: claims.Subject}}, err
+	}
 	return p.identifyAccount(ctx, subject, audiences)
 }
 
@@ -94,29 +106,18 @@ func (p *programs) identifyPerson(c cookies, credential string, lifetime time.Du
 	if err != nil || time.Until(until) < time.Second {
 		return caller{}, invalidRequest("the login has expired or is not known here; run: workspace-routing auth login %s", c.origin)
 	}
-	return caller{who.Identity, until}, p.count(who.User)
+	return caller{who.Identity, until, who.AuthTime}, p.count(who.User)
 }
 
 func (p *programs) identifyAccount(ctx context.Context, token string, audiences []string) (caller, error) {
-	digest := access.Digest(token)
-	known, seen := p.accounts.Get(digest)
-	if user, _ := known.(string); seen {
-		if err := p.count(user); err != nil {
-			return caller{Identity: access.Identity{User: user}}, err
-		}
-	} else if !p.newcomers.Allow() {
-		return caller{}, allNewcomers.failure("new tokens")
-	}
 	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: audiences}}
-	if err := p.review(ctx, review); err != nil {
+	if err := p.accounts.Review(ctx, review); err != nil {
 		return caller{}, fmt.Errorf("review a token: %w", err)
 	}
 	user, err := accountIn(review)
 	if err != nil {
-		p.accounts.Remove(digest)
 		return caller{}, err
 	}
-	p.accounts.Add(digest, user)
 	// It gets none of its groups: system:authenticated would be a trap in an access list.
 	return caller{Identity: access.Identity{User: user, ByName: true}}, nil
 }

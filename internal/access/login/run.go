@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/workspace-routing/workspace-routing/internal/access/login/directory"
@@ -35,10 +34,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		return err
 	}
 	workspaces := directory.New(client)
-	review := func(ctx context.Context, review *authenticationv1.TokenReview) error {
-		return client.Create(ctx, review)
-	}
-	s, err := newServer(options, workspaces, review, logr.FromContextOrDiscard(ctx))
+	s, err := newServer(options, workspaces, workspaces, logr.FromContextOrDiscard(ctx))
 	if err != nil {
 		return err
 	}

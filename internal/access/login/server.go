@@ -23,6 +23,7 @@ const callbackPath = "/callback"
 type workspaces interface {
 	Has(origin string) bool
 	At(ctx context.Context, origin string) (*directory.Workspace, error)
+	HasLink(digest string) bool
 	OriginOf(name string) string
 	GroupsInUse(groups []string) []string
 	IsCurrent() bool
@@ -40,7 +41,7 @@ type server struct {
 }
 
 // newServer reports every problem with the options.
-func newServer(options Options, workspaces workspaces, review reviewer, log logr.Logger) (*server, error) {
+func newServer(options Options, workspaces workspaces, cluster accounts, log logr.Logger) (*server, error) {
 	origin, urlErr := naming.HTTPSOrigin(options.URL)
 	if urlErr != nil {
 		urlErr = fmt.Errorf("--url: %w", urlErr)
@@ -51,7 +52,7 @@ func newServer(options Options, workspaces workspaces, review reviewer, log logr
 	if err := errors.Join(urlErr, providerErr, keysErr, defaultsErr); err != nil {
 		return nil, err
 	}
-	s := &server{origin: origin, keysDirectory: options.SigningKeys, provider: provider, workspaces: workspaces, programs: newPrograms(review), record: newRecord(log), log: log}
+	s := &server{origin: origin, keysDirectory: options.SigningKeys, provider: provider, workspaces: workspaces, programs: newPrograms(cluster), record: newRecord(log), log: log}
 	s.settings.Store(defaults)
 	return s, nil
 }

@@ -31,6 +31,7 @@ type oneWorkspace struct {
 }
 
 func (d *oneWorkspace) Has(origin string) bool        { return slices.Contains(d.Origins, origin) }
+func (d *oneWorkspace) HasLink(string) bool           { return true }
 func (d *oneWorkspace) IsCurrent() bool               { return !d.behind }
 func (d *oneWorkspace) GroupsInUse([]string) []string { return nil }
 

@@ -4,6 +4,7 @@ package shares
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,12 +27,12 @@ type Store struct {
 }
 
 // New takes the verbs that its user needs besides list and watch.
-// Index, which may be nil, gives one more key for Find.
-func New(c *kube.Client, index func(*v1alpha1.WorkspaceShare) string, verbs ...string) *Store {
+// Index, which may be nil, gives more keys for Find.
+func New(c *kube.Client, index func(*v1alpha1.WorkspaceShare) []string, verbs ...string) *Store {
 	keys := func(e *Entry) []string {
 		keys := []string{RoutingOf(e).String()}
-		if index != nil && index(e.Value) != "" {
-			keys = append(keys, index(e.Value))
+		if index != nil {
+			keys = append(keys, index(e.Value)...)
 		}
 		return keys
 	}
@@ -46,9 +47,16 @@ func keep(s *v1alpha1.WorkspaceShare, err error) *v1alpha1.WorkspaceShare {
 		// What could not be read may be its end.
 		s.Spec.ExpiresAt = &metav1.Time{Time: time.Unix(0, 0)}
 	}
-	owner, tied := s.Annotations[share.AnnotationOwner]
-	if s.Labels, s.Annotations = nil, nil; tied {
-		s.Annotations = map[string]string{share.AnnotationOwner: owner}
+	// Users can make metadata as large as they like, so only what decides anything is kept.
+	all := s.ObjectMeta
+	s.ObjectMeta = metav1.ObjectMeta{
+		Namespace: all.Namespace, Name: all.Name, UID: all.UID, ResourceVersion: all.ResourceVersion, Generation: all.Generation, CreationTimestamp: all.CreationTimestamp,
+	}
+	if owner, tied := all.Annotations[share.AnnotationOwner]; tied {
+		s.Annotations = map[string]string{share.AnnotationOwner: fmt.Sprintf("%.321s", owner)}
+	}
+	if len(all.OwnerReferences) > 0 {
+		s.OwnerReferences = []metav1.OwnerReference{{}}
 	}
 	return s
 }

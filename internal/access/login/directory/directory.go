@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,6 +25,8 @@ import (
 const (
 	// maxNameBytes bounds the names by which a routing is listed. Those past it get in all the same.
 	maxNameBytes = 32 << 10
+	// maxReads bounds the memory for routings that are too large to keep.
+	maxReads = 4
 	// The CRD of shares may be installed after us.
 	recheckShares = 30 * time.Second
 )
@@ -34,6 +37,8 @@ type Directory struct {
 	routings *kube.Store[kept]
 	shares   *shares.Store
 	config   atomic.Pointer[config.Config]
+	reading  *semaphore.Weighted
+	issuer   issuer
 }
 
 // kept is empty for a routing that is nothing to any of our people.
@@ -47,18 +52,22 @@ type kept struct {
 
 // New returns a directory that is empty until it is started. No share counts until it is configured.
 func New(c *kube.Client) *Directory {
-	portHash := func(s *v1alpha1.WorkspaceShare) string {
-		if s.Spec.Port == 0 {
-			return ""
-		}
-		return access.HostHashAt(s.Status.URL)
-	}
 	d := &Directory{
-		client: c, shares: shares.New(c, portHash, "create", "delete"),
+		client: c, shares: shares.New(c, shareKeys, "create", "delete"), reading: semaphore.NewWeighted(maxReads),
 		routings: kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, keep, func(e *kube.Entry[kept]) []string { return e.Value.hashes }),
 	}
 	d.Configure(&config.Config{})
 	return d
+}
+
+func shareKeys(s *v1alpha1.WorkspaceShare) (keys []string) {
+	if s.Spec.Port != 0 && s.Status.URL != "" {
+		keys = append(keys, access.HostHashAt(s.Status.URL))
+	}
+	if s.Spec.LinkDigest != "" {
+		keys = append(keys, strings.ToLower(s.Spec.LinkDigest))
+	}
+	return keys
 }
 
 func keep(routing *v1alpha1.WorkspaceRouting, err error) kept {
@@ -142,6 +151,11 @@ func (d *Directory) Has(origin string) bool {
 	return origin != "" && d.find(access.HostHashAt(origin), origin) != nil
 }
 
+// HasLink reports whether any share has a link's digest. It makes no request.
+func (d *Directory) HasLink(digest string) bool {
+	return d.config.Load().Shares.Links && len(d.shares.Find(digest)) > 0
+}
+
 // At returns the workspace that an origin is or was for, or nil. Only its Origins say whether it still is.
 func (d *Directory) At(ctx context.Context, origin string) (*Workspace, error) {
 	hash := access.HostHashAt(origin)
@@ -156,6 +170,12 @@ func (d *Directory) Named(ctx context.Context, key client.ObjectKey) (*Workspace
 func (d *Directory) load(ctx context.Context, e *kube.Entry[kept]) (*Workspace, error) {
 	if e == nil || e.Value.isEmpty() {
 		return nil, nil
+	}
+	if e.Value.packed == nil {
+		if err := d.reading.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer d.reading.Release(1)
 	}
 	routing := &v1alpha1.WorkspaceRouting{}
 	if err := d.client.Load(ctx, e.Key, e.Value.packed, routing); err != nil {
