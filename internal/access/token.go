@@ -57,6 +57,8 @@ type Grant struct {
 // Token tells the proxy at one origin, its audience, who is running a program.
 type Token struct {
 	Identity
+	// AuthTime is the provider's last word on a person, in Unix seconds.
+	AuthTime int64     `json:"authTime,omitempty"`
 	Decision *Decision `json:"decision,omitempty"`
 }
 

@@ -89,6 +89,7 @@ func (x *exchange) issue(who caller, origin string) (access.Issued, error) {
 	if err != nil {
 		return access.Issued{}, err
 	}
+	token.AuthTime = who.authTime
 	// A decision overrules the sidecar's policy, so it must not come from a cache that has fallen behind.
 	if !x.workspaces.IsCurrent() {
 		token.Decision = nil
@@ -117,6 +118,9 @@ func newIssued(user string, lasts time.Duration) access.Issued {
 func tokenFor(who access.Identity, w *directory.Workspace, origin string, now time.Time) (access.Token, error) {
 	hash := access.HostHashAt(origin)
 	unknown := invalidTarget("%s has no access to a workspace at %.300s: the address is wrong, or its owner has to add that name", who.User, origin)
+	if !access.IsReserved(who.User) {
+		unknown.Description += "; if you have joined a group since your login, log in again"
+	}
 	if w == nil {
 		return access.Token{}, unknown
 	}

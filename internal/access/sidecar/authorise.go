@@ -13,7 +13,9 @@ func authorise(s *state, w http.ResponseWriter, r *http.Request, v *visit) bool 
 	if s.Admits(v.Identity, v.hostHash) {
 		return true
 	}
-	if !v.byToken {
+	if v.byToken {
+		s.logRefusedToken(v, "The policy does not name its holder.")
+	} else {
 		web.SetCookie(w, access.SessionCookie, "", 0)
 	}
 	if web.IsNavigation(r) && !v.byToken && v.Link == "" {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/time/rate"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
@@ -79,7 +80,7 @@ func keysClient(status int) *http.Client {
 
 // testState has apps that answer 418.
 func testState() *state {
-	p := &Sidecar{log: slog.New(slog.DiscardHandler)}
+	p := &Sidecar{log: slog.New(slog.DiscardHandler), refusalLines: rate.NewLimiter(rate.Inf, 0)}
 	p.upstream = p.newUpstream()
 	p.upstream.Transport = roundTripper(teapot)
 	p.sources.files = &files{key: key, client: keysClient(http.StatusOK), stored: access.Policy{

@@ -11,11 +11,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/workspace-routing/workspace-routing/internal/access/web"
 )
 
 // errAccessEnded is still a cancellation, which is nothing to log about an app.
-var errAccessEnded = fmt.Errorf("access has ended: %w", context.Canceled)
+var errAccessEnded = fmt.Errorf("access has been taken away or has expired, or the login is too old: %w", context.Canceled)
 
 // Sidecar lets the people in its policy through to the ports of its own pod.
 type Sidecar struct {
@@ -27,8 +29,9 @@ type Sidecar struct {
 	ledger ledger
 	keys   keyCache
 	// upstream's transport reaches the ports of the pod.
-	upstream *httputil.ReverseProxy
-	checking sync.Mutex
+	upstream     *httputil.ReverseProxy
+	checking     sync.Mutex
+	refusalLines *rate.Limiter
 
 	mu     sync.Mutex
 	active map[*visit]context.CancelCauseFunc
@@ -54,7 +57,7 @@ var chain = []link{resolve, serveOwnPaths, guardTunnel, answerPreflight, authent
 
 // New reads the policy and the session key from a directory, and follows changes to them until ctx ends.
 func New(ctx context.Context, directory string, log *slog.Logger) (*Sidecar, error) {
-	p := &Sidecar{log: log, started: time.Now(), sources: sources{directory: directory}, active: map[*visit]context.CancelCauseFunc{}}
+	p := &Sidecar{log: log, started: time.Now(), refusalLines: rate.NewLimiter(1, 100), sources: sources{directory: directory}, active: map[*visit]context.CancelCauseFunc{}}
 	p.upstream = p.newUpstream()
 	if err := p.reload(); err != nil {
 		return nil, err

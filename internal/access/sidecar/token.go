@@ -3,6 +3,7 @@ package sidecar
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -58,16 +59,28 @@ func (s *state) authenticateToken(w http.ResponseWriter, r *http.Request, v *vis
 		s.fail(w, r, "fetch the login service's keys", v.origin+"/", keys.err)
 		return false
 	case err != nil:
+		s.logRefusedToken(v, whyRefused(err))
 		s.challenge(w, r, s.pageNeedsToken(v.origin, whyRefused(err)))
 		return false
 	}
-	// A connection outlasts its token, as it would a session's renewal.
-	v.byToken, v.session = true, session{Login: access.Login{Identity: who.Identity}, expiry: time.Now().Add(maxAgeOf(&s.Policy))}
+	// A connection outlasts its token, but not the session that a browser would have had.
+	since := time.Now()
+	if who.AuthTime != 0 && who.AuthTime < since.Unix() {
+		since = time.Unix(who.AuthTime, 0)
+	}
+	v.byToken, v.session = true, session{Login: access.Login{Identity: who.Identity}, expiry: since.Add(maxAgeOf(&s.Policy))}
 	if !s.Admits(who.Identity, v.hostHash) {
 		v.amended = s.heed(who.Identity, who.Decision)
 		v.target = v.amended.targetAt(v.origin)
 	}
 	return true
+}
+
+// logRefusedToken leaves lines out in a flood, which anyone can send.
+func (p *Sidecar) logRefusedToken(v *visit, cause string) {
+	if p.refusalLines.Allow() {
+		p.log.Info("Token refused", "user", v.User, "origin", fmt.Sprintf("%.300s", v.origin), "cause", cause)
+	}
 }
 
 func whyRefused(err error) string {

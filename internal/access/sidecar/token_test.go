@@ -3,6 +3,7 @@ package sidecar
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -65,12 +66,33 @@ func TestWhichTokensGetIn(t *testing.T) {
 		{"nonsense, with a cookie", "x", cookie, 401, "workspace-routing token " + ideOrigin},
 	} {
 		s := testState()
-		s.readAt = time.Now().Add(-20 * time.Second)
+		var log strings.Builder
+		s.readAt, s.log = time.Now().Add(-20*time.Second), slog.New(slog.NewTextHandler(&log, nil))
 		w := askWithToken(s, ideOrigin, tc.token, tc.headers...)
 		equal(t, tc.name, w.Code, tc.status)
 		equal(t, tc.name+": says why, is marked, sets cookies",
 			[]bool{strings.Contains(w.Body.String(), tc.says), w.Header().Get(access.RefusalHeader) != "", w.Header().Get("Set-Cookie") != ""}, []bool{true, tc.status != 418, false})
+		equal(t, tc.name+": the log has a refusal, and the token",
+			[]bool{strings.Contains(log.String(), "Token refused"), strings.Contains(log.String(), "eyJ")}, []bool{tc.status != 418, false})
 	}
+}
+
+func TestAConnectionLastsNoLongerThanASessionWould(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, now := testState(), time.Now()
+		for name, tc := range map[string]struct {
+			authTime int64
+			since    time.Time
+		}{
+			"a person":                 {now.Add(-time.Minute).Unix(), now.Add(-time.Minute)},
+			"a ServiceAccount":         {0, now},
+			"a clock that is too fast": {now.Add(time.Hour).Unix(), now},
+		} {
+			token, v := signedAs(t, published, access.TokenType, ideOrigin, time.Minute, access.Token{Identity: ana, AuthTime: tc.authTime}), &visit{target: target{origin: ideOrigin}}
+			try(t, authenticate, s, newRequest(http.MethodGet, ideOrigin, access.TokenHeader, token), v)
+			equal(t, name, v.expiry.Sub(tc.since), maxAgeOf(&s.Policy))
+		}
+	})
 }
 
 func TestKeysForTokensAreFetchedSeldom(t *testing.T) {
