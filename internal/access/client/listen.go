@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
-	"net/url"
 	"strconv"
 	"strings"
 	"sync"
@@ -102,27 +101,23 @@ func (e *Endpoint) serveTunnels(ctx context.Context, listener net.Listener, repo
 	for {
 		connection, err := listener.Accept()
 		if err != nil {
+			// Those that are open go on, and new ones should not hang meanwhile.
+			if listener.Close(); ctx.Err() == nil {
+				report(err)
+			}
 			return err
 		}
 		open.Go(func() {
 			defer connection.Close()
 			t, err := e.Dial(ctx)
 			if err == nil {
-				err = t.Carry(ctx, connection.(*net.TCPConn))
+				err = t.Carry(ctx, &screened{TCPConn: connection.(*net.TCPConn), report: report})
 			}
 			if err != nil && ctx.Err() == nil {
 				report(err)
 			}
 		})
 	}
-}
-
-// isLocal reports whether a request comes from a program, or from a page that we have served.
-// The sidecar takes a token for the holder's wish, so it is for us to keep other pages out, also under a rebound name.
-func isLocal(r *http.Request) bool {
-	site, from := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
-	isOwn := (site == "" || site == "none" || site == "same-origin") && (from == "" || from == "http://"+r.Host)
-	return isOwn && isLoopback((&url.URL{Host: r.Host}).Hostname())
 }
 
 func (e *Endpoint) proxy(report func(error)) http.Handler {

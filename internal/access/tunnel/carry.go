@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -65,7 +64,7 @@ func (t *Tunnel) Carry(ctx context.Context, near Stream) error {
 }
 
 func (c *carrier) setLinger(seconds int) {
-	if connection, is := c.near.(*net.TCPConn); is {
+	if connection, is := c.near.(interface{ SetLinger(int) error }); is {
 		_ = connection.SetLinger(seconds)
 	}
 }
