@@ -25,10 +25,9 @@ func (p *Portal) CatchAll(w http.ResponseWriter, r *http.Request) bool {
 	if !p.isWorkspaceHost(r.Host) {
 		return false
 	}
-	if web.IsPageLoad(r) {
+	if web.IsPageLoad(r) && r.URL.Path != access.LinkPath {
 		path := r.URL.RequestURI()
-		// A link's secret stays out of the provider's state.
-		if len(url.QueryEscape(path)) > maxPath || r.URL.Path == access.LinkPath {
+		if len(url.QueryEscape(path)) > maxPath {
 			path = "/"
 		}
 		web.Redirect(w, p.Origin+waitPath+"?"+url.Values{paramURL: {"https://" + r.Host + path}}.Encode())
@@ -37,8 +36,10 @@ func (p *Portal) CatchAll(w http.ResponseWriter, r *http.Request) bool {
 	// Not 404: the DevWorkspace Operator takes that for an editor that is up. The page that waits has to read the status.
 	w.Header().Set("Access-Control-Allow-Origin", "*")
 	w.Header().Set("Retry-After", "5")
-	w.Header().Set("Cache-Control", "no-store")
-	http.Error(w, "No workspace answers at this address. It may be stopped or starting, or may not exist.", http.StatusServiceUnavailable)
+	// The holder of a link gets this too, since they have no account to log in with.
+	web.Site{}.Write(w, r, web.Page{
+		Status: http.StatusServiceUnavailable, Title: "No workspace answers at this address", Text: "It may be stopped or starting, or may not exist.",
+	})
 	return true
 }
 
