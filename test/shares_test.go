@@ -389,6 +389,19 @@ func TestAShareStaysWithItsOwner(t *testing.T) {
 	w.loggedNoError()
 }
 
+func TestSharesOfAnotherControllersRoutingAreOnlyCleanedUp(t *testing.T) {
+	w := begin(t, kubernetes, noRouter, loginOnPaper, settings{"grace_period": "1s"})
+	w.apply("shop", owner, "routingClass: theirs", endpoints(secure))
+	w.createShare("lasting", "shop", shareWithBo)
+	w.createShare("brief", "shop", shareWithBo)
+	w.endShareAt("brief", time.Now())
+	w.awaitShareGone("brief")
+	left := w.allShares()
+	equal(t, "shares that are left", len(left), 1)
+	equal(t, "its status", left[0].Status, v1alpha1.WorkspaceShareStatus{})
+	w.loggedNoError()
+}
+
 func TestBadSharesAreRefusedWhenApplied(t *testing.T) {
 	t.Parallel()
 	w := prepare(t, kubernetes)

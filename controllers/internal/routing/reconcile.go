@@ -28,8 +28,10 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		var strays settled
 		if entry == nil {
 			strays = r.settleStrays(ctx, key, cfg)
-			logOnce(ctx, strays.err, "")
+		} else {
+			strays = r.settleForeign(ctx, key, cfg)
 		}
+		logOnce(ctx, strays.err, "")
 		return r.next(request, strays.wake, strays.err != nil), nil
 	}
 

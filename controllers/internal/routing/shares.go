@@ -31,6 +31,7 @@ type settled struct {
 
 // settleShares ties, reports on and deletes shares. The routing is nil if there is none.
 func (r *Controller) settleShares(ctx context.Context, routing *v1alpha1.WorkspaceRouting, verdicts []share.Verdict, served status.Served, now time.Time) (result settled) {
+	tried := 0
 	for _, v := range verdicts {
 		if now.Before(v.Until) {
 			result.wake = lifecycle.Earliest(result.wake, v.Until)
@@ -39,10 +40,13 @@ func (r *Controller) settleShares(ctx context.Context, routing *v1alpha1.Workspa
 			result.wake = lifecycle.Earliest(result.wake, v.Discard)
 		}
 		// One that the API server refuses must not keep the others waiting, but one that hangs must not be repeated.
-		if len(result.writes) >= maxShareWrites || kube.IsTimeout(result.err) {
+		if tried == maxShareWrites || kube.IsTimeout(result.err) {
 			continue
 		}
 		writes, err := r.settleShare(ctx, routing, v, served, now)
+		if len(writes) > 0 || err != nil {
+			tried++
+		}
 		if result.writes = append(result.writes, writes...); kube.IgnoreRoutine(err) != nil {
 			result.err = fmt.Errorf("write WorkspaceShare %s: %w", v.Name, err)
 		}
@@ -87,6 +91,23 @@ func (r *Controller) settleStrays(ctx context.Context, key client.ObjectKey, cfg
 	}
 	result := r.settleShares(ctx, nil, share.Workspace{Config: cfg}.Judge(shares, now), status.Served{}, now)
 	r.echoes.Expect(key, result.writes)
+	return result
+}
+
+// settleForeign only cleans up after a routing of another controller's class, which may have its own view of shares.
+func (r *Controller) settleForeign(ctx context.Context, key client.ObjectKey, cfg *config.Config) settled {
+	var due []share.Verdict
+	var wake time.Time
+	now := time.Now()
+	for _, s := range r.shares.Of(key) {
+		if discard := share.End(s, cfg).Add(cfg.GracePeriod); now.Before(discard) {
+			wake = lifecycle.Earliest(wake, discard)
+		} else {
+			due = append(due, share.Verdict{WorkspaceShare: s})
+		}
+	}
+	result := r.settleShares(ctx, nil, due, status.Served{}, now)
+	result.wake = wake
 	return result
 }
 

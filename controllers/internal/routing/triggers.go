@@ -33,7 +33,10 @@ func (r *Controller) shareChanged(old, current *shares.Entry) {
 	}
 	priority := kube.Urgent
 	if old != nil && current != nil && old.Value.Generation == current.Value.Generation && old.Deleting == current.Deleting {
-		priority = kube.FollowUp
+		// As for a routing, an error whose text differs each time would loop through the status.
+		if priority = kube.FollowUp; r.memos.get(shares.RoutingOf(current)).retrying {
+			return
+		}
 	}
 	// A share that was deleted and made again while we did not watch may name another routing.
 	for _, e := range []*shares.Entry{old, current} {

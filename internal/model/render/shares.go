@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,6 +12,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
@@ -71,8 +75,19 @@ func (r *Rendering) Port(number int32) *Endpoint {
 	return nil
 }
 
-// IsPortRoute reports whether a child is the route of a port on demand. Its faults are the share's, not the routing's.
-func (r *Rendering) IsPortRoute(id child.ID) bool {
+// IsOfAPort reports whether a child is the route of a port on demand, open or closed. Its faults are not the routing's.
+func (r *Rendering) IsOfAPort(id child.ID, c child.Child) bool {
+	if r.isPortRoute(id) {
+		return true
+	}
+	if id.Kind.Role != kinds.AsRoute || c.Object == nil {
+		return false
+	}
+	port, _ := strconv.ParseUint(c.Object.GetAnnotations()[v1alpha1.AnnotationEndpointName], 10, 16)
+	return naming.HostHashOf(platform.Wrap(c.Object).Host()) == naming.PortHash(r.Routing.Namespace, r.WorkspaceID, int32(port))
+}
+
+func (r *Rendering) isPortRoute(id child.ID) bool {
 	return slices.ContainsFunc(r.ports, func(e *Endpoint) bool { return e.Route != nil && child.IDOf(e.Route) == id })
 }
 

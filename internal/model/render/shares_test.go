@@ -28,8 +28,14 @@ func TestSharesChangeOnlyThePolicyAndTheirOwnRoutes(t *testing.T) {
 	}
 
 	port, ports := shared.Port(5173), shared.Desired(render.Running, child.Seen{}).Ports
-	if len(ports) != 1 || ports[0].Endpoint != port || !shared.IsPortRoute(ports[0].ID) || shared.IsPortRoute(child.IDOf(shared.Endpoints[0].Route)) || shared.Port(8080) != nil {
+	if len(ports) != 1 || ports[0].Endpoint != port || shared.Port(8080) != nil {
 		t.Fatalf("the ports' routes are %+v", ports)
+	}
+	for name, r := range map[string]*render.Rendering{"open": shared, "closed": plain} {
+		isOfAPort := func(e *render.Endpoint) bool { return r.IsOfAPort(child.IDOf(e.Route), child.Child{Object: e.Route}) }
+		if !isOfAPort(port) || isOfAPort(shared.Endpoints[0]) {
+			t.Errorf("the route of a port that is %s is not told from an endpoint's", name)
+		}
 	}
 	if !port.Protected || port.Backend != shared.Endpoints[0].Backend {
 		t.Errorf("the port's route leads to %+v, and not to the proxy", port.Backend)

@@ -2,7 +2,6 @@ package share
 
 import (
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -24,11 +23,11 @@ func whyNotOwn(s *v1alpha1.WorkspaceShare, routing *v1alpha1.WorkspaceRouting) s
 	return ""
 }
 
-// Tie gives a share the routing's owner, and lets the garbage collector remove it with the routing.
+// Tie gives a share the routing's owner, and lets the garbage collector remove it with the routing unless it is something else's.
 // It reports whether that has changed the share. It leaves alone one that may be another routing's.
 func Tie(s *v1alpha1.WorkspaceShare, routing *v1alpha1.WorkspaceRouting) (changed bool) {
 	_, tied := s.Annotations[AnnotationOwner]
-	owned := slices.ContainsFunc(s.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == routing.UID })
+	owned := len(s.OwnerReferences) > 0
 	if tied && owned || routing.Spec.Access.Owner == "" || whyNotOwn(s, routing) != "" {
 		return false
 	}

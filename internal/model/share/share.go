@@ -4,6 +4,7 @@ package share
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,8 +18,12 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// MaxPerRouting keeps a policy within a Secret's size, and bounds the routes for ports.
-const MaxPerRouting = 32
+const (
+	// MaxPerRouting also bounds the routes for ports.
+	MaxPerRouting = 32
+	// maxNameBytes leaves most of the policy's Secret to the routing.
+	maxNameBytes = 256 << 10
+)
 
 // Verdict is what a share comes to at one moment.
 type Verdict struct {
@@ -54,12 +59,18 @@ func (w Workspace) Judge(shares []*v1alpha1.WorkspaceShare, now time.Time) []Ver
 	shares = slices.SortedFunc(slices.Values(shares), func(a, b *v1alpha1.WorkspaceShare) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
 	})
-	verdicts, inForce := make([]Verdict, len(shares)), 0
+	verdicts, inForce, size := make([]Verdict, len(shares)), 0, 0
 	for i, s := range shares {
 		v := w.judge(s, now)
 		if v.IsInForce() {
-			if inForce++; inForce > MaxPerRouting {
+			names, _ := json.Marshal(People(&s.Spec)) // Strings always encode.
+			switch {
+			case inForce == MaxPerRouting:
 				v.Phase, v.Why = v1alpha1.ShareFailed, fmt.Sprintf("a workspace may have %d shares and open ports at a time; remove one", MaxPerRouting)
+			case size+len(names) > maxNameBytes:
+				v.Phase, v.Why = v1alpha1.ShareFailed, fmt.Sprintf("the names in a workspace's shares may take %d KiB in all; remove a share", maxNameBytes>>10)
+			default:
+				inForce, size = inForce+1, size+len(names)
 			}
 		}
 		verdicts[i] = v

@@ -126,6 +126,21 @@ func TestTheOldestSharesInForceCount(t *testing.T) {
 	}
 }
 
+func TestLongNamesCannotFillThePolicy(t *testing.T) {
+	var shares []*v1alpha1.WorkspaceShare
+	for i := range share.MaxPerRouting {
+		s := m.Share(t, fmt.Sprintf("a%02d", i), withBo)
+		// JSON takes six bytes for each of these.
+		s.Spec.Groups = slices.Repeat([]string{strings.Repeat("<", 256)}, 32)
+		shares = append(shares, s)
+	}
+	verdicts := workspace(t).Judge(append(shares, m.Share(t, "short", withBo)), made)
+	if !verdicts[4].IsInForce() || !verdicts[share.MaxPerRouting].IsInForce() {
+		t.Error("a share that fits is not in force")
+	}
+	m.Matches(t, "the first that does not fit", fmt.Sprint(verdicts[5].Phase, verdicts[5].Why), "^Failed.*256 KiB")
+}
+
 func TestApply(t *testing.T) {
 	w := workspace(t)
 	shares := []*v1alpha1.WorkspaceShare{
@@ -165,8 +180,10 @@ func TestTie(t *testing.T) {
 	routing.CreationTimestamp.Time = made
 	m.Matches(t, "new", tie(), "true ana@example.com true")
 	m.Matches(t, "again", tie(), "false ana@example.com true")
-	routing.UID, routing.CreationTimestamp.Time = "restored", made.Add(time.Hour)
+	routing.UID, routing.CreationTimestamp.Time, s.OwnerReferences = "restored", made.Add(time.Hour), nil
 	m.Matches(t, "restored", tie(), "true ana@example.com true")
-	routing.UID, routing.Spec.Access.Owner = "later", "eve@example.com"
+	s.OwnerReferences = []metav1.OwnerReference{{UID: "a pipeline's"}}
+	m.Matches(t, "something else's to delete", tie(), "false ana@example.com false")
+	routing.UID, routing.Spec.Access.Owner, s.OwnerReferences = "later", "eve@example.com", nil
 	m.Matches(t, "another owner's", tie(), "false ana@example.com false")
 }

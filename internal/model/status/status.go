@@ -42,9 +42,9 @@ func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.Workspa
 		StoppedAt:          seen.StoppedAt,
 		ExposedEndpoints:   map[string][]v1alpha1.ExposedEndpoint{},
 	}
-	if slices.ContainsFunc(slices.Concat(seen.Children.Faulty(), seen.Children.Contested()), r.IsPortRoute) {
+	if len(seen.Children.Faulty())+len(seen.Children.Contested()) > 0 {
 		seen.Children = maps.Clone(seen.Children)
-		maps.DeleteFunc(seen.Children, func(id child.ID, _ child.Child) bool { return r.IsPortRoute(id) })
+		maps.DeleteFunc(seen.Children, r.IsOfAPort)
 	}
 	var all findings
 	if r.Routing.Spec.Stopped {
