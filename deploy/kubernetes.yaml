@@ -474,6 +474,12 @@ spec:
     - jsonPath: .spec.routing
       name: Routing
       type: string
+    - jsonPath: .spec.endpoint
+      name: Endpoint
+      type: string
+    - jsonPath: .spec.port
+      name: Port
+      type: integer
     - jsonPath: .status.phase
       name: Phase
       type: string
