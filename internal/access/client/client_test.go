@@ -185,7 +185,14 @@ func TestTokensAreRenewed(t *testing.T) {
 }
 
 func TestListenStaysOnLoopback(t *testing.T) {
+	taken, err := Listen(t.Context(), "0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer taken.Close()
 	for address, want := range map[string]string{
+		taken.Addr().String(): "choose another port",
+
 		"0": "on 127.0.0.1:", ":0": "on 127.0.0.1:", "localhost:0": "on 127.0.0.1:", "127.0.0.1:0": "on 127.0.0.1:",
 		"0.0.0.0:0": "not on loopback", "[::]:0": "not on loopback", "example.com:0": "not on loopback",
 		"127.0.0.1": "is not a port", "127.0.0.1:": "is not a port", "http://127.0.0.1:80": "is not a port", "65536": "is not a port",

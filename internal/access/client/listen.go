@@ -34,7 +34,11 @@ func Listen(ctx context.Context, address string) (net.Listener, error) {
 	if !isLoopback(host) {
 		return nil, fmt.Errorf("%s is not on loopback, so others could get in as you; use 127.0.0.1:%s", address, port)
 	}
-	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another port, or 0 for any that is free", err)
+	}
+	return listener, nil
 }
 
 func isLoopback(host string) bool {
