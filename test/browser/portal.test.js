@@ -353,6 +353,7 @@ scenario("a stopped workspace says so, and goes on to the URL that was asked for
 
   await cue("start-without-pod");
   for (const each of [tab, guests, marked]) await shows(each, "blog is starting");
+  assert.equal(await tab.getByRole("link", { name: "Try it now" }).getAttribute("href"), url);
   await look(tab, "starting");
   await cue("run-pod");
   for (const [each, person, at] of [[tab, owner, url], [guests, guest, `${blog.preview}/page#top`], [marked, owner, `${blog.preview}/open/page`]]) {

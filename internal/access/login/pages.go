@@ -51,5 +51,6 @@ func pageSignedOut(calls []web.Call, atProvider string) web.Page {
 	if atProvider != "" {
 		page.Actions = []web.Action{{Label: "Sign out at the identity provider", URL: atProvider}}
 	}
+	page.Actions = append(page.Actions, web.Action{Label: "Log in again", URL: portal.ActionHome.URL})
 	return page
 }

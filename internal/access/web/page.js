@@ -50,7 +50,8 @@ const tasks = {
       if (progress?.next && (await answers(progress))) {
         return location.replace(progress.next.includes("#") ? progress.next : progress.next + location.hash);
       }
-      if (progress && progress.title !== document.title) return location.reload();
+      // The page offers an address once there is one, in case we cannot tell that it answers.
+      if (progress && (progress.title !== document.title || (progress.next && !task.next))) return location.reload();
       await sleep(pause);
     }
   },

@@ -165,7 +165,7 @@ func pageStopped(view access.Workspace, startURL string) web.Page {
 func pageStarting(view access.Workspace, place *directory.Place, address string) web.Page {
 	page := web.Page{
 		Status: http.StatusServiceUnavailable, Title: view.Name + " is starting", Actions: []web.Action{ActionHome},
-		Text: "This page goes on by itself as soon as it answers.", Task: &web.Task{Name: web.TaskWait},
+		Text: "This page goes on by itself as soon as it answers.", Task: &web.Task{Name: web.TaskWait, Next: address},
 	}
 	if place.OnDemand {
 		page.Title = "Opening port " + place.Name
