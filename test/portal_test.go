@@ -123,7 +123,7 @@ func TestOnlyTheOwnerSharesFromThePage(t *testing.T) {
 		"its session elsewhere": fetch(holder, shop["preview"]).code, "its session at the home page": fetch(holder, l.loginURL).code,
 	}, map[string]int{"wrong": 403, "empty": 403, "its digest": 403, "elsewhere": 403, "its session elsewhere": 401, "its session at the home page": 401})
 	for where, text := range map[string]string{
-		"the cluster": l.kubectl("", "get", "wr,wrs,events,ingresses", "-o", "yaml") + l.policyText("shop"), "the logs": l.log() + l.controller.Log(),
+		"the cluster": l.kubectl("", "get", "wr,wrs,events,ingresses", "-o", "yaml") + l.policyText(), "the logs": l.log() + l.controller.Log(),
 		"the page": navigate(ana, page).body, "the app's request": got.body,
 	} {
 		equal(t, "the secret is in "+where, strings.Contains(text, secret), false)
@@ -136,7 +136,7 @@ func TestOnlyTheOwnerSharesFromThePage(t *testing.T) {
 		equal(t, "taking back", l.submit(ana, page, "do", "take-back", "target", name).code, http.StatusOK)
 	}
 	contains(t, l.submit(ana, page, "do", "take-back", "target", s.Name).body, "may have ended already")
-	l.awaitPolicy("shop", `"until"`, false)
+	l.awaitPolicy(`"until"`, false)
 	l.playKubelet("shop", nil)
 	eventually(t, "the holder's WebSocket has ended", func() bool { return !echoes(t, socket) })
 	eventually(t, "the link and the guest are refused", func() bool {

@@ -91,15 +91,15 @@ func (w *world) endShareAt(name string, end time.Time) {
 	w.patch(w.shareNamed(name), fmt.Sprintf("spec: {expiresAt: %q}", end.UTC().Format(time.RFC3339)))
 }
 
-func (w *world) policyText(routing string) string {
+func (w *world) policyText() string {
 	w.t.Helper()
-	return string(w.awaitChildren(kinds.Secret, routing, 1)[0].(*corev1.Secret).Data[access.PolicyFile])
+	return string(w.awaitChildren(kinds.Secret, "shop", 1)[0].(*corev1.Secret).Data[access.PolicyFile])
 }
 
-// awaitPolicy waits until a routing's policy has a text, or lacks it.
-func (w *world) awaitPolicy(routing, text string, has bool) {
+// awaitPolicy waits until the policy of shop has a text, or lacks it.
+func (w *world) awaitPolicy(text string, has bool) {
 	w.t.Helper()
-	eventually(w.t, fmt.Sprintf("it is %t that the policy of %s has %s", has, routing, text), func() bool { return strings.Contains(w.policyText(routing), text) == has })
+	eventually(w.t, fmt.Sprintf("it is %t that the policy has %s", has, text), func() bool { return strings.Contains(w.policyText(), text) == has })
 }
 
 // awaitEntry allows for the login service's caches, and returns the app's answer.
@@ -150,7 +150,7 @@ func TestAShareOpensOneEndpointUntilItEnds(t *testing.T) {
 	ofAna, ofCy := must(dial(t, ana, preview, nil))(t), must(dial(t, cy, preview, nil))(t)
 	equal(t, "the group's WebSocket echoes", echoes(t, ofCy), true)
 	check(t, l.Delete(t.Context(), l.shareNamed("team")))
-	l.awaitPolicy("shop", "reviewers", false)
+	l.awaitPolicy("reviewers", false)
 	l.playKubelet("shop", nil)
 	eventually(t, "the group's WebSocket has ended", func() bool { return !echoes(t, ofCy) })
 	eventually(t, "the group is refused", func() bool { return navigate(cy, preview).code == http.StatusForbidden })
@@ -174,7 +174,7 @@ func TestAShareOpensOneEndpointUntilItEnds(t *testing.T) {
 
 	l.start()
 	equal(t, "an expired share's URL", l.awaitShare("review", v1alpha1.ShareExpired, "it ended at").Status.URL, "")
-	l.awaitPolicy("shop", "Bo@example.com", false)
+	l.awaitPolicy("Bo@example.com", false)
 	contains(t, l.controller.Log(), "share=review target=preview users=[Bo@example.com]", "phase=Expired")
 	l.reconfigure(settings{"grace_period": "1s"})
 	l.awaitShareGone("review")
@@ -225,7 +225,7 @@ func TestPortsOnDemand(t *testing.T) {
 			isClosed := func() {
 				t.Helper()
 				l.awaitChildren(kind, "shop", 2)
-				l.awaitPolicy("shop", "furtherEndpoints", false)
+				l.awaitPolicy("furtherEndpoints", false)
 			}
 			equal(t, "closing it", l.submit(ana, l.managePage("shop"), "do", "take-back", "target", name).code, http.StatusOK)
 			equal(t, "shares after that", len(l.allShares()), 0)
@@ -298,15 +298,15 @@ func TestTheAdminsCapsHoldForKubectl(t *testing.T) {
 	w.awaitShare("link", v1alpha1.ShareFailed, "shares.links")
 	w.awaitShare("open", v1alpha1.ShareFailed, "has no login")
 	w.awaitShare("typo", v1alpha1.ShareFailed, `no endpoint "wbe"`)
-	w.awaitPolicy("shop", digest, false)
+	w.awaitPolicy(digest, false)
 
 	w.reconfigure(settings{"shares.links": "true", "shares.ports": "false", "shares.max_duration": "1h"})
 	w.awaitShare("port", v1alpha1.ShareFailed, "shares.ports")
 	w.awaitChildren(kinds.Ingress, "shop", 2)
-	w.awaitPolicy("shop", digest, true)
-	w.awaitPolicy("shop", fmt.Sprint(w.awaitShare("long", v1alpha1.ShareReady, "is 1h").CreationTimestamp.Add(time.Hour).Unix()), true)
+	w.awaitPolicy(digest, true)
+	w.awaitPolicy(fmt.Sprint(w.awaitShare("long", v1alpha1.ShareReady, "is 1h").CreationTimestamp.Add(time.Hour).Unix()), true)
 	w.reconfigure(settings{"shares.links": "false"})
-	w.awaitPolicy("shop", digest, false)
+	w.awaitPolicy(digest, false)
 
 	// Those that have failed do not count.
 	for i := range share.MaxPerRouting {
@@ -314,14 +314,14 @@ func TestTheAdminsCapsHoldForKubectl(t *testing.T) {
 	}
 	w.awaitShare("z30", v1alpha1.ShareReady, "")
 	w.awaitShare("z31", v1alpha1.ShareFailed, "32 shares")
-	equal(t, "shares in the policy", strings.Count(w.policyText("shop"), `"until"`), share.MaxPerRouting)
+	equal(t, "shares in the policy", strings.Count(w.policyText(), `"until"`), share.MaxPerRouting)
 	check(t, w.Delete(t.Context(), w.shareNamed("z00")))
 	w.awaitShare("z31", v1alpha1.ShareReady, "")
 	w.staysQuiet()
 
 	w.reconfigure(settings{"shares.max_duration": "1s"})
 	w.awaitShare("long", v1alpha1.ShareExpired, "")
-	w.awaitPolicy("shop", `"until"`, false)
+	w.awaitPolicy(`"until"`, false)
 	w.loggedNoError()
 }
 
@@ -359,7 +359,7 @@ func TestAShareStaysWithItsOwner(t *testing.T) {
 	w.restore(routings)
 	equal(t, "the port's URL after a restore", w.awaitShare("port", v1alpha1.ShareReady, "").Status.URL, address)
 	w.awaitShare("review", v1alpha1.ShareReady, "")
-	w.awaitPolicy("shop", "bo@example.com", true)
+	w.awaitPolicy("bo@example.com", true)
 
 	// The controller never sees this share beside the routing that it was made for.
 	w.controller.Kill()
@@ -372,7 +372,7 @@ func TestAShareStaysWithItsOwner(t *testing.T) {
 	w.awaitShare("unseen", v1alpha1.ShareFailed, "older than its routing")
 	w.awaitShare("review", v1alpha1.ShareFailed, `owner was "ana@example.com"`)
 	w.awaitShare("port", v1alpha1.ShareFailed, `owner was "ana@example.com"`)
-	if policy := w.policyText("shop"); strings.Contains(policy, `"until"`) || strings.Contains(policy, "5173") {
+	if policy := w.policyText(); strings.Contains(policy, `"until"`) || strings.Contains(policy, "5173") {
 		t.Errorf("the later routing has inherited a share: %s", policy)
 	}
 
@@ -381,7 +381,7 @@ func TestAShareStaysWithItsOwner(t *testing.T) {
 	w.awaitShare("new", v1alpha1.ShareReady, "")
 	create("fay")
 	w.awaitShare("new", v1alpha1.ShareFailed, `owner was "eve@example.com"`)
-	w.awaitPolicy("shop", "di@example.com", false)
+	w.awaitPolicy("di@example.com", false)
 
 	check(t, w.Delete(t.Context(), w.routing("shop")))
 	w.reconfigure(settings{"grace_period": "1s"})

@@ -3,9 +3,10 @@ package access
 import "testing"
 
 func TestOriginOf(t *testing.T) {
+	const pasted = " HTTPS://Shop.Example.com:443/a?b#c\r\n"
 	for address, want := range map[string]string{
+		pasted:                                     "https://shop.example.com",
 		"https://shop.example.com":                 "https://shop.example.com",
-		" HTTPS://Shop.Example.com:443/a?b#c\r\n":  "https://shop.example.com",
 		"wss://shop.example.com:8443/":             "https://shop.example.com:8443",
 		"https://shop.example.com:4430":            "https://shop.example.com:4430",
 		"https://shop.example.com#@other.example":  "https://shop.example.com",

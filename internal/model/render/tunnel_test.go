@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
-	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
 const secureTCP = `{name: ssh, targetPort: 22, protocol: tcp, secure: true, path: /ignored}`
@@ -60,7 +58,7 @@ func TestAnUpgradeAloneAddsNoSidecarForATunnel(t *testing.T) {
 	}
 	pass := func(routing *v1alpha1.WorkspaceRouting) *render.Rendering {
 		r := m.Render(routing, cfg)
-		routing.Status = status.Compute(r, status.Observed{Children: m.Healthy(r)}, time.Now())
+		m.Serve(routing, cfg)
 		return r
 	}
 
