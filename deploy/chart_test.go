@@ -25,7 +25,6 @@ const (
 	extras      = "admissionPolicy: {enabled: true}\nprometheusRule: {enabled: true}\n"
 	injector    = "injector: {enabled: true}\n"
 	onOpenShift = "--api-versions=route.openshift.io/v1"
-	crd         = "CustomResourceDefinition/workspaceroutings.workspacerouting.io"
 )
 
 // objects holds manifests by kind/name.
@@ -115,7 +114,9 @@ func TestChartMatchesInstallFiles(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			got, want := render(t, test.values, test.flags...), read(t, test.files...)
 			delete(want, "Namespace/workspace-routing")
-			at(want[crd], "metadata", "annotations").(map[string]any)["helm.sh/resource-policy"] = "keep"
+			for _, name := range []string{"workspaceroutings", "workspaceshares"} {
+				at(want["CustomResourceDefinition/"+name+".workspacerouting.io"], "metadata", "annotations").(map[string]any)["helm.sh/resource-policy"] = "keep"
+			}
 			// The install files leave these two to the admin.
 			delete(got["ConfigMap/workspace-routing"], "data")
 			unstructured.RemoveNestedField(got["Deployment/workspace-routing"], "spec", "replicas")

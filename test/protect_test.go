@@ -82,8 +82,15 @@ func TestLoginsFailClosed(t *testing.T) {
 		w.configure(settings{"tls": "off"})
 		closed("needs TLS")
 		w.reconfigure(settings{"tls": "router"})
-		w.apply("shop", owner, endpoints(`{name: web, targetPort: 8080, secure: true, protocol: tcp}`, api))
-		closed("cannot protect protocol tcp")
+		unprotectable := []string{"udp", "tcp"}
+		if w.routing("shop").Status.RoutingClass == "oidc" {
+			// It carries a public one in a tunnel.
+			unprotectable[1] = "tcp, exposure: internal"
+		}
+		for _, protocol := range unprotectable {
+			w.apply("shop", owner, endpoints(`{name: web, targetPort: 8080, secure: true, protocol: `+protocol+`}`, api))
+			closed("cannot protect protocol " + protocol[:3])
+		}
 	})
 }
 
