@@ -6,17 +6,14 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/access/sidecar"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
@@ -29,17 +26,6 @@ var scenarios = flag.String("scenarios", ".", "a pattern for the names of the te
 type stage struct {
 	*logins
 	scene
-	sidecarLog logCounter
-}
-
-// logCounter counts the policies that sidecars have put in force.
-type logCounter struct{ policies atomic.Int32 }
-
-func (c *logCounter) Write(line []byte) (int, error) {
-	if strings.Contains(string(line), "A policy is in force") {
-		c.policies.Add(1)
-	}
-	return len(line), nil
 }
 
 // scene is what a script is told.
@@ -71,9 +57,7 @@ func beginStage(t *testing.T, more ...settings) *stage {
 		SupportURL: supportURL, Certificate: string(w.router.Certificate), Namespace: w.namespace, Program: w.program, AsProgram: asProgram,
 		URLs: map[string]map[string]string{}, Ports: map[string]int{},
 	}}
-	s.startSidecar = func(directory string) int {
-		return serveOnLoopback(t, must(sidecar.New(t.Context(), directory, slog.New(slog.NewTextHandler(&s.sidecarLog, nil))))(t))
-	}
+	s.startSidecar = s.serveSidecar
 	w.apply("login", "routingClass: basic", "routingSuffix: "+localcluster.OtherSuffix, endpoints(web))
 	s.LoginURL = w.await("login", ready).Status.MainURL
 
@@ -131,15 +115,6 @@ func (s *stage) publishWith(name, fields string, list ...string) {
 			awaitCode(s.t, s.client(), url, http.StatusUnauthorized)
 		}
 	}
-}
-
-// bringPolicy plays the kubelet until a sidecar has taken a policy that is new to it.
-func (s *stage) bringPolicy(name string) {
-	before := s.sidecarLog.policies.Load()
-	eventually(s.t, "the sidecar of "+name+" has a new policy", func() bool {
-		s.playKubelet(name, nil)
-		return s.sidecarLog.policies.Load() > before
-	})
 }
 
 // client allows for the router's certificate, which is for another suffix.

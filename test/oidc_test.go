@@ -44,6 +44,7 @@ type logins struct {
 	flags func(replica int) []string
 	// startSidecar serves a mounted Secret.
 	startSidecar func(directory string) (port int)
+	sidecarLog   transcript
 }
 
 func loginSettings(platform string) settings {
@@ -59,13 +60,7 @@ func addLogins(w *world, source string) *logins {
 	t := w.t
 	l := &logins{world: w, provider: must(mockoidc.Run())(t), keys: t.TempDir(), appPort: startApp(t), mounts: map[string]string{}}
 	t.Cleanup(func() { _ = l.provider.Shutdown() })
-	l.startSidecar = func(directory string) int {
-		address, port := freeAddress(t)
-		handler := must(sidecar.New(t.Context(), directory, slog.New(slog.DiscardHandler)))(t)
-		go func() { _ = accessweb.Serve(t.Context(), address, handler) }()
-		awaitCode(t, http.DefaultClient, "http://"+address+access.HealthPath, http.StatusOK)
-		return port
-	}
+	l.startSidecar = l.serveSidecar
 	l.addKey("1.pem")
 
 	// The login service gets its host from a routing like any other.
@@ -86,6 +81,15 @@ func addLogins(w *world, source string) *logins {
 	awaitCode(t, w.httpClient(), l.loginURL+access.KeysPath, http.StatusOK)
 	w.reconfigure(settings{"oidc.login_url": l.loginURL, "oidc.image": "example.com/image", "oidc.keys_url": fmt.Sprintf("http://127.0.0.1:%d/keys", port)})
 	return l
+}
+
+func (l *logins) serveSidecar(directory string) int {
+	t := l.t
+	address, port := freeAddress(t)
+	handler := must(sidecar.New(t.Context(), directory, slog.New(slog.NewTextHandler(&l.sidecarLog, nil))))(t)
+	go func() { _ = accessweb.Serve(t.Context(), address, handler) }()
+	awaitCode(t, http.DefaultClient, "http://"+address+access.HealthPath, http.StatusOK)
+	return port
 }
 
 // startReplicas runs the login service with the rights that a source tree ships for it.
@@ -160,6 +164,17 @@ func (l *logins) playKubelet(name string, urls map[string]string) {
 			awaitCode(l.t, l.httpClient(), url, http.StatusUnauthorized)
 		}
 	}
+}
+
+// bringPolicy plays the kubelet until a sidecar has taken a policy that is new to it.
+// One that is undone before the sidecar has read it leaves the login service's decisions in force, until they run out.
+func (l *logins) bringPolicy(name string) {
+	taken := func() int { return strings.Count(l.sidecarLog.String(), "A policy is in force") }
+	before := taken()
+	eventually(l.t, "the sidecar of "+name+" has a new policy", func() bool {
+		l.playKubelet(name, nil)
+		return taken() > before
+	})
 }
 
 func (l *logins) browser() *http.Client {

@@ -128,7 +128,7 @@ func TestOnlyTheOwnerSharesFromThePage(t *testing.T) {
 	} {
 		equal(t, "the secret is in "+where, strings.Contains(text, secret), false)
 	}
-	l.playKubelet("shop", nil)
+	l.bringPolicy("shop")
 	socket := must(dial(t, holder, shop["ide"], nil))(t)
 	equal(t, "the holder's WebSocket echoes", echoes(t, socket), true)
 

@@ -141,7 +141,7 @@ func TestAShareOpensOneEndpointUntilItEnds(t *testing.T) {
 	l.awaitShare("link", v1alpha1.ShareReady, "")
 	holder := l.browser()
 	appSaw(t, l.awaitEntry(holder, preview+access.LinkPath+"?token="+secret))
-	l.playKubelet("shop", nil)
+	l.bringPolicy("shop")
 	staysOut("with the policy")
 	l.staysQuiet()
 
@@ -214,7 +214,7 @@ func TestPortsOnDemand(t *testing.T) {
 				return []int{navigate(cy, address).code, navigate(guest, address).code, navigate(bo, address).code, fetch(l.httpClient(), address).code}
 			}
 			equal(t, "a member, an endpoint's guest, a stranger and nobody", answers(), []int{200, 403, 403, 401})
-			l.playKubelet("shop", nil)
+			l.bringPolicy("shop")
 			l.createShare("demo", "shop", fmt.Sprintf("port: %d, users: [bo@example.com]", port))
 			equal(t, "the URL of a second share of the port", l.awaitShare("demo", v1alpha1.ShareReady, "").Status.URL, address)
 			l.awaitEntry(bo, address)

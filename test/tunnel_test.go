@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
@@ -24,9 +23,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/access/sidecar"
 	"github.com/workspace-routing/workspace-routing/internal/access/tunnel"
-	accessweb "github.com/workspace-routing/workspace-routing/internal/access/web"
 )
 
 // startTCPEcho runs an app that echoes, and has a last word once its client has no more to say.
@@ -120,13 +117,6 @@ func (c *console) doctorSays(endpoint, want string) {
 
 func TestTunnelsCarrySSHAndDatabases(t *testing.T) {
 	l := beginLogins(t, "gateway")
-	var sidecarLog transcript
-	l.startSidecar = func(directory string) int {
-		address, port := freeAddress(t)
-		handler := must(sidecar.New(t.Context(), directory, slog.New(slog.NewTextHandler(&sidecarLog, nil))))(t)
-		go func() { _ = accessweb.Serve(t.Context(), address, handler) }()
-		return port
-	}
 	ana, bo, c := l.consoleOf(person("ana")), l.consoleOf(person("bo")), l.httpClient()
 	sshPort, account := ana.startSSHD()
 	echoPort, connections := startTCPEcho(t)
@@ -246,11 +236,11 @@ func TestTunnelsCarrySSHAndDatabases(t *testing.T) {
 
 	at := fmt.Sprintf(" origin=%s port=%d", echo, echoPort)
 	eventually(t, "the end is in the log", func() bool {
-		return strings.Contains(sidecarLog.String(), `msg="Tunnel closed" user=bo@example.com`+at)
+		return strings.Contains(l.sidecarLog.String(), `msg="Tunnel closed" user=bo@example.com`+at)
 	})
-	contains(t, sidecarLog.String(), `msg="Tunnel opened" user=bo@example.com`+at, "in=5 out=15", `msg="Tunnel failed" user=ana@example.com`)
+	contains(t, l.sidecarLog.String(), `msg="Tunnel opened" user=bo@example.com`+at, "in=5 out=15", `msg="Tunnel failed" user=ana@example.com`)
 	contains(t, l.log(), "origin="+echo+" tunnel=true")
-	equal(t, "tokens in the logs", strings.Count(sidecarLog.String()+l.log(), "eyJ"), 0)
+	equal(t, "tokens in the logs", strings.Count(l.sidecarLog.String()+l.log(), "eyJ"), 0)
 
 	l.playReadyPod("shop")
 	ana.doctorSays("db", "ok HTTP a tunnel reaches the app")
