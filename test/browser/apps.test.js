@@ -6,7 +6,8 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 const { test, before, after } = require("node:test");
-const { scene, newTab, logIn, loseSession, eventually, screenshot } = require("./stage.js");
+const { startApp } = require("./app.js");
+const { scene, newTab, shows, logIn, loseSession, eventually, screenshot } = require("./stage.js");
 
 const { shop } = scene.urls;
 const home = fs.mkdtempSync(path.join(os.tmpdir(), "workspace-routing-apps-"));
@@ -23,6 +24,8 @@ const setGreeting = (text) => write(path.join(project, "main.js"), `document.que
 // start runs an app until the test ends, and waits until it answers. It gets none of the user's settings.
 async function start(t, port, program, ...args) {
   const env = { HOME: home, PATH: `${installed("bin")}:${process.env.PATH}`, SHELL: "/bin/sh", EXTENSIONS_GALLERY: "{}" };
+  // The injector gives every container this.
+  env.VSCODE_PROXY_URI = `${scene.loginURL}/open/${scene.namespace}/shop/{{port}}`;
   const app = spawn(program, args, { cwd: project, env });
   const exited = once(app, "exit");
   let log = "";
@@ -84,7 +87,7 @@ test("JupyterLab runs code in a kernel, with its default host settings", async (
   assert.match(await other.title(), /Jupyter/);
 });
 
-test("code-server has a terminal, and shows a preview that was never opened", async (t) => {
+test("code-server has a terminal whose links open ports, and shows a preview that was never opened", async (t) => {
   write(path.join(home, ".local/share/code-server/User/settings.json"), JSON.stringify({
     "chat.disableAIFeatures": true,
     "extensions.autoCheckUpdates": false,
@@ -120,6 +123,16 @@ test("code-server has a terminal, and shows a preview that was never opened", as
     await tab.locator(".terminal .xterm-helper-textarea").pressSequentially("echo answer $((6 * 7))\n");
     return appearsSoon(terminal.getByText("answer 42").first());
   });
+
+  const port = scene.ports.unlisted;
+  await startApp(port);
+  await tab.locator(".terminal .xterm-helper-textarea").pressSequentially(`echo http://localhost:$((${port}))/\n`);
+  await terminal.getByText(`localhost:${port}/`).waitFor();
+  const [opened] = await Promise.all([tab.context().waitForEvent("page"), run("Terminal: Open Last URL Link")]);
+  await opened.getByRole("button", { name: "Open the port" }).click();
+  await shows(opened, "Hello, ana@example.com");
+  assert.match(opened.url(), new RegExp(`^https://shop-${port}-`));
+  await opened.close();
 
   await run("Simple Browser: Show");
   await tab.getByPlaceholder("https://example.com").fill(shop.preview);
