@@ -2,7 +2,7 @@
 const assert = require("node:assert/strict");
 const { test, before } = require("node:test");
 const { startApp } = require("./app.js");
-const { scene, patience, newTab, watch, shows, click, open, addFrame, fillForm, logIn, loseSession, cue, eventually, screenshot } = require("./stage.js");
+const { scene, patience, newTab, watch, shows, click, open, addFrame, fillForm, logIn, loseSession, cue, eventually, screenshot, look } = require("./stage.js");
 
 const { shop, blog, growing, outside } = scene.urls;
 const ana = "ana@example.com";
@@ -96,7 +96,7 @@ scenario("a stranger is refused, and switches account", async (tab, log) => {
   assert.match(await tab.innerText("main"), /eve@example\.com/);
   assert.equal(await tab.getByRole("link", { name: "Get help" }).getAttribute("href"), scene.supportURL);
   assert.deepEqual(log.requests.filter((asked) => asked.startsWith(shop.editor)), [`${shop.editor}/deep?a=b`]);
-  await screenshot(tab, "no access");
+  await look(tab, "no access");
 
   await click(tab, "Switch account");
   await fillForm(tab, "ana");
@@ -142,7 +142,7 @@ scenario("another workspace's page cannot frame, post to or open a WebSocket to 
 
   await tab.evaluate((action) => document.body.appendChild(Object.assign(document.createElement("form"), { action, method: "post" })).submit(), shop.api);
   await shows(tab, "This request was blocked");
-  await screenshot(tab, "blocked");
+  await look(tab, "blocked");
 });
 
 scenario("a link leads to an app whose service worker passes requests on, and only its workspace can frame it", async (tab, log) => {
@@ -238,7 +238,7 @@ scenario("a form that was left too long ends at its URL through one link", async
   await tab.context().clearCookies({ name: /^__Host-workspace-routing-/ });
   await fillForm(tab, "ana");
   await shows(tab, "This login has expired");
-  await screenshot(tab, "expired");
+  await look(tab, "expired");
   await click(tab, "Try again");
   await isAt(tab, url);
 });
@@ -254,10 +254,10 @@ scenario("signing out ends the sessions at the login service and at both workspa
   }
   await open(tab, `${scene.loginURL}/logout`);
   await shows(tab, "Sign out?");
-  await screenshot(tab, "sign out");
+  await look(tab, "sign out");
   await signOut(tab);
   assert.deepEqual((await tab.locator("li a").allInnerTexts()).map((name) => name.split("/")[1]).sort(), ["blog", "shop"]);
-  await screenshot(tab, "signed out");
+  await look(tab, "signed out");
   for (const [other, socket] of others) {
     await other.waitForFunction((socket) => socket.readyState === WebSocket.CLOSED, socket, { polling: 100 });
     assert.match(await ask(other, "/user"), /^401 /);
@@ -289,11 +289,11 @@ scenario("a workspace's own link signs out there at once, and leads on to the re
 scenario("without scripts, links lead in and out", async (tab) => {
   await open(tab, `${shop.editor}/page`);
   await shows(tab, "Logging you in");
-  await screenshot(tab, "leaving");
+  await look(tab, "leaving");
   await click(tab, "Continue");
   await fillForm(tab, "ana");
   await shows(tab, "Opening the workspace");
-  await screenshot(tab, "arriving");
+  await look(tab, "arriving");
   await click(tab, "Continue");
   await isAt(tab, `${shop.editor}/page`);
 
@@ -301,10 +301,10 @@ scenario("without scripts, links lead in and out", async (tab) => {
   await shows(tab, "My workspaces");
   await tab.getByRole("button", { name: "Sign out" }).click();
   await shows(tab, "You are signed out of the login service");
-  await screenshot(tab, "signed out without scripts");
+  await look(tab, "signed out without scripts");
   await tab.getByRole("link", { name: "/shop" }).click();
   await shows(tab, "You are signed out of this workspace");
-  await screenshot(tab, "signed out of one");
+  await look(tab, "signed out of one");
   await open(tab, shop.editor);
   await shows(tab, "Logging you in");
 }, { javaScriptEnabled: false });
@@ -318,7 +318,7 @@ scenario("the page for an app that does not answer names the port and goes on by
     await shows(where, "The app does not answer");
     assert.match(await where.innerText("main"), new RegExp(`port ${scene.ports.late}\\b`));
   }
-  await screenshot(tab, "no app");
+  await look(tab, "no app");
   await startApp(scene.ports.late);
   for (const where of [tab, frame]) await isAt(where, `${shop.late}/page#top`);
 });

@@ -7,7 +7,7 @@ const os = require("node:os");
 const path = require("node:path");
 const { test, before } = require("node:test");
 const { startApp } = require("./app.js");
-const { scene, patience, newTab, watch, shows, click, open, addFrame, fillForm, cue, eventually, screenshot } = require("./stage.js");
+const { scene, patience, newTab, watch, shows, click, open, addFrame, fillForm, cue, eventually, look } = require("./stage.js");
 
 const { shop, notes, blog, wiki, neighbour } = scene.urls;
 // Leo is one of the people of shop, and Noor is named on previews only. Notes is Maya's alone until she shares it.
@@ -16,7 +16,6 @@ const home = `${scene.loginURL}/`;
 const manage = (name) => `${home}workspaces/${scene.namespace}/${name}`;
 const bookmark = (rest) => `${home}open/${scene.namespace}/${rest}`;
 const nothingHere = "There is nothing here for you";
-const [wide, narrow] = [{ width: 1000, height: 560 }, { width: 360, height: 560 }];
 
 let seenAtPort;
 before(async () => {
@@ -33,7 +32,7 @@ function scenario(name, run) {
   test(name, { timeout: 5 * patience }, async (t) => {
     const log = { requests: [], complaints: [] };
     const as = async (person, options) => {
-      const tab = await newTab(t, { viewport: wide, locale: "en-GB", timezoneId: "Europe/Berlin", ...options });
+      const tab = await newTab(t, { viewport: { width: 1000, height: 560 }, locale: "en-GB", timezoneId: "Europe/Berlin", ...options });
       watch(tab, log);
       tab.on("dialog", (dialog) => log.complaints.push(dialog.message()) && dialog.dismiss());
       if (sessions.has(person)) {
@@ -49,15 +48,6 @@ function scenario(name, run) {
     await run(as, log, t);
     assert.deepEqual(log.complaints, []);
   });
-}
-
-// look checks that a page fits a phone, and takes its pictures.
-async function look(tab, name) {
-  await tab.setViewportSize(narrow);
-  assert.equal(await tab.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth), 0, `${name} scrolls sideways`);
-  await screenshot(tab, `${name} narrow`);
-  await tab.setViewportSize(wide);
-  await screenshot(tab, `${name} wide`);
 }
 
 const button = (where, name) => where.getByRole("button", { name, exact: typeof name === "string" });

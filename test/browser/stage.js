@@ -113,4 +113,14 @@ async function screenshot(tab, name) {
   }
 }
 
-module.exports = { scene, patience, newTab, watch, shows, click, open, addFrame, fillForm, logIn, loseSession, cue, eventually, screenshot };
+// look checks that a page fits a phone, and takes its pictures.
+async function look(tab, name) {
+  const wide = tab.viewportSize();
+  await tab.setViewportSize({ ...wide, width: 360 });
+  assert.equal(await tab.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth), 0, `${name} scrolls sideways`);
+  await screenshot(tab, `${name} narrow`);
+  await tab.setViewportSize(wide);
+  await screenshot(tab, `${name} wide`);
+}
+
+module.exports = { scene, patience, newTab, watch, shows, click, open, addFrame, fillForm, logIn, loseSession, cue, eventually, screenshot, look };
