@@ -115,7 +115,7 @@ func (w Workspace) judge(s *v1alpha1.WorkspaceShare, now time.Time) Verdict {
 // WhyNoShares is empty if the routing can have any.
 func (w Workspace) WhyNoShares() string {
 	if policy.ProxyPort(w.Additions) == 0 {
-		return "sharing needs the login of class oidc, and so a secure endpoint in that class"
+		return "the workspace has no endpoint behind the login; sharing needs a secure one, in class oidc"
 	}
 	return ""
 }
