@@ -135,6 +135,11 @@ func TestAShareOpensOneEndpointUntilItEnds(t *testing.T) {
 			map[string]int{"guest elsewhere": 403, "group elsewhere": 403, "stranger": 403})
 	}
 	staysOut("before the policy arrives")
+	isListed := func(c *http.Client) bool {
+		return strings.Contains(navigate(c, l.loginURL+"/?q="+l.namespace).body, preview)
+	}
+	eventually(t, "the guest's and the group's home pages have it", func() bool { return isListed(bo) && isListed(cy) })
+	equal(t, "the stranger's home page has it", isListed(eve), false)
 
 	const secret = "a-secret-that-was-made-by-hand"
 	l.createShare("link", "shop", "endpoint: preview, linkDigest: "+strings.ToUpper(access.LinkDigest(secret)))

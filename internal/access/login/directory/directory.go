@@ -4,6 +4,7 @@ package directory
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -199,6 +200,8 @@ func (d *Directory) OriginOf(name string) string {
 
 // Naming lists the workspaces that name someone and have every word of a search, their own first. Only View says what they may know.
 func (d *Directory) Naming(who access.Identity, search string) []client.ObjectKey {
+	// Looking a group up in a GroupSet is slow, so that is done once for each and not for each routing.
+	who.Groups, who.GroupSet = slices.DeleteFunc(slices.Collect(maps.Keys(d.groups())), func(group string) bool { return !who.IsIn(group) }), nil
 	shared, cfg, now := map[client.ObjectKey]bool{}, d.config.Load(), time.Now()
 	for _, e := range d.shares.List() {
 		if s := e.Value; s.Status.Phase != v1alpha1.ShareFailed && now.Before(share.End(s, cfg)) && share.People(&s.Spec).Include(who) {
@@ -232,6 +235,11 @@ func (d *Directory) Naming(who access.Identity, search string) []client.ObjectKe
 
 // GroupsInUse returns those of some groups that any routing or share names.
 func (d *Directory) GroupsInUse(groups []string) []string {
+	named := d.groups()
+	return slices.DeleteFunc(slices.Clone(groups), func(group string) bool { return !named[group] })
+}
+
+func (d *Directory) groups() map[string]bool {
 	named := map[string]bool{}
 	note := func(groups []string) {
 		for _, group := range groups {
@@ -244,7 +252,7 @@ func (d *Directory) GroupsInUse(groups []string) []string {
 	for _, e := range d.shares.List() {
 		note(e.Value.Spec.Groups)
 	}
-	return slices.DeleteFunc(slices.Clone(groups), func(group string) bool { return !named[group] })
+	return named
 }
 
 // Create makes a share, and gives it its name.
