@@ -80,7 +80,7 @@ login:
     tlsSecretName: ""
     # For an HTTPRoute: namespace/name/listener of an HTTPS listener. By default gateway.parent.
     gatewayParent: ""
-  # Leads the hosts of stopped and unknown workspaces to the login service; see docs/install.md.
+  # Leads the hosts of stopped and unknown workspaces to the login service; see docs/catch-all.md.
   # A wildcard Ingress or HTTPRoute for each suffix or, for OpenShift's router, an error page that you switch on.
   catchAll:
     enabled: false
