@@ -221,7 +221,8 @@ func (c *Cluster) Kubectl(ctx context.Context, stdin string, args ...string) (st
 		return "", err
 	}
 	cmd := exec.CommandContext(ctx, path, append([]string{"--kubeconfig", c.Kubeconfig, "--cache-dir", filepath.Join(c.Dir, "cache")}, args...)...)
-	cmd.Stdin = strings.NewReader(stdin)
+	// Older versions take YAML that starts with a brace for JSON.
+	cmd.Stdin = strings.NewReader("---\n" + stdin)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, bytes.TrimSpace(output))
