@@ -71,7 +71,7 @@ func addLogins(w *world, source string) *logins {
 	balancer := http.NewServeMux()
 	balancer.Handle(access.StartPath, replicas[0])
 	balancer.Handle("/", replicas[1])
-	port := serveOnLoopback(t, balancer)
+	port := serveOnLoopback(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { accessweb.Forward(balancer, w, r) }))
 	w.back("login", port)
 	awaitCode(t, w.httpClient(), l.loginURL+access.KeysPath, http.StatusOK)
 	w.reconfigure(settings{"oidc.login_url": l.loginURL, "oidc.image": "example.com/image", "oidc.keys_url": fmt.Sprintf("http://127.0.0.1:%d/keys", port)})
@@ -175,6 +175,8 @@ func (l *logins) bringPolicy(name string) {
 func (l *logins) browser() *http.Client {
 	c := l.httpClient()
 	c.Jar = must(cookiejar.New(nil))(l.t)
+	// Over HTTP/1 a proxy written in Go, as Traefik is, can cut a long answer to a form short (go.dev/issue/40747).
+	c.Transport.(*http.Transport).ForceAttemptHTTP2 = true
 	return c
 }
 

@@ -25,7 +25,9 @@ type visitor struct {
 func (d demo) visitor(email string) visitor {
 	// Without options it cannot fail.
 	jar, _ := cookiejar.New(nil)
-	return visitor{email, &http.Client{Jar: jar, Transport: d.router.Transport(), Timeout: time.Minute}}
+	transport := d.router.Transport()
+	transport.ForceAttemptHTTP2 = true
+	return visitor{email, &http.Client{Jar: jar, Transport: transport, Timeout: time.Minute}}
 }
 
 // answer is where a request ended.

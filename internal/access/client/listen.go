@@ -145,7 +145,7 @@ func (e *Endpoint) proxy(report func(error)) http.Handler {
 			return
 		}
 		local := "http://" + r.Host
-		(&httputil.ReverseProxy{
+		web.Forward(&httputil.ReverseProxy{
 			Transport: transport, ErrorHandler: fail, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, 0),
 			Rewrite: func(r *httputil.ProxyRequest) {
 				r.Out.URL.Scheme, r.Out.URL.Host, r.Out.Host, r.Out.URL.RawQuery = "https", host, host, r.In.URL.RawQuery
@@ -163,7 +163,7 @@ func (e *Endpoint) proxy(report func(error)) http.Handler {
 				}
 				return nil
 			},
-		}).ServeHTTP(w, r)
+		}, w, r)
 	})
 }
 

@@ -94,7 +94,7 @@ func (p *Sidecar) forward(w http.ResponseWriter, r *http.Request, v *visit) {
 	if v.app.IsTunnel() {
 		p.serveTunnel(w, r.WithContext(ctx), v)
 	} else {
-		p.upstream.ServeHTTP(w, r.WithContext(ctx))
+		web.Forward(p.upstream, w, r.WithContext(ctx))
 	}
 }
 
