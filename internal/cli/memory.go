@@ -15,7 +15,7 @@ const (
 	// The heap is nearly all cache. Go's default would hold as much again in reserve.
 	minGCPercent = 20
 	// A small heap gets this much room all the same, or collecting would take a fifth of the CPU time.
-	headroom     = 16 << 20
+	headroom     = 12 << 20
 	maxGCPercent = 400
 )
 
