@@ -73,6 +73,30 @@ func TestDevWorkspaceLifecycle(t *testing.T) {
 	w.awaitChildren(kinds.Service, "shop", 0)
 }
 
+func TestADeletedDevWorkspaceIsNotServedAgainFromTheCache(t *testing.T) {
+	w := begin(t, openShift)
+	source := w.createDevWorkspace("shop", "workspace-routing", nil, web)
+	w.accept(w.route("shop", "web"))
+	w.awaitDevWorkspace("shop", ready, "")
+
+	// While the source lives, a lost routing is made again.
+	lost := w.routing("shop")
+	check(t, w.Delete(t.Context(), lost))
+	eventually(t, "it has a new route", func() bool {
+		routes := w.children(kinds.Route, "shop")
+		return len(routes) == 1 && !metav1.IsControlledBy(routes[0], lost)
+	})
+	w.accept(w.route("shop", "web"))
+	w.await("shop", ready)
+	w.awaitDevWorkspace("shop", ready, "")
+	w.settle()
+
+	defer w.api.freeze("devworkspaceroutings")()
+	check(t, w.Delete(t.Context(), source))
+	eventually(t, "it has looked twice", func() bool { return w.api.seen("get workspaceroutings") >= 2 })
+	equal(t, "routings made", w.api.seen("create workspaceroutings"), 0)
+}
+
 func TestDevWorkspaceIsNeitherFailedNorReadyInAPassingFault(t *testing.T) {
 	w := begin(t, openShift)
 	source := w.createDevWorkspace("shop", "workspace-routing", nil, web)

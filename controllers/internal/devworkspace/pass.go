@@ -119,6 +119,12 @@ func (p *pass) write(ctx context.Context) error {
 	spec := specFor(p.source, annotations, owner.Value)
 	switch {
 	case p.routing == nil:
+		if p.source.Status.Phase != "" {
+			// The last one may have gone with the source, whose deletion the cache has yet to show.
+			if err := p.confirm(ctx); err != nil {
+				return err
+			}
+		}
 		routing := &v1alpha1.WorkspaceRouting{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 			Namespace: p.source.Namespace, Name: p.source.Name,
 			Labels:          map[string]string{v1alpha1.LabelWorkspaceID: spec.WorkspaceID},
