@@ -43,10 +43,20 @@ func (w *world) backUp(of ...*kinds.Kind) (backup []*unstructured.Unstructured) 
 	return backup
 }
 
+// awaitNoRouting waits until the controller has seen the last routing go. Until then it makes again what the garbage collector takes.
+func (w *world) awaitNoRouting() {
+	w.t.Helper()
+	eventually(w.t, "the controller has no routing left", func() bool {
+		return w.metricSum("workspace_routing_routings{") == 0 && w.metricSum("workspace_routing_unanswered_routings{") == 0 &&
+			w.metricSum("controller_runtime_active_workers{") == 0
+	})
+}
+
 // lose deletes an object, and waits until all that hung on it is gone.
 func (w *world) lose(object client.Object) {
 	check(w.t, w.Delete(w.t.Context(), object))
-	for _, kind := range append(childKinds, kinds.WorkspaceRouting) {
+	w.awaitNoRouting()
+	for _, kind := range childKinds {
 		w.awaitChildren(kind, "", 0)
 	}
 }

@@ -84,6 +84,7 @@ func TestAShareStaysWithItsOwner(t *testing.T) {
 	}
 	lose := func() {
 		check(t, w.Delete(t.Context(), w.routing("shop")))
+		w.awaitNoRouting()
 		for _, kind := range kinds.Children(false, false) {
 			w.awaitChildren(kind, "", 0)
 		}
