@@ -28,7 +28,8 @@ func startApps(t *testing.T) map[string]int {
 	}
 	overTLS := httptest.NewTLSServer(says("over TLS"))
 	t.Cleanup(overTLS.Close)
-	onIPv6 := &httptest.Server{Listener: must(net.Listen("tcp", "[::1]:0"))(t), Config: &http.Server{Handler: says("on IPv6")}}
+	_, free := freeAddress(t) // on IPv4 too, which the proxy tries first
+	onIPv6 := &httptest.Server{Listener: must(net.Listen("tcp", fmt.Sprint("[::1]:", free)))(t), Config: &http.Server{Handler: says("on IPv6")}}
 	onIPv6.Start()
 	t.Cleanup(onIPv6.Close)
 	listener, server := must(net.Listen("tcp", "127.0.0.1:0"))(t), grpc.NewServer()

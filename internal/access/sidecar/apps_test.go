@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
 // listen serves on a loopback address, in a protocol.
@@ -41,6 +42,11 @@ func TestReachingAndCheckingRealApps(t *testing.T) {
 			w.WriteHeader(http.StatusForbidden)
 		}
 	}
+	onIPv6 := func() string {
+		_, free, err := localcluster.FreeAddress(t.Context()) // on IPv4 too, which the proxy tries first
+		check(t, err)
+		return fmt.Sprint("[::1]:", free)
+	}
 	for _, tc := range []struct {
 		name, address, speaks string
 		handler               http.HandlerFunc
@@ -49,11 +55,11 @@ func TestReachingAndCheckingRealApps(t *testing.T) {
 		finding               access.Finding
 	}{
 		{"plain", "127.0.0.1:0", "", anyHost, access.App{}, 200, access.Answers},
-		{"on IPv6 only", "[::1]:0", "", anyHost, access.App{}, 200, access.Answers},
+		{"on IPv6 only", onIPv6(), "", anyHost, access.App{}, 200, access.Answers},
 		{"TLS", "127.0.0.1:0", protocolHTTPS, anyHost, access.App{Protocol: protocolHTTPS}, 200, access.Answers},
 		{"TLS, not declared", "127.0.0.1:0", protocolHTTPS, anyHost, access.App{}, 400, access.WantsTLS},
 		{"TLS, wrongly declared", "127.0.0.1:0", "", anyHost, access.App{Protocol: protocolHTTPS}, 502, access.WantsNoTLS},
-		{"h2c", "[::1]:0", protocolH2C, anyHost, access.App{Protocol: protocolH2C}, 200, access.Answers},
+		{"h2c", onIPv6(), protocolH2C, anyHost, access.App{Protocol: protocolH2C}, 200, access.Answers},
 		{"local", "127.0.0.1:0", "", localOnly, access.App{Localhost: true}, 200, access.Answers},
 		{"local, not declared", "127.0.0.1:0", "", localOnly, access.App{}, 403, access.WantsLocalhost},
 		{"with a login of its own", "127.0.0.1:0", "", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }, access.App{}, 403, access.Answers},
