@@ -34,19 +34,19 @@ linters:
           deny:
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/lifecycle, desc: imports run one way}
         below-render:
-          files: ["**/internal/model/share/**", "**/internal/model/child/**", "**/internal/model/platform/**", "**/internal/model/kinds/**", "**/internal/model/dwr/**", "**/internal/model/naming/**", "**/pkg/**", "**/apis/**", "!**/solvertest/**"]
+          files: ["**/internal/model/share/**", "**/internal/model/child/**", "**/internal/model/platform/**", "**/internal/model/kinds/**", "**/internal/model/dwr/**", "**/internal/naming/**", "**/pkg/**", "**/apis/**", "!**/solvertest/**"]
           deny:
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/status, desc: imports run one way}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/lifecycle, desc: imports run one way}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/render, desc: imports run one way}
         below-kinds:
-          files: ["**/internal/model/naming/**", "**/pkg/**", "**/apis/**", "!**/solvertest/**"]
+          files: ["**/internal/naming/**", "**/pkg/**", "**/apis/**", "!**/solvertest/**"]
           deny:
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/child, desc: imports run one way}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/platform, desc: imports run one way}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/kinds, desc: imports run one way}
         below-solver:
-          files: ["**/internal/model/naming/**", "**/internal/model/router/**", "**/pkg/config/**", "**/apis/**"]
+          files: ["**/internal/naming/**", "**/internal/router/**", "**/pkg/config/**", "**/apis/**"]
           deny:
             - {pkg: github.com/workspace-routing/workspace-routing/pkg/solver, desc: imports run one way}
         shipped:
@@ -55,14 +55,14 @@ linters:
             - {pkg: github.com/workspace-routing/workspace-routing/internal/localcluster, desc: it is for tests}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/model/modeltest, desc: it is for tests}
         sidecar:
-          files: ["**/internal/access/**", "!**/internal/access/login/**", "**/internal/model/naming/**", "**/cmd/proxy/**", "!$test"]
+          files: ["**/internal/access/**", "!**/internal/login/**", "**/internal/naming/**", "**/cmd/proxy/**", "!$test"]
           deny:
             - {pkg: k8s.io, desc: the sidecar runs in every workspace and has to stay small}
             - {pkg: sigs.k8s.io, desc: it brings Kubernetes along}
             - {pkg: github.com/workspace-routing/workspace-routing/apis, desc: it brings Kubernetes along}
             - {pkg: github.com/workspace-routing/workspace-routing/pkg, desc: it brings Kubernetes along}
             - {pkg: github.com/workspace-routing/workspace-routing/internal/kube, desc: it brings Kubernetes along}
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/access/login, desc: it brings Kubernetes along}
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/login, desc: it brings Kubernetes along}
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
-	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
-	"github.com/workspace-routing/workspace-routing/internal/model/policy"
+	"github.com/workspace-routing/workspace-routing/internal/policy"
 )
 
 func TestBrowser(t *testing.T) {

@@ -18,10 +18,10 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/access/sidecar"
-	accessweb "github.com/workspace-routing/workspace-routing/internal/access/web"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/sidecar"
+	accessweb "github.com/workspace-routing/workspace-routing/internal/web"
 )
 
 // logins is a world with an identity provider, and two replicas of the login service behind Traefik.

@@ -23,7 +23,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/access/tunnel"
+	"github.com/workspace-routing/workspace-routing/internal/tunnel"
 )
 
 // startTCPEcho runs an app that echoes, and has a last word once its client has no more to say.

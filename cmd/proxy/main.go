@@ -11,8 +11,8 @@ import (
 	"syscall"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/access/sidecar"
-	"github.com/workspace-routing/workspace-routing/internal/access/web"
+	"github.com/workspace-routing/workspace-routing/internal/sidecar"
+	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
 func main() {

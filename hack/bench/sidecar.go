@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/workspace-routing/workspace-routing/internal/access/web"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
 // The measures of a proxy. Those of the others end in ofBare or ofPeer.

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
-	"github.com/workspace-routing/workspace-routing/internal/model/router"
+	"github.com/workspace-routing/workspace-routing/internal/router"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
@@ -64,7 +64,7 @@ func writeRouters() error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(routersFile, append([]byte("# Generated from internal/model/router by make generate. Do not edit.\n"), text...), 0o644)
+	return os.WriteFile(routersFile, append([]byte("# Generated from internal/router by make generate. Do not edit.\n"), text...), 0o644)
 }
 
 func loginRoute(cfg config.Config, profile *router.Profile) chartRoute {

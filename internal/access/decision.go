@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
 // DecisionLifetime is longer than the 90 s that the kubelet needs to bring a policy,

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/workspace-routing/workspace-routing/internal/access/client"
+	"github.com/workspace-routing/workspace-routing/internal/cli/client"
 )
 
 // A pod or a CI job sets these once, for every command.

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/access/client"
+	"github.com/workspace-routing/workspace-routing/internal/cli/client"
 )
 
 func tokenCommand() *cobra.Command {

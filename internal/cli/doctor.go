@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	accessclient "github.com/workspace-routing/workspace-routing/internal/access/client"
+	accessclient "github.com/workspace-routing/workspace-routing/internal/cli/client"
 	"github.com/workspace-routing/workspace-routing/internal/cli/doctor"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"

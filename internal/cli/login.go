@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"github.com/workspace-routing/workspace-routing/internal/access/login"
+	"github.com/workspace-routing/workspace-routing/internal/login"
 )
 
 func loginCommand() *cobra.Command {

@@ -3,7 +3,7 @@ package config
 import (
 	"time"
 
-	"github.com/workspace-routing/workspace-routing/internal/model/router"
+	"github.com/workspace-routing/workspace-routing/internal/router"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/workspace-routing/workspace-routing/internal/model/router"
+	"github.com/workspace-routing/workspace-routing/internal/router"
 )
 
 // resolveRouter refuses what would be Ready and not work.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/workspace-routing/workspace-routing/internal/model/router"
+	"github.com/workspace-routing/workspace-routing/internal/router"
 )
 
 func TestRouters(t *testing.T) {

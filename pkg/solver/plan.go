@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
 // Object is a Kubernetes object.

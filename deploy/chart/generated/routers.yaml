@@ -1,4 +1,4 @@
-# Generated from internal/model/router by make generate. Do not edit.
+# Generated from internal/router by make generate. Do not edit.
 moving:
 - alb.ingress.kubernetes.io/group.name
 platforms:

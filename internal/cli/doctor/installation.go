@@ -25,7 +25,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
-	"github.com/workspace-routing/workspace-routing/internal/model/router"
+	"github.com/workspace-routing/workspace-routing/internal/router"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 

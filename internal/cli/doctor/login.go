@@ -8,8 +8,8 @@ import (
 	"net/url"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/access/client"
-	"github.com/workspace-routing/workspace-routing/internal/model/policy"
+	"github.com/workspace-routing/workspace-routing/internal/cli/client"
+	"github.com/workspace-routing/workspace-routing/internal/policy"
 )
 
 var errOldSidecar = brokenf("restart the workspace", "its sidecar is too old to carry TCP")

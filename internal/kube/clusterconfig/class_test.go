@@ -7,7 +7,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/workspace-routing/workspace-routing/internal/model/router"
+	"github.com/workspace-routing/workspace-routing/internal/router"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
-	"github.com/workspace-routing/workspace-routing/internal/model/router"
+	"github.com/workspace-routing/workspace-routing/internal/router"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 

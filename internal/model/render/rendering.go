@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/model/attribute"
+	"github.com/workspace-routing/workspace-routing/internal/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
-	"github.com/workspace-routing/workspace-routing/internal/model/naming"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )

@@ -13,8 +13,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
-	"github.com/workspace-routing/workspace-routing/internal/model/policy"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
+	"github.com/workspace-routing/workspace-routing/internal/policy"
 )
 
 const (

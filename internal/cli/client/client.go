@@ -1,0 +1,209 @@
+// Package client is the command line's side of class oidc. It needs no kubeconfig.
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/go-jose/go-jose/v4/jwt"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
+	"github.com/workspace-routing/workspace-routing/internal/web"
+)
+
+const maxAnswerBytes = 32 << 20
+
+// Options say who the client is. With no token file it is whoever has logged in at this terminal.
+type Options struct{ LoginURL, TokenFile, CAFile string }
+
+// Client talks to one login service. Its address comes from the user, and never from a workspace.
+type Client struct {
+	LoginURL string
+	// subject reads the credential anew each time, since a kubelet or another login may have replaced it.
+	subject func() (string, error)
+	http    *http.Client
+}
+
+// New returns ErrNotLoggedIn if there is nothing to go by.
+func New(options Options) (*Client, error) {
+	loginURL, err := options.loginURL()
+	if err != nil {
+		return nil, err
+	}
+	var bundle string
+	var subject func(loginURL string) (string, error)
+	if options.TokenFile != "" {
+		subject = func(loginURL string) (string, error) { return accountToken(options.TokenFile, loginURL) }
+		if loginURL == "" {
+			if loginURL, err = audienceOf(options.TokenFile); err != nil {
+				return nil, err
+			}
+		}
+	} else {
+		stored, err := loadFor(loginURL)
+		if err != nil {
+			return nil, err
+		}
+		loginURL, bundle, subject = stored.LoginURL, stored.CABundle, storedToken
+	}
+	if bundle, err = options.bundle(bundle); err != nil {
+		return nil, err
+	}
+	c, err := newClient(loginURL, bundle)
+	if err == nil {
+		c.subject = func() (string, error) { return subject(loginURL) }
+	}
+	return c, err
+}
+
+func (o Options) loginURL() (string, error) {
+	if o.LoginURL == "" {
+		return "", nil
+	}
+	return naming.HTTPSOrigin(WithScheme(o.LoginURL))
+}
+
+// bundle returns the certificates that the user has named, or else those from an earlier time.
+func (o Options) bundle(earlier string) (string, error) {
+	if o.CAFile == "" {
+		return earlier, nil
+	}
+	bundle, err := os.ReadFile(o.CAFile)
+	return string(bundle), err
+}
+
+// WithScheme takes a bare host, as people type it and as ssh's %h gives it, for an HTTPS URL.
+func WithScheme(address string) string {
+	if address = strings.TrimSpace(address); strings.Contains(address, "://") {
+		return address
+	}
+	return "https://" + address
+}
+
+func newClient(loginURL, bundle string) (*Client, error) {
+	c, err := web.NewClient([]byte(bundle))
+	if err != nil {
+		return nil, err
+	}
+	// A redirect would take the credential elsewhere.
+	c.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	transport := c.Transport.(*http.Transport)
+	dial := transport.DialContext
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		// Browsers and curl do this by themselves.
+		if host, port, _ := net.SplitHostPort(address); strings.HasSuffix(host, ".localhost") {
+			address = "127.0.0.1:" + port
+		}
+		return dial(ctx, network, address)
+	}
+	return &Client{LoginURL: loginURL, http: c}, nil
+}
+
+func (c *Client) transport() *http.Transport { return c.http.Transport.(*http.Transport) }
+
+func readAccountToken(file string) (token string, audiences []string, err error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return "", nil, fmt.Errorf("read the token file: %w", err)
+	}
+	token = strings.TrimSpace(string(text))
+	var claims jwt.Claims
+	parsed, err := jwt.ParseSigned(token, access.AccountAlgorithms)
+	if err != nil || parsed.UnsafeClaimsWithoutVerification(&claims) != nil {
+		return "", nil, fmt.Errorf("%s does not hold a ServiceAccount's token", file)
+	}
+	return token, claims.Audience, nil
+}
+
+// audienceOf is the login service that whoever wrote the pod has named.
+func audienceOf(file string) (string, error) {
+	_, audiences, err := readAccountToken(file)
+	if err != nil {
+		return "", err
+	}
+	if len(audiences) == 1 && !strings.HasPrefix(audiences[0], "https://kubernetes.default") {
+		if loginURL, err := naming.HTTPSOrigin(audiences[0]); err == nil {
+			return loginURL, nil
+		}
+	}
+	return "", fmt.Errorf("the token in %s is for %q; give it the login service's URL as its only audience", file, audiences)
+}
+
+// accountToken sends no token anywhere that it was not made for.
+func accountToken(file, loginURL string) (string, error) {
+	token, audiences, err := readAccountToken(file)
+	if err == nil && !slices.Contains(audiences, loginURL) && !slices.Contains(audiences, loginURL+"/") {
+		return "", fmt.Errorf("the token in %s is for another audience, %q; it has to be for %s", file, audiences, loginURL)
+	}
+	return token, err
+}
+
+// Token gets a token for the endpoint at a URL.
+func (c *Client) Token(ctx context.Context, address string) (access.Issued, error) {
+	origin, err := access.OriginOf(WithScheme(address))
+	if err != nil {
+		return access.Issued{}, err
+	}
+	subject, err := c.subject()
+	if err != nil {
+		return access.Issued{}, err
+	}
+	return c.exchange(ctx, url.Values{"grant_type": {access.GrantExchange}, "subject_token_type": {access.SubjectJWT}, "subject_token": {subject}, "resource": {origin}})
+}
+
+func (c *Client) exchange(ctx context.Context, form url.Values) (access.Issued, error) {
+	return call[access.Issued](ctx, c, http.MethodPost, access.TokenPath, http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, form.Encode())
+}
+
+func call[T any](ctx context.Context, c *Client, method, path string, header http.Header, body string) (answer T, _ error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.LoginURL+path, strings.NewReader(body))
+	if err != nil {
+		return answer, err
+	}
+	request.Header = header
+	response, err := c.http.Do(request)
+	if err != nil {
+		return answer, fmt.Errorf("reach the login service: %w", withAdvice(err))
+	}
+	defer response.Body.Close()
+	decoder, failure := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)), &access.Failure{Status: response.StatusCode}
+	switch {
+	case response.StatusCode == http.StatusNoContent:
+		return answer, nil
+	case response.StatusCode < http.StatusMultipleChoices && decoder.Decode(&answer) == nil:
+		return answer, nil
+	case decoder.Decode(failure) == nil && failure.Description != "":
+		failure.Description = Printable(failure.Description)
+		return answer, failure
+	}
+	return answer, fmt.Errorf("%s answered %d %s; it is down, is not a login service, or is too old for this command", c.LoginURL, response.StatusCode, http.StatusText(response.StatusCode))
+}
+
+func withAdvice(err error) error {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Errorf("%w; for a private CA, pass --ca-file", err)
+	}
+	return err
+}
+
+// Printable keeps others' text from steering a terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsGraphic(r) {
+			return ' '
+		}
+		return r
+	}, strings.TrimSpace(text))
+}

@@ -1,0 +1,94 @@
+package portal
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"net/url"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/login/directory"
+	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
+)
+
+func TestWhereABookmarkLeads(t *testing.T) {
+	routing, cfg := m.Routing(t, m.Login+m.Endpoints(
+		`{name: web, targetPort: 8080, secure: true, protocol: ws, access: {users: [guest@example.com]}}`,
+		`{name: ide, targetPort: 3100, secure: true, path: /editor/, attributes: {type: main}}`, m.DB)), m.Config(t)
+	m.Serve(routing, cfg)
+	host := regexp.MustCompile(`^https://[^/]*-(ide|web)-[^/]*\.apps\.example`)
+	leadsTo := func(user string, wanted wish) string {
+		w, v := directory.WorkspaceOf(routing, nil, cfg, m.SharedAt), visit{who: access.Identity{User: user + "@example.com"}}
+		view, _ := w.View(v.who)
+		place := v.placeFor(w, view, wanted)
+		if place == nil {
+			return "no place"
+		}
+		address, _ := destination(w, place, wanted)
+		return host.ReplaceAllString(address, "$1")
+	}
+	for _, tc := range []struct{ user, rest, want string }{
+		{"ana", "", "ide/editor/"},
+		{"ana", "/", "ide/editor/"},
+		{"ana", "/ide", "ide/editor/"},
+		{"ana", "/ide/", "ide/editor/"},
+		{"ana", "/%69de", "ide/editor/"},
+		{"ana", "/ide?folder=/src", "ide/editor/?folder=/src"},
+		{"ana", "?folder=/src", "ide/editor/?folder=/src"},
+		{"ana", "/web", "web"},
+		{"ana", "/web?a=b", "web?a=b"},
+		{"ana", "/8080/a%2Fb/c?d=e%20f", "web/a%2Fb/c?d=e%20f"},
+		{"ana", "/web//other.example", "web//other.example"},
+		{"ana", "/web/@other.example", "web/@other.example"},
+		{"ana", "/db", "no place"},
+		{"ana", "/5173", "no place"},
+		{"guest", "", "web"},
+		{"guest", "/ide", "no place"},
+		{"guest", "/3100", "no place"},
+		{"eve", "/web", "no place"},
+	} {
+		address, err := url.Parse("/open/team/shop" + tc.rest)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := leadsTo(tc.user, wishIn(address)); got != tc.want {
+			t.Errorf("%s at %q: got %s", tc.user, tc.rest, got)
+		}
+	}
+
+	// The hash alone does not make a host ours.
+	lookAlike := strings.Replace(routing.Status.MainURL, "apps.example/editor/", "other.example", 1)
+	m.Matches(t, "from a host that is not served", leadsTo("ana", wish{origin: lookAlike, path: "/a"}), "^ide/a$")
+	routing.Spec.Stopped = true
+	m.Matches(t, "while it is stopped", leadsTo("ana", wish{target: "ide"}), "^$")
+}
+
+func TestCatchAll(t *testing.T) {
+	cfg := m.Config(t, "allowed_suffixes=other.example")
+	p := &Portal{Origin: "https://login.apps.example:8443", Settings: func() *config.Config { return cfg }}
+	for _, tc := range []struct{ method, address, accept, want string }{
+		{"GET", "https://a.apps.example/deep?a=b", "text/html", "302 https://a.apps.example/deep?a=b"},
+		{"GET", "https://A.Other.Example.:8443/", "text/html", "302 https://A.Other.Example.:8443/"},
+		{"GET", "https://shop-web-abcdefghijklm.former.example/", "text/html", "302 https://shop-web-abcdefghijklm.former.example/"},
+		{"GET", "https://a.apps.example" + access.LinkPath + "?token=secret", "text/html", "503 "},
+		{"GET", "https://a.apps.example/" + strings.Repeat("a", maxPath), "text/html", "302 https://a.apps.example/"},
+		{"GET", "https://a.apps.example/", "*/*", "503 "},
+		{"POST", "https://a.apps.example/logout", "text/html", "503 "},
+		{"GET", "https://login.apps.example:8443/", "text/html", "ours"},
+		{"GET", "https://LOGIN.apps.example/", "text/html", "ours"},
+		{"GET", "http://workspace-routing-login.workspace-routing.svc:8080/", "text/html", "ours"},
+		{"GET", "https://notapps.example/", "text/html", "ours"},
+	} {
+		w, r, got := httptest.NewRecorder(), httptest.NewRequest(tc.method, tc.address, nil), "ours"
+		if r.Header.Set("Accept", tc.accept); p.CatchAll(w, r) {
+			asked, _ := url.QueryUnescape(strings.TrimPrefix(w.Header().Get("Location"), p.Origin+waitPath+"?url="))
+			got = fmt.Sprint(w.Code, " ", asked)
+		}
+		if got != tc.want {
+			t.Errorf("%s %.100s: got %s", tc.method, tc.address, got)
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package login
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/go-logr/logr"
+	"golang.org/x/oauth2"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/web"
+)
+
+// userinfoTimeout is short, because a login may do without.
+const userinfoTimeout = 5 * time.Second
+
+// provider is our client at the identity provider, whose tokens go no further than this file.
+type provider struct {
+	issuer, secretFile string
+	claims             claimRules
+	client             *http.Client
+	// config has no secret, and no endpoint before discover.
+	config     oauth2.Config
+	discovered *oidc.Provider
+	// switchPrompt has the provider offer another account. signOutURL may be empty.
+	switchPrompt, signOutURL string
+}
+
+func newProvider(options Options, redirectURL string) (*provider, error) {
+	p := &provider{
+		issuer: options.Issuer, secretFile: options.ClientSecretFile,
+		claims: claimRules{user: options.UserClaim, groups: options.GroupsClaim, trustEmail: options.TrustEmail},
+		config: oauth2.Config{ClientID: options.ClientID, RedirectURL: redirectURL, Scopes: options.Scopes},
+	}
+	if !slices.Contains(options.Scopes, oidc.ScopeOpenID) {
+		p.config.Scopes = append([]string{oidc.ScopeOpenID}, options.Scopes...)
+	}
+	var bundle []byte
+	var caErr error
+	if options.IssuerCAFile != "" {
+		bundle, caErr = os.ReadFile(options.IssuerCAFile)
+	}
+	if caErr == nil {
+		p.client, caErr = web.NewClient(bundle)
+	}
+	_, secretErr := p.clientSecret()
+	return p, errors.Join(caErr, secretErr)
+}
+
+// clientSecret is read at each use, like the keys, so that it can be rotated.
+func (p *provider) clientSecret() (string, error) {
+	secret, err := os.ReadFile(p.secretFile)
+	if err != nil {
+		return "", fmt.Errorf("read the client secret: %w", err)
+	}
+	return strings.TrimSpace(string(secret)), nil
+}
+
+// discover has to succeed before the first login.
+func (p *provider) discover(ctx context.Context) (err error) {
+	if p.discovered, err = oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.issuer); err != nil {
+		return err
+	}
+	p.config.Endpoint = p.discovered.Endpoint()
+	var more struct {
+		Prompts    []string `json:"prompt_values_supported"`
+		EndSession string   `json:"end_session_endpoint"`
+	}
+	if err := p.discovered.Claims(&more); err != nil {
+		return err
+	}
+	// Many refuse select_account. Google documents nothing else, and does not list it.
+	if p.switchPrompt = "login"; slices.Contains(more.Prompts, "select_account") || p.issuer == "https://accounts.google.com" {
+		p.switchPrompt = "select_account"
+	}
+	if u, err := url.Parse(more.EndSession); err == nil && u.Host != "" {
+		query := u.Query()
+		query.Set("client_id", p.config.ClientID)
+		u.RawQuery = query.Encode()
+		p.signOutURL = u.String()
+	}
+	return nil
+}
+
+// loginURL is where a person proves who they are.
+func (p *provider) loginURL(t trip, otherAccount bool) string {
+	options := []oauth2.AuthCodeOption{oidc.Nonce(t.Nonce), oauth2.S256ChallengeOption(t.verifier)}
+	if otherAccount {
+		options = append(options, oauth2.SetAuthURLParam("prompt", p.switchPrompt))
+	}
+	return p.config.AuthCodeURL(t.state, options...)
+}
+
+// identify redeems the code that a person came back with.
+func (p *provider) identify(ctx context.Context, code string, t trip, log logr.Logger) (who access.Identity, err error) {
+	ctx = oidc.ClientContext(ctx, p.client)
+	config := oauth2.Config{ClientID: p.config.ClientID, Endpoint: p.config.Endpoint, RedirectURL: p.config.RedirectURL}
+	if config.ClientSecret, err = p.clientSecret(); err != nil {
+		return who, err
+	}
+	tokens, err := config.Exchange(ctx, code, oauth2.VerifierOption(t.verifier))
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		// Its text may quote the code or the secret.
+		return who, fmt.Errorf("redeem the code: the provider answered %s %q", refused.Response.Status, refused.ErrorCode)
+	} else if err != nil {
+		return who, fmt.Errorf("redeem the code: %w", err)
+	}
+	raw, _ := tokens.Extra("id_token").(string)
+	token, err := p.discovered.Verifier(&oidc.Config{ClientID: config.ClientID}).Verify(ctx, raw)
+	if err != nil {
+		return who, fmt.Errorf("verify the ID token: %w", err)
+	}
+	if token.Nonce != t.Nonce {
+		return who, errors.New("the ID token belongs to another login")
+	}
+	var inToken, atUserinfo claims
+	if err := token.Claims(&inToken); err != nil {
+		return who, err
+	}
+	if !p.claims.satisfiedBy(inToken) && p.discovered.UserInfoEndpoint() != "" {
+		if atUserinfo, err = p.userinfo(ctx, tokens, token.Subject); err != nil {
+			log.Error(err, "Going by the ID token alone")
+		}
+	}
+	if who, err = p.claims.identityOf(inToken, atUserinfo); who.Groups == nil && inToken.find("_claim_names."+p.claims.groups) != nil {
+		log.Info("The provider has left out a person's groups, probably because there are too many", "user", who.User)
+	}
+	return who, err
+}
+
+func (p *provider) userinfo(ctx context.Context, tokens *oauth2.Token, subject string) (found claims, err error) {
+	ctx, cancel := context.WithTimeout(ctx, userinfoTimeout)
+	defer cancel()
+	info, err := p.discovered.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
+	if err != nil {
+		return nil, fmt.Errorf("ask for the userinfo: %.300s", strings.ReplaceAll(err.Error(), tokens.AccessToken, "(the token)"))
+	}
+	if info.Subject == "" || info.Subject != subject {
+		return nil, errors.New("the userinfo is about another sub than the ID token")
+	}
+	err = info.Claims(&found)
+	return found, err
+}

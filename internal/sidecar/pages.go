@@ -1,0 +1,153 @@
+package sidecar
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/web"
+)
+
+// show answers with a page. In a frame its links open a tab, since a login cannot happen there.
+func (s *state) show(w http.ResponseWriter, r *http.Request, page web.Page) {
+	if r.Header.Get(access.TokenHeader) != "" {
+		w.Header().Set(access.RefusalHeader, page.Title)
+	}
+	if web.IsFrame(r) {
+		page.Actions = slices.Clone(page.Actions)
+		for i := range page.Actions {
+			page.Actions[i].NewTab = true
+		}
+	}
+	web.Site{SupportURL: s.SupportURL, FramedBy: s.framers(r)}.Write(w, r, page)
+}
+
+// refuse is show for a request to the app. The workspace's own pages may read why. Our own paths are not theirs to read.
+func (s *state) refuse(w http.ResponseWriter, r *http.Request, page web.Page) {
+	s.shareWithSibling(w, r)
+	s.show(w, r, page)
+}
+
+// fail keeps the cause for the log.
+func (s *state) fail(w http.ResponseWriter, r *http.Request, what, address string, err error) {
+	s.log.Error("Cannot "+what, "err", err)
+	s.show(w, r, web.Page{
+		Status: http.StatusBadGateway, Title: "The login did not work", Actions: tryAgain(address),
+		Text: "The workspace cannot " + what + ". The log of its container " + access.Container + " has the cause.",
+	})
+}
+
+func tryAgain(address string) []web.Action { return []web.Action{{Label: "Try again", URL: address}} }
+
+var pageNotPublic = web.Page{
+	Status: http.StatusForbidden, Title: "No login at this address",
+	Text: "This port leads to a workspace's login, which works only at a protected endpoint's public URL. " +
+		"An internalUrl or a Service's name cannot be used. From inside the pod, use localhost and the app's own port.",
+}
+
+func pageNoPolicy(r *http.Request) web.Page {
+	return web.Page{
+		Status: http.StatusServiceUnavailable, Title: "This workspace is closed for now", Actions: tryAgain("https://" + r.Host + access.Path(r.URL.RequestURI())),
+		Text: "The list of people who may open it cannot be read. The log of its container " + access.Container + " has the cause.",
+	}
+}
+
+func pageLeave(returnTo, login, inFrame string) web.Page {
+	return web.Page{
+		Status: http.StatusUnauthorized, Title: "Logging you in", Text: "This workspace needs to know who you are.",
+		Actions: []web.Action{{Label: "Continue", URL: login}}, Task: &web.Task{Name: web.TaskLeave, Next: login, InFrame: inFrame, Page: returnTo},
+	}
+}
+
+func pageArrive(origin, returnTo string, others []string) web.Page {
+	task := &web.Task{Name: web.TaskArrive, Next: origin + returnTo, Page: returnTo}
+	for _, other := range others {
+		task.Calls = append(task.Calls, web.Call{URL: joinURL(other, origin)})
+	}
+	return web.Page{Status: http.StatusOK, Title: "Opening the workspace", Text: "You are logged in.", Actions: []web.Action{{Label: "Continue", URL: task.Next}}, Task: task}
+}
+
+// pageNotLoggedIn spells the address out, since the frame of an editor's preview may not let a link open a tab.
+func pageNotLoggedIn(address string) web.Page {
+	return web.Page{
+		Status: http.StatusUnauthorized, Title: "You are not logged in", Actions: []web.Action{{Label: "Log in", URL: address}},
+		Text: "To log in, open " + address + " in a browser tab of its own.",
+	}
+}
+
+func pageStaleLogin(address string) web.Page {
+	return web.Page{
+		Status: http.StatusForbidden, Title: "This login has expired", Actions: tryAgain(address),
+		Text: "It took too long, was started in another browser, or this one does not keep cookies.",
+	}
+}
+
+func pageForged(address string) web.Page {
+	return web.Page{
+		Status: http.StatusForbidden, Title: "This request was blocked", Actions: []web.Action{{Label: "Open the workspace", URL: address}},
+		Text: "Only this workspace's own pages may frame it or call it. The request came from another site, or did not say where from.",
+	}
+}
+
+func (s *state) howToGetAToken(origin string) string {
+	return fmt.Sprintf("A program sends a token in the header %s. Get one with: workspace-routing token %s (after: workspace-routing auth login %s), or from POST %s%s.",
+		access.TokenHeader, origin, s.LoginURL, s.LoginURL, access.TokenPath)
+}
+
+func (s *state) pageNeedsToken(origin, why string) web.Page {
+	return web.Page{Status: http.StatusUnauthorized, Title: "This needs a valid token", Text: why + " " + s.howToGetAToken(origin)}
+}
+
+func pageOnlyTunnels(status int, origin string) web.Page {
+	return web.Page{
+		Status: status, Title: "This is not a web address",
+		Text: "It leads to a TCP port, such as SSH or a database. Reach it with: workspace-routing connect wss" + strings.TrimPrefix(origin, "https"),
+	}
+}
+
+func (s *state) pageNotShared(who access.Identity, address string) web.Page {
+	if who.Link != "" {
+		return web.Page{
+			Status: http.StatusForbidden, Title: "This link no longer works", Text: "It has expired, or has been taken back. Ask for a new one.",
+			Actions: []web.Action{{Label: "Log in with an account", URL: address}},
+		}
+	}
+	return web.Page{
+		Status: http.StatusForbidden, Title: "You have no access",
+		Text:    "You are logged in as " + who.User + ", and this workspace is not shared with you. Ask its owner for access.",
+		Actions: append(tryAgain(address), web.Action{Label: "Sign out to switch account", URL: s.LoginURL + access.LogoutPath}),
+	}
+}
+
+func (s *state) pageSignedOut() web.Page {
+	return web.Page{
+		Status: http.StatusOK, Title: "You are signed out of this workspace", Text: "The login service and other workspaces have sessions of their own.",
+		Actions: []web.Action{{Label: "Sign out of those too", URL: s.LoginURL + access.LogoutPath}},
+	}
+}
+
+func (s *state) pageStaleSignOut() web.Page {
+	return web.Page{
+		Status: http.StatusForbidden, Title: "This sign-out is not accepted", Text: "Its link may have expired. You may still be logged in to this workspace.",
+		Actions: tryAgain(s.LoginURL + access.LogoutPath),
+	}
+}
+
+// pageNoApp goes on by itself, unless that would send a form again.
+func pageNoApp(r *http.Request, t target, cause error) web.Page {
+	page := web.Page{
+		Status: http.StatusBadGateway, Title: "The app does not answer", Actions: tryAgain(t.origin + access.Path(r.URL.RequestURI())),
+		Text: fmt.Sprintf("Something listens on port %d, but gave no answer. If it speaks TLS or gRPC, set the endpoint's attribute appProtocol.", t.app.Port),
+	}
+	if failed, ok := errors.AsType[*net.OpError](cause); ok && failed.Op == "dial" {
+		page.Text = fmt.Sprintf("Nothing listens on port %d. The app may still be starting.", t.app.Port)
+	}
+	if web.IsNavigation(r) {
+		page.Text, page.Task = page.Text+" This page goes on by itself when the app is up.", &web.Task{Name: web.TaskAwait}
+	}
+	return page
+}

@@ -1,0 +1,164 @@
+package sidecar
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/tunnel"
+)
+
+func signedAs(t *testing.T, by jose.JSONWebKey, tokenType, origin string, lifetime time.Duration, content access.Token) string {
+	token, err := access.Sign(jose.SigningKey{Algorithm: access.GrantAlgorithm, Key: by}, tokenType, origin, time.Now().Add(lifetime), content)
+	check(t, err)
+	return token
+}
+
+func tokenOf(t *testing.T, who access.Identity, origin string) string {
+	return signedAs(t, published, access.TokenType, origin, 24*time.Hour, access.Token{Identity: who})
+}
+
+// askWithToken goes through the whole chain.
+func askWithToken(s *state, origin, token string, headers ...string) *httptest.ResponseRecorder {
+	w := httptest.NewRecorder()
+	s.active = map[*visit]context.CancelCauseFunc{}
+	s.ServeHTTP(w, newRequest(http.MethodGet, origin, append(headers, access.TokenHeader, token)...))
+	return w
+}
+
+func TestWhichTokensGetIn(t *testing.T) {
+	anas, eve := access.Token{Identity: ana}, access.Identity{User: "eve@example.com"}
+	decided := func(workspace string, age time.Duration) string {
+		d := &access.Decision{Workspace: workspace, At: time.Now().Add(-age), Apps: map[string]access.Opening{ideOrigin: {App: ide.app}}}
+		return signedAs(t, published, access.TokenType, ideOrigin, time.Minute, access.Token{Identity: eve, Decision: d})
+	}
+	cookie := []string{"Cookie", sessionCookie(t, key, access.SessionType, ideOrigin, time.Hour, ana)}
+	for _, tc := range []struct {
+		name, token string
+		headers     []string
+		status      int
+		says        string
+	}{
+		{"the owner's", tokenOf(t, ana, ideOrigin), nil, 418, ""},
+		{"a group member's", tokenOf(t, access.Identity{User: eve.User, GroupSet: access.NewGroupSet([]string{"team"}, 1)}, ideOrigin), nil, 418, ""},
+		{"with another site's Origin", tokenOf(t, ana, ideOrigin), []string{"Origin", otherOrigin}, 418, ""},
+		{"a stranger's", tokenOf(t, eve, ideOrigin), nil, 403, "not shared with you"},
+		{"a stranger's, with the owner's cookie", tokenOf(t, eve, ideOrigin), append(cookie, pageLoad...), 403, "not shared with you"},
+		{"another endpoint's guest's", tokenOf(t, guest, ideOrigin), nil, 403, "not shared with you"},
+		{"newer than the policy", decided("team/shop", 0), nil, 418, ""},
+		{"older than the policy", decided("team/shop", 30*time.Second), nil, 403, "not shared with you"},
+		{"decided for another workspace", decided("team/other", 0), nil, 403, "not shared with you"},
+		{"expired", signedAs(t, published, access.TokenType, ideOrigin, -time.Second, anas), nil, 401, "has expired"},
+		{"for another host", tokenOf(t, ana, previewOrigin), nil, 401, "for another host"},
+		{"a grant", signedAs(t, published, access.GrantType, ideOrigin, time.Minute, anas), nil, 401, "not a token for an endpoint"},
+		{"by another key", signedAs(t, newSigningKey(), access.TokenType, ideOrigin, time.Minute, anas), nil, 401, "not from the login service"},
+		{"by the session key", strings.TrimPrefix(sessionCookie(t, key, access.TokenType, ideOrigin, time.Hour, ana), access.SessionCookie+"="), nil, 401, "not from the login service"},
+		{"after Bearer", "Bearer " + tokenOf(t, ana, ideOrigin), nil, 401, "no word before it"},
+		{"nonsense, with a cookie", "x", cookie, 401, "workspace-routing token " + ideOrigin},
+	} {
+		s := testState()
+		var log strings.Builder
+		s.readAt, s.log = time.Now().Add(-20*time.Second), slog.New(slog.NewTextHandler(&log, nil))
+		w := askWithToken(s, ideOrigin, tc.token, tc.headers...)
+		equal(t, tc.name, w.Code, tc.status)
+		equal(t, tc.name+": says why, is marked, sets cookies",
+			[]bool{strings.Contains(w.Body.String(), tc.says), w.Header().Get(access.RefusalHeader) != "", w.Header().Get("Set-Cookie") != ""}, []bool{true, tc.status != 418, false})
+		equal(t, tc.name+": the log has a refusal, and the token",
+			[]bool{strings.Contains(log.String(), "Token refused"), strings.Contains(log.String(), "eyJ")}, []bool{tc.status != 418, false})
+	}
+}
+
+func TestAConnectionLastsNoLongerThanASessionWould(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, now := testState(), time.Now()
+		for name, tc := range map[string]struct {
+			authTime int64
+			since    time.Time
+		}{
+			"a person":                 {now.Add(-time.Minute).Unix(), now.Add(-time.Minute)},
+			"a ServiceAccount":         {0, now},
+			"a clock that is too fast": {now.Add(time.Hour).Unix(), now},
+		} {
+			token, v := signedAs(t, published, access.TokenType, ideOrigin, time.Minute, access.Token{Identity: ana, AuthTime: tc.authTime}), &visit{target: target{origin: ideOrigin}}
+			try(t, authenticate, s, newRequest(http.MethodGet, ideOrigin, access.TokenHeader, token), v)
+			equal(t, name, v.expiry.Sub(tc.since), maxAgeOf(&s.Policy))
+		}
+	})
+}
+
+func TestKeysForTokensAreFetchedSeldom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, fetches, status, current := testState(), 0, http.StatusServiceUnavailable, published
+		s.client = &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+			fetches++
+			keys, err := json.Marshal(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{current.Public()}})
+			return respond(r, status, string(keys)), err
+		})}
+		expect := func(what string, after time.Duration, token string, wantStatus, wantFetches int) {
+			t.Helper()
+			time.Sleep(after)
+			fetches = 0
+			for range 5 {
+				equal(t, what, askWithToken(s, ideOrigin, token).Code, wantStatus)
+			}
+			equal(t, what+": fetches", fetches, wantFetches)
+		}
+		next := newSigningKey()
+		next.KeyID = "2"
+		first, second := tokenOf(t, ana, ideOrigin), signedAs(t, next, access.TokenType, ideOrigin, 24*time.Hour, access.Token{Identity: ana})
+
+		expect("before any keys have come", 0, first, 502, 1)
+		status = http.StatusOK
+		expect("once they have", keysPause, first, 418, 1)
+		brief := signedAs(t, published, access.TokenType, ideOrigin, 5*time.Second, access.Token{Identity: ana})
+		expect("another token", 0, brief, 418, 0)
+		expect("that one, when it has expired", 6*time.Second, brief, 401, 0)
+		expect("an unknown key", 0, second, 401, 1)
+		current = next
+		expect("a withdrawn key, at first", keysFresh/2, first, 418, 0)
+		expect("a withdrawn key, a minute on", keysFresh/2, first, 401, 1)
+		expect("the new key", 0, second, 418, 0)
+		status = http.StatusServiceUnavailable
+		expect("the login service is away", keysUsable-keysFresh, second, 418, 1)
+		expect("it has been away too long", keysFresh, second, 502, 1)
+	})
+}
+
+func TestOnlyConnectReachesATunnel(t *testing.T) {
+	const origin = "https://shop-ssh.example.com"
+	upgrade := []string{"Connection", "Upgrade", "Upgrade", "websocket"}
+	asks := append([]string{"Sec-WebSocket-Protocol", tunnel.Subprotocol}, upgrade...)
+	token := tokenOf(t, ana, origin)
+	for _, tc := range []struct {
+		name, path, token string
+		headers           []string
+		want              int
+	}{
+		{"connect", "/", token, asks, passed},
+		{"a stranger", "/", tokenOf(t, guest, origin), asks, 403},
+		{"another endpoint's token", "/", tokenOf(t, ana, ideOrigin), asks, 401},
+		{"a cookie", "/", "", append([]string{"Cookie", sessionCookie(t, key, access.SessionType, origin, time.Hour, ana)}, asks...), 401},
+		{"a page of the workspace", "/", token, append([]string{"Origin", ideOrigin}, asks...), 403},
+		{"another kind of WebSocket", "/", token, upgrade, 400},
+		{"plain HTTP", "/", token, nil, 400},
+		{"a browser", "/", "", pageLoad, 401},
+		{"a health check", "/healthz", "", nil, 401},
+	} {
+		s, v := testState(), &visit{}
+		s.Endpoints["ssh"] = access.Endpoint{App: access.App{Port: 22, Protocol: access.ProtocolTCP}}
+		r, got := newRequest(http.MethodGet, origin+tc.path, append([]string{access.TokenHeader, tc.token}, tc.headers...)...), passed
+		for i := 0; i < len(chain) && got == passed; i++ {
+			got = try(t, chain[i], s, r, v).Code
+		}
+		equal(t, tc.name, got, tc.want)
+	}
+}
