@@ -96,7 +96,7 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 	loaded := func(apis kube.APIs, changed bool) error {
 		err := routings.Watch(ctx, apis)
 		if changed {
-			routings.Sweep()
+			routings.EnqueueAll()
 		}
 		return errors.Join(err, adapter.Watch(ctx, apis))
 	}

@@ -24,7 +24,7 @@ func (r *chaosRouter) relent() {
 // judge brings the verdict on each route in line with the router's mood.
 func (r *chaosRouter) judge(w *world) {
 	for _, object := range append(w.children(kinds.Route, ""), w.children(kinds.Ingress, "")...) {
-		state := platform.Wrap(object).Verdict().State
+		state := platform.Wrap(object).Admission().State
 		route, isRoute := object.(*routev1.Route)
 		switch mood := r.moods[object.GetName()]; {
 		case mood == "":

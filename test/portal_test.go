@@ -261,7 +261,7 @@ func TestOpenAndShareAtATerminal(t *testing.T) {
 
 	post := must(http.NewRequestWithContext(t.Context(), http.MethodPost, l.loginURL+access.WorkspacesPath+"/"+name+"/shares", strings.NewReader(`{"target": "5173", "expiresAt": "1h"}`)))(t)
 	post.Header.Set("Authorization", "Bearer "+boss.token)
-	var failure access.Failure
+	var failure access.ErrorResponse
 	check(t, json.Unmarshal([]byte(do(l.httpClient(), post).body), &failure))
 	contains(t, failure.Description, `unknown field "expiresAt"`)
 }

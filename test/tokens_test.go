@@ -103,7 +103,7 @@ func TestTokensLetProgramsIn(t *testing.T) {
 	pod.env = append(pod.env, "WORKSPACE_ROUTING_CA_FILE="+pod.caFile, "WORKSPACE_ROUTING_TOKEN_FILE="+pod.write("token", agentToken, 0o600))
 	seen = appSaw(t, with(pod.token(ide)))
 	equal(t, "what the app sees of an agent", []string{seen.Header.Get("X-Forwarded-User"), seen.Header.Get("X-Forwarded-Email")}, []string{agentName, ""})
-	var issued access.Issued
+	var issued access.TokenResponse
 	check(t, json.Unmarshal([]byte(l.exchangeToken(c, agentToken, ide+"/editor/").body), &issued))
 	appSaw(t, with(issued.AccessToken))
 	equal(t, "seconds that a token lasts", issued.ExpiresIn, 600)

@@ -80,7 +80,7 @@ func (l *lab) playShare(ctx context.Context, person int) error {
 		s.Spec.Endpoint, s.Spec.Port = "", 5173
 		status.URL = fmt.Sprintf("https://%s-5173-%s.%s", routing.Name, share.HostHash(routing, &s.Spec), l.config["cluster.routing.suffix"])
 	}
-	share.Tie(s, routing)
+	share.Bind(s, routing)
 	if err := l.client.Create(ctx, s); err != nil {
 		return err
 	}

@@ -93,7 +93,7 @@ func (at *site) tokenAt(ctx context.Context, origin string) (http.Header, error)
 	if response.StatusCode != http.StatusOK {
 		return nil, errors.New("the token exchange answered " + response.Status)
 	}
-	var issued access.Issued
+	var issued access.TokenResponse
 	err = json.NewDecoder(response.Body).Decode(&issued)
 	return http.Header{access.TokenHeader: {issued.AccessToken}}, err
 }

@@ -2,22 +2,22 @@ package access
 
 // Check is what a proxy tells anyone about why a login or an app may not work. It has no detail, since nobody has logged in.
 type Check struct {
-	Login Finding `json:"login"`
+	Login CheckResult `json:"login"`
 	// App is empty for a tunnel or a port on demand, which nobody reaches without a login.
-	App Finding `json:"app"`
+	App CheckResult `json:"app"`
 }
 
-// Finding is one result of a Check.
-type Finding string
+// CheckResult is one result of a Check.
+type CheckResult string
 
 // The findings.
 const (
-	Answers Finding = "answers"
-	Down    Finding = "down"
+	Answers CheckResult = "answers"
+	Down    CheckResult = "down"
 	// Untrusted is about the login service's certificate.
-	Untrusted Finding = "untrusted"
+	Untrusted CheckResult = "untrusted"
 	// WantsTLS, WantsNoTLS and WantsLocalhost are about the app.
-	WantsTLS       Finding = "wantsTLS"
-	WantsNoTLS     Finding = "wantsNoTLS"
-	WantsLocalhost Finding = "wantsLocalhost"
+	WantsTLS       CheckResult = "wantsTLS"
+	WantsNoTLS     CheckResult = "wantsNoTLS"
+	WantsLocalhost CheckResult = "wantsLocalhost"
 )

@@ -19,11 +19,11 @@ type Decision struct {
 	Workspace string    `json:"workspace"`
 	At        time.Time `json:"at"`
 	// Apps are by origin. They may be only some of those that the person may open.
-	Apps map[string]Opening `json:"apps"`
+	Apps map[string]AllowedApp `json:"apps"`
 }
 
-// Opening is an app that someone may open.
-type Opening struct {
+// AllowedApp is an app that someone may open.
+type AllowedApp struct {
 	App
 	// Until is when that ends, in Unix seconds, or 0.
 	Until int64 `json:"until,omitempty"`
@@ -34,8 +34,8 @@ func HostHashAt(origin string) string {
 	return naming.HostHashOf(strings.TrimPrefix(origin, "https://"))
 }
 
-// Lacks reports whether a decision about someone would add anything to the policy.
-func (p *Policy) Lacks(who Identity, d *Decision) bool {
+// IsExtendedBy reports whether a decision about someone would add anything to the policy.
+func (p *Policy) IsExtendedBy(who Identity, d *Decision) bool {
 	for origin, opening := range d.Apps {
 		hash := HostHashAt(origin)
 		until, admitted := p.AdmitsUntil(who, hash, d.At)
@@ -73,7 +73,7 @@ func (p Policy) With(who Identity, d *Decision) Policy {
 	return p
 }
 
-func (e Endpoint) with(who Identity, opening Opening) Endpoint {
+func (e Endpoint) with(who Identity, opening AllowedApp) Endpoint {
 	if e.Port != opening.Port {
 		// Its guests were invited to another port.
 		e.People, e.Shares = People{}, nil

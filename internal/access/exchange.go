@@ -26,8 +26,8 @@ const (
 // AccountAlgorithms are those with which API servers sign tokens. GrantAlgorithm is among them.
 var AccountAlgorithms = []jose.SignatureAlgorithm{jose.RS256, jose.ES256, jose.ES384, jose.ES512}
 
-// Issued is the answer at TokenPath.
-type Issued struct {
+// TokenResponse is the answer at TokenPath.
+type TokenResponse struct {
 	AccessToken     string `json:"access_token"`
 	IssuedTokenType string `json:"issued_token_type"`
 	TokenType       string `json:"token_type"`
@@ -37,17 +37,17 @@ type Issued struct {
 	Protocol string `json:"protocol,omitempty"`
 }
 
-// Failure is how the login service refuses a program.
-type Failure struct {
+// ErrorResponse is how the login service refuses a program.
+type ErrorResponse struct {
 	Status      int    `json:"-"`
 	Code        string `json:"error"`
 	Description string `json:"error_description"`
 }
 
-func (f *Failure) Error() string { return f.Description }
+func (f *ErrorResponse) Error() string { return f.Description }
 
 // Unavailable stands for a cause that is for the admin alone.
-var Unavailable = &Failure{
+var Unavailable = &ErrorResponse{
 	Status: http.StatusServiceUnavailable, Code: "temporarily_unavailable", Description: "that cannot be done right now; the login service's log has the cause",
 }
 

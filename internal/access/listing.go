@@ -9,7 +9,7 @@ import (
 
 // Listing is one page of someone's workspaces, as the login service shows it in a browser and at a terminal.
 type Listing struct {
-	Workspaces []Workspace `json:"workspaces"`
+	Workspaces []ListedWorkspace `json:"workspaces"`
 	// Page counts from 1.
 	Page  int `json:"page"`
 	Pages int `json:"pages"`
@@ -25,25 +25,25 @@ const (
 	RoleGuest  Role = "guest"
 )
 
-// Workspace is what someone may know of one.
-type Workspace struct {
+// ListedWorkspace is what someone may know of one.
+type ListedWorkspace struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Owner     string `json:"owner"`
 	Role      Role   `json:"role"`
 	Phase     string `json:"phase"`
 	// Why says in plain words why it is not Ready, and Detail in the controller's.
-	Why      string  `json:"why,omitempty"`
-	Detail   string  `json:"detail,omitempty"`
-	StartURL string  `json:"startUrl,omitempty"`
-	Entries  []Entry `json:"endpoints"`
+	Why      string           `json:"why,omitempty"`
+	Detail   string           `json:"detail,omitempty"`
+	StartURL string           `json:"startUrl,omitempty"`
+	Entries  []ListedEndpoint `json:"endpoints"`
 	// People and Shares are not for guests.
-	People People       `json:"people,omitzero"`
-	Shares []ShareEntry `json:"shares,omitempty"`
+	People People        `json:"people,omitzero"`
+	Shares []ListedShare `json:"shares,omitempty"`
 }
 
-// Entry is an endpoint, or a port on demand.
-type Entry struct {
+// ListedEndpoint is an endpoint, or a port on demand.
+type ListedEndpoint struct {
 	// Name is the number of a port on demand.
 	Name      string `json:"name"`
 	URL       string `json:"url,omitempty"`
@@ -59,7 +59,7 @@ type Entry struct {
 }
 
 // Label is what people are shown.
-func (e Entry) Label() string { return label(e.Name, e.OnDemand) }
+func (e ListedEndpoint) Label() string { return label(e.Name, e.OnDemand) }
 
 func label(name string, onDemand bool) string {
 	if onDemand {
@@ -69,7 +69,7 @@ func label(name string, onDemand bool) string {
 }
 
 // ConnectCommand brings a tunnel to a local port that needs no privilege.
-func ConnectCommand(e Entry) string {
+func ConnectCommand(e ListedEndpoint) string {
 	port := e.Port
 	if port < 1024 {
 		port += 10000
@@ -86,8 +86,8 @@ func (p People) Names() string {
 	return strings.Join(names, ", ")
 }
 
-// ShareEntry is a WorkspaceShare.
-type ShareEntry struct {
+// ListedShare is a WorkspaceShare.
+type ListedShare struct {
 	Name string `json:"name"`
 	// Target is the name of an Entry.
 	Target   string `json:"target"`
@@ -102,10 +102,10 @@ type ShareEntry struct {
 }
 
 // Label is that of its target.
-func (s ShareEntry) Label() string { return label(s.Target, s.OnDemand) }
+func (s ListedShare) Label() string { return label(s.Target, s.OnDemand) }
 
 // Guests says whom it lets in. That is nobody if it only opens a port.
-func (s ShareEntry) Guests() string {
+func (s ListedShare) Guests() string {
 	if s.IsLink {
 		return strings.TrimPrefix(s.Names()+", anyone with its link", ", ")
 	}

@@ -85,7 +85,7 @@ func TestADecisionAmendsOnlyItsOwnWorkspace(t *testing.T) {
 		{"another workspace", "other/shop", docs, 22, "guest ide:1"},
 		{"no workspace", "", docs, 22, "guest ide:1"},
 	} {
-		before, d := stored(), &Decision{Workspace: tc.workspace, Apps: map[string]Opening{tc.origin: {App: App{Port: tc.port}}}}
+		before, d := stored(), &Decision{Workspace: tc.workspace, Apps: map[string]AllowedApp{tc.origin: {App: App{Port: tc.port}}}}
 		after := before.With(Identity{User: "bo"}, d)
 		var opens []string
 		for _, user := range []string{"bo", "guest"} {
@@ -95,7 +95,7 @@ func TestADecisionAmendsOnlyItsOwnWorkspace(t *testing.T) {
 				}
 			}
 		}
-		if got := strings.Join(opens, ", "); got != tc.opens || !before.Lacks(Identity{User: "bo"}, d) || after.Lacks(Identity{User: "bo"}, d) == (tc.workspace == "team/shop") {
+		if got := strings.Join(opens, ", "); got != tc.opens || !before.IsExtendedBy(Identity{User: "bo"}, d) || after.IsExtendedBy(Identity{User: "bo"}, d) == (tc.workspace == "team/shop") {
 			t.Errorf("%s: got %s", tc.name, got)
 		}
 		if diff := cmp.Diff(stored(), before); diff != "" {

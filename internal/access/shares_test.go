@@ -100,31 +100,31 @@ func TestADecisionLastsAsLongAsItsShare(t *testing.T) {
 		name    string
 		who     Identity
 		at      string
-		opening Opening
+		opening AllowedApp
 		lacks   bool
 		// want are the ends for ana, bo, cy and the holder.
 		want []int64
 	}{
-		{"known already", bo, "web", Opening{web, 100}, false, []int64{0, 100, -1, -1}},
-		{"shorter", bo, "web", Opening{web, 50}, false, []int64{0, 100, -1, -1}},
-		{"longer", bo, "web", Opening{web, 500}, true, []int64{0, 500, -1, -1}},
-		{"for good", bo, "web", Opening{web, 0}, true, []int64{0, 0, -1, -1}},
-		{"a new guest", cy, "web", Opening{web, 500}, true, []int64{0, 100, 500, -1}},
-		{"a new link", holder, "web", Opening{web, 500}, true, []int64{0, 100, -1, 500}},
-		{"a link with no end", holder, "web", Opening{web, 0}, true, []int64{0, 100, -1, -1}},
-		{"another port", cy, "web", Opening{App{Port: 9}, 500}, true, []int64{0, -1, 500, -1}},
-		{"a port that stays open longer", ana, "port", Opening{port, 500}, true, []int64{500, 100, -1, -1}},
-		{"a new port", cy, "new", Opening{port, 500}, true, []int64{500, -1, 500, -1}},
+		{"known already", bo, "web", AllowedApp{web, 100}, false, []int64{0, 100, -1, -1}},
+		{"shorter", bo, "web", AllowedApp{web, 50}, false, []int64{0, 100, -1, -1}},
+		{"longer", bo, "web", AllowedApp{web, 500}, true, []int64{0, 500, -1, -1}},
+		{"for good", bo, "web", AllowedApp{web, 0}, true, []int64{0, 0, -1, -1}},
+		{"a new guest", cy, "web", AllowedApp{web, 500}, true, []int64{0, 100, 500, -1}},
+		{"a new link", holder, "web", AllowedApp{web, 500}, true, []int64{0, 100, -1, 500}},
+		{"a link with no end", holder, "web", AllowedApp{web, 0}, true, []int64{0, 100, -1, -1}},
+		{"another port", cy, "web", AllowedApp{App{Port: 9}, 500}, true, []int64{0, -1, 500, -1}},
+		{"a port that stays open longer", ana, "port", AllowedApp{port, 500}, true, []int64{500, 100, -1, -1}},
+		{"a new port", cy, "new", AllowedApp{port, 500}, true, []int64{500, -1, 500, -1}},
 	} {
 		p, origin := sharedPolicy(), "https://s-"+tc.at+".example"
-		d := &Decision{Workspace: p.Workspace, At: time.Unix(0, 0), Apps: map[string]Opening{origin: tc.opening}}
+		d := &Decision{Workspace: p.Workspace, At: time.Unix(0, 0), Apps: map[string]AllowedApp{origin: tc.opening}}
 		amended := p.With(tc.who, d)
 		var got []int64
 		for _, who := range []Identity{ana, bo, cy, holder} {
 			got = append(got, endFor(amended, who, tc.at, d.At))
 		}
-		if !slices.Equal(got, tc.want) || p.Lacks(tc.who, d) != tc.lacks || !slices.Contains(amended.Origins, origin) {
-			t.Errorf("%s: got %v at %v, lacking %t", tc.name, got, amended.Origins, p.Lacks(tc.who, d))
+		if !slices.Equal(got, tc.want) || p.IsExtendedBy(tc.who, d) != tc.lacks || !slices.Contains(amended.Origins, origin) {
+			t.Errorf("%s: got %v at %v, lacking %t", tc.name, got, amended.Origins, p.IsExtendedBy(tc.who, d))
 		}
 		if diff := cmp.Diff(sharedPolicy(), p); diff != "" {
 			t.Errorf("%s has changed the stored policy:\n%s", tc.name, diff)

@@ -73,7 +73,7 @@ func printListing(out io.Writer, listing access.Listing, search string) error {
 	return t.Flush()
 }
 
-func printWorkspace(t table, w access.Workspace) {
+func printWorkspace(t table, w access.ListedWorkspace) {
 	title := w.Namespace + "/" + w.Name + " is " + w.Phase
 	if w.Role != access.RoleOwner {
 		title += ", and is shared with you by " + cmp.Or(w.Owner, "its owner")

@@ -45,7 +45,7 @@ func shareCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case *revoke != "":
-			if err = c.TakeBack(cmd.Context(), w, *revoke); err == nil {
+			if err = c.Revoke(cmd.Context(), w, *revoke); err == nil {
 				cmd.PrintErrln("Taken back. It can take two minutes until nobody gets in by it.")
 			}
 			return err
@@ -66,9 +66,9 @@ func shareCommand() *cobra.Command {
 	})
 }
 
-func guestsOf(s access.ShareEntry) string { return cmp.Or(s.Guests(), "the workspace's own people") }
+func guestsOf(s access.ListedShare) string { return cmp.Or(s.Guests(), "the workspace's own people") }
 
-func printShares(out io.Writer, w access.Workspace) error {
+func printShares(out io.Writer, w access.ListedWorkspace) error {
 	if w.Role == access.RoleGuest {
 		return errors.New("a guest cannot see who else has access")
 	}

@@ -53,7 +53,7 @@ func (i *injector) merge(ctx context.Context, request admission.Request, labels 
 	i.turns.LockKey(request.Namespace)
 	defer func() { _ = i.turns.UnlockKey(request.Namespace) }()
 	// An old spec may lack the sidecar that the new one needs.
-	if !i.routings.Contact().Holds || ctx.Err() != nil {
+	if !i.routings.Connection().Up || ctx.Err() != nil {
 		return admission.Response{}, true, errors.New("the injector has lost sight of the WorkspaceRoutings; its log has the cause")
 	}
 	routings, err := i.routings.ofPod(ctx, request.Namespace, labels)

@@ -32,6 +32,6 @@ func (i *injector) followConfig(ctx context.Context) {
 		return time.Minute, nil
 	})
 	load := func() { add(client.ObjectKey{Namespace: i.Namespace, Name: clusterconfig.Name}) }
-	kube.NewSignal(kube.Source{Kind: kinds.ConfigMap, Namespace: i.Namespace, Name: clusterconfig.Name}, load).Start(ctx, i.client)
+	kube.NewNotifier(kube.Source{Kind: kinds.ConfigMap, Namespace: i.Namespace, Name: clusterconfig.Name}, load).Start(ctx, i.client)
 	load()
 }

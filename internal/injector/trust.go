@@ -23,8 +23,8 @@ import (
 func (i *injector) keepCertificate(ctx context.Context) {
 	add := i.work(ctx, "keep the certificate in", i.renew)
 	look := func() { add(client.ObjectKey{Namespace: i.Namespace, Name: Name}) }
-	kube.NewSignal(kube.Source{Kind: kinds.Secret, Namespace: i.Namespace, Name: Name}, look).Start(ctx, i.client)
-	kube.NewSignal(kube.Source{Kind: kinds.Webhook, Name: Name}, look).Start(ctx, i.client)
+	kube.NewNotifier(kube.Source{Kind: kinds.Secret, Namespace: i.Namespace, Name: Name}, look).Start(ctx, i.client)
+	kube.NewNotifier(kube.Source{Kind: kinds.Webhook, Name: Name}, look).Start(ctx, i.client)
 	look()
 }
 

@@ -2,17 +2,17 @@ package kube
 
 import "time"
 
-// Contact says whether a store is following the API server, and since when without a break.
-type Contact struct {
-	Holds bool
+// Connection says whether a store is following the API server, and since when without a break.
+type Connection struct {
+	Up    bool
 	Since time.Time
 }
 
 // And is the contact of two stores together.
-func (c Contact) And(other Contact) Contact {
+func (c Connection) And(other Connection) Connection {
 	if other.Since.After(c.Since) {
 		c.Since = other.Since
 	}
-	c.Holds = c.Holds && other.Holds
+	c.Up = c.Up && other.Up
 	return c
 }

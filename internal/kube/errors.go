@@ -14,13 +14,13 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// IsRoutine reports whether an error only says that someone else was first.
-func IsRoutine(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) || IsNamespaceGoing(err)
+// IsBenign reports whether an error only says that someone else was first.
+func IsBenign(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) || IsNamespaceTerminating(err)
 }
 
-// IsNamespaceGoing reports whether a write was refused because its namespace is being deleted.
-func IsNamespaceGoing(err error) bool {
+// IsNamespaceTerminating reports whether a write was refused because its namespace is being deleted.
+func IsNamespaceTerminating(err error) bool {
 	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
@@ -36,9 +36,9 @@ func IsTimeout(err error) bool {
 		(apierrors.IsInternalError(err) && strings.Contains(err.Error(), context.DeadlineExceeded.Error()))
 }
 
-// IgnoreRoutine returns nil for a routine error.
-func IgnoreRoutine(err error) error {
-	if IsRoutine(err) {
+// IgnoreBenign returns nil for a routine error.
+func IgnoreBenign(err error) error {
+	if IsBenign(err) {
 		return nil
 	}
 	return err
@@ -57,7 +57,7 @@ func newWriteErrors() *prometheus.CounterVec {
 }
 
 func (c *Client) counted(object client.Object, err error) error {
-	if IgnoreRoutine(err) != nil && !errors.Is(err, context.Canceled) {
+	if IgnoreBenign(err) != nil && !errors.Is(err, context.Canceled) {
 		c.WriteErrors.WithLabelValues(kinds.Of(object).Kind).Inc()
 	}
 	return err

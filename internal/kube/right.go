@@ -12,8 +12,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// Right is a permission that an earlier release's install lacks. An upgrade of the image alone has to serve on without it.
-type Right struct {
+// OptionalPermission is a permission that an earlier release's install lacks. An upgrade of the image alone has to serve on without it.
+type OptionalPermission struct {
 	Kind *kinds.Kind
 	// Verbs may each have a subresource, after a space.
 	Verbs []string
@@ -24,7 +24,7 @@ type Right struct {
 }
 
 // Check asks the API server until the right is there, and logs its lack once. It reports whether this call has found it.
-func (r *Right) Check(ctx context.Context, c *Client) (gained bool, _ error) {
+func (r *OptionalPermission) Check(ctx context.Context, c *Client) (gained bool, _ error) {
 	if r.held.Load() {
 		return false, nil
 	}
@@ -34,7 +34,7 @@ func (r *Right) Check(ctx context.Context, c *Client) (gained bool, _ error) {
 		case err != nil:
 			return false, fmt.Errorf("check permissions: %w", err)
 		case !allowed:
-			r.Lack(ctx, "the permission to "+right+" on "+r.Kind.Resource)
+			r.ReportMissing(ctx, "the permission to "+right+" on "+r.Kind.Resource)
 			return false, nil
 		}
 	}
@@ -42,15 +42,15 @@ func (r *Right) Check(ctx context.Context, c *Client) (gained bool, _ error) {
 	return !r.held.Swap(true), nil
 }
 
-// Lack notes that something is missing, and logs the first such thing.
-func (r *Right) Lack(ctx context.Context, missing string) {
+// ReportMissing notes that something is missing, and logs the first such thing.
+func (r *OptionalPermission) ReportMissing(ctx context.Context, missing string) {
 	if !r.lacking.Swap(true) {
 		logr.FromContextOrDiscard(ctx).Info("The install is older than the program; apply its CRDs and RBAC", "missing", missing, "untilThen", r.Without)
 	}
 }
 
-// IsHeld reports whether Check has found the right.
-func (r *Right) IsHeld() bool { return r.held.Load() }
+// IsGranted reports whether Check has found the right.
+func (r *OptionalPermission) IsGranted() bool { return r.held.Load() }
 
-// IsLacking reports whether it is known to be missing.
-func (r *Right) IsLacking() bool { return r.lacking.Load() }
+// IsMissing reports whether it is known to be missing.
+func (r *OptionalPermission) IsMissing() bool { return r.lacking.Load() }

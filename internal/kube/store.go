@@ -73,8 +73,8 @@ func NewStore[O client.Object, V any](source Source, keep func(O, error) V, inde
 	}
 }
 
-// NewSignal returns a store that only tells when something changes.
-func NewSignal(source Source, changed func()) *Store[struct{}] {
+// NewNotifier returns a store that only tells when something changes.
+func NewNotifier(source Source, changed func()) *Store[struct{}] {
 	store := NewStore(source, func(client.Object, error) struct{} { return struct{}{} }, nil)
 	store.OnChange(func(_, _ *Entry[struct{}]) { changed() })
 	return store
@@ -108,20 +108,20 @@ func (s *Store[V]) List() []*Entry[V] {
 	return slices.AppendSeq(make([]*Entry[V], 0, len(s.entries)), maps.Values(s.entries))
 }
 
-// Shows reports whether the store has caught up with a write.
-func (s *Store[V]) Shows(write Write) bool {
+// Reflects reports whether the store has caught up with a write.
+func (s *Store[V]) Reflects(write Write) bool {
 	if entry := s.Get(write.Key); entry != nil {
 		return write.shownBy(&entry.Meta)
 	}
 	return write.shownBy(nil)
 }
 
-// Contact tells whether the store is following the API server.
-func (s *Store[V]) Contact() Contact {
+// Connection tells whether the store is following the API server.
+func (s *Store[V]) Connection() Connection {
 	if since := s.following.Load(); since != nil {
-		return Contact{true, *since}
+		return Connection{true, *since}
 	}
-	return Contact{}
+	return Connection{}
 }
 
 // Wait blocks until the store is filled and watching.

@@ -33,8 +33,8 @@ const (
 // Wrote takes an object as the API server has answered it.
 func Wrote(object client.Object) Write { return newWrite(object, wrote) }
 
-// Replaced takes an object as it was before, for a write whose answer we do not decode.
-func Replaced(object client.Object) Write { return newWrite(object, replaced) }
+// WroteOver takes an object as it was before, for a write whose answer we do not decode.
+func WroteOver(object client.Object) Write { return newWrite(object, replaced) }
 
 // Deleted takes an object as it was before.
 func Deleted(object client.Object) Write { return newWrite(object, deleted) }
@@ -58,8 +58,8 @@ func (w Write) shownBy(cached *Meta) bool {
 	return err != nil || order > 0 || (order == 0 && w.effect == wrote)
 }
 
-// Echoes remembers each object's last writes until the stores show them. The zero value is ready for use.
-type Echoes struct {
+// Expectations remembers each object's last writes until the stores show them. The zero value is ready for use.
+type Expectations struct {
 	mu    sync.Mutex
 	byKey map[client.ObjectKey]echo
 }
@@ -70,7 +70,7 @@ type echo struct {
 }
 
 // Expect notes the writes of a pass.
-func (e *Echoes) Expect(key client.ObjectKey, writes []Write) {
+func (e *Expectations) Expect(key client.ObjectKey, writes []Write) {
 	if len(writes) == 0 {
 		return
 	}
@@ -82,9 +82,9 @@ func (e *Echoes) Expect(key client.ObjectKey, writes []Write) {
 	e.byKey[key] = echo{writes, time.Now().Add(cacheLagLimit)}
 }
 
-// Await returns how long to hold back a pass that would repeat the last one's writes, or zero.
+// Delay returns how long to hold back a pass that would repeat the last one's writes, or zero.
 // Each write's own event asks for the pass again.
-func (e *Echoes) Await(key client.ObjectKey, shows func(Write) bool) time.Duration {
+func (e *Expectations) Delay(key client.ObjectKey, shows func(Write) bool) time.Duration {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	pending := e.byKey[key]

@@ -19,7 +19,7 @@ func TestWhenACacheShowsAWrite(t *testing.T) {
 		want  []bool
 	}{
 		"wrote":    {Wrote(at("a", "10")), []bool{false, false, true, true, true}},
-		"replaced": {Replaced(at("a", "10")), []bool{true, false, false, true, true}},
+		"replaced": {WroteOver(at("a", "10")), []bool{true, false, false, true, true}},
 		"deleted":  {Deleted(at("a", "10")), []bool{true, false, false, false, true}},
 	} {
 		for i, cached := range caches {

@@ -77,11 +77,11 @@ func grantFor(who *session, w *directory.Workspace, asked access.Request, browse
 
 // decisionFor lists what a person may open, beginning with an origin at which they are admitted.
 func decisionFor(who access.Identity, w *directory.Workspace, origin string, now time.Time) *access.Decision {
-	others := slices.DeleteFunc(slices.Clone(w.Guarded), func(other string) bool { return other == origin || !w.Admits(who, access.HostHashAt(other)) })
-	d := &access.Decision{Workspace: w.Workspace, At: now, Apps: map[string]access.Opening{}}
+	others := slices.DeleteFunc(slices.Clone(w.ProtectedOrigins), func(other string) bool { return other == origin || !w.Admits(who, access.HostHashAt(other)) })
+	d := &access.Decision{Workspace: w.Workspace, At: now, Apps: map[string]access.AllowedApp{}}
 	for _, opened := range firstOf(append([]string{origin}, others...), grantAppBytes, len(`"":{"port":65535,"protocol":"h2c","localhost":true,"until":1234567890},`)) {
 		if until, admitted := w.AdmitsUntil(who, access.HostHashAt(opened), now); admitted {
-			d.Apps[opened] = access.Opening{App: w.Endpoints[access.HostHashAt(opened)].App, Until: until}
+			d.Apps[opened] = access.AllowedApp{App: w.Endpoints[access.HostHashAt(opened)].App, Until: until}
 		}
 	}
 	return d

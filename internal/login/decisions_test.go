@@ -111,7 +111,7 @@ func TestAWorkspaceLearnsOnlyOfTheGroupsThatItNames(t *testing.T) {
 func TestADecisionHasWhatThePersonMayOpenBehindTheProxy(t *testing.T) {
 	w, ide, preview := workspaceOf(shop(t)), originOf("ide"), originOf("preview")
 	equal(t, "the owner's", decisionFor(access.Identity{User: "ana@example.com"}, w, ide, time.Time{}),
-		&access.Decision{Workspace: "team/shop", Apps: map[string]access.Opening{ide: {App: access.App{Port: 1}}, preview: {App: access.App{Port: 2, Localhost: true}}}})
+		&access.Decision{Workspace: "team/shop", Apps: map[string]access.AllowedApp{ide: {App: access.App{Port: 1}}, preview: {App: access.App{Port: 2, Localhost: true}}}})
 	equal(t, "a guest's", slices.Collect(maps.Keys(decisionFor(access.Identity{User: "guest@example.com"}, w, preview, time.Time{}).Apps)), []string{preview})
 }
 

@@ -16,12 +16,12 @@ const (
 	maxRequestBytes = 16 << 10
 )
 
-func invalidRequest(format string, args ...any) *access.Failure {
-	return &access.Failure{Status: http.StatusBadRequest, Code: "invalid_request", Description: fmt.Sprintf(format, args...)}
+func invalidRequest(format string, args ...any) *access.ErrorResponse {
+	return &access.ErrorResponse{Status: http.StatusBadRequest, Code: "invalid_request", Description: fmt.Sprintf(format, args...)}
 }
 
-func invalidTarget(format string, args ...any) *access.Failure {
-	return &access.Failure{Status: http.StatusBadRequest, Code: "invalid_target", Description: fmt.Sprintf(format, args...)}
+func invalidTarget(format string, args ...any) *access.ErrorResponse {
+	return &access.ErrorResponse{Status: http.StatusBadRequest, Code: "invalid_target", Description: fmt.Sprintf(format, args...)}
 }
 
 // exchange is one request at the token endpoint. It reads no cookie.
@@ -45,49 +45,49 @@ func (s *server) serveToken(w http.ResponseWriter, r *http.Request, c cookies) {
 	web.WriteFailure(w, failure)
 }
 
-func (x *exchange) answer() (access.Issued, error) {
+func (x *exchange) answer() (access.TokenResponse, error) {
 	err := x.r.ParseForm()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		failure := invalidRequest("the request is larger than %d KiB", maxRequestBytes>>10)
 		failure.Status = http.StatusRequestEntityTooLarge
-		return access.Issued{}, failure
+		return access.TokenResponse{}, failure
 	}
 	form := x.r.PostForm
 	switch grant := form.Get("grant_type"); {
 	case err != nil || len(form) == 0:
-		return access.Issued{}, invalidRequest("send the parameters in the body, as application/x-www-form-urlencoded")
+		return access.TokenResponse{}, invalidRequest("send the parameters in the body, as application/x-www-form-urlencoded")
 	case grant == access.GrantCode:
 		return x.redeemCode(form.Get("code"), form.Get("code_verifier"))
 	case grant != access.GrantExchange:
-		return access.Issued{}, &access.Failure{Status: http.StatusBadRequest, Code: "unsupported_grant_type", Description: "grant_type has to be " + access.GrantExchange}
+		return access.TokenResponse{}, &access.ErrorResponse{Status: http.StatusBadRequest, Code: "unsupported_grant_type", Description: "grant_type has to be " + access.GrantExchange}
 	case form.Get("subject_token_type") != access.SubjectJWT:
-		return access.Issued{}, invalidRequest("subject_token_type has to be %s", access.SubjectJWT)
+		return access.TokenResponse{}, invalidRequest("subject_token_type has to be %s", access.SubjectJWT)
 	case len(form["resource"]) != 1:
-		return access.Issued{}, invalidRequest("give one resource: the URL of the endpoint that the token is for")
+		return access.TokenResponse{}, invalidRequest("give one resource: the URL of the endpoint that the token is for")
 	}
 	origin, err := access.OriginOf(form.Get("resource"))
 	if err != nil {
-		return access.Issued{}, invalidTarget("resource: %v", err)
+		return access.TokenResponse{}, invalidTarget("resource: %v", err)
 	}
 	x.event.origin = fmt.Sprintf("%.300s", origin)
 	who, err := x.programs.identify(x.r.Context(), x.cookies, form.Get("subject_token"), x.settings.Load().OIDC.SessionLifetime)
 	if x.event.user = who.User; err != nil {
-		return access.Issued{}, err
+		return access.TokenResponse{}, err
 	}
 	return x.issue(who, origin)
 }
 
-func (x *exchange) issue(who caller, origin string) (access.Issued, error) {
+func (x *exchange) issue(who caller, origin string) (access.TokenResponse, error) {
 	w, err := x.workspaces.At(x.r.Context(), origin)
 	if err != nil {
-		return access.Issued{}, err
+		return access.TokenResponse{}, err
 	} else if w != nil {
 		x.event.workspace = w.Workspace
 	}
 	now := time.Now()
 	token, err := tokenFor(who.Identity, w, origin, now)
 	if err != nil {
-		return access.Issued{}, err
+		return access.TokenResponse{}, err
 	}
 	token.AuthTime = who.authTime
 	// A decision overrules the sidecar's policy, so it must not come from a cache that has fallen behind.
@@ -100,7 +100,7 @@ func (x *exchange) issue(who caller, origin string) (access.Issued, error) {
 	}
 	issued := newIssued(who.User, lasts)
 	if issued.AccessToken, err = access.Sign(x.keys.signer(), access.TokenType, origin, now.Add(lasts), token); err != nil {
-		return access.Issued{}, err
+		return access.TokenResponse{}, err
 	}
 	if w.Endpoints[access.HostHashAt(origin)].IsTunnel() {
 		issued.Protocol = access.ProtocolTCP
@@ -109,9 +109,9 @@ func (x *exchange) issue(who caller, origin string) (access.Issued, error) {
 	return issued, nil
 }
 
-func newIssued(user string, lasts time.Duration) access.Issued {
+func newIssued(user string, lasts time.Duration) access.TokenResponse {
 	// RFC 8693 has N_A for a token that does not go into the Authorization header.
-	return access.Issued{IssuedTokenType: access.IssuedTokenType, TokenType: "N_A", ExpiresIn: int64(lasts.Seconds()), User: user}
+	return access.TokenResponse{IssuedTokenType: access.IssuedTokenType, TokenType: "N_A", ExpiresIn: int64(lasts.Seconds()), User: user}
 }
 
 // tokenFor decides whether someone gets a token for an origin, and what it tells the workspace, which may be nil.
@@ -125,7 +125,7 @@ func tokenFor(who access.Identity, w *directory.Workspace, origin string, now ti
 		return access.Token{}, unknown
 	}
 	until, admitted := w.AdmitsUntil(who, hash, now)
-	switch place := w.PlaceAt(hash); {
+	switch place := w.TargetAt(hash); {
 	case !admitted || place == nil:
 		return access.Token{}, unknown
 	case w.IsStopped():
@@ -143,6 +143,6 @@ func tokenFor(who access.Identity, w *directory.Workspace, origin string, now ti
 	if len(groups) > 0 {
 		who.GroupSet = access.NewGroupSet(groups, min(len(groups), grantGroups))
 	}
-	opening := access.Opening{App: w.Endpoints[hash].App, Until: until}
-	return access.Token{Identity: who, Decision: &access.Decision{Workspace: w.Workspace, At: now, Apps: map[string]access.Opening{origin: opening}}}, nil
+	opening := access.AllowedApp{App: w.Endpoints[hash].App, Until: until}
+	return access.Token{Identity: who, Decision: &access.Decision{Workspace: w.Workspace, At: now, Apps: map[string]access.AllowedApp{origin: opening}}}, nil
 }

@@ -35,8 +35,8 @@ var (
 
 func (a allowance) limiter() *rate.Limiter { return rate.NewLimiter(rate.Limit(a.rate), a.burst) }
 
-func (a allowance) failure(who string) *access.Failure {
-	return &access.Failure{
+func (a allowance) failure(who string) *access.ErrorResponse {
+	return &access.ErrorResponse{
 		Status: http.StatusTooManyRequests, Code: "slow_down",
 		Description: fmt.Sprintf("too many requests from %s: the limit is %d a second; wait a moment, and use a token until it expires", who, a.rate),
 	}
@@ -148,8 +148,8 @@ func (p *programs) count(user string) error {
 }
 
 // failure is what a caller is told of an error.
-func (p *programs) failure(err error, identified bool) *access.Failure {
-	failure, told := errors.AsType[*access.Failure](err)
+func (p *programs) failure(err error, identified bool) *access.ErrorResponse {
+	failure, told := errors.AsType[*access.ErrorResponse](err)
 	switch {
 	case !told:
 		return access.Unavailable
@@ -162,7 +162,7 @@ func (p *programs) failure(err error, identified bool) *access.Failure {
 }
 
 // program identifies the caller of the portal's API.
-func (s *server) program(r *http.Request) (access.Identity, *access.Failure) {
+func (s *server) program(r *http.Request) (access.Identity, *access.ErrorResponse) {
 	keys, _ := readKeys(s.keysDirectory)
 	subject, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	who, err := s.programs.identify(r.Context(), cookies{s.origin, keys}, subject, s.settings.Load().OIDC.SessionLifetime)

@@ -104,7 +104,7 @@ func (r record) token(e event, forTunnel bool) {
 	r.log.Info("Token", "user", e.user, "workspace", e.workspace, "origin", e.origin, "tunnel", forTunnel)
 }
 
-func (r record) tokenRefused(e event, told *access.Failure, cause error) {
+func (r record) tokenRefused(e event, told *access.ErrorResponse, cause error) {
 	log := r.log.WithValues("user", e.user, "workspace", e.workspace, "origin", e.origin, "reason", told.Code, "cause", cause.Error())
 	switch told.Status {
 	case http.StatusServiceUnavailable:

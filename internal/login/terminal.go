@@ -74,11 +74,11 @@ func (s *server) serveTerminal(w http.ResponseWriter, r *http.Request, c cookies
 	}
 }
 
-func (x *exchange) redeemCode(token, verifier string) (issued access.Issued, err error) {
+func (x *exchange) redeemCode(token, verifier string) (issued access.TokenResponse, err error) {
 	// A long code may have been wrapped on its way.
 	got, _, err := access.Verify[code](strings.Join(strings.Fields(token), ""), x.keys.public(), codeType, x.cookies.origin)
 	if err != nil || got.Challenge != access.Digest(verifier) {
-		return issued, &access.Failure{
+		return issued, &access.ErrorResponse{
 			Status: http.StatusBadRequest, Code: "invalid_grant", Description: "the code is incomplete, has expired, or is for another run of auth login",
 		}
 	}

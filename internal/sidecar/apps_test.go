@@ -52,7 +52,7 @@ func TestReachingAndCheckingRealApps(t *testing.T) {
 		handler               http.HandlerFunc
 		app                   access.App
 		status                int
-		finding               access.Finding
+		finding               access.CheckResult
 	}{
 		{"plain", "127.0.0.1:0", "", anyHost, access.App{}, 200, access.Answers},
 		{"on IPv6 only", onIPv6(), "", anyHost, access.App{}, 200, access.Answers},

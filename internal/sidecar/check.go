@@ -25,7 +25,7 @@ func (s *state) check(w http.ResponseWriter, r *http.Request, t target) {
 	web.WriteJSON(w, http.StatusOK, access.Check{Login: s.checkLogin(r.Context()), App: s.checkApp(r.Context(), t)})
 }
 
-func (s *state) checkLogin(ctx context.Context) access.Finding {
+func (s *state) checkLogin(ctx context.Context) access.CheckResult {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	_, err := s.fetchKeys(ctx)
@@ -38,7 +38,7 @@ func (s *state) checkLogin(ctx context.Context) access.Finding {
 }
 
 // checkApp looks for a setting with which the app answers better. It asks only for the path that anyone may.
-func (s *state) checkApp(ctx context.Context, t target) access.Finding {
+func (s *state) checkApp(ctx context.Context, t target) access.CheckResult {
 	if !t.mayProbe {
 		return ""
 	}

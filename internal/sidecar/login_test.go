@@ -167,7 +167,7 @@ func TestAVoucherOpensNothingElse(t *testing.T) {
 func TestADecisionStandsInForAPolicyOnItsWay(t *testing.T) {
 	bo := access.Identity{User: "bo@example.com"}
 	decide := func(b *browser) {
-		b.decision = &access.Decision{Workspace: "team/shop", At: time.Now(), Apps: map[string]access.Opening{ideOrigin: {App: ide.app}, newOrigin: {App: access.App{Port: 9}}}}
+		b.decision = &access.Decision{Workspace: "team/shop", At: time.Now(), Apps: map[string]access.AllowedApp{ideOrigin: {App: ide.app}, newOrigin: {App: access.App{Port: 9}}}}
 	}
 	for _, tc := range []struct {
 		name          string

@@ -25,7 +25,7 @@ func sharingPreview(shares ...access.Share) func(*access.Policy) {
 
 func TestAShareEndsToTheSecond(t *testing.T) {
 	decide := func(b *browser, origin string, end int64) {
-		b.decision = &access.Decision{Workspace: "team/shop", At: time.Now(), Apps: map[string]access.Opening{origin: {App: access.App{Port: 8080}, Until: end}}}
+		b.decision = &access.Decision{Workspace: "team/shop", At: time.Now(), Apps: map[string]access.AllowedApp{origin: {App: access.App{Port: 8080}, Until: end}}}
 	}
 	for _, tc := range []struct {
 		name, origin string
@@ -60,8 +60,8 @@ func TestAShareEndsToTheSecond(t *testing.T) {
 
 func TestAShareThatNoPolicyEverHadEndsWithinTwoMinutes(t *testing.T) {
 	withBrowser(t, reviewer, func(b *browser) {
-		opening := access.Opening{App: access.App{Port: 8080}, Until: time.Now().Add(time.Hour).Unix()}
-		b.decision = &access.Decision{Workspace: "team/shop", At: time.Now(), Apps: map[string]access.Opening{previewOrigin: opening}}
+		opening := access.AllowedApp{App: access.App{Port: 8080}, Until: time.Now().Add(time.Hour).Unix()}
+		b.decision = &access.Decision{Workspace: "team/shop", At: time.Now(), Apps: map[string]access.AllowedApp{previewOrigin: opening}}
 		b.open(previewOrigin + "/")
 		isOpen := b.stream(previewOrigin)
 		time.Sleep(2 * time.Minute)

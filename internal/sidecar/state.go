@@ -127,7 +127,7 @@ func (s *state) heed(who access.Identity, news *access.Decision) *state {
 		return s
 	}
 	d := decision{news, who}
-	if d.isOver() || d.At.Before(s.readAt) || !s.stored.Lacks(who, news) {
+	if d.isOver() || d.At.Before(s.readAt) || !s.stored.IsExtendedBy(who, news) {
 		return s
 	}
 	src.decisions = append(slices.DeleteFunc(src.decisions, d.replaces), d)

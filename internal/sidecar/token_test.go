@@ -38,7 +38,7 @@ func askWithToken(s *state, origin, token string, headers ...string) *httptest.R
 func TestWhichTokensGetIn(t *testing.T) {
 	anas, eve := access.Token{Identity: ana}, access.Identity{User: "eve@example.com"}
 	decided := func(workspace string, age time.Duration) string {
-		d := &access.Decision{Workspace: workspace, At: time.Now().Add(-age), Apps: map[string]access.Opening{ideOrigin: {App: ide.app}}}
+		d := &access.Decision{Workspace: workspace, At: time.Now().Add(-age), Apps: map[string]access.AllowedApp{ideOrigin: {App: ide.app}}}
 		return signedAs(t, published, access.TokenType, ideOrigin, time.Minute, access.Token{Identity: eve, Decision: d})
 	}
 	cookie := []string{"Cookie", sessionCookie(t, key, access.SessionType, ideOrigin, time.Hour, ana)}

@@ -17,7 +17,7 @@ func WriteJSON[T any](w http.ResponseWriter, status int, answer T) {
 }
 
 // WriteFailure refuses a program.
-func WriteFailure(w http.ResponseWriter, failure *access.Failure) {
+func WriteFailure(w http.ResponseWriter, failure *access.ErrorResponse) {
 	switch failure.Status {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")

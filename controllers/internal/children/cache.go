@@ -24,8 +24,8 @@ type Summary struct {
 	Owner string
 	// OrphanOf is the workspace id of an object that has lost its owner.
 	OrphanOf string
-	// HasVerdict marks a route on which a router has reported.
-	HasVerdict bool
+	// HasRouterStatus marks a route on which a router has reported.
+	HasRouterStatus bool
 
 	ownerUID types.UID
 	packed   kube.Packed
@@ -65,7 +65,7 @@ func summarize(object client.Object, err error) (s Summary) {
 	}
 	s.Owner, s.ownerUID = owner.Name, owner.UID
 	if route := platform.Wrap(object); route != nil {
-		s.HasVerdict = route.Verdict().State != platform.Silent
+		s.HasRouterStatus = route.Admission().State != platform.Silent
 	}
 	if err == nil {
 		s.packed = kube.Pack(object)
@@ -113,17 +113,17 @@ func (c *Cache) Wait(ctx context.Context) error {
 	return nil
 }
 
-// Contact holds while that of every store does.
-func (c *Cache) Contact() kube.Contact {
-	contact := kube.Contact{Holds: true}
+// Connection holds while that of every store does.
+func (c *Cache) Connection() kube.Connection {
+	contact := kube.Connection{Up: true}
 	for _, kind := range c.watchedKinds() {
-		contact = contact.And(c.stores[kind].Contact())
+		contact = contact.And(c.stores[kind].Connection())
 	}
 	return contact
 }
 
-// Shows reports whether the cache has caught up with a write of a child.
-func (c *Cache) Shows(write kube.Write) bool { return c.stores[write.Kind].Shows(write) }
+// Reflects reports whether the cache has caught up with a write of a child.
+func (c *Cache) Reflects(write kube.Write) bool { return c.stores[write.Kind].Reflects(write) }
 
 // SetOf returns what the cache has of a routing's children. Orphans and large children are in it as Unknown.
 func (c *Cache) SetOf(r *render.Rendering, history *History) *Set {

@@ -23,18 +23,18 @@ func requestFailed(id child.ID, verb string, err error) *child.Fault {
 	fault := &child.Fault{
 		Reason:  v1alpha1.ReasonWriteFailed,
 		Message: status.Truncate(fmt.Sprintf("cannot %s %s: %v", verb, id, err), maxMessage),
-		Routine: kube.IsRoutine(err) || errors.Is(err, errGone),
+		Benign:  kube.IsBenign(err) || errors.Is(err, errGone),
 	}
 	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || kube.IsTooLarge(err) {
 		fault.Reason = v1alpha1.ReasonRejected
 	}
-	fault.Lasting = !fault.MayPass() || apierrors.IsForbidden(err)
+	fault.Persistent = !fault.IsTransient() || apierrors.IsForbidden(err)
 	return fault
 }
 
 // nameTaken describes someone else's object.
 func nameTaken(id child.ID, object client.Object, beingFreed bool) *child.Fault {
-	fault := &child.Fault{Reason: v1alpha1.ReasonNameTaken, Routine: true}
+	fault := &child.Fault{Reason: v1alpha1.ReasonNameTaken, Benign: true}
 	switch owner := metav1.GetControllerOfNoCopy(object); {
 	case beingFreed:
 		fault.Reason, fault.Message = v1alpha1.ReasonWriteFailed, fmt.Sprintf("waiting for an earlier %s to go", id)

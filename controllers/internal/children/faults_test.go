@@ -30,7 +30,7 @@ func TestRequestFailed(t *testing.T) {
 		{apierrors.NewBadRequest("denied"), false, false},
 		{apierrors.NewRequestEntityTooLargeError(""), false, false},
 	} {
-		if fault := requestFailed(child.Service("db"), "create", tc.err); fault.MayPass() != tc.mayPass || fault.Routine != tc.routine {
+		if fault := requestFailed(child.Service("db"), "create", tc.err); fault.IsTransient() != tc.mayPass || fault.Benign != tc.routine {
 			t.Errorf("%v: got %+v", tc.err, fault)
 		}
 	}

@@ -14,8 +14,8 @@ const lastingAfter = 30 * time.Second
 // History is what earlier passes over a routing have met with. It only paces requests,
 // so nothing that matters is lost with it. The zero value is ready for use.
 type History struct {
-	fights   child.Fights
-	refusals child.Refusals
+	fights   child.Contention
+	refusals child.CircuitBreaker
 	// failingSince has the children that had a fault in the last pass.
 	failingSince map[child.ID]time.Time
 	// repeated means that the last pass had the same spec and config.
@@ -25,9 +25,9 @@ type History struct {
 // Begin starts a pass.
 func (h *History) Begin(repeated bool, now time.Time) {
 	if h.repeated = repeated; !repeated {
-		h.fights = child.Fights{}
+		h.fights = child.Contention{}
 	}
-	h.fights.Calm(now)
+	h.fights.Expire(now)
 	h.refusals.NextPass()
 }
 

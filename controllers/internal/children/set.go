@@ -87,7 +87,7 @@ func (s *Set) try(verb string, id child.ID, requests func() error) {
 	}
 	fault := s.history.refusals.Try(child.Request{Verb: verb, Kind: id.Kind}, func() (*child.Fault, bool) {
 		err := requests()
-		s.Stale = s.Stale || kube.IsNamespaceGoing(err)
+		s.Stale = s.Stale || kube.IsNamespaceTerminating(err)
 		if err == nil || s.Stale {
 			return nil, false
 		}
@@ -99,7 +99,7 @@ func (s *Set) try(verb string, id child.ID, requests func() error) {
 }
 
 func (s *Set) fail(id child.ID, fault *child.Fault) {
-	fault.Lasting = s.history.hasLasted(id, time.Now()) || fault.Lasting
+	fault.Persistent = s.history.hasLasted(id, time.Now()) || fault.Persistent
 	c := s.Seen[id]
 	c.Fault = fault
 	s.Seen[id] = c
@@ -117,7 +117,7 @@ func (s *Set) Apply(ctx context.Context, want render.Want) {
 		s.update(ctx, want)
 	}
 	if c := s.Seen[want.ID]; c.Presence == child.Ours {
-		c.Contest = s.history.fights.Contest(want.ID)
+		c.Contention = s.history.fights.Describe(want.ID)
 		s.Seen[want.ID] = c
 	}
 }

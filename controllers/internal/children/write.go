@@ -22,9 +22,9 @@ import (
 
 // create needs no read first: it cannot overwrite anything.
 func (s *Set) create(ctx context.Context, want render.Want) {
-	if s.history.fights.Holds(want.ID, time.Now()) {
+	if s.history.fights.IsBackingOff(want.ID, time.Now()) {
 		s.Seen[want.ID] = child.Child{Presence: child.Absent}
-		s.fail(want.ID, &child.Fault{Reason: v1alpha1.ReasonContested, Message: s.history.fights.Contest(want.ID), Routine: true})
+		s.fail(want.ID, &child.Fault{Reason: v1alpha1.ReasonContested, Message: s.history.fights.Describe(want.ID), Benign: true})
 		return
 	}
 	var existed bool
@@ -79,7 +79,7 @@ func (s *Set) changed(want render.Want, live client.Object) client.Object {
 }
 
 func (s *Set) update(ctx context.Context, want render.Want) {
-	if s.history.fights.Holds(want.ID, time.Now()) || s.changed(want, s.Seen[want.ID].Object) == nil {
+	if s.history.fights.IsBackingOff(want.ID, time.Now()) || s.changed(want, s.Seen[want.ID].Object) == nil {
 		return
 	}
 	s.try("update", want.ID, func() error {

@@ -44,10 +44,10 @@ type Adapter struct {
 	routings   cached.Routings
 	// owners has the user of each namespace.
 	owners         *kube.Store[string]
-	readWorkspaces kube.Right
+	readWorkspaces kube.OptionalPermission
 	started        bool
 
-	echoes kube.Echoes
+	echoes kube.Expectations
 	doubts doubts
 }
 
@@ -55,7 +55,7 @@ type Adapter struct {
 func New(mgr manager.Manager, c *kube.Client, routings cached.Routings) *Adapter {
 	return &Adapter{
 		manager: mgr, client: c, routings: routings, workspaces: newWorkspaces(), doubts: doubts{since: map[client.ObjectKey]time.Time{}},
-		readWorkspaces: kube.Right{Kind: kinds.DevWorkspace, Verbs: []string{"get", "list", "watch"}, Without: "people stay in when a DevWorkspace loses the annotation that names them"},
+		readWorkspaces: kube.OptionalPermission{Kind: kinds.DevWorkspace, Verbs: []string{"get", "list", "watch"}, Without: "people stay in when a DevWorkspace loses the annotation that names them"},
 		sources:        kube.NewStore(kube.Source{Kind: kinds.DevWorkspaceRouting}, summarize, index),
 		owners:         kube.NewStore(kube.Source{Kind: kinds.Namespace}, func(n *corev1.Namespace, _ error) string { return namespaceOwner(n) }, nil),
 	}
@@ -138,7 +138,7 @@ func index(e *entry) []string {
 // Reconcile makes one pass over a DevWorkspaceRouting.
 func (a *Adapter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
-	if wait := a.echoes.Await(key, a.shows); wait > 0 {
+	if wait := a.echoes.Delay(key, a.shows); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 	source := a.sources.Get(key)
@@ -160,7 +160,7 @@ func (a *Adapter) Reconcile(ctx context.Context, request reconcile.Request) (rec
 
 func (a *Adapter) shows(write kube.Write) bool {
 	if write.Kind == kinds.WorkspaceRouting {
-		return a.routings.Shows(write)
+		return a.routings.Reflects(write)
 	}
-	return a.sources.Shows(write)
+	return a.sources.Reflects(write)
 }

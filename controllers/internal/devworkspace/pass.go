@@ -22,7 +22,7 @@ import (
 // errBehind means that a cache is behind, which is ordinary.
 var errBehind = errors.New("the cache is behind")
 
-func isRoutine(err error) bool { return errors.Is(err, errBehind) || kube.IsRoutine(err) }
+func isRoutine(err error) bool { return errors.Is(err, errBehind) || kube.IsBenign(err) }
 
 // pass is one look at one DevWorkspaceRouting.
 type pass struct {
@@ -56,7 +56,7 @@ func (p *pass) run(ctx context.Context) error {
 	if statusErr := kube.UpdateStatus(ctx, p.client, p.source, next); statusErr != nil {
 		return cmp.Or(err, statusErr)
 	}
-	p.writes = append(p.writes, kube.Replaced(p.source))
+	p.writes = append(p.writes, kube.WroteOver(p.source))
 	return err
 }
 

@@ -46,7 +46,7 @@ func (p *pass) workspace() string {
 // takes one away, and copies none if the class is its default. So only a routing that never had a DevWorkspace has its own.
 func (p *pass) annotations(ctx context.Context) (map[string]string, error) {
 	key := client.ObjectKey{Namespace: p.source.Namespace, Name: p.workspace()}
-	if key.Name == "" || p.readWorkspaces.IsLacking() {
+	if key.Name == "" || p.readWorkspaces.IsMissing() {
 		return p.source.Annotations, nil
 	}
 	var packed kube.Packed

@@ -12,7 +12,7 @@ import (
 
 // recordClass leaves the rendering's routing with the metadata that it has afterwards.
 func (r *Controller) recordClass(ctx context.Context, rendering *render.Rendering) error {
-	if !rendering.NeedsClassRecord() || !r.annotate.IsHeld() {
+	if !rendering.NeedsClassRecord() || !r.annotate.IsGranted() {
 		return nil
 	}
 	routing := rendering.Routing

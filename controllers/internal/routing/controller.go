@@ -35,13 +35,13 @@ type Controller struct {
 	routings cached.Routings
 	children *children.Cache
 	shares   *shares.Store
-	annotate kube.Right
+	annotate kube.OptionalPermission
 	// doubted is when we last had reason to think that we have missed something.
 	doubted atomic.Pointer[time.Time]
 
 	queue   kube.Queue
 	backoff workqueue.TypedRateLimiter[reconcile.Request]
-	echoes  kube.Echoes
+	echoes  kube.Expectations
 	memos   memos
 	pulse   pulse
 	metrics *metrics
@@ -50,7 +50,7 @@ type Controller struct {
 // Start begins to cache routings, and adds the controller to the manager.
 func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings.Settings, solvers render.Solvers, recorder events.EventRecorder) (*Controller, error) {
 	r := &Controller{client: c, settings: s, solvers: solvers, recorder: recorder, log: logr.FromContextOrDiscard(ctx), backoff: kube.Backoff()}
-	r.annotate = kube.Right{Kind: kinds.WorkspaceRouting, Verbs: []string{"patch"}, Without: "a backup does not record a default class"}
+	r.annotate = kube.OptionalPermission{Kind: kinds.WorkspaceRouting, Verbs: []string{"patch"}, Without: "a backup does not record a default class"}
 	r.routings = cached.NewRoutings(c, solvers)
 	r.children = children.NewCache(c, r.routings, r.childChanged)
 	r.shares = shares.New(c, nil, "patch", "delete", "update status")
@@ -63,7 +63,7 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 	return r, r.queue.Register(mgr, "workspacerouting", controller.Options{Reconciler: r}, limits, func() {
 		// Time as a standby does not count towards a grace period.
 		r.doubted.Store(new(time.Now()))
-		r.Sweep()
+		r.EnqueueAll()
 	})
 }
 
@@ -72,7 +72,7 @@ func (r *Controller) Watch(ctx context.Context, apis kube.APIs) error {
 	r.children.Watch(ctx, apis)
 	gained, err := r.annotate.Check(ctx, r.client)
 	if gained {
-		r.Sweep()
+		r.EnqueueAll()
 	}
 	return cmp.Or(err, r.shares.Follow(ctx, apis))
 }
@@ -88,8 +88,8 @@ func (r *Controller) Store() cached.Routings { return r.routings }
 // Metrics collects the controller's metrics.
 func (r *Controller) Metrics() prometheus.Collector { return r.metrics }
 
-// Sweep looks at every routing, those with an unanswered spec first.
-func (r *Controller) Sweep() {
+// EnqueueAll looks at every routing, those with an unanswered spec first.
+func (r *Controller) EnqueueAll() {
 	for _, routing := range r.routings.List() {
 		priority := kube.Background
 		if !routing.Value.Answered {
@@ -103,10 +103,10 @@ func (r *Controller) Sweep() {
 	}
 }
 
-func (r *Controller) contact() kube.Contact {
-	contact := r.routings.Contact().And(r.children.Contact())
+func (r *Controller) contact() kube.Connection {
+	contact := r.routings.Connection().And(r.children.Connection())
 	if doubted := r.doubted.Load(); doubted != nil {
-		contact = contact.And(kube.Contact{Holds: true, Since: *doubted})
+		contact = contact.And(kube.Connection{Up: true, Since: *doubted})
 	}
 	return contact
 }

@@ -91,7 +91,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(m.retiring, all.retiring)
 	gauge(m.configValid, count(m.controller.settings.Valid()))
-	gauge(m.meltdown, count(!m.controller.pulse.read().Holds && all.silent > 0))
+	gauge(m.meltdown, count(!m.controller.pulse.read().Up && all.silent > 0))
 }
 
 func count(holds bool) int {

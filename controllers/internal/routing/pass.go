@@ -26,10 +26,10 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	// A large routing is read live, and may be ahead of the cache.
 	if err != nil || solver == nil || routing.DeletionTimestamp != nil {
 		m.retrying = true
-		return wake, kube.IgnoreRoutine(err)
+		return wake, kube.IgnoreBenign(err)
 	}
 	asRecorded, now := render.Render(solver, routing, cfg), time.Now()
-	verdicts := share.Workspace{Routing: routing, Additions: asRecorded.PodAdditions, Config: cfg}.Judge(r.shares.Of(entry.Key), now)
+	verdicts := share.Evaluator{Routing: routing, Additions: asRecorded.PodAdditions, Config: cfg}.Evaluate(r.shares.Of(entry.Key), now)
 	current := inputs{routing.UID, routing.Generation, cfg, fingerprint(verdicts)}
 	if m.inputs.uid != routing.UID {
 		*m.trouble = trouble{}
@@ -73,23 +73,23 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	if wake = stored.heldUntil; stored.current {
 		wake = stepWake
 	}
-	if set.Seen.HasOpenings() {
+	if set.Seen.HasServicesOrRoutes() {
 		wake = lifecycle.Earliest(wake, stop.Wake)
 	}
 	wake = lifecycle.Earliest(wake, shared.wake)
 	wake = lifecycle.Earliest(wake, m.trouble.history.End(set.Seen, time.Now()))
-	return wake, cmp.Or(kube.IgnoreRoutine(stored.err), kube.IgnoreRoutine(recordErr), faultsToLog(set.Seen), shared.err)
+	return wake, cmp.Or(kube.IgnoreBenign(stored.err), kube.IgnoreBenign(recordErr), faultsToLog(set.Seen), shared.err)
 }
 
 // observe asks the API server for what the cache lacks, and about any route that is about to lose its URL on a doubt.
 // It returns the children, and the timers that the rest of the pass goes by.
 func (r *Controller) observe(ctx context.Context, rendering *render.Rendering, history *children.History) (*children.Set, lifecycle.Timers) {
 	set := r.children.SetOf(rendering, history)
-	timers := lifecycle.Timers{Now: time.Now(), Config: rendering.Config, Contact: lifecycle.Streak(r.contact()), Router: r.pulse.read()}
+	timers := lifecycle.Timers{Now: time.Now(), Config: rendering.Config, APIServer: lifecycle.Uptime(r.contact()), Router: r.pulse.read()}
 	for id, was := range rendering.RecordedRoutes() {
-		if timers.Doubts(was) && !set.Refresh(ctx, id) {
+		if timers.SilenceExpired(was) && !set.Refresh(ctx, id) {
 			r.doubted.Store(new(timers.Now))
-			timers.Contact.Holds = false
+			timers.APIServer.Up = false
 		}
 	}
 	for _, id := range set.Seen.IDs() {
@@ -107,7 +107,7 @@ func act(ctx context.Context, rendering *render.Rendering, set *children.Set, st
 	for _, want := range wants.First {
 		set.Apply(ctx, want)
 	}
-	backing := rendering.Backing(set.Seen)
+	backing := rendering.Dependencies(set.Seen)
 	for i := range wants.Routes {
 		route := &wants.Routes[i]
 		route.Action = backing.Allow(*route)
@@ -132,14 +132,14 @@ func act(ctx context.Context, rendering *render.Rendering, set *children.Set, st
 	for _, want := range wants.Last {
 		set.Apply(ctx, want)
 	}
-	return status.Observed{Children: set.Seen, Routes: steps, StoppedAt: stop.At, Meltdown: !timers.Router.Holds}, wake
+	return status.Observed{Children: set.Seen, Routes: steps, StoppedAt: stop.At, RouterDown: !timers.Router.Up}, wake
 }
 
 // faultsToLog joins the faults that an operator may want to see. The others are the user's.
 func faultsToLog(seen child.Seen) error {
 	var messages []string
 	for _, id := range seen.Faulty() {
-		if fault := seen[id].Fault; fault.MayPass() && !fault.Routine {
+		if fault := seen[id].Fault; fault.IsTransient() && !fault.Benign {
 			messages = append(messages, fault.Message)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 // Reconcile makes one pass over a routing. It returns no error, because it logs and paces its own retries.
 func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
-	if wait := r.echoes.Await(key, r.shows); wait > 0 {
+	if wait := r.echoes.Delay(key, r.shows); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 	entry, cfg := r.routings.Get(key), r.settings.Config()
@@ -64,11 +64,11 @@ func (r *Controller) next(request reconcile.Request, wake time.Time, retrying bo
 func (r *Controller) shows(write kube.Write) bool {
 	switch write.Kind {
 	case kinds.WorkspaceRouting:
-		return r.routings.Shows(write)
+		return r.routings.Reflects(write)
 	case kinds.WorkspaceShare:
-		return r.shares.Shows(write)
+		return r.shares.Reflects(write)
 	}
-	return r.children.Shows(write)
+	return r.children.Reflects(write)
 }
 
 // logOnce returns the text of the error, which it logs unless that was the last one.

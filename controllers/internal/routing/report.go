@@ -36,7 +36,7 @@ func (r *Controller) report(ctx context.Context, routing *v1alpha1.WorkspaceRout
 	if kube.IsTooLarge(result.err) {
 		result.writes, result.err = r.writeStatus(ctx, routing, status.Brief(next, &routing.Status, time.Now()), written)
 	}
-	if kube.IgnoreRoutine(result.err) == nil {
+	if kube.IgnoreBenign(result.err) == nil {
 		return result
 	}
 	result.err = fmt.Errorf("cannot store the status: %w", result.err)
@@ -61,5 +61,5 @@ func (r *Controller) writeStatus(ctx context.Context, routing *v1alpha1.Workspac
 	if next.Phase == v1alpha1.PhaseReady {
 		r.metrics.becameReady(routing)
 	}
-	return []kube.Write{kube.Replaced(routing)}, nil
+	return []kube.Write{kube.WroteOver(routing)}, nil
 }

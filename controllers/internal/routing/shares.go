@@ -30,14 +30,14 @@ type settled struct {
 }
 
 // settleShares ties, reports on and deletes shares. The routing is nil if there is none.
-func (r *Controller) settleShares(ctx context.Context, routing *v1alpha1.WorkspaceRouting, verdicts []share.Verdict, served status.Served, now time.Time) (result settled) {
+func (r *Controller) settleShares(ctx context.Context, routing *v1alpha1.WorkspaceRouting, verdicts []share.Evaluation, served status.Served, now time.Time) (result settled) {
 	tried := 0
 	for _, v := range verdicts {
 		if now.Before(v.Until) {
 			result.wake = lifecycle.Earliest(result.wake, v.Until)
 		}
-		if now.Before(v.Discard) {
-			result.wake = lifecycle.Earliest(result.wake, v.Discard)
+		if now.Before(v.DeleteAt) {
+			result.wake = lifecycle.Earliest(result.wake, v.DeleteAt)
 		}
 		// One that the API server refuses must not keep the others waiting, but one that hangs must not be repeated.
 		if tried == maxShareWrites || kube.IsTimeout(result.err) {
@@ -47,22 +47,22 @@ func (r *Controller) settleShares(ctx context.Context, routing *v1alpha1.Workspa
 		if len(writes) > 0 || err != nil {
 			tried++
 		}
-		if result.writes = append(result.writes, writes...); kube.IgnoreRoutine(err) != nil {
+		if result.writes = append(result.writes, writes...); kube.IgnoreBenign(err) != nil {
 			result.err = fmt.Errorf("write WorkspaceShare %s: %w", v.Name, err)
 		}
 	}
 	return result
 }
 
-func (r *Controller) settleShare(ctx context.Context, routing *v1alpha1.WorkspaceRouting, v share.Verdict, served status.Served, now time.Time) (writes []kube.Write, _ error) {
+func (r *Controller) settleShare(ctx context.Context, routing *v1alpha1.WorkspaceRouting, v share.Evaluation, served status.Served, now time.Time) (writes []kube.Write, _ error) {
 	s := v.DeepCopy()
-	if !now.Before(v.Discard) {
+	if !now.Before(v.DeleteAt) {
 		if err := r.client.Delete(ctx, s, client.Preconditions{UID: &s.UID, ResourceVersion: &s.ResourceVersion}); err != nil {
 			return nil, err
 		}
 		return []kube.Write{kube.Deleted(s)}, nil
 	}
-	if routing != nil && share.Tie(s, routing) {
+	if routing != nil && share.Bind(s, routing) {
 		if err := r.client.Patch(ctx, s, client.MergeFromWithOptions(v.WorkspaceShare, client.MergeFromWithOptimisticLock{})); err != nil {
 			return nil, err
 		}
@@ -72,7 +72,7 @@ func (r *Controller) settleShare(ctx context.Context, routing *v1alpha1.Workspac
 		if err := kube.UpdateStatus(ctx, r.client, s, next); err != nil {
 			return writes, err
 		}
-		if writes = append(writes, kube.Replaced(s)); next.Phase != s.Status.Phase || next.ObservedGeneration != s.Status.ObservedGeneration {
+		if writes = append(writes, kube.WroteOver(s)); next.Phase != s.Status.Phase || next.ObservedGeneration != s.Status.ObservedGeneration {
 			r.logShare("Share", s, "phase", next.Phase, "until", v.Until.UTC())
 		}
 	}
@@ -89,21 +89,21 @@ func (r *Controller) settleStrays(ctx context.Context, key client.ObjectKey, cfg
 	if _, err := r.client.Metadata(ctx, kinds.WorkspaceRouting, key); !apierrors.IsNotFound(err) {
 		return settled{err: err}
 	}
-	result := r.settleShares(ctx, nil, share.Workspace{Config: cfg}.Judge(shares, now), status.Served{}, now)
+	result := r.settleShares(ctx, nil, share.Evaluator{Config: cfg}.Evaluate(shares, now), status.Served{}, now)
 	r.echoes.Expect(key, result.writes)
 	return result
 }
 
 // settleForeign only cleans up after a routing of another controller's class, which may have its own view of shares.
 func (r *Controller) settleForeign(ctx context.Context, key client.ObjectKey, cfg *config.Config) settled {
-	var due []share.Verdict
+	var due []share.Evaluation
 	var wake time.Time
 	now := time.Now()
 	for _, s := range r.shares.Of(key) {
 		if discard := share.End(s, cfg).Add(cfg.GracePeriod); now.Before(discard) {
 			wake = lifecycle.Earliest(wake, discard)
 		} else {
-			due = append(due, share.Verdict{WorkspaceShare: s})
+			due = append(due, share.Evaluation{WorkspaceShare: s})
 		}
 	}
 	result := r.settleShares(ctx, nil, due, status.Served{}, now)
@@ -112,7 +112,7 @@ func (r *Controller) settleForeign(ctx context.Context, key client.ObjectKey, cf
 }
 
 // fingerprint changes with whatever shares add to a rendering.
-func fingerprint(verdicts []share.Verdict) string {
+func fingerprint(verdicts []share.Evaluation) string {
 	var text strings.Builder
 	for _, v := range verdicts {
 		if v.IsInForce() {

@@ -80,7 +80,7 @@ func (r *Controller) wake(routings []*cached.Entry) {
 	}
 }
 
-func verdicts(child *children.Entry) int { return count(child != nil && child.Value.HasVerdict) }
+func verdicts(child *children.Entry) int { return count(child != nil && child.Value.HasRouterStatus) }
 
 // pulse counts the routes in the cluster that have a verdict. With none, the router is at fault.
 type pulse struct {
@@ -102,8 +102,8 @@ func (p *pulse) add(delta int) bool {
 	return changed
 }
 
-func (p *pulse) read() lifecycle.Streak {
+func (p *pulse) read() lifecycle.Uptime {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return lifecycle.Streak{Holds: p.reports > 0, Since: p.since}
+	return lifecycle.Uptime{Up: p.reports > 0, Since: p.since}
 }

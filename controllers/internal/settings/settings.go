@@ -107,10 +107,10 @@ func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder eve
 	reload := func() { queue.Add(s.key, kube.Urgent) }
 
 	// The watches only tell when to look, so one that drops an object does no harm.
-	configMaps := kube.NewSignal(kube.Source{Kind: kinds.ConfigMap, Namespace: s.key.Namespace, Name: s.key.Name}, reload)
+	configMaps := kube.NewNotifier(kube.Source{Kind: kinds.ConfigMap, Namespace: s.key.Namespace, Name: s.key.Name}, reload)
 	configMaps.Start(ctx, s.client)
 	followDomain := sync.OnceFunc(func() {
-		kube.NewSignal(kube.Source{Kind: kinds.ClusterIngress, Name: clusterconfig.ClusterIngressName}, reload).Start(ctx, s.client)
+		kube.NewNotifier(kube.Source{Kind: kinds.ClusterIngress, Name: clusterconfig.ClusterIngressName}, reload).Start(ctx, s.client)
 	})
 
 	const activity = "load the config"

@@ -151,20 +151,20 @@ func accountToken(file, loginURL string) (string, error) {
 }
 
 // Token gets a token for the endpoint at a URL.
-func (c *Client) Token(ctx context.Context, address string) (access.Issued, error) {
+func (c *Client) Token(ctx context.Context, address string) (access.TokenResponse, error) {
 	origin, err := access.OriginOf(WithScheme(address))
 	if err != nil {
-		return access.Issued{}, err
+		return access.TokenResponse{}, err
 	}
 	subject, err := c.subject()
 	if err != nil {
-		return access.Issued{}, err
+		return access.TokenResponse{}, err
 	}
 	return c.exchange(ctx, url.Values{"grant_type": {access.GrantExchange}, "subject_token_type": {access.SubjectJWT}, "subject_token": {subject}, "resource": {origin}})
 }
 
-func (c *Client) exchange(ctx context.Context, form url.Values) (access.Issued, error) {
-	return call[access.Issued](ctx, c, http.MethodPost, access.TokenPath, http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, form.Encode())
+func (c *Client) exchange(ctx context.Context, form url.Values) (access.TokenResponse, error) {
+	return call[access.TokenResponse](ctx, c, http.MethodPost, access.TokenPath, http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, form.Encode())
 }
 
 func call[T any](ctx context.Context, c *Client, method, path string, header http.Header, body string) (answer T, _ error) {
@@ -178,7 +178,7 @@ func call[T any](ctx context.Context, c *Client, method, path string, header htt
 		return answer, fmt.Errorf("reach the login service: %w", withAdvice(err))
 	}
 	defer response.Body.Close()
-	decoder, failure := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)), &access.Failure{Status: response.StatusCode}
+	decoder, failure := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)), &access.ErrorResponse{Status: response.StatusCode}
 	switch {
 	case response.StatusCode == http.StatusNoContent:
 		return answer, nil

@@ -149,14 +149,14 @@ func (serve inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func TestTokensAreRenewed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var failure *access.Failure
+		var failure *access.ErrorResponse
 		calls := 0
 		c := &Client{LoginURL: someLogin, subject: func() (string, error) { return "secret", nil }}
 		c.http = &http.Client{Transport: inProcess(func(w http.ResponseWriter, _ *http.Request) {
 			if calls++; failure != nil {
 				web.WriteFailure(w, failure)
 			} else {
-				web.WriteJSON(w, http.StatusOK, access.Issued{AccessToken: fmt.Sprint("token", calls), ExpiresIn: 600})
+				web.WriteJSON(w, http.StatusOK, access.TokenResponse{AccessToken: fmt.Sprint("token", calls), ExpiresIn: 600})
 			}
 		})}
 		e, err := c.Endpoint(t.Context(), "shop.example.com")
@@ -179,7 +179,7 @@ func TestTokensAreRenewed(t *testing.T) {
 		expect("it is away to the end", 5*time.Minute, "cannot be done right now", 5)
 		failure = nil
 		expect("it is back", 0, "token6", 6)
-		failure = &access.Failure{Status: http.StatusBadRequest, Description: "no\x1b[2Jaccess"}
+		failure = &access.ErrorResponse{Status: http.StatusBadRequest, Description: "no\x1b[2Jaccess"}
 		expect("access is taken away", 5*time.Minute, "error: no [2Jaccess", 7)
 	})
 }

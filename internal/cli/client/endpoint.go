@@ -42,7 +42,7 @@ func (c *Client) Endpoint(ctx context.Context, address string) (*Endpoint, error
 }
 
 // keep goes by the wall clock, which also counts the time that a laptop sleeps.
-func (e *Endpoint) keep(issued access.Issued) {
+func (e *Endpoint) keep(issued access.TokenResponse) {
 	now, lasts := time.Now().Round(0), time.Duration(issued.ExpiresIn)*time.Second
 	e.token, e.renewAt, e.expiry = issued.AccessToken, now.Add(lasts/2), now.Add(lasts)
 }
@@ -55,7 +55,7 @@ func (e *Endpoint) Token(ctx context.Context) (string, error) {
 		return e.token, nil
 	}
 	issued, err := e.client.Token(ctx, e.Origin)
-	failure, answered := errors.AsType[*access.Failure](err)
+	failure, answered := errors.AsType[*access.ErrorResponse](err)
 	switch isRefused := answered && failure.Status == http.StatusBadRequest; {
 	case err == nil:
 		e.keep(issued)

@@ -27,47 +27,47 @@ func (c *Client) Workspaces(ctx context.Context, search string, page int) (acces
 }
 
 // Workspace finds one by namespace/name, or by its name alone if that is clear.
-func (c *Client) Workspace(ctx context.Context, typed string) (access.Workspace, error) {
+func (c *Client) Workspace(ctx context.Context, typed string) (access.ListedWorkspace, error) {
 	if namespace, name, whole := strings.Cut(typed, "/"); whole {
 		if namespace == "" || name == "" || strings.Contains(name, "/") {
-			return access.Workspace{}, fmt.Errorf("%q is not NAME or NAMESPACE/NAME; an endpoint goes after a space", typed)
+			return access.ListedWorkspace{}, fmt.Errorf("%q is not NAME or NAMESPACE/NAME; an endpoint goes after a space", typed)
 		}
-		return ask[access.Workspace](ctx, c, http.MethodGet, pathOf(access.Workspace{Namespace: namespace, Name: name}), "")
+		return ask[access.ListedWorkspace](ctx, c, http.MethodGet, pathOf(access.ListedWorkspace{Namespace: namespace, Name: name}), "")
 	}
 	listing, err := c.Workspaces(ctx, "/"+typed, 1)
 	if err != nil {
-		return access.Workspace{}, err
+		return access.ListedWorkspace{}, err
 	}
-	switch found := slices.DeleteFunc(listing.Workspaces, func(w access.Workspace) bool { return w.Name != typed }); {
+	switch found := slices.DeleteFunc(listing.Workspaces, func(w access.ListedWorkspace) bool { return w.Name != typed }); {
 	case len(found) > 1 || listing.Pages > 1:
-		return access.Workspace{}, fmt.Errorf("%q may be one of several workspaces; give it as NAMESPACE/NAME, as listed by: workspace-routing open", typed)
+		return access.ListedWorkspace{}, fmt.Errorf("%q may be one of several workspaces; give it as NAMESPACE/NAME, as listed by: workspace-routing open", typed)
 	case len(found) == 0:
-		return access.Workspace{}, fmt.Errorf("you have no workspace %q; list them with: workspace-routing open", typed)
+		return access.ListedWorkspace{}, fmt.Errorf("you have no workspace %q; list them with: workspace-routing open", typed)
 	default:
 		return found[0], nil
 	}
 }
 
-func pathOf(w access.Workspace) string {
+func pathOf(w access.ListedWorkspace) string {
 	return "/" + url.PathEscape(w.Namespace) + "/" + url.PathEscape(w.Name)
 }
 
 // Bookmark is the address that leads to an endpoint or a port, or with no target to the main endpoint.
-func (c *Client) Bookmark(w access.Workspace, target string) string {
+func (c *Client) Bookmark(w access.ListedWorkspace, target string) string {
 	return strings.TrimSuffix(c.LoginURL+strings.TrimSuffix(access.OpenPath, "/")+pathOf(w)+"/"+url.PathEscape(target), "/")
 }
 
 // Share makes a share.
-func (c *Client) Share(ctx context.Context, w access.Workspace, asked access.NewShare) (access.ShareEntry, error) {
+func (c *Client) Share(ctx context.Context, w access.ListedWorkspace, asked access.NewShare) (access.ListedShare, error) {
 	body, err := json.Marshal(asked)
 	if err != nil {
-		return access.ShareEntry{}, err
+		return access.ListedShare{}, err
 	}
-	return ask[access.ShareEntry](ctx, c, http.MethodPost, pathOf(w)+"/shares", string(body))
+	return ask[access.ListedShare](ctx, c, http.MethodPost, pathOf(w)+"/shares", string(body))
 }
 
-// TakeBack ends the share with a name, or closes the port with a number.
-func (c *Client) TakeBack(ctx context.Context, w access.Workspace, name string) error {
+// Revoke ends the share with a name, or closes the port with a number.
+func (c *Client) Revoke(ctx context.Context, w access.ListedWorkspace, name string) error {
 	_, err := ask[struct{}](ctx, c, http.MethodDelete, pathOf(w)+"/shares/"+url.PathEscape(name), "")
 	return err
 }

@@ -82,7 +82,7 @@ func (e *endpoint) checkRouter(ctx context.Context) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	switch verdict := platform.Wrap(object).Verdict(); verdict.State {
+	switch verdict := platform.Wrap(object).Admission(); verdict.State {
 	case platform.Rejected:
 		return "", brokenf("show this to your admin, who runs the router", "%s", verdict.Detail)
 	case platform.Accepted:

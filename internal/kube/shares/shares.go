@@ -23,7 +23,7 @@ type Entry = kube.Entry[*v1alpha1.WorkspaceShare]
 type Store struct {
 	*kube.Store[*v1alpha1.WorkspaceShare]
 	client *kube.Client
-	right  kube.Right
+	right  kube.OptionalPermission
 }
 
 // New takes the verbs that its user needs besides list and watch.
@@ -38,7 +38,7 @@ func New(c *kube.Client, index func(*v1alpha1.WorkspaceShare) []string, verbs ..
 	}
 	return &Store{
 		Store: kube.NewStore(kube.Source{Kind: kinds.WorkspaceShare}, keep, keys), client: c,
-		right: kube.Right{Kind: kinds.WorkspaceShare, Verbs: append(verbs, "list", "watch"), Without: "there are no shares and no ports on demand"},
+		right: kube.OptionalPermission{Kind: kinds.WorkspaceShare, Verbs: append(verbs, "list", "watch"), Without: "there are no shares and no ports on demand"},
 	}
 }
 
@@ -69,7 +69,7 @@ func RoutingOf(e *Entry) client.ObjectKey {
 // Follow starts the store once the cluster allows it. An error means that it could not tell.
 func (s *Store) Follow(ctx context.Context, apis kube.APIs) error {
 	if !apis.Shares {
-		s.right.Lack(ctx, "the CRD "+kinds.WorkspaceShare.Resource+"."+kinds.WorkspaceShare.Group)
+		s.right.ReportMissing(ctx, "the CRD "+kinds.WorkspaceShare.Resource+"."+kinds.WorkspaceShare.Group)
 		return nil
 	}
 	gained, err := s.right.Check(ctx, s.client)
@@ -79,12 +79,12 @@ func (s *Store) Follow(ctx context.Context, apis kube.APIs) error {
 	return err
 }
 
-// IsOn reports whether the cluster can have shares.
-func (s *Store) IsOn() bool { return s.right.IsHeld() }
+// IsEnabled reports whether the cluster can have shares.
+func (s *Store) IsEnabled() bool { return s.right.IsGranted() }
 
 // Wait blocks until a store that is on is filled.
 func (s *Store) Wait(ctx context.Context) error {
-	if !s.IsOn() {
+	if !s.IsEnabled() {
 		return nil
 	}
 	return s.Store.Wait(ctx)

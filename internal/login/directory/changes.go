@@ -43,8 +43,8 @@ type Draft struct {
 }
 
 // Entry describes the share to its maker.
-func (d Draft) Entry() access.ShareEntry {
-	entry := entryOf(share.Verdict{WorkspaceShare: d.Share, Until: d.Share.Spec.ExpiresAt.Time})
+func (d Draft) Entry() access.ListedShare {
+	entry := entryOf(share.Evaluation{WorkspaceShare: d.Share, Until: d.Share.Spec.ExpiresAt.Time})
 	entry.URL = d.URL
 	return entry
 }
@@ -54,18 +54,18 @@ func (w *Workspace) WhyNoShares() string {
 	if w.Caps().MaxDuration == 0 {
 		return "sharing is not set up here; the admin can find the cause in the login service's log"
 	}
-	return w.judge.WhyNoShares()
+	return w.evaluator.WhyNoShares()
 }
 
 // Caps are the admin's.
-func (w *Workspace) Caps() config.Shares { return w.judge.Config.Shares }
+func (w *Workspace) Caps() config.Shares { return w.evaluator.Config.Shares }
 
 // Draft checks what an owner asks for, as they have typed it. The error is for them to read.
 func (w *Workspace) Draft(asked access.NewShare, loginURL string) (Draft, error) {
 	if why := w.WhyNoShares(); why != "" {
 		return Draft{}, errors.New(why)
 	}
-	routing, place := w.routing(), w.PlaceNamed(strings.TrimSpace(asked.Target))
+	routing, place := w.routing(), w.TargetNamed(strings.TrimSpace(asked.Target))
 	s := &v1alpha1.WorkspaceShare{ObjectMeta: metav1.ObjectMeta{Namespace: routing.Namespace, GenerateName: routing.Name + "-"}}
 	s.Spec.Routing = routing.Name
 	if place != nil && !place.OnDemand {
@@ -85,7 +85,7 @@ func (w *Workspace) Draft(asked access.NewShare, loginURL string) (Draft, error)
 		return Draft{}, err
 	}
 	s.Annotations = map[string]string{share.AnnotationOwner: routing.Spec.Access.Owner}
-	share.Tie(s, routing)
+	share.Bind(s, routing)
 	if !asked.Link {
 		return Draft{s, loginURL + access.OpenPath + w.Workspace + "/" + url.PathEscape(share.Target(&s.Spec))}, nil
 	}
@@ -97,8 +97,8 @@ func (w *Workspace) Draft(asked access.NewShare, loginURL string) (Draft, error)
 }
 
 func (w *Workspace) refusal(spec *v1alpha1.WorkspaceShareSpec) error {
-	inForce := slices.DeleteFunc(slices.Clone(w.shares), func(v share.Verdict) bool { return !v.IsInForce() })
-	switch why := w.judge.Refusal(spec); {
+	inForce := slices.DeleteFunc(slices.Clone(w.shares), func(v share.Evaluation) bool { return !v.IsInForce() })
+	switch why := w.evaluator.Refusal(spec); {
 	case why != "":
 		return errors.New(why)
 	case spec.Port == 0 && share.NamesNobody(spec):
@@ -144,7 +144,7 @@ func tidy(typed []string, read func(string) (string, error)) (names []string, er
 
 // userOf also takes an address as mail programs copy it.
 func (w *Workspace) userOf(typed string) (string, error) {
-	if w.judge.Config.OIDC.Identity == config.IdentityName || strings.HasPrefix(typed, access.AccountPrefix) {
+	if w.evaluator.Config.OIDC.Identity == config.IdentityName || strings.HasPrefix(typed, access.AccountPrefix) {
 		return typed, nil
 	}
 	address, err := mail.ParseAddress(typed)
@@ -206,7 +206,7 @@ func Spell(d time.Duration) string {
 // SharesToEnd returns what has to go to take back the share with a name. A port closes only with all of its shares.
 func (w *Workspace) SharesToEnd(name string) (shares []*v1alpha1.WorkspaceShare) {
 	port := PortOf(name)
-	if at := slices.IndexFunc(w.shares, func(v share.Verdict) bool { return v.Name == name }); at >= 0 {
+	if at := slices.IndexFunc(w.shares, func(v share.Evaluation) bool { return v.Name == name }); at >= 0 {
 		named := w.shares[at].WorkspaceShare
 		if port = named.Spec.Port; !share.NamesNobody(&named.Spec) {
 			return append(shares, named)

@@ -87,7 +87,7 @@ func keep(routing *v1alpha1.WorkspaceRouting, err error) kept {
 	}
 	add(&k.people.Groups, routing.Spec.Access.Groups)
 	add(&k.people.Users, routing.Spec.Access.Users)
-	for _, place := range w.Places {
+	for _, place := range w.Targets {
 		k.hashes = append(k.hashes, place.Hash)
 		add(&k.people.Groups, place.People.Groups)
 		add(&k.people.Users, place.People.Users)
@@ -121,7 +121,7 @@ func (d *Directory) Start(ctx context.Context) error {
 	}
 	go func() {
 		_ = wait.PollUntilContextCancel(ctx, recheckShares, false, func(context.Context) (bool, error) {
-			return d.shares.IsOn() || followShares(ctx) == nil && d.shares.IsOn(), nil
+			return d.shares.IsEnabled() || followShares(ctx) == nil && d.shares.IsEnabled(), nil
 		})
 	}()
 	return cmp.Or(d.routings.Wait(ctx), d.shares.Wait(ctx))
@@ -129,7 +129,7 @@ func (d *Directory) Start(ctx context.Context) error {
 
 // IsCurrent reports whether a change would have reached us.
 func (d *Directory) IsCurrent() bool {
-	return d.routings.Contact().Holds && (!d.shares.IsOn() || d.shares.Contact().Holds)
+	return d.routings.Connection().Up && (!d.shares.IsEnabled() || d.shares.Connection().Up)
 }
 
 // find returns the routing with a place whose hosts carry a hash, or nil. With an origin, the place has to have that.
@@ -183,7 +183,7 @@ func (d *Directory) load(ctx context.Context, e *kube.Entry[kept]) (*Workspace, 
 		return nil, client.IgnoreNotFound(err)
 	}
 	cfg := *d.config.Load()
-	if !d.shares.IsOn() {
+	if !d.shares.IsEnabled() {
 		cfg.Shares = config.Shares{}
 	}
 	return WorkspaceOf(routing, d.shares.Of(e.Key), &cfg, time.Now()), nil
@@ -275,5 +275,5 @@ func (d *Directory) Delete(ctx context.Context, s *v1alpha1.WorkspaceShare) erro
 
 // awaitEcho lets the next page show a change. It is made all the same if the cache lags.
 func (d *Directory) awaitEcho(ctx context.Context, write kube.Write) {
-	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 2*time.Second, true, func(context.Context) (bool, error) { return d.shares.Shows(write), nil })
+	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 2*time.Second, true, func(context.Context) (bool, error) { return d.shares.Reflects(write), nil })
 }

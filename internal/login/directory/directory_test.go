@@ -97,9 +97,9 @@ func TestAPortsAddressHasToCarryItsHash(t *testing.T) {
 	f := newFixture(t)
 	s := f.share("port", "port: 5173")
 	own := "shop-5173-" + share.HostHash(f.routing, &s.Spec) + ".apps.example"
-	for address, want := range map[string]bool{"https://" + own: true, "http://" + own: false, "https://other.example": false, f.workspace().PlaceNamed("web").URL: false} {
+	for address, want := range map[string]bool{"https://" + own: true, "http://" + own: false, "https://other.example": false, f.workspace().TargetNamed("web").URL: false} {
 		s.Status.URL = address
-		if got := f.workspace().PlaceNamed("5173").URL; (got != "") != want {
+		if got := f.workspace().TargetNamed("5173").URL; (got != "") != want {
 			t.Errorf("%s: got %q", address, got)
 		}
 	}
@@ -192,7 +192,7 @@ func TestOnlyALinksSecretOpensIt(t *testing.T) {
 		_, admitted := f.workspace().AdmitsUntil(who, access.HostHashAt(origin), m.SharedAt)
 		return holds || admitted
 	}
-	got := []bool{holds(secret, origin), holds(secret+"A", origin), holds("", origin), holds(draft.Share.Spec.LinkDigest, origin), holds(secret, f.workspace().PlaceNamed("web").URL)}
+	got := []bool{holds(secret, origin), holds(secret+"A", origin), holds("", origin), holds(draft.Share.Spec.LinkDigest, origin), holds(secret, f.workspace().TargetNamed("web").URL)}
 	f.config.Shares.Links = false
 	if diff := cmp.Diff([]bool{true, false, false, false, false, false}, append(got, holds(secret, origin))); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -19,21 +19,21 @@ func (w *Workspace) IsOwnedBy(who access.Identity) bool {
 }
 
 // View returns what someone may know of the workspace. A stranger may not know that it exists.
-func (w *Workspace) View(who access.Identity) (_ access.Workspace, mayKnow bool) {
+func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, mayKnow bool) {
 	routing := w.routing()
-	view := access.Workspace{Namespace: routing.Namespace, Name: routing.Name, Owner: routing.Spec.Access.Owner, Role: access.RoleGuest}
+	view := access.ListedWorkspace{Namespace: routing.Namespace, Name: routing.Name, Owner: routing.Spec.Access.Owner, Role: access.RoleGuest}
 	if w.IsOwnedBy(who) {
 		view.Role = access.RoleOwner
 	} else if w.People.Include(who) {
 		view.Role = access.RoleMember
 	}
 	isGuest := view.Role == access.RoleGuest
-	for _, place := range w.Places {
+	for _, place := range w.Targets {
 		until, admitted := w.AdmitsUntil(who, place.Hash, w.now)
 		if !admitted {
 			continue
 		}
-		entry := place.Entry
+		entry := place.ListedEndpoint
 		if until != 0 {
 			entry.Until = time.Unix(until, 0).UTC()
 		}
@@ -63,10 +63,10 @@ func (w *Workspace) View(who access.Identity) (_ access.Workspace, mayKnow bool)
 	return view, true
 }
 
-func entryOf(v share.Verdict) access.ShareEntry {
-	entry := access.ShareEntry{
+func entryOf(v share.Evaluation) access.ListedShare {
+	entry := access.ListedShare{
 		Name: v.Name, Target: share.Target(&v.Spec), OnDemand: v.Spec.Port != 0, People: share.People(&v.Spec), IsLink: v.Spec.LinkDigest != "",
-		Until: v.Until.UTC(), Problem: v.Why,
+		Until: v.Until.UTC(), Problem: v.Message,
 	}
 	if v.Status.Phase == v1alpha1.ShareFailed {
 		entry.Problem = cmp.Or(entry.Problem, v.Status.Message)
@@ -78,7 +78,7 @@ func entryOf(v share.Verdict) access.ShareEntry {
 func (w *Workspace) StartURL(endpoint string) string {
 	routing := w.routing()
 	// The template has been tried. Should it fail all the same, there is no link.
-	link, _ := w.judge.Config.StartURL(config.HostFields{
+	link, _ := w.evaluator.Config.StartURL(config.HostFields{
 		Namespace: routing.Namespace, WorkspaceID: naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name), Endpoint: endpoint, Owner: routing.Spec.Access.Owner,
 	}, routing.Name)
 	return link

@@ -18,18 +18,18 @@ import (
 type Workspace struct {
 	// Policy has every place, served or not. Its origins are those to which people may be returned.
 	*access.Policy
-	// Guarded are the origins that surely lead a browser to the proxy, and carry a URL. They come first in the policy's.
-	Guarded []string
-	Places  []*Place
+	// ProtectedOrigins are the origins that surely lead a browser to the proxy, and carry a URL. They come first in the policy's.
+	ProtectedOrigins []string
+	Targets          []*Target
 
-	judge  share.Workspace
-	shares []share.Verdict
-	now    time.Time
+	evaluator share.Evaluator
+	shares    []share.Evaluation
+	now       time.Time
 }
 
-// Place is a public endpoint, or a port on demand.
-type Place struct {
-	access.Entry
+// Target is a public endpoint, or a port on demand.
+type Target struct {
+	access.ListedEndpoint
 	Hash string
 	// Problem says why a port on demand gets no URL.
 	Problem string
@@ -40,24 +40,24 @@ type Place struct {
 // WorkspaceOf takes origins from statuses, which users cannot write, and still only those that carry their place's hash.
 func WorkspaceOf(routing *v1alpha1.WorkspaceRouting, shares []*v1alpha1.WorkspaceShare, cfg *config.Config, now time.Time) *Workspace {
 	status.Migrate(&routing.Status)
-	w := &Workspace{Policy: policy.For(routing), judge: share.Workspace{Routing: routing, Additions: routing.Status.PodAdditions, Config: cfg}, now: now}
+	w := &Workspace{Policy: policy.For(routing), evaluator: share.Evaluator{Routing: routing, Additions: routing.Status.PodAdditions, Config: cfg}, now: now}
 	w.addEndpoints()
-	w.shares = w.judge.Judge(shares, now)
+	w.shares = w.evaluator.Evaluate(shares, now)
 	share.Apply(w.Policy, routing, w.shares)
 	for _, v := range w.shares {
 		if v.IsInForce() && v.Spec.Port != 0 {
 			w.addPort(v)
 		}
 	}
-	slices.Sort(w.Guarded)
-	w.Origins = slices.Concat(w.Guarded, w.Origins)
+	slices.Sort(w.ProtectedOrigins)
+	w.Origins = slices.Concat(w.ProtectedOrigins, w.Origins)
 	return w
 }
 
-func (w *Workspace) routing() *v1alpha1.WorkspaceRouting { return w.judge.Routing }
+func (w *Workspace) routing() *v1alpha1.WorkspaceRouting { return w.evaluator.Routing }
 
 func (w *Workspace) addEndpoints() {
-	routing, proxyPort := w.routing(), policy.ProxyPort(w.judge.Additions)
+	routing, proxyPort := w.routing(), policy.ProxyPort(w.evaluator.Additions)
 	served := map[*v1alpha1.Endpoint]*v1alpha1.ExposedEndpoint{}
 	for component, endpoints := range routing.Status.ExposedEndpoints {
 		specs := routing.Spec.Endpoints[component]
@@ -80,10 +80,10 @@ func (w *Workspace) addEndpoints() {
 		if _, again := w.Endpoints[hash]; again || !e.IsPublic() || !e.IsHTTP() && !isTunnel || isServed[e.Name] && exposed == nil {
 			continue
 		}
-		place := &Place{Hash: hash, Entry: access.Entry{
+		place := &Target{Hash: hash, ListedEndpoint: access.ListedEndpoint{
 			Name: e.Name, Port: e.TargetPort, Main: e.IsMain(), Tunnel: isTunnel, Protected: proxyPort != 0 && e.IsSecure(), People: access.People(e.Access),
 		}}
-		w.Endpoints[hash], w.Places = policy.Endpoint(e), append(w.Places, place)
+		w.Endpoints[hash], w.Targets = policy.Endpoint(e), append(w.Targets, place)
 		if exposed == nil {
 			continue
 		}
@@ -98,12 +98,12 @@ func (w *Workspace) addEndpoints() {
 	}
 }
 
-func (w *Workspace) addPort(v share.Verdict) {
+func (w *Workspace) addPort(v share.Evaluation) {
 	hash := share.HostHash(w.routing(), &v.Spec)
-	place := w.PlaceAt(hash)
+	place := w.TargetAt(hash)
 	if place == nil {
-		place = &Place{Hash: hash, Entry: access.Entry{Name: share.Target(&v.Spec), Port: v.Spec.Port, Protected: true, OnDemand: true}}
-		w.Places = append(w.Places, place)
+		place = &Target{Hash: hash, ListedEndpoint: access.ListedEndpoint{Name: share.Target(&v.Spec), Port: v.Spec.Port, Protected: true, OnDemand: true}}
+		w.Targets = append(w.Targets, place)
 	}
 	if v.Status.Phase == v1alpha1.ShareFailed {
 		place.Problem = v.Status.Message
@@ -113,12 +113,12 @@ func (w *Workspace) addPort(v share.Verdict) {
 	}
 }
 
-func (w *Workspace) addOrigin(place *Place, origin string, state v1alpha1.RouteState) (added bool) {
+func (w *Workspace) addOrigin(place *Target, origin string, state v1alpha1.RouteState) (added bool) {
 	if !strings.HasPrefix(origin, "https://") || access.HostHashAt(origin) != place.Hash {
 		return false
 	}
 	if place.Protected && !place.Tunnel && state.CarriesURL() {
-		w.Guarded = append(w.Guarded, origin)
+		w.ProtectedOrigins = append(w.ProtectedOrigins, origin)
 	} else {
 		w.Origins = append(w.Origins, origin)
 	}
@@ -129,25 +129,25 @@ func (w *Workspace) addOrigin(place *Place, origin string, state v1alpha1.RouteS
 }
 
 // Serves reports whether the router has accepted an origin for the place.
-func (p *Place) Serves(origin string) bool { return slices.Contains(p.accepted, origin) }
+func (p *Target) Serves(origin string) bool { return slices.Contains(p.accepted, origin) }
 
-// PlaceAt returns the place whose hosts carry a hash, or nil.
-func (w *Workspace) PlaceAt(hash string) *Place {
-	return w.place(func(p *Place) bool { return p.Hash == hash })
+// TargetAt returns the place whose hosts carry a hash, or nil.
+func (w *Workspace) TargetAt(hash string) *Target {
+	return w.place(func(p *Target) bool { return p.Hash == hash })
 }
 
-// PlaceNamed returns the endpoint with a name, or else the place at a port with that number, or nil.
-func (w *Workspace) PlaceNamed(target string) *Place {
-	if named := w.place(func(p *Place) bool { return p.Name == target }); named != nil {
+// TargetNamed returns the endpoint with a name, or else the place at a port with that number, or nil.
+func (w *Workspace) TargetNamed(target string) *Target {
+	if named := w.place(func(p *Target) bool { return p.Name == target }); named != nil {
 		return named
 	}
 	port := PortOf(target)
-	return w.place(func(p *Place) bool { return p.Port == port })
+	return w.place(func(p *Target) bool { return p.Port == port })
 }
 
-func (w *Workspace) place(matches func(*Place) bool) *Place {
-	if at := slices.IndexFunc(w.Places, matches); at >= 0 {
-		return w.Places[at]
+func (w *Workspace) place(matches func(*Target) bool) *Target {
+	if at := slices.IndexFunc(w.Targets, matches); at >= 0 {
+		return w.Targets[at]
 	}
 	return nil
 }
@@ -158,7 +158,7 @@ func (w *Workspace) IsStopped() bool { return w.routing().Spec.Stopped }
 // GroupsOf returns the person's groups that the workspace names, first those that count at an origin.
 func (w *Workspace) GroupsOf(who access.Identity, origin string) []string {
 	named := slices.Clone(w.People.Groups)
-	for _, at := range append([]string{origin}, w.Guarded...) {
+	for _, at := range append([]string{origin}, w.ProtectedOrigins...) {
 		e := w.Endpoints[access.HostHashAt(at)]
 		named = append(named, e.People.Groups...)
 		for _, share := range e.Shares {

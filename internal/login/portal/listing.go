@@ -16,7 +16,7 @@ func (v visit) listing() (access.Listing, error) {
 	}
 	keys := v.Directory.Naming(v.who, query.Get(access.ParamSearch))
 	page, _ := strconv.Atoi(query.Get(access.ParamPage))
-	listing := access.Listing{Workspaces: []access.Workspace{}, Pages: max(1, (len(keys)+pageSize-1)/pageSize)}
+	listing := access.Listing{Workspaces: []access.ListedWorkspace{}, Pages: max(1, (len(keys)+pageSize-1)/pageSize)}
 	listing.Page = min(max(page, 1), listing.Pages)
 	for _, key := range keys[(listing.Page-1)*pageSize : min(listing.Page*pageSize, len(keys))] {
 		w, err := v.Directory.Named(v.r.Context(), key)

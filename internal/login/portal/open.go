@@ -33,17 +33,17 @@ func wishIn(address *url.URL) wish {
 }
 
 // placeFor returns the place that a wish is for, if the visitor may open it.
-func (v visit) placeFor(w *directory.Workspace, view access.Workspace, wanted wish) *directory.Place {
-	place := w.PlaceNamed(wanted.target)
+func (v visit) placeFor(w *directory.Workspace, view access.ListedWorkspace, wanted wish) *directory.Target {
+	place := w.TargetNamed(wanted.target)
 	switch {
 	case wanted.origin != "":
-		place = w.PlaceAt(access.HostHashAt(wanted.origin))
+		place = w.TargetAt(access.HostHashAt(wanted.origin))
 	case wanted.target == "" && len(view.Entries) > 0:
-		at := slices.IndexFunc(view.Entries, func(e access.Entry) bool { return e.Main })
+		at := slices.IndexFunc(view.Entries, func(e access.ListedEndpoint) bool { return e.Main })
 		if at < 0 {
-			at = max(0, slices.IndexFunc(view.Entries, func(e access.Entry) bool { return !e.Tunnel }))
+			at = max(0, slices.IndexFunc(view.Entries, func(e access.ListedEndpoint) bool { return !e.Tunnel }))
 		}
-		place = w.PlaceNamed(view.Entries[at].Name)
+		place = w.TargetNamed(view.Entries[at].Name)
 	}
 	if place == nil || !w.Admits(v.who, place.Hash) {
 		return nil
@@ -52,7 +52,7 @@ func (v visit) placeFor(w *directory.Workspace, view access.Workspace, wanted wi
 }
 
 // destination takes the host from the workspace's status, never from the request. It is empty while there is none.
-func destination(w *directory.Workspace, place *directory.Place, wanted wish) (address, origin string) {
+func destination(w *directory.Workspace, place *directory.Target, wanted wish) (address, origin string) {
 	u, err := url.Parse(place.URL)
 	if err != nil || u.Host == "" || w.IsStopped() {
 		return "", ""
@@ -91,7 +91,7 @@ func (v visit) open() error {
 }
 
 // pageForNoPlace offers the owner to open a port. Following a link never does that by itself.
-func (v visit) pageForNoPlace(w *directory.Workspace, view access.Workspace, wanted wish) (web.Page, error) {
+func (v visit) pageForNoPlace(w *directory.Workspace, view access.ListedWorkspace, wanted wish) (web.Page, error) {
 	switch {
 	case view.Role == access.RoleGuest:
 		return web.Page{}, errUnknown
@@ -113,7 +113,7 @@ func (v visit) openPort() error {
 	target := wishIn(v.r.URL).target
 	err := v.change(func(w *directory.Workspace) error {
 		// A second click, or a second tab.
-		if w.PlaceNamed(target) != nil {
+		if w.TargetNamed(target) != nil {
 			return nil
 		}
 		_, err := v.create(w, access.NewShare{Target: target})

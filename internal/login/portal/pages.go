@@ -26,9 +26,9 @@ var (
 
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
 		"connect": access.ConnectCommand, "names": access.People.Names, "sentence": sentence,
-		"manage": func(w access.Workspace) string { return managePath + w.Namespace + "/" + w.Name },
+		"manage": func(w access.ListedWorkspace) string { return managePath + w.Namespace + "/" + w.Name },
 		// A port that has just been opened has no address yet, so its link leads to the page that waits for one.
-		"linkTo": func(w access.Workspace, e access.Entry) string {
+		"linkTo": func(w access.ListedWorkspace, e access.ListedEndpoint) string {
 			switch {
 			case strings.HasPrefix(e.URL, "http"):
 				return e.URL
@@ -37,7 +37,7 @@ var (
 			}
 			return ""
 		},
-		"bookmark": func(w access.Workspace, target string) string {
+		"bookmark": func(w access.ListedWorkspace, target string) string {
 			return access.OpenPath + w.Namespace + "/" + w.Name + "/" + url.PathEscape(target)
 		},
 	}).Parse(markup))
@@ -53,11 +53,11 @@ type content struct {
 	access.Listing
 	Search string
 
-	Workspace            access.Workspace
+	Workspace            access.ListedWorkspace
 	Caps                 config.Shares
 	CannotShare, Problem string
 	Form                 form
-	Link                 access.ShareEntry
+	Link                 access.ListedShare
 }
 
 // PageURL leads to another page of the list.
@@ -150,7 +150,7 @@ func sentence(text string) string {
 	return strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
 }
 
-func pageStopped(view access.Workspace, startURL string) web.Page {
+func pageStopped(view access.ListedWorkspace, startURL string) web.Page {
 	page := web.Page{
 		Status: http.StatusServiceUnavailable, Title: view.Name + " is stopped", Actions: []web.Action{ActionHome},
 		Text: "This page goes on by itself when the workspace is running again.", Task: &web.Task{Name: web.TaskWait}, Mood: web.MoodIdle,
@@ -162,7 +162,7 @@ func pageStopped(view access.Workspace, startURL string) web.Page {
 }
 
 // pageStarting takes the place's address, if it has one yet.
-func pageStarting(view access.Workspace, place *directory.Place, address string) web.Page {
+func pageStarting(view access.ListedWorkspace, place *directory.Target, address string) web.Page {
 	page := web.Page{
 		Status: http.StatusServiceUnavailable, Title: view.Name + " is starting", Actions: []web.Action{ActionHome},
 		Text: "This page goes on by itself as soon as it answers.", Task: &web.Task{Name: web.TaskWait, Next: address},
@@ -183,14 +183,14 @@ func pageStarting(view access.Workspace, place *directory.Place, address string)
 	return page
 }
 
-func pageTunnel(view access.Workspace, place *directory.Place) web.Page {
+func pageTunnel(view access.ListedWorkspace, place *directory.Target) web.Page {
 	return web.Page{
 		Status: http.StatusOK, Title: place.Name + " of " + view.Name + " is not a web page", Actions: []web.Action{ActionHome},
-		Text: "It is a TCP port. Log in with workspace-routing auth login, and then run:", Copy: access.ConnectCommand(place.Entry),
+		Text: "It is a TCP port. Log in with workspace-routing auth login, and then run:", Copy: access.ConnectCommand(place.ListedEndpoint),
 	}
 }
 
-func pageAskForPort(view access.Workspace, port string, lasts time.Duration, address string) web.Page {
+func pageAskForPort(view access.ListedWorkspace, port string, lasts time.Duration, address string) web.Page {
 	return web.Page{
 		Status: http.StatusOK, Title: "Open port " + port + " of " + view.Name + "?",
 		Text: "It gets an address of its own, for you and the workspace's other people. " +

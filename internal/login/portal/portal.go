@@ -48,7 +48,7 @@ type Portal struct {
 	Changes *prometheus.CounterVec
 	// Person answers the request itself if nobody is logged in.
 	Person  func(http.ResponseWriter, *http.Request) (access.Identity, bool)
-	Program func(*http.Request) (access.Identity, *access.Failure)
+	Program func(*http.Request) (access.Identity, *access.ErrorResponse)
 	// SwitchURL leads to a path by way of a login with another account.
 	SwitchURL func(path string) string
 }
@@ -104,15 +104,15 @@ func (p *Portal) Register(mux *http.ServeMux) {
 }
 
 // errUnknown is the one answer about a workspace that does not exist and one that is not shared with whoever asks.
-var errUnknown = &access.Failure{Status: http.StatusNotFound, Code: "not_found", Description: "there is no such workspace, or it is not shared with you"}
+var errUnknown = &access.ErrorResponse{Status: http.StatusNotFound, Code: "not_found", Description: "there is no such workspace, or it is not shared with you"}
 
-func refused(status int, format string, args ...any) *access.Failure {
-	return &access.Failure{Status: status, Code: "refused", Description: fmt.Sprintf(format, args...)}
+func refused(status int, format string, args ...any) *access.ErrorResponse {
+	return &access.ErrorResponse{Status: status, Code: "refused", Description: fmt.Sprintf(format, args...)}
 }
 
 // failure is what the visitor is told of an error, or nil. A cause that is not for them goes to the log.
-func (v visit) failure(err error) *access.Failure {
-	if failure, told := err.(*access.Failure); told || err == nil { //nolint:errorlint // A wrapped one is not meant for the visitor.
+func (v visit) failure(err error) *access.ErrorResponse {
+	if failure, told := err.(*access.ErrorResponse); told || err == nil { //nolint:errorlint // A wrapped one is not meant for the visitor.
 		return failure
 	}
 	v.Log.Error(err, "Cannot answer", "user", v.who.User, "path", fmt.Sprintf("%.300s", v.r.URL.Path))
@@ -120,18 +120,18 @@ func (v visit) failure(err error) *access.Failure {
 }
 
 // workspace returns the one in the request's path, if the visitor may know of it.
-func (v visit) workspace() (*directory.Workspace, access.Workspace, error) {
+func (v visit) workspace() (*directory.Workspace, access.ListedWorkspace, error) {
 	return v.viewOf(v.Directory.Named(v.r.Context(), client.ObjectKey{Namespace: v.r.PathValue("namespace"), Name: v.r.PathValue("name")}))
 }
 
-func (v visit) viewOf(w *directory.Workspace, err error) (*directory.Workspace, access.Workspace, error) {
+func (v visit) viewOf(w *directory.Workspace, err error) (*directory.Workspace, access.ListedWorkspace, error) {
 	if err != nil {
-		return nil, access.Workspace{}, err
+		return nil, access.ListedWorkspace{}, err
 	}
 	if w != nil {
 		if view, mayKnow := w.View(v.who); mayKnow {
 			return w, view, nil
 		}
 	}
-	return nil, access.Workspace{}, errUnknown
+	return nil, access.ListedWorkspace{}, errUnknown
 }

@@ -42,7 +42,7 @@ func (v visit) change(do func(*directory.Workspace) error) error {
 	return err
 }
 
-func (v visit) share(asked access.NewShare) (made access.ShareEntry, err error) {
+func (v visit) share(asked access.NewShare) (made access.ListedShare, err error) {
 	err = v.change(func(w *directory.Workspace) (err error) {
 		made, err = v.create(w, asked)
 		return err
@@ -50,7 +50,7 @@ func (v visit) share(asked access.NewShare) (made access.ShareEntry, err error) 
 	return made, err
 }
 
-func (v visit) create(w *directory.Workspace, asked access.NewShare) (made access.ShareEntry, _ error) {
+func (v visit) create(w *directory.Workspace, asked access.NewShare) (made access.ListedShare, _ error) {
 	draft, err := w.Draft(asked, v.Origin)
 	if err != nil {
 		return made, refused(http.StatusBadRequest, "%v", err)
@@ -142,7 +142,7 @@ func (v visit) postChange() error {
 	}
 	field := v.r.PostForm.Get
 	f := form{Do: field("do"), Target: field("target"), Users: field("users"), Groups: field("groups"), For: field("for")}
-	var made access.ShareEntry
+	var made access.ListedShare
 	var err error
 	switch f.Do {
 	case doTakeBack:
@@ -152,7 +152,7 @@ func (v visit) postChange() error {
 	default:
 		return refused(http.StatusBadRequest, "the form does not say what to do")
 	}
-	switch failure, told := errors.AsType[*access.Failure](err); {
+	switch failure, told := errors.AsType[*access.ErrorResponse](err); {
 	case told && failure != errUnknown:
 		return v.renderWorkspace(failure.Status, content{Form: f, Problem: sentence(failure.Description)})
 	case err != nil:

@@ -102,7 +102,7 @@ func (v visit) waitForPlace() error {
 }
 
 // wait shows what a place is waiting for. The page asks again, and is then told in JSON.
-func (v visit) wait(w *directory.Workspace, view access.Workspace, place *directory.Place, wanted wish) {
+func (v visit) wait(w *directory.Workspace, view access.ListedWorkspace, place *directory.Target, wanted wish) {
 	address, origin := destination(w, place, wanted)
 	page := pageStarting(view, place, address)
 	if w.IsStopped() {

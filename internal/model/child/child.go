@@ -49,8 +49,8 @@ type Child struct {
 	// Object is set exactly when the child is Ours.
 	Object solver.Object
 	Fault  *Fault
-	// Contest describes what keeps undoing our writes to an object that is otherwise in order.
-	Contest string
+	// Contention describes what keeps undoing our writes to an object that is otherwise in order.
+	Contention string
 }
 
 // IsMissing reports whether we know that the routing does not have the child.
@@ -61,14 +61,14 @@ type Fault struct {
 	// Reason is that of a condition.
 	Reason  string
 	Message string
-	// Routine faults are part of a cluster's ordinary life, and not worth a log line.
-	Routine bool
-	// Lasting faults have stood too long, or are too firm, to wait for while access is at stake.
-	Lasting bool
+	// Benign faults are part of a cluster's ordinary life, and not worth a log line.
+	Benign bool
+	// Persistent faults have stood too long, or are too firm, to wait for while access is at stake.
+	Persistent bool
 }
 
-// MayPass reports whether the fault can go away with nobody's help.
-func (f *Fault) MayPass() bool {
+// IsTransient reports whether the fault can go away with nobody's help.
+func (f *Fault) IsTransient() bool {
 	return f.Reason == v1alpha1.ReasonWriteFailed || f.Reason == v1alpha1.ReasonContested
 }
 
@@ -82,12 +82,12 @@ func (s Seen) IDs() []ID { return s.where(func(Child) bool { return true }) }
 func (s Seen) Faulty() []ID { return s.where(func(c Child) bool { return c.Fault != nil }) }
 
 // Contested lists the records with a contest, in a fixed order.
-func (s Seen) Contested() []ID { return s.where(func(c Child) bool { return c.Contest != "" }) }
+func (s Seen) Contested() []ID { return s.where(func(c Child) bool { return c.Contention != "" }) }
 
-// HasOpenings reports whether there may be a Service or a route, which the end of a stop has to close.
-func (s Seen) HasOpenings() bool {
+// HasServicesOrRoutes reports whether there may be a Service or a route, which the end of a stop has to close.
+func (s Seen) HasServicesOrRoutes() bool {
 	for id, c := range s {
-		if id.Kind.Role != kinds.AsGuard && !c.IsMissing() {
+		if id.Kind.Role != kinds.AsAccessControl && !c.IsMissing() {
 			return true
 		}
 	}

@@ -15,9 +15,9 @@ const (
 	maxHold   = 5 * time.Minute
 )
 
-// Fights paces the writes to children that something else keeps undoing. The zero value is ready for use.
+// Contention paces the writes to children that something else keeps undoing. The zero value is ready for use.
 // It is for one spec and config: a change of either is written at once.
-type Fights struct{ byChild map[ID]fight }
+type Contention struct{ byChild map[ID]fight }
 
 type fight struct {
 	repairs int
@@ -29,12 +29,14 @@ type fight struct {
 }
 
 // Repaired notes a write that only restored what we had written before.
-func (f *Fights) Repaired(id ID, cause string, now time.Time) { f.note(id, cause, now, 1) }
+func (f *Contention) Repaired(id ID, cause string, now time.Time) { f.note(id, cause, now, 1) }
 
 // Overridden notes a write that the API server took, but stored as something else. Trying again at once cannot help.
-func (f *Fights) Overridden(id ID, cause string, now time.Time) { f.note(id, cause, now, freeRepairs) }
+func (f *Contention) Overridden(id ID, cause string, now time.Time) {
+	f.note(id, cause, now, freeRepairs)
+}
 
-func (f *Fights) note(id ID, cause string, now time.Time, weight int) {
+func (f *Contention) note(id ID, cause string, now time.Time, weight int) {
 	if f.byChild == nil {
 		f.byChild = map[ID]fight{}
 	}
@@ -46,24 +48,24 @@ func (f *Fights) note(id ID, cause string, now time.Time, weight int) {
 	f.byChild[id] = one
 }
 
-// Holds reports whether a write has to wait.
-func (f *Fights) Holds(id ID, now time.Time) bool { return f.byChild[id].next.After(now) }
+// IsBackingOff reports whether a write has to wait.
+func (f *Contention) IsBackingOff(id ID, now time.Time) bool { return f.byChild[id].next.After(now) }
 
-// Contest describes the fight over a child, or is empty if there is none.
-func (f *Fights) Contest(id ID) string {
+// Describe describes the fight over a child, or is empty if there is none.
+func (f *Contention) Describe(id ID) string {
 	if one := f.byChild[id]; one.hold > 0 {
 		return "something else keeps " + one.cause + ", so the controller is backing off"
 	}
 	return ""
 }
 
-// Calm forgets the children that have stayed right.
-func (f *Fights) Calm(now time.Time) {
+// Expire forgets the children that have stayed right.
+func (f *Contention) Expire(now time.Time) {
 	maps.DeleteFunc(f.byChild, func(_ ID, one fight) bool { return !now.Before(one.next.Add(calm)) })
 }
 
 // Wake is when a hold or a fight ends next, or zero.
-func (f *Fights) Wake(now time.Time) (wake time.Time) {
+func (f *Contention) Wake(now time.Time) (wake time.Time) {
 	for _, one := range f.byChild {
 		end := one.next
 		if !end.After(now) {
@@ -77,4 +79,4 @@ func (f *Fights) Wake(now time.Time) (wake time.Time) {
 }
 
 // IsEmpty reports whether there is nothing to remember.
-func (f *Fights) IsEmpty() bool { return len(f.byChild) == 0 }
+func (f *Contention) IsEmpty() bool { return len(f.byChild) == 0 }

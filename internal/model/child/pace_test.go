@@ -23,11 +23,11 @@ func TestFights(t *testing.T) {
 		{name: "another controller", undoneAfter: time.Second, writes: 27, contested: true},
 		{name: "a webhook", overridden: true, writes: 20, contested: true},
 	} {
-		var f Fights
+		var f Contention
 		var writes int
 		var written time.Time
 		for now := start; now.Before(start.Add(time.Hour)); now = now.Add(time.Second) {
-			if f.Calm(now); now.Sub(written) < tc.undoneAfter || f.Holds(id, now) {
+			if f.Expire(now); now.Sub(written) < tc.undoneAfter || f.IsBackingOff(id, now) {
 				continue
 			}
 			if writes, written = writes+1, now; tc.overridden {
@@ -36,14 +36,14 @@ func TestFights(t *testing.T) {
 				f.Repaired(id, "changing it", now)
 			}
 		}
-		if contested := f.Contest(id) != ""; writes != tc.writes || contested != tc.contested {
+		if contested := f.Describe(id) != ""; writes != tc.writes || contested != tc.contested {
 			t.Errorf("%s: %d writes in an hour, contested %t", tc.name, writes, contested)
 		}
 		// Left alone, it wakes for the end of the hold and then of the fight.
-		for now := written; !f.Wake(now).IsZero(); f.Calm(now) {
+		for now := written; !f.Wake(now).IsZero(); f.Expire(now) {
 			now = f.Wake(now)
 		}
-		if f.Contest(id) != "" {
+		if f.Describe(id) != "" {
 			t.Errorf("%s: the fight never ends", tc.name)
 		}
 	}
@@ -58,7 +58,7 @@ func TestRefusals(t *testing.T) {
 		"hhhh":    {"hh  ", "h h "},
 		"cccc":    {"cccc"},
 	} {
-		var r Refusals
+		var r CircuitBreaker
 		var got []string
 		done := map[int]bool{}
 		for range want {
@@ -72,7 +72,7 @@ func TestRefusals(t *testing.T) {
 					if tried[i] = sort; sort == '.' {
 						return nil, false
 					}
-					return &Fault{Routine: sort == 'c'}, sort == 'h'
+					return &Fault{Benign: sort == 'c'}, sort == 'h'
 				})
 			}
 			got = append(got, string(tried))

@@ -11,10 +11,10 @@ type Request struct {
 	Kind *kinds.Kind
 }
 
-// Refusals lets a pass give up on a sort of request that keeps being refused. It still tries one of those that
+// CircuitBreaker lets a pass give up on a sort of request that keeps being refused. It still tries one of those that
 // it gives up on, another in each pass, so that a few bad children cannot shut out the sound ones behind them.
 // The zero value is ready for use.
-type Refusals struct {
+type CircuitBreaker struct {
 	pass int
 	runs map[Request]*run
 }
@@ -28,7 +28,7 @@ type run struct {
 }
 
 // NextPass forgets all but whose turn it is.
-func (r *Refusals) NextPass() {
+func (r *CircuitBreaker) NextPass() {
 	r.pass++
 	for request, last := range r.runs {
 		if r.runs[request] = (&run{before: last.givenUp}); last.givenUp == 0 {
@@ -38,13 +38,13 @@ func (r *Refusals) NextPass() {
 }
 
 // GaveUp reports whether the last pass gave up on a sort of request.
-func (r *Refusals) GaveUp(request Request) bool {
+func (r *CircuitBreaker) GaveUp(request Request) bool {
 	return r.runs[request] != nil && r.runs[request].before > 0
 }
 
 // Try makes a request, unless the pass has given up. Do returns the request's fault, if any, and whether it hung.
 // Try returns the fault to record. For all that come after the limit it is the same, so that the status stands still.
-func (r *Refusals) Try(request Request, do func() (fault *Fault, hung bool)) *Fault {
+func (r *CircuitBreaker) Try(request Request, do func() (fault *Fault, hung bool)) *Fault {
 	current := r.runs[request]
 	if current == nil {
 		current = &run{}
@@ -57,7 +57,7 @@ func (r *Refusals) Try(request Request, do func() (fault *Fault, hung bool)) *Fa
 		}
 	}
 	fault, hung := do()
-	if fault == nil || fault.Routine {
+	if fault == nil || fault.Benign {
 		current.inARow = 0
 		return fault
 	}
@@ -84,4 +84,4 @@ func (r *run) likewise() *Fault {
 }
 
 // IsEmpty reports whether there is nothing to remember.
-func (r *Refusals) IsEmpty() bool { return len(r.runs) == 0 }
+func (r *CircuitBreaker) IsEmpty() bool { return len(r.runs) == 0 }

@@ -23,18 +23,18 @@ var (
 	Ingress       = child[networkingv1.IngressList](networkingv1.SchemeGroupVersion, "ingresses", AsRoute, Core, mergeIngress)
 	Route         = child[routev1.RouteList](routev1.GroupVersion, "routes", AsRoute, OpenShift, mergeRoute)
 	HTTPRoute     = child[gatewayv1.HTTPRouteList](schema.GroupVersion(gatewayv1.GroupVersion), "httproutes", AsRoute, GatewayAPI, mergeHTTPRoute)
-	Secret        = child[corev1.SecretList](corev1.SchemeGroupVersion, "secrets", AsGuard, Core, mergeSecret)
-	NetworkPolicy = child[networkingv1.NetworkPolicyList](networkingv1.SchemeGroupVersion, "networkpolicies", AsGuard, Core, mergeNetworkPolicy)
-	RBACRole      = child[rbacv1.RoleList](rbacv1.SchemeGroupVersion, "roles", AsGuard, OpenShift, mergeRole)
-	RoleBinding   = child[rbacv1.RoleBindingList](rbacv1.SchemeGroupVersion, "rolebindings", AsGuard, OpenShift, mergeRoleBinding)
+	Secret        = child[corev1.SecretList](corev1.SchemeGroupVersion, "secrets", AsAccessControl, Core, mergeSecret)
+	NetworkPolicy = child[networkingv1.NetworkPolicyList](networkingv1.SchemeGroupVersion, "networkpolicies", AsAccessControl, Core, mergeNetworkPolicy)
+	RBACRole      = child[rbacv1.RoleList](rbacv1.SchemeGroupVersion, "roles", AsAccessControl, OpenShift, mergeRole)
+	RoleBinding   = child[rbacv1.RoleBindingList](rbacv1.SchemeGroupVersion, "rolebindings", AsAccessControl, OpenShift, mergeRoleBinding)
 )
 
 // Role is what a child does for its routing.
 type Role int
 
 const (
-	// AsGuard is for a plan's Objects. They stay while the workspace is stopped, and no protected route opens without them.
-	AsGuard Role = iota + 1
+	// AsAccessControl is for a plan's Objects. They stay while the workspace is stopped, and no protected route opens without them.
+	AsAccessControl Role = iota + 1
 	// AsBackend is for Services.
 	AsBackend
 	// AsRoute is for what puts a host on a router.

@@ -17,13 +17,13 @@ type Route struct {
 	// Was is the zero value if the status does not name the route.
 	Was v1alpha1.RouteStatus
 	// Current marks the route that the endpoint renders to now.
-	Current bool
-	Verdict platform.Verdict
+	Current   bool
+	Admission platform.Admission
 	// Unread means that we could not look, so the route stays as the status has it.
 	Unread bool
 }
 
-func (r Route) isAccepted() bool { return r.Verdict.State == platform.Accepted }
+func (r Route) isAccepted() bool { return r.Admission.State == platform.Accepted }
 
 // Gather returns the routes that each endpoint has, once a pass has acted on them.
 func Gather(r *render.Rendering, wants []render.RouteWant, seen child.Seen) map[*render.Endpoint][]Route {
@@ -35,7 +35,7 @@ func Gather(r *render.Rendering, wants []render.RouteWant, seen child.Seen) map[
 		case want.Action == render.Delete:
 			continue
 		case c.Presence == child.Ours:
-			route.Verdict = platform.Judge(r.Config, platform.Wrap(c.Object))
+			route.Admission = platform.AdmissionOf(r.Config, platform.Wrap(c.Object))
 		case c.Presence == child.Unknown && c.Fault != nil && want.Was.State != "":
 			route.Unread = true
 		default:
@@ -47,7 +47,7 @@ func Gather(r *render.Rendering, wants []render.RouteWant, seen child.Seen) map[
 		}
 		if host := render.HostOf(route.Origin); c.Object != nil && platform.Wrap(c.Object).Host() != host {
 			// Whatever the router has accepted, it is not our URL.
-			route.Verdict = platform.Verdict{State: platform.Rejected, Detail: fmt.Sprintf("something else has changed the host of %s from %s to %q", want.ID, host, platform.Wrap(c.Object).Host())}
+			route.Admission = platform.Admission{State: platform.Rejected, Detail: fmt.Sprintf("something else has changed the host of %s from %s to %q", want.ID, host, platform.Wrap(c.Object).Host())}
 		}
 		routes[e] = append(routes[e], route)
 	}
@@ -62,6 +62,6 @@ func AwaitCertificate(routes []Route, seen child.Seen, issued func(secret string
 		return
 	}
 	if secret := platform.CertificateSecret(seen[routes[at].ID].Object); secret != "" && !issued(secret) {
-		routes[at].Verdict = platform.Verdict{Detail: "a certificate in Secret " + secret, Advice: "check the issuer, with: kubectl describe certificate " + secret}
+		routes[at].Admission = platform.Admission{Detail: "a certificate in Secret " + secret, Advice: "check the issuer, with: kubectl describe certificate " + secret}
 	}
 }

@@ -12,13 +12,13 @@ import (
 
 // Result is one step of an endpoint's routes.
 type Result struct {
-	Routes []Outcome
+	Routes []Transition
 	// Wake is when the next step is due even if nothing happens, or zero. It may be in the past.
 	Wake time.Time
 }
 
-// Outcome is what becomes of one route.
-type Outcome struct {
+// Transition is what becomes of one route.
+type Transition struct {
 	Route
 	// Next has no state for a route that a stopping workspace never had in its status.
 	Next v1alpha1.RouteStatus
@@ -28,15 +28,17 @@ type Outcome struct {
 	Overdue bool
 }
 
-// Carrier returns the route whose origin goes into the URL, or nil.
-func (r Result) Carrier() *Outcome {
-	return find(r.Routes, func(o Outcome) bool { return o.Next.State.CarriesURL() })
+// Active returns the route whose origin goes into the URL, or nil.
+func (r Result) Active() *Transition {
+	return find(r.Routes, func(o Transition) bool { return o.Next.State.CarriesURL() })
 }
 
 // Current returns the route that the endpoint renders to, or nil if that does not exist.
-func (r Result) Current() *Outcome { return find(r.Routes, func(o Outcome) bool { return o.Current }) }
+func (r Result) Current() *Transition {
+	return find(r.Routes, func(o Transition) bool { return o.Current })
+}
 
-func find(routes []Outcome, matches func(Outcome) bool) *Outcome {
+func find(routes []Transition, matches func(Transition) bool) *Transition {
 	if at := slices.IndexFunc(routes, matches); at >= 0 {
 		return &routes[at]
 	}
@@ -45,9 +47,9 @@ func find(routes []Outcome, matches func(Outcome) bool) *Outcome {
 
 // Step gives the next state of each of one endpoint's routes.
 func Step(routes []Route, stopping bool, t Timers) Result {
-	result := Result{Routes: make([]Outcome, len(routes))}
+	result := Result{Routes: make([]Transition, len(routes))}
 	for i, route := range routes {
-		result.Routes[i] = Outcome{Route: route, Next: route.Was}
+		result.Routes[i] = Transition{Route: route, Next: route.Was}
 	}
 	current := result.Current()
 	for i := range result.Routes {
@@ -71,7 +73,7 @@ func Step(routes []Route, stopping bool, t Timers) Result {
 }
 
 // isObsolete reports whether a route that the config no longer describes can go.
-func isObsolete(route Route, current *Outcome, stopping bool, t Timers) bool {
+func isObsolete(route Route, current *Transition, stopping bool, t Timers) bool {
 	if route.Current || route.Unread {
 		return false
 	}
@@ -88,8 +90,8 @@ func isObsolete(route Route, current *Outcome, stopping bool, t Timers) bool {
 	}
 }
 
-func chooseCarrier(routes []Outcome, current *Outcome, t Timers) *Outcome {
-	holder := find(routes, func(o Outcome) bool { return holdsURL(o.Route, t) })
+func chooseCarrier(routes []Transition, current *Transition, t Timers) *Transition {
+	holder := find(routes, func(o Transition) bool { return holdsURL(o.Route, t) })
 	if current != nil && current.isAccepted() && (holder == nil || hasSettled(current.Was, t)) {
 		return current
 	}
@@ -97,15 +99,15 @@ func chooseCarrier(routes []Outcome, current *Outcome, t Timers) *Outcome {
 		return holder
 	}
 	// An older route that works is better than no URL.
-	return find(routes, func(o Outcome) bool { return o.isAccepted() && !o.Obsolete })
+	return find(routes, func(o Transition) bool { return o.isAccepted() && !o.Obsolete })
 }
 
 // holdsURL reports whether a route has carried the URL and may go on doing so.
 func holdsURL(route Route, t Timers) bool {
-	if !route.Was.State.CarriesURL() || route.Verdict.State == platform.Rejected {
+	if !route.Was.State.CarriesURL() || route.Admission.State == platform.Rejected {
 		return false
 	}
-	return route.Unread || route.isAccepted() || !t.Doubts(route.Was)
+	return route.Unread || route.isAccepted() || !t.SilenceExpired(route.Was)
 }
 
 // hasSettled allows for routers that write their verdict a moment before they serve.
@@ -137,7 +139,7 @@ func nextState(route Route, carries bool) v1alpha1.RouteState {
 		return was
 	case route.isAccepted():
 		return v1alpha1.RouteSettling
-	case route.Verdict.State == platform.Rejected:
+	case route.Admission.State == platform.Rejected:
 		return v1alpha1.RouteRejected
 	}
 	return v1alpha1.RoutePending
@@ -155,7 +157,7 @@ func enter(state v1alpha1.RouteState, route Route, t Timers) v1alpha1.RouteStatu
 }
 
 // wake is the end of the timer of a route's next state.
-func wake(route Outcome, current *Outcome, t Timers) time.Time {
+func wake(route Transition, current *Transition, t Timers) time.Time {
 	if route.Obsolete || route.Unread {
 		// If we cannot delete or read it, the pass is retried anyway.
 		return time.Time{}
@@ -165,7 +167,7 @@ func wake(route Outcome, current *Outcome, t Timers) time.Time {
 		return t.silence(route.Next).wake
 	case state == v1alpha1.RouteSettling && route.Current:
 		return t.settling(route.Next).wake
-	case state == v1alpha1.RoutePending && route.Verdict.Advice != "":
+	case state == v1alpha1.RoutePending && route.Admission.Advice != "":
 		// No event tells of a certificate, so look again, ever less often.
 		return t.Now.Add(min(max(t.Now.Sub(t.since(route.Next))/4, 2*time.Second), 5*time.Minute))
 	case (state == v1alpha1.RoutePending || state == v1alpha1.RouteRejected) && !route.Overdue:

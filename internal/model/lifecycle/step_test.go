@@ -21,7 +21,7 @@ var now = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 // timers has a grace period of 2m, a settle time of 5s, and retires after 1h. All has been well for a day.
 func timers(change func(*Timers)) Timers {
-	well := Streak{true, now.Add(-24 * time.Hour)}
+	well := Uptime{true, now.Add(-24 * time.Hour)}
 	t := Timers{now, &config.Config{GracePeriod: 2 * time.Minute, SettleTime: 5 * time.Second, RetireAfter: time.Hour}, well, well}
 	if change != nil {
 		change(&t)
@@ -29,15 +29,15 @@ func timers(change func(*Timers)) Timers {
 	return t
 }
 
-func meltdown(t *Timers)  { t.Router = Streak{} }
-func noContact(t *Timers) { t.Contact = Streak{} }
+func meltdown(t *Timers)  { t.Router = Uptime{} }
+func noContact(t *Timers) { t.APIServer = Uptime{} }
 
 // parseRoute reads "current|old [state [age]] accepted|rejected|silent|unread".
 func parseRoute(t *testing.T, text string) Route {
 	words := strings.Fields(text)
 	verdict := words[len(words)-1]
 	route := Route{ID: child.ID{Kind: kinds.Ingress, Name: text}, Current: words[0] == "current", Unread: verdict == "unread"}
-	route.Verdict.State = map[string]platform.State{"accepted": platform.Accepted, "rejected": platform.Rejected}[verdict]
+	route.Admission.State = map[string]platform.State{"accepted": platform.Accepted, "rejected": platform.Rejected}[verdict]
 	if len(words) > 2 {
 		route.Was.State = v1alpha1.RouteState(words[1])
 	}
@@ -110,7 +110,7 @@ func TestStep(t *testing.T) {
 		{name: "a meltdown has no end", routes: "current Silent 1h silent", timers: meltdown, want: "Silent 1h0m0s"},
 		{name: "the router's return starts the grace afresh", routes: "current Silent 1h silent", timers: func(t *Timers) { t.Router.Since = now.Add(-time.Minute) }, want: "Silent 1h0m0s, wake in 1m0s"},
 		{name: "an outage counts for nothing", routes: "current Silent 1h silent", timers: noContact, want: "Silent 1h0m0s, wake in 2m0s"},
-		{name: "its end starts the grace afresh", routes: "current Silent 1h silent", timers: func(t *Timers) { t.Contact.Since = now }, want: "Silent 1h0m0s, wake in 2m0s"},
+		{name: "its end starts the grace afresh", routes: "current Silent 1h silent", timers: func(t *Timers) { t.APIServer.Since = now }, want: "Silent 1h0m0s, wake in 2m0s"},
 
 		{name: "unread stays published", routes: "current Published unread", want: "Published"},
 		{name: "unread stays silent", routes: "current Silent 1h unread", want: "Silent 1h0m0s"},
@@ -189,9 +189,9 @@ func TestStop(t *testing.T) {
 		{"within the grace period", true, ago(time.Minute), nil, Stop{render.Stopping, ago(time.Minute), now.Add(time.Minute)}},
 		{"after it", true, ago(2 * time.Minute), nil, Stop{Mode: render.Stopped, At: ago(2 * time.Minute)}},
 		{"in a meltdown", true, ago(time.Hour), meltdown, Stop{Mode: render.Stopped, At: ago(time.Hour)}},
-		{"after a restart", true, ago(time.Hour), func(t *Timers) { t.Contact.Since = now }, Stop{render.Stopping, ago(time.Hour), now.Add(2 * time.Minute)}},
+		{"after a restart", true, ago(time.Hour), func(t *Timers) { t.APIServer.Since = now }, Stop{render.Stopping, ago(time.Hour), now.Add(2 * time.Minute)}},
 		{"with no grace", true, nil, func(t *Timers) { t.Config.GracePeriod = 0 }, Stop{Mode: render.Stopped, At: ago(0)}},
-		{"with no grace and no contact", true, nil, func(t *Timers) { t.Config.GracePeriod, t.Contact = 0, Streak{} }, Stop{render.Stopping, ago(0), now.Add(time.Second)}},
+		{"with no grace and no contact", true, nil, func(t *Timers) { t.Config.GracePeriod, t.APIServer = 0, Uptime{} }, Stop{render.Stopping, ago(0), now.Add(time.Second)}},
 	} {
 		got := timers(tc.timers).Stop(tc.stopped, tc.seenAt)
 		if got.Mode != tc.want.Mode || !got.At.Equal(tc.want.At) || !got.Wake.Equal(tc.want.Wake) {

@@ -10,9 +10,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// Streak says whether something holds, and since when without a break.
-type Streak struct {
-	Holds bool
+// Uptime says whether something holds, and since when without a break.
+type Uptime struct {
+	Up    bool
 	Since time.Time
 }
 
@@ -20,10 +20,10 @@ type Streak struct {
 type Timers struct {
 	Now    time.Time
 	Config *config.Config
-	// Contact is with the API server. Time without it counts against nobody.
-	Contact Streak
+	// APIServer is with the API server. Time without it counts against nobody.
+	APIServer Uptime
 	// Router holds while any route in the cluster has a verdict. Without it, the router is at fault.
-	Router Streak
+	Router Uptime
 }
 
 // timer has run out, or says when to look again. With neither, it waits for an event.
@@ -38,16 +38,16 @@ func (t Timers) after(start time.Time, wait time.Duration) timer {
 }
 
 func (t Timers) grace(start time.Time) timer {
-	if !t.Contact.Holds {
+	if !t.APIServer.Up {
 		// Even a grace period of zero waits for contact.
 		return timer{wake: t.Now.Add(max(t.Config.GracePeriod, time.Second))}
 	}
-	return t.after(latest(start, t.Contact.Since), t.Config.GracePeriod)
+	return t.after(latest(start, t.APIServer.Since), t.Config.GracePeriod)
 }
 
 // silence never runs out in a meltdown.
 func (t Timers) silence(route v1alpha1.RouteStatus) timer {
-	if !t.Router.Holds {
+	if !t.Router.Up {
 		return timer{}
 	}
 	return t.grace(latest(t.since(route), t.Router.Since))
@@ -92,8 +92,8 @@ func (t Timers) stamp() *metav1.MicroTime {
 	return &metav1.MicroTime{Time: t.Now.Truncate(time.Microsecond)}
 }
 
-// Doubts reports whether a route is about to lose its URL for silence. The API server itself should be asked first.
-func (t Timers) Doubts(was v1alpha1.RouteStatus) bool {
+// SilenceExpired reports whether a route is about to lose its URL for silence. The API server itself should be asked first.
+func (t Timers) SilenceExpired(was v1alpha1.RouteStatus) bool {
 	return was.State == v1alpha1.RouteSilent && t.silence(was).over
 }
 

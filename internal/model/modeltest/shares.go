@@ -30,8 +30,8 @@ func Share(t testing.TB, name, spec string) *v1alpha1.WorkspaceShare {
 }
 
 // AddShares judges shares at SharedAt, and adds them to a rendering.
-func AddShares(r *render.Rendering, shares ...*v1alpha1.WorkspaceShare) []share.Verdict {
-	verdicts := share.Workspace{Routing: r.Routing, Additions: r.PodAdditions, Config: r.Config}.Judge(shares, SharedAt)
+func AddShares(r *render.Rendering, shares ...*v1alpha1.WorkspaceShare) []share.Evaluation {
+	verdicts := share.Evaluator{Routing: r.Routing, Additions: r.PodAdditions, Config: r.Config}.Evaluate(shares, SharedAt)
 	r.AddShares(verdicts)
 	return verdicts
 }
@@ -41,7 +41,7 @@ func Serve(routing *v1alpha1.WorkspaceRouting, cfg *config.Config) {
 	r := Render(routing, cfg)
 	seen := Healthy(r)
 	observed := status.Observed{Children: seen, Routes: map[*render.Endpoint]lifecycle.Result{}}
-	timers := lifecycle.Timers{Now: SharedAt, Config: cfg, Contact: lifecycle.Streak{Holds: true}, Router: lifecycle.Streak{Holds: true}}
+	timers := lifecycle.Timers{Now: SharedAt, Config: cfg, APIServer: lifecycle.Uptime{Up: true}, Router: lifecycle.Uptime{Up: true}}
 	for e, routes := range lifecycle.Gather(r, r.Desired(render.Running, seen).Routes, seen) {
 		observed.Routes[e] = lifecycle.Step(routes, false, timers)
 	}

@@ -71,12 +71,12 @@ func (r httpRoute) Point(host string, backend solver.Backend) {
 	}}
 }
 
-func (r httpRoute) Verdict() Verdict {
+func (r httpRoute) Admission() Admission {
 	if len(r.Spec.ParentRefs) == 0 {
-		return Verdict{Detail: "the HTTPRoute to get a parent"}
+		return Admission{Detail: "the HTTPRoute to get a parent"}
 	}
 	ours := r.parent(r.Spec.ParentRefs[0])
-	verdict := Verdict{Detail: "Gateway " + ours.String() + " to accept the HTTPRoute"}
+	verdict := Admission{Detail: "Gateway " + ours.String() + " to accept the HTTPRoute"}
 	for _, report := range r.Status.Parents {
 		reporter := r.parent(report.ParentRef)
 		if ours.Listener == "" {
@@ -103,11 +103,11 @@ func (r httpRoute) Verdict() Verdict {
 				// We make the backend and its port ourselves, so the Gateway has just not seen it yet.
 				verdict.Detail += " (" + why + ")"
 			default:
-				verdict = Verdict{State: Rejected, Detail: "Gateway " + ours.String() + " rejected the HTTPRoute: " + why}
+				verdict = Admission{State: Rejected, Detail: "Gateway " + ours.String() + " rejected the HTTPRoute: " + why}
 			}
 		}
 		if accepted {
-			return Verdict{State: Accepted}
+			return Admission{State: Accepted}
 		}
 	}
 	return verdict

@@ -42,7 +42,7 @@ func TestHTTPRouteVerdicts(t *testing.T) {
 		if err := yaml.Unmarshal([]byte(text), route); err != nil {
 			t.Fatal(err)
 		}
-		if got := Wrap(route).Verdict(); got.State != tc.state || !strings.Contains(got.Detail, tc.detail) {
+		if got := Wrap(route).Admission(); got.State != tc.state || !strings.Contains(got.Detail, tc.detail) {
 			t.Errorf("%s: got %v, want %v with %q", tc.parents, got, tc.state, tc.detail)
 		}
 	}

@@ -84,9 +84,9 @@ func (i ingress) Point(host string, backend solver.Backend) {
 	}}, i.Spec.Rules)
 }
 
-func (i ingress) Verdict() Verdict {
+func (i ingress) Admission() Admission {
 	if len(i.Status.LoadBalancer.Ingress) > 0 {
-		return Verdict{State: Accepted}
+		return Admission{State: Accepted}
 	}
-	return Verdict{Detail: "the router to give the Ingress an address"}
+	return Admission{Detail: "the router to give the Ingress an address"}
 }

@@ -21,12 +21,12 @@ type Route interface {
 	Routers() []string
 	// Point sets the host and the backend, and leaves the rest as it is.
 	Point(host string, backend solver.Backend)
-	// Verdict is what the router has written about the object as it is now.
-	Verdict() Verdict
+	// Admission is what the router has written about the object as it is now.
+	Admission() Admission
 }
 
-// Verdict is a router's opinion of a route.
-type Verdict struct {
+// Admission is a router's opinion of a route.
+type Admission struct {
 	State State
 	// Detail is the router's reason for a rejection, or what a silent route waits for.
 	Detail string
@@ -112,12 +112,12 @@ func Wrap(object solver.Object) Route {
 	return nil
 }
 
-// Judge is the route's verdict under the config, which may excuse Ingresses from having one.
-func Judge(cfg *config.Config, route Route) Verdict {
+// AdmissionOf is the route's verdict under the config, which may excuse Ingresses from having one.
+func AdmissionOf(cfg *config.Config, route Route) Admission {
 	if _, ok := route.(ingress); ok && !cfg.IngressWaitForAddress {
-		return Verdict{State: Accepted}
+		return Admission{State: Accepted}
 	}
-	return route.Verdict()
+	return route.Admission()
 }
 
 func explain(reason, message string) string {

@@ -41,18 +41,18 @@ func (r openShiftRoute) Point(host string, backend solver.Backend) {
 }
 
 // Verdict lets one router that admits the Route outweigh any that do not.
-func (r openShiftRoute) Verdict() Verdict {
-	verdict := Verdict{Detail: "a router to admit the Route"}
+func (r openShiftRoute) Admission() Admission {
+	verdict := Admission{Detail: "a router to admit the Route"}
 	for _, report := range r.Status.Ingress {
 		for _, condition := range report.Conditions {
 			if report.Host != r.Spec.Host || condition.Type != routev1.RouteAdmitted {
 				continue
 			}
 			if condition.Status == corev1.ConditionTrue {
-				return Verdict{State: Accepted}
+				return Admission{State: Accepted}
 			}
 			if condition.Status == corev1.ConditionFalse && verdict.State != Rejected {
-				verdict = Verdict{State: Rejected, Detail: "router " + report.RouterName + " rejected the Route: " + explain(condition.Reason, condition.Message)}
+				verdict = Admission{State: Rejected, Detail: "router " + report.RouterName + " rejected the Route: " + explain(condition.Reason, condition.Message)}
 			}
 		}
 	}

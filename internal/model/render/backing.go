@@ -14,8 +14,8 @@ import (
 // maxGuardFaults keeps the work linear when every endpoint depends on every guard.
 const maxGuardFaults = 3
 
-// Backing is the state of what routes depend on: the Services and the guards.
-type Backing struct {
+// Dependencies is the state of what routes depend on: the Services and the guards.
+type Dependencies struct {
 	seen child.Seen
 	// ports has the name of each port of our Services.
 	ports map[v1alpha1.ServicePort][]string
@@ -25,9 +25,9 @@ type Backing struct {
 	lax *child.ID
 }
 
-// Backing takes stock of the Services and guards.
-func (r *Rendering) Backing(seen child.Seen) Backing {
-	b := Backing{seen: seen, ports: map[v1alpha1.ServicePort][]string{}}
+// Dependencies takes stock of the Services and guards.
+func (r *Rendering) Dependencies(seen child.Seen) Dependencies {
+	b := Dependencies{seen: seen, ports: map[v1alpha1.ServicePort][]string{}}
 	for _, c := range seen {
 		if service, ok := c.Object.(*corev1.Service); ok {
 			for _, port := range service.Spec.Ports {
@@ -54,7 +54,7 @@ func gravity(c child.Child) int {
 	switch {
 	case c.Presence == child.Foreign:
 		return 3
-	case !c.Fault.MayPass():
+	case !c.Fault.IsTransient():
 		return 2
 	case c.Presence == child.Absent:
 		return 1
@@ -63,15 +63,15 @@ func gravity(c child.Child) int {
 }
 
 // Serves reports whether one of our Services has a port.
-func (b Backing) Serves(port v1alpha1.ServicePort) bool { return len(b.ports[port]) > 0 }
+func (b Dependencies) Serves(port v1alpha1.ServicePort) bool { return len(b.ports[port]) > 0 }
 
 // Has reports whether a backend exists.
-func (b Backing) Has(backend solver.Backend) bool {
+func (b Dependencies) Has(backend solver.Backend) bool {
 	return slices.Contains(b.ports[v1alpha1.ServicePort{Name: backend.Service, Port: backend.Port}], backend.PortName)
 }
 
 // Faulty lists the children with a fault among those that an endpoint depends on.
-func (b Backing) Faulty(e *Endpoint) []child.ID {
+func (b Dependencies) Faulty(e *Endpoint) []child.ID {
 	if e.Backend.Service == "" {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (b Backing) Faulty(e *Endpoint) []child.ID {
 }
 
 // ClosedBy returns the guard for whose sake an endpoint must have no route, or nil.
-func (b Backing) ClosedBy(e *Endpoint) *child.ID {
+func (b Dependencies) ClosedBy(e *Endpoint) *child.ID {
 	if !e.Protected {
 		return nil
 	}
@@ -94,7 +94,7 @@ func (b Backing) ClosedBy(e *Endpoint) *child.ID {
 }
 
 // Allow returns the action that is safe for a route, given what it depends on.
-func (b Backing) Allow(route RouteWant) Action {
+func (b Dependencies) Allow(route RouteWant) Action {
 	e, mayCreate := route.Endpoint, true
 	if b.ClosedBy(e) != nil {
 		return Delete

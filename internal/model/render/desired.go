@@ -174,7 +174,7 @@ func (r *Rendering) desiredRoutes(mode Mode, seen child.Seen, ids []child.ID) (c
 	}
 	older := map[*Endpoint][]RouteWant{}
 	for _, id := range ids {
-		if id.Kind.Role != kinds.AsRoute || current[id] != nil || r.isPortRoute(id) {
+		if id.Kind.Role != kinds.AsRoute || current[id] != nil || r.isOpenPortRoute(id) {
 			continue
 		}
 		if e := r.endpointOf(id, seen[id]); mode != Stopped && e.keeps(seen[id]) && r.hasOwnHost(e, id, seen[id]) {

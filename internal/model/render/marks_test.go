@@ -91,14 +91,14 @@ func TestAGuardThatIsStuckClosesOnlyWhatItLeavesOpen(t *testing.T) {
 		for _, class := range []string{"oidc", "openshift-oauth"} {
 			seen := m.Healthy(m.Render(m.Routing(t, spec(class, people, guest)), m.Config(t)))
 			for id, c := range seen {
-				if id.Kind.Role == kinds.AsGuard {
-					c.Fault = &child.Fault{Reason: v1alpha1.ReasonWriteFailed, Lasting: !tc.passing}
+				if id.Kind.Role == kinds.AsAccessControl {
+					c.Fault = &child.Fault{Reason: v1alpha1.ReasonWriteFailed, Persistent: !tc.passing}
 					seen[id] = c
 				}
 			}
 			r := m.Render(m.Routing(t, spec(class, tc.people, tc.guests)), m.Config(t))
 			for _, route := range r.Desired(render.Running, seen).Routes {
-				if closed := r.Backing(seen).Allow(route) == render.Delete; closed != (tc.want && route.Endpoint.Protected) {
+				if closed := r.Dependencies(seen).Allow(route) == render.Delete; closed != (tc.want && route.Endpoint.Protected) {
 					t.Errorf("%s in %s: %s is closed: %t", tc.name, class, route.ID, closed)
 				}
 			}

@@ -187,7 +187,7 @@ func (r *renderer) checkPlan(plan *solver.Plan) error {
 	}
 	for _, object := range plan.Objects {
 		switch kind := kinds.Of(object); {
-		case kind == nil || kind.Role != kinds.AsGuard:
+		case kind == nil || kind.Role != kinds.AsAccessControl:
 			return fmt.Errorf("a plan cannot hold a %T", object)
 		case kind.Needs == kinds.OpenShift && !r.Config.OpenShift:
 			return fmt.Errorf("the controller manages %ss on OpenShift only", kind.Kind)

@@ -16,7 +16,7 @@ import (
 
 // isLax reports whether a guard that we cannot bring up to date may be letting in someone whom the spec keeps out.
 func isLax(c child.Child, planned solver.Object) bool {
-	if stuck := c.Contest != "" || (c.Fault != nil && c.Fault.Lasting); !stuck {
+	if stuck := c.Contention != "" || (c.Fault != nil && c.Fault.Persistent); !stuck {
 		return false
 	}
 	switch planned := planned.(type) {

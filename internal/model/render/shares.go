@@ -21,10 +21,10 @@ import (
 
 // AddShares puts shares into the proxy's policy, and gives each port on demand a route.
 // No solver sees them, so they cannot change the pod, the Services or the routing's own URLs.
-func (r *Rendering) AddShares(verdicts []share.Verdict) {
+func (r *Rendering) AddShares(verdicts []share.Evaluation) {
 	secret := r.PolicySecret()
 	var policy access.Policy
-	if secret == nil || !slices.ContainsFunc(verdicts, share.Verdict.IsInForce) || json.Unmarshal(secret.Data[access.PolicyFile], &policy) != nil {
+	if secret == nil || !slices.ContainsFunc(verdicts, share.Evaluation.IsInForce) || json.Unmarshal(secret.Data[access.PolicyFile], &policy) != nil {
 		return
 	}
 	share.Apply(&policy, r.Routing, verdicts)
@@ -75,9 +75,9 @@ func (r *Rendering) Port(number int32) *Endpoint {
 	return nil
 }
 
-// IsOfAPort reports whether a child is the route of a port on demand, open or closed. Its faults are not the routing's.
-func (r *Rendering) IsOfAPort(id child.ID, c child.Child) bool {
-	if r.isPortRoute(id) {
+// IsPortRoute reports whether a child is the route of a port on demand, open or closed. Its faults are not the routing's.
+func (r *Rendering) IsPortRoute(id child.ID, c child.Child) bool {
+	if r.isOpenPortRoute(id) {
 		return true
 	}
 	if id.Kind.Role != kinds.AsRoute || c.Object == nil {
@@ -87,7 +87,7 @@ func (r *Rendering) IsOfAPort(id child.ID, c child.Child) bool {
 	return naming.HostHashOf(platform.Wrap(c.Object).Host()) == naming.PortHash(r.Routing.Namespace, r.WorkspaceID, int32(port))
 }
 
-func (r *Rendering) isPortRoute(id child.ID) bool {
+func (r *Rendering) isOpenPortRoute(id child.ID) bool {
 	return slices.ContainsFunc(r.ports, func(e *Endpoint) bool { return e.Route != nil && child.IDOf(e.Route) == id })
 }
 

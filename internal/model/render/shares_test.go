@@ -32,7 +32,7 @@ func TestSharesChangeOnlyThePolicyAndTheirOwnRoutes(t *testing.T) {
 		t.Fatalf("the ports' routes are %+v", ports)
 	}
 	for name, r := range map[string]*render.Rendering{"open": shared, "closed": plain} {
-		isOfAPort := func(e *render.Endpoint) bool { return r.IsOfAPort(child.IDOf(e.Route), child.Child{Object: e.Route}) }
+		isOfAPort := func(e *render.Endpoint) bool { return r.IsPortRoute(child.IDOf(e.Route), child.Child{Object: e.Route}) }
 		if !isOfAPort(port) || isOfAPort(shared.Endpoints[0]) {
 			t.Errorf("the route of a port that is %s is not told from an endpoint's", name)
 		}

@@ -23,9 +23,9 @@ func whyNotOwn(s *v1alpha1.WorkspaceShare, routing *v1alpha1.WorkspaceRouting) s
 	return ""
 }
 
-// Tie gives a share the routing's owner, and lets the garbage collector remove it with the routing unless it is something else's.
+// Bind gives a share the routing's owner, and lets the garbage collector remove it with the routing unless it is something else's.
 // It reports whether that has changed the share. It leaves alone one that may be another routing's.
-func Tie(s *v1alpha1.WorkspaceShare, routing *v1alpha1.WorkspaceRouting) (changed bool) {
+func Bind(s *v1alpha1.WorkspaceShare, routing *v1alpha1.WorkspaceRouting) (changed bool) {
 	_, tied := s.Annotations[AnnotationOwner]
 	owned := len(s.OwnerReferences) > 0
 	if tied && owned || routing.Spec.Access.Owner == "" || whyNotOwn(s, routing) != "" {

@@ -25,28 +25,28 @@ const (
 	maxNameBytes = 256 << 10
 )
 
-// Verdict is what a share comes to at one moment.
-type Verdict struct {
+// Evaluation is what a share comes to at one moment.
+type Evaluation struct {
 	*v1alpha1.WorkspaceShare
 	// Until is its end under the admin's cap, on a full second.
 	Until time.Time
 	// Phase and Why are set if it is not in force.
-	Phase v1alpha1.SharePhase
-	Why   string
-	// Discard is when to delete it.
-	Discard time.Time
+	Phase   v1alpha1.SharePhase
+	Message string
+	// DeleteAt is when to delete it.
+	DeleteAt time.Time
 }
 
 // IsInForce reports whether it lets anyone in.
-func (v Verdict) IsInForce() bool { return v.Phase == "" }
+func (v Evaluation) IsInForce() bool { return v.Phase == "" }
 
 // Target names what a share opens: an endpoint, or a port by its number.
 func Target(spec *v1alpha1.WorkspaceShareSpec) string {
 	return cmp.Or(spec.Endpoint, strconv.Itoa(int(spec.Port)))
 }
 
-// Workspace is what shares are judged against.
-type Workspace struct {
+// Evaluator is what shares are judged against.
+type Evaluator struct {
 	// Routing is nil if there is none.
 	Routing *v1alpha1.WorkspaceRouting
 	// Additions are the routing's, which may be newer than its status.
@@ -54,21 +54,21 @@ type Workspace struct {
 	Config    *config.Config
 }
 
-// Judge returns a verdict on each of a routing's shares, the oldest first.
-func (w Workspace) Judge(shares []*v1alpha1.WorkspaceShare, now time.Time) []Verdict {
+// Evaluate returns a verdict on each of a routing's shares, the oldest first.
+func (w Evaluator) Evaluate(shares []*v1alpha1.WorkspaceShare, now time.Time) []Evaluation {
 	shares = slices.SortedFunc(slices.Values(shares), func(a, b *v1alpha1.WorkspaceShare) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
 	})
-	verdicts, inForce, size := make([]Verdict, len(shares)), 0, 0
+	verdicts, inForce, size := make([]Evaluation, len(shares)), 0, 0
 	for i, s := range shares {
-		v := w.judge(s, now)
+		v := w.evaluate(s, now)
 		if v.IsInForce() {
 			names, _ := json.Marshal(People(&s.Spec)) // Strings always encode.
 			switch {
 			case inForce == MaxPerRouting:
-				v.Phase, v.Why = v1alpha1.ShareFailed, fmt.Sprintf("a workspace may have %d shares and open ports at a time; remove one", MaxPerRouting)
+				v.Phase, v.Message = v1alpha1.ShareFailed, fmt.Sprintf("a workspace may have %d shares and open ports at a time; remove one", MaxPerRouting)
 			case size+len(names) > maxNameBytes:
-				v.Phase, v.Why = v1alpha1.ShareFailed, fmt.Sprintf("the names in a workspace's shares may take %d KiB in all; remove a share", maxNameBytes>>10)
+				v.Phase, v.Message = v1alpha1.ShareFailed, fmt.Sprintf("the names in a workspace's shares may take %d KiB in all; remove a share", maxNameBytes>>10)
 			default:
 				inForce, size = inForce+1, size+len(names)
 			}
@@ -87,25 +87,25 @@ func End(s *v1alpha1.WorkspaceShare, cfg *config.Config) time.Time {
 	return end.Truncate(time.Second)
 }
 
-func (w Workspace) judge(s *v1alpha1.WorkspaceShare, now time.Time) Verdict {
+func (w Evaluator) evaluate(s *v1alpha1.WorkspaceShare, now time.Time) Evaluation {
 	// It stays for the grace period, so that its status can be seen.
-	v := Verdict{WorkspaceShare: s, Until: End(s, w.Config)}
-	v.Discard = slices.MaxFunc([]time.Time{v.Until, s.CreationTimestamp.Time}, time.Time.Compare).Add(w.Config.GracePeriod)
+	v := Evaluation{WorkspaceShare: s, Until: End(s, w.Config)}
+	v.DeleteAt = slices.MaxFunc([]time.Time{v.Until, s.CreationTimestamp.Time}, time.Time.Compare).Add(w.Config.GracePeriod)
 	switch {
 	case !now.Before(v.Until):
-		v.Phase, v.Why = v1alpha1.ShareExpired, "it ended at "+v.Until.UTC().Format(time.RFC3339)
+		v.Phase, v.Message = v1alpha1.ShareExpired, "it ended at "+v.Until.UTC().Format(time.RFC3339)
 	case w.Routing == nil:
 		// A restore may bring it before its routing.
-		v.Phase, v.Why, v.Discard = v1alpha1.SharePreparing, "there is no WorkspaceRouting "+s.Spec.Routing+" in this namespace", s.CreationTimestamp.Add(w.Config.GracePeriod)
+		v.Phase, v.Message, v.DeleteAt = v1alpha1.SharePreparing, "there is no WorkspaceRouting "+s.Spec.Routing+" in this namespace", s.CreationTimestamp.Add(w.Config.GracePeriod)
 	case whyNotOwn(s, w.Routing) != "":
-		v.Phase, v.Why = v1alpha1.ShareFailed, whyNotOwn(s, w.Routing)
+		v.Phase, v.Message = v1alpha1.ShareFailed, whyNotOwn(s, w.Routing)
 	case s.Spec.Port != 0 && w.Routing.Spec.Stopped:
-		v.Phase, v.Why = v1alpha1.SharePreparing, "the workspace is stopped"
+		v.Phase, v.Message = v1alpha1.SharePreparing, "the workspace is stopped"
 		if stopped := w.Routing.Status.StoppedAt; stopped == nil || !s.CreationTimestamp.After(stopped.Time) {
-			v.Phase, v.Discard = v1alpha1.ShareExpired, now
+			v.Phase, v.DeleteAt = v1alpha1.ShareExpired, now
 		}
 	default:
-		if v.Why = w.Refusal(&s.Spec); v.Why != "" {
+		if v.Message = w.Refusal(&s.Spec); v.Message != "" {
 			v.Phase = v1alpha1.ShareFailed
 		}
 	}
@@ -113,7 +113,7 @@ func (w Workspace) judge(s *v1alpha1.WorkspaceShare, now time.Time) Verdict {
 }
 
 // WhyNoShares is empty if the routing can have any.
-func (w Workspace) WhyNoShares() string {
+func (w Evaluator) WhyNoShares() string {
 	if policy.ProxyPort(w.Additions) == 0 {
 		return "the workspace has no endpoint behind the login; sharing needs a secure one, in class oidc"
 	}
@@ -121,7 +121,7 @@ func (w Workspace) WhyNoShares() string {
 }
 
 // Refusal says why the routing cannot have a share, or is empty.
-func (w Workspace) Refusal(spec *v1alpha1.WorkspaceShareSpec) string {
+func (w Evaluator) Refusal(spec *v1alpha1.WorkspaceShareSpec) string {
 	switch {
 	case w.WhyNoShares() != "":
 		return w.WhyNoShares()
@@ -143,7 +143,7 @@ func (w Workspace) Refusal(spec *v1alpha1.WorkspaceShareSpec) string {
 	return ""
 }
 
-func (w Workspace) portRefusal(port int32) string {
+func (w Evaluator) portRefusal(port int32) string {
 	listed := w.find(func(e *v1alpha1.Endpoint) bool { return e.TargetPort == port && e.Protocol != v1alpha1.ProtocolUDP })
 	switch {
 	case !w.Config.Shares.Ports:
@@ -157,7 +157,7 @@ func (w Workspace) portRefusal(port int32) string {
 }
 
 // find goes by the components' names, so that a message stays the same.
-func (w Workspace) find(matches func(*v1alpha1.Endpoint) bool) *v1alpha1.Endpoint {
+func (w Evaluator) find(matches func(*v1alpha1.Endpoint) bool) *v1alpha1.Endpoint {
 	for e := range policy.Endpoints(w.Routing) {
 		if matches(e) {
 			return e
@@ -176,7 +176,7 @@ func HostHash(routing *v1alpha1.WorkspaceRouting, spec *v1alpha1.WorkspaceShareS
 }
 
 // Apply adds to a routing's policy the shares that are in force.
-func Apply(p *access.Policy, routing *v1alpha1.WorkspaceRouting, verdicts []Verdict) {
+func Apply(p *access.Policy, routing *v1alpha1.WorkspaceRouting, verdicts []Evaluation) {
 	for _, v := range verdicts {
 		hash := HostHash(routing, &v.Spec)
 		e, known := p.Endpoints[hash]

@@ -27,17 +27,17 @@ var (
 	digest = access.LinkDigest("secret")
 )
 
-func workspace(t *testing.T) share.Workspace {
+func workspace(t *testing.T) share.Evaluator {
 	routing, cfg := m.Routing(t, m.Login+m.Endpoints(m.Secure, m.API, m.DB,
 		`{name: ssh, targetPort: 22, protocol: tcp, secure: true}`, `{name: raw, targetPort: 23, protocol: tcp}`,
 		`{name: dns, targetPort: 53, protocol: udp, secure: true}`, `{name: hidden, targetPort: 24, exposure: none}`)), m.Config(t)
 	cfg.Shares.Links = true
-	return share.Workspace{Routing: routing, Additions: m.Render(routing, cfg).PodAdditions, Config: cfg}
+	return share.Evaluator{Routing: routing, Additions: m.Render(routing, cfg).PodAdditions, Config: cfg}
 }
 
 func TestJudge(t *testing.T) {
 	type world struct {
-		share.Workspace
+		share.Evaluator
 		share *v1alpha1.WorkspaceShare
 		now   time.Time
 	}
@@ -97,12 +97,12 @@ func TestJudge(t *testing.T) {
 		if tc.change != nil {
 			tc.change(&w)
 		}
-		v := w.Judge([]*v1alpha1.WorkspaceShare{w.share}, w.now)[0]
-		got := fmt.Sprint(v.Phase, ": ", v.Why)
+		v := w.Evaluate([]*v1alpha1.WorkspaceShare{w.share}, w.now)[0]
+		got := fmt.Sprint(v.Phase, ": ", v.Message)
 		if v.IsInForce() {
 			got = "in force"
 		}
-		if !w.now.Before(v.Discard) {
+		if !w.now.Before(v.DeleteAt) {
 			got += ", discarded"
 		}
 		m.Matches(t, tc.name, got, "^"+tc.want)
@@ -116,7 +116,7 @@ func TestTheOldestSharesInForceCount(t *testing.T) {
 		shares = append(shares, m.Share(t, fmt.Sprintf("d%02d", share.MaxPerRouting-i), withBo))
 	}
 	var out []string
-	for _, v := range workspace(t).Judge(shares, made) {
+	for _, v := range workspace(t).Evaluate(shares, made) {
 		if !v.IsInForce() {
 			out = append(out, v.Name)
 		}
@@ -134,11 +134,11 @@ func TestLongNamesCannotFillThePolicy(t *testing.T) {
 		s.Spec.Groups = slices.Repeat([]string{strings.Repeat("<", 256)}, 32)
 		shares = append(shares, s)
 	}
-	verdicts := workspace(t).Judge(append(shares, m.Share(t, "short", withBo)), made)
+	verdicts := workspace(t).Evaluate(append(shares, m.Share(t, "short", withBo)), made)
 	if !verdicts[4].IsInForce() || !verdicts[share.MaxPerRouting].IsInForce() {
 		t.Error("a share that fits is not in force")
 	}
-	m.Matches(t, "the first that does not fit", fmt.Sprint(verdicts[5].Phase, verdicts[5].Why), "^Failed.*256 KiB")
+	m.Matches(t, "the first that does not fit", fmt.Sprint(verdicts[5].Phase, verdicts[5].Message), "^Failed.*256 KiB")
 }
 
 func TestApply(t *testing.T) {
@@ -153,7 +153,7 @@ func TestApply(t *testing.T) {
 	}
 	web, port, end := share.HostHash(w.Routing, &shares[0].Spec), share.HostHash(w.Routing, &shares[2].Spec), made.Add(week).Unix()
 	p := &access.Policy{Endpoints: map[string]access.Endpoint{web: {App: access.App{Port: 8080}}}}
-	share.Apply(p, w.Routing, w.Judge(shares, made))
+	share.Apply(p, w.Routing, w.Evaluate(shares, made))
 	want := map[string]access.Endpoint{
 		web: {App: access.App{Port: 8080}, Shares: []access.Share{{People: access.People{Users: []string{"bo"}}, Until: end}, {Link: digest, Until: end}}},
 		port: {
@@ -172,7 +172,7 @@ func TestApply(t *testing.T) {
 func TestTie(t *testing.T) {
 	routing, s := workspace(t).Routing, m.Share(t, "review", withBo)
 	tie := func() string {
-		changed := share.Tie(s, routing)
+		changed := share.Bind(s, routing)
 		return fmt.Sprint(changed, " ", s.Annotations[share.AnnotationOwner], " ", slices.ContainsFunc(s.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == routing.UID }))
 	}
 	routing.CreationTimestamp.Time = made.Add(time.Second)

@@ -16,7 +16,7 @@ type endpoint struct {
 	*render.Endpoint
 	rendering *render.Rendering
 	seen      Observed
-	backing   render.Backing
+	backing   render.Dependencies
 }
 
 // endpointFindings are about the endpoint alone, or about what it shares with others.
@@ -59,7 +59,7 @@ func (e endpoint) hasBackend() bool {
 }
 
 func (e endpoint) routedURL() string {
-	if carrier := e.seen.Routes[e.Endpoint].Carrier(); carrier != nil {
+	if carrier := e.seen.Routes[e.Endpoint].Active(); carrier != nil {
 		return e.URL(carrier.Origin)
 	}
 	return ""
@@ -101,8 +101,8 @@ func (e endpoint) findings() (found endpointFindings) {
 		}
 		found.shared, found.blamed = append(found.shared, fault), append(found.blamed, id)
 	}
-	if service := e.seen.Children[child.Service(e.Backend.Service)]; service.Contest != "" && e.lacksPort() {
-		found.shared = append(found.shared, finding{waiting, v1alpha1.ReasonContested, service.Contest})
+	if service := e.seen.Children[child.Service(e.Backend.Service)]; service.Contention != "" && e.lacksPort() {
+		found.shared = append(found.shared, finding{waiting, v1alpha1.ReasonContested, service.Contention})
 	}
 	stillServed := e.wasServed() && e.backing.Serves(*e.Was.Service)
 	if problem := e.rendering.Problem; problem != "" && !e.Duplicate && !stillServed {
@@ -117,7 +117,7 @@ func (e endpoint) findings() (found endpointFindings) {
 		return found
 	}
 
-	carrier := e.seen.Routes[e.Endpoint].Carrier()
+	carrier := e.seen.Routes[e.Endpoint].Active()
 	if carrier != nil && carrier.Next.State == v1alpha1.RouteSilent {
 		found.own = append(found.own, e.silence(carrier.Next))
 	}
@@ -159,19 +159,19 @@ func (e endpoint) whyUnpublished() (why finding, stalled bool) {
 	case current.Next.State == v1alpha1.RouteSettling:
 		return finding{}, false
 	case current.Next.State == v1alpha1.RouteRejected && !current.Overdue:
-		return finding{waiting, v1alpha1.ReasonRejected, current.Verdict.Detail}, false
+		return finding{waiting, v1alpha1.ReasonRejected, current.Admission.Detail}, false
 	case current.Next.State == v1alpha1.RouteRejected:
-		return finding{failed, v1alpha1.ReasonRejected, current.Verdict.Detail}, true
+		return finding{failed, v1alpha1.ReasonRejected, current.Admission.Detail}, true
 	case current.Overdue:
-		advice := cmp.Or(current.Verdict.Advice, platform.Advice(e.rendering.Config))
-		return finding{waiting, v1alpha1.ReasonWaitingForRouter, "waiting for " + current.Verdict.Detail + ": " + advice}, true
+		advice := cmp.Or(current.Admission.Advice, platform.Advice(e.rendering.Config))
+		return finding{waiting, v1alpha1.ReasonWaitingForRouter, "waiting for " + current.Admission.Detail + ": " + advice}, true
 	default:
-		return finding{waiting, v1alpha1.ReasonWaitingForRouter, "waiting for " + current.Verdict.Detail}, false
+		return finding{waiting, v1alpha1.ReasonWaitingForRouter, "waiting for " + current.Admission.Detail}, false
 	}
 }
 
 func (e endpoint) silence(route v1alpha1.RouteStatus) finding {
-	if e.seen.Meltdown {
+	if e.seen.RouterDown {
 		return finding{tolerated, v1alpha1.ReasonMeltdown, "the router reports on no endpoint in the cluster (meltdown); the last known URL is kept until it does"}
 	}
 	return finding{tolerated, v1alpha1.ReasonRouterSilent, "the router has stopped reporting on its " + route.Kind + "; the URL is kept for the grace period"}

@@ -37,7 +37,7 @@ func ofProblem(problem string) finding { return finding{failed, v1alpha1.ReasonI
 // ofFault tolerates a passing fault on a child that is there, or that we only failed to read.
 func ofFault(c child.Child) finding {
 	found := finding{tolerated, c.Fault.Reason, c.Fault.Message}
-	if !c.Fault.MayPass() {
+	if !c.Fault.IsTransient() {
 		found.severity = failed
 	} else if c.IsMissing() {
 		found.severity = waiting
@@ -52,7 +52,9 @@ func holdingUp(c child.Child) finding {
 	return found
 }
 
-func ofContest(c child.Child) finding { return finding{tolerated, v1alpha1.ReasonContested, c.Contest} }
+func ofContest(c child.Child) finding {
+	return finding{tolerated, v1alpha1.ReasonContested, c.Contention}
+}
 
 type findings []finding
 

@@ -50,7 +50,7 @@ func (s shape) cost(t *testing.T, size int) uint64 {
 	routing.Status = compute(first, seen, now, false)
 	for id, c := range seen {
 		if s.fail {
-			c.Fault = &child.Fault{Reason: v1alpha1.ReasonWriteFailed, Message: id.String(), Lasting: true}
+			c.Fault = &child.Fault{Reason: v1alpha1.ReasonWriteFailed, Message: id.String(), Persistent: true}
 			seen[id] = c
 		}
 	}

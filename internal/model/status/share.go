@@ -26,8 +26,8 @@ type Served struct {
 }
 
 // OfShare returns a share's status.
-func (s Served) OfShare(v share.Verdict) v1alpha1.WorkspaceShareStatus {
-	status := v1alpha1.WorkspaceShareStatus{Phase: v.Phase, Message: v.Why, ObservedGeneration: v.Generation, ExpiresAt: &metav1.Time{Time: v.Until}}
+func (s Served) OfShare(v share.Evaluation) v1alpha1.WorkspaceShareStatus {
+	status := v1alpha1.WorkspaceShareStatus{Phase: v.Phase, Message: v.Message, ObservedGeneration: v.Generation, ExpiresAt: &metav1.Time{Time: v.Until}}
 	if !v.IsInForce() {
 		return status
 	}
@@ -78,7 +78,7 @@ func (s Served) endpoint(name string) (url string, _ findings) {
 	return url, nil
 }
 
-func (s Served) port(v share.Verdict) (url string, _ findings) {
+func (s Served) port(v share.Evaluation) (url string, _ findings) {
 	e := s.Rendering.Port(v.Spec.Port)
 	if e == nil {
 		return "", nil
@@ -94,12 +94,12 @@ func (s Served) port(v share.Verdict) (url string, _ findings) {
 	switch route := platform.Wrap(c.Object); {
 	case route.Host() != render.HostOf(e.Origin):
 		return "", findings{ofProblem("something else has changed the host of " + child.IDOf(e.Route).String())}
-	case platform.Judge(s.Rendering.Config, route).State == platform.Rejected:
-		return "", findings{ofProblem(route.Verdict().Detail)}
+	case platform.AdmissionOf(s.Rendering.Config, route).State == platform.Rejected:
+		return "", findings{ofProblem(route.Admission().Detail)}
 	// A router that has fallen silent usually serves on.
-	case platform.Judge(s.Rendering.Config, route).State == platform.Accepted || v.Status.URL == e.Origin:
+	case platform.AdmissionOf(s.Rendering.Config, route).State == platform.Accepted || v.Status.URL == e.Origin:
 		return e.Origin, nil
 	default:
-		return "", awaiting("waiting for " + route.Verdict().Detail)
+		return "", awaiting("waiting for " + route.Admission().Detail)
 	}
 }

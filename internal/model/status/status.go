@@ -29,8 +29,8 @@ type Observed struct {
 	Routes   map[*render.Endpoint]lifecycle.Result
 	// StoppedAt is nil while the workspace runs.
 	StoppedAt *metav1.MicroTime
-	// Meltdown means that the router reports on no route in the cluster.
-	Meltdown bool
+	// RouterDown means that the router reports on no route in the cluster.
+	RouterDown bool
 }
 
 // Compute returns the status that follows the one in the rendering's routing.
@@ -44,7 +44,7 @@ func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.Workspa
 	}
 	if len(seen.Children.Faulty())+len(seen.Children.Contested()) > 0 {
 		seen.Children = maps.Clone(seen.Children)
-		maps.DeleteFunc(seen.Children, r.IsOfAPort)
+		maps.DeleteFunc(seen.Children, r.IsPortRoute)
 	}
 	var all findings
 	if r.Routing.Spec.Stopped {
@@ -66,7 +66,7 @@ func fillRunning(status *v1alpha1.WorkspaceRoutingStatus, r *render.Rendering, s
 	if r.Problem != "" {
 		all = append(all, ofProblem(r.Problem))
 	}
-	main, backing, blamed := r.Main(), r.Backing(seen.Children), map[child.ID]bool{}
+	main, backing, blamed := r.Main(), r.Dependencies(seen.Children), map[child.ID]bool{}
 	for _, e := range r.Endpoints {
 		exposed, found := endpoint{e, r, seen, backing}.status()
 		status.ExposedEndpoints[e.Component] = append(status.ExposedEndpoints[e.Component], exposed)

@@ -23,10 +23,10 @@ var now = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 // compute gives the status after a pass that has left the children as seen.
 func compute(r *render.Rendering, seen child.Seen, at time.Time, meltdown bool) v1alpha1.WorkspaceRoutingStatus {
-	timers := lifecycle.Timers{Now: at, Config: r.Config, Contact: lifecycle.Streak{Holds: true}, Router: lifecycle.Streak{Holds: !meltdown}}
+	timers := lifecycle.Timers{Now: at, Config: r.Config, APIServer: lifecycle.Uptime{Up: true}, Router: lifecycle.Uptime{Up: !meltdown}}
 	stop := timers.Stop(r.Routing.Spec.Stopped, r.Routing.Status.StoppedAt)
-	observed := status.Observed{Children: seen, Routes: map[*render.Endpoint]lifecycle.Result{}, StoppedAt: stop.At, Meltdown: meltdown}
-	wants, backing := r.Desired(stop.Mode, seen).Routes, r.Backing(seen)
+	observed := status.Observed{Children: seen, Routes: map[*render.Endpoint]lifecycle.Result{}, StoppedAt: stop.At, RouterDown: meltdown}
+	wants, backing := r.Desired(stop.Mode, seen).Routes, r.Dependencies(seen)
 	for i := range wants {
 		wants[i].Action = backing.Allow(wants[i])
 	}
@@ -107,7 +107,7 @@ func TestCompute(t *testing.T) {
 		{name: "what has not worked is", spec: web, records: m.Records{"Service shop": m.Unpatched}, want: "Preparing/WriteFailed; web Preparing"},
 		{name: "a new port is missing", before: web, spec: m.Endpoints(`{name: web, targetPort: 1}`), frozen: true, records: m.Records{"Service shop": m.Unpatched},
 			want: "Preparing/WriteFailed; web Preparing at apps.example via Service shop:8080"},
-		{name: "contested", spec: web, records: m.Records{"Route shop-web": {Presence: child.Ours, Contest: "undone"}}, want: "Ready/Ready/Contested; " + served, message: "undone"},
+		{name: "contested", spec: web, records: m.Records{"Route shop-web": {Presence: child.Ours, Contention: "undone"}}, want: "Ready/Ready/Contested; " + served, message: "undone"},
 		{name: "a guard is missing", before: secure, spec: secure, records: m.Records{"Secret shop-login": m.Uncreated}, want: "Preparing/WriteFailed; web Preparing"},
 
 		{name: "no plan", before: web, spec: m.Endpoints(m.Web, m.API), frozen: true, keys: []string{"default_class=cluster", "allowed_classes=cluster"},
