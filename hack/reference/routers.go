@@ -41,7 +41,7 @@ func writeRouters() error {
 	table := struct {
 		Moving    []string                                   `json:"moving"`
 		Platforms map[config.Platform]map[string]chartRouter `json:"platforms"`
-	}{router.Moving, map[config.Platform]map[string]chartRouter{}}
+	}{router.AddressAnnotations, map[config.Platform]map[string]chartRouter{}}
 	for _, on := range []config.Platform{config.PlatformIngress, config.PlatformGateway} {
 		table.Platforms[on] = map[string]chartRouter{}
 		for _, row := range router.Table {
@@ -70,7 +70,7 @@ func writeRouters() error {
 func loginRoute(cfg config.Config, profile *router.Profile) chartRoute {
 	const name, someSeconds, somePort = "workspace-routing-login", 1234, 56789
 	cfg.IdleTimeout, cfg.HTTPSPort = someSeconds*time.Second, somePort
-	object := platform.Build(&cfg, platform.Target{Name: name, Host: "HOST", Backend: solver.Backend{Service: name}, Via: profile.HTTP, Probed: true}).Object()
+	object := platform.Build(&cfg, platform.Params{Name: name, Host: "HOST", Backend: solver.Backend{Service: name}, Via: profile.HTTP, Probed: true}).Object()
 	route := chartRoute{Annotations: map[string]string{}}
 	for key, value := range object.GetAnnotations() {
 		// A login has no long connections, and the members of a balancer's group must not disagree on a time-out.

@@ -92,7 +92,7 @@ func (r routings) load(ctx context.Context, entries []*entry) (loaded []*v1alpha
 		if err := r.client.Load(ctx, e.Key, e.Value.packed, routing); client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("cannot read WorkspaceRouting %s: %w", e.Key.Name, err)
 		} else if err == nil {
-			status.Migrate(&routing.Status)
+			status.FillLegacyServices(&routing.Status)
 			loaded = append(loaded, routing)
 		}
 	}

@@ -11,16 +11,16 @@ import (
 
 // Limits say how many passes a controller runs at once.
 type Limits struct {
-	// Quick is the number in the ordinary course of things, and also the most that one namespace gets.
-	Quick int
-	// Slow is how long a pass counts as quick. After that it runs on beside them.
-	Slow time.Duration
-	// All includes the slow ones.
-	All int
-	// Large is the most that one namespace gets, besides, for objects that IsLarge picks. Each of
+	// MaxQuick is the number in the ordinary course of things, and also the most that one namespace gets.
+	MaxQuick int
+	// SlowAfter is how long a pass counts as quick. After that it runs on beside them.
+	SlowAfter time.Duration
+	// MaxTotal includes the slow ones.
+	MaxTotal int
+	// MaxLarge is the most that one namespace gets, besides, for objects that IsLarge picks. Each of
 	// their requests keeps the API server busy, and everyone waits for that. Both are optional.
-	Large   int
-	IsLarge func(client.ObjectKey) bool
+	MaxLarge int
+	IsLarge  func(client.ObjectKey) bool
 }
 
 // tenant is what has a share.
@@ -59,7 +59,7 @@ type share struct {
 
 func newFairQueue(inner priorityqueue.PriorityQueue[reconcile.Request], limits Limits) *fairQueue {
 	q := &fairQueue{
-		PriorityQueue: inner, limits: limits, quick: make(chan struct{}, limits.Quick), shutDown: make(chan struct{}),
+		PriorityQueue: inner, limits: limits, quick: make(chan struct{}, limits.MaxQuick), shutDown: make(chan struct{}),
 		running: map[reconcile.Request]pass{}, shares: map[tenant]*share{},
 	}
 	q.stop = sync.OnceFunc(func() { close(q.shutDown) })
@@ -81,9 +81,9 @@ func (q *fairQueue) GetWithPriority() (request reconcile.Request, priority int, 
 
 // admit starts a pass or parks the request.
 func (q *fairQueue) admit(request reconcile.Request, priority Priority) bool {
-	t, limit := tenant{namespace: request.Namespace}, q.limits.Quick
+	t, limit := tenant{namespace: request.Namespace}, q.limits.MaxQuick
 	if q.limits.IsLarge != nil && q.limits.IsLarge(request.NamespacedName) {
-		t.large, limit = true, q.limits.Large
+		t.large, limit = true, q.limits.MaxLarge
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -100,7 +100,7 @@ func (q *fairQueue) admit(request reconcile.Request, priority Priority) bool {
 	}
 	s.running++
 	delete(s.parked, request)
-	q.running[request] = pass{t, time.AfterFunc(q.limits.Slow, func() { <-q.quick })}
+	q.running[request] = pass{t, time.AfterFunc(q.limits.SlowAfter, func() { <-q.quick })}
 	// A request that we hand back can merge with one in the queue, which would cost the namespace a turn for good.
 	q.unpark(s)
 	return true

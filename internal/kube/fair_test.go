@@ -15,7 +15,7 @@ import (
 func TestTheQueueIsFair(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		large := map[string]bool{"c1": true, "c2": true, "c3": true}
-		q := newFairQueue(priorityqueue.New[reconcile.Request](""), Limits{Quick: 2, Slow: time.Second, All: 8, Large: 1, IsLarge: func(key client.ObjectKey) bool { return large[key.Name] }})
+		q := newFairQueue(priorityqueue.New[reconcile.Request](""), Limits{MaxQuick: 2, SlowAfter: time.Second, MaxTotal: 8, MaxLarge: 1, IsLarge: func(key client.ObjectKey) bool { return large[key.Name] }})
 		defer q.ShutDown()
 		started := make(chan string, 100)
 		release := map[string]chan struct{}{}
@@ -39,7 +39,7 @@ func TestTheQueueIsFair(t *testing.T) {
 			}
 		}
 		add(Background, "a1", "a2", "a3", "a4", "a5", "b1")
-		for range q.limits.All {
+		for range q.limits.MaxTotal {
 			synctest.Wait()
 			go func() {
 				for request, _, done := q.GetWithPriority(); !done; request, _, done = q.GetWithPriority() {

@@ -48,7 +48,7 @@ func (q *Queue) Add(key client.ObjectKey, priority Priority) {
 
 // Register adds a controller for the queue to a manager. When it starts, it calls sweep to catch up.
 func (q *Queue) Register(mgr manager.Manager, name string, options controller.Options, limits Limits, sweep func()) error {
-	options.RateLimiter, options.MaxConcurrentReconciles, options.SkipNameValidation = Backoff(), limits.All, new(true)
+	options.RateLimiter, options.MaxConcurrentReconciles, options.SkipNameValidation = Backoff(), limits.MaxTotal, new(true)
 	options.NewQueue = func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
 		return newFairQueue(priorityqueue.New(name, func(o *priorityqueue.Opts[reconcile.Request]) { o.RateLimiter = limiter }), limits)
 	}

@@ -25,11 +25,11 @@ const (
 	unknownRouter   = "the router is not one that the controller knows, and may not pass this protocol on"
 )
 
-// Moving are the annotations whose change gives a route another address.
-var Moving = []string{alb + "group.name"}
+// AddressAnnotations are the annotations whose change gives a route another address.
+var AddressAnnotations = []string{alb + "group.name"}
 
-// NamingTheService are the annotations whose value has to be the route's backend.
-var NamingTheService = []string{f5 + "websocket-services", f5 + "ssl-services", f5 + "grpc-services"}
+// ServiceNameAnnotations are the annotations whose value has to be the route's backend.
+var ServiceNameAnnotations = []string{f5 + "websocket-services", f5 + "ssl-services", f5 + "grpc-services"}
 
 // The first covers responses and streams, the second WebSockets.
 var openShiftTimeouts = Annotations{openShift + "timeout": IdleSeconds + "s", openShift + "timeout-tunnel": IdleSeconds + "s"}

@@ -122,6 +122,6 @@ func (r Routings) WithID(namespace, id string) []*Entry {
 func (r Routings) Load(ctx context.Context, e *Entry) (*v1alpha1.WorkspaceRouting, error) {
 	routing := &v1alpha1.WorkspaceRouting{}
 	err := r.client.Load(ctx, e.Key, e.Value.packed, routing)
-	status.Migrate(&routing.Status)
+	status.FillLegacyServices(&routing.Status)
 	return routing, err
 }

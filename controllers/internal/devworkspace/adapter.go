@@ -110,7 +110,7 @@ func (a *Adapter) start(ctx context.Context) error {
 	})
 	a.sources.Start(ctx, a.client)
 	a.owners.Start(ctx, a.client)
-	limits := kube.Limits{Quick: 8, Slow: time.Second, All: 64}
+	limits := kube.Limits{MaxQuick: 8, SlowAfter: time.Second, MaxTotal: 64}
 	return queue.Register(a.manager, "devworkspacerouting", controller.Options{Reconciler: a}, limits, func() { enqueue(a.sources.List()) })
 }
 

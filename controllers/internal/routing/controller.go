@@ -59,7 +59,7 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 	r.routings.OnChange(r.routingChanged)
 	r.routings.Start(ctx, c)
 	// A pass that hangs or has thousands of children makes way after a second.
-	limits := kube.Limits{Quick: 16, Slow: time.Second, All: 128, Large: 1, IsLarge: r.routings.IsLarge}
+	limits := kube.Limits{MaxQuick: 16, SlowAfter: time.Second, MaxTotal: 128, MaxLarge: 1, IsLarge: r.routings.IsLarge}
 	return r, r.queue.Register(mgr, "workspacerouting", controller.Options{Reconciler: r}, limits, func() {
 		// Time as a standby does not count towards a grace period.
 		r.doubted.Store(new(time.Now()))

@@ -34,7 +34,7 @@ func (r *Controller) report(ctx context.Context, routing *v1alpha1.WorkspaceRout
 	result.writes, result.err = r.writeStatus(ctx, routing, next, written)
 	result.current = result.err == nil
 	if kube.IsTooLarge(result.err) {
-		result.writes, result.err = r.writeStatus(ctx, routing, status.Brief(next, &routing.Status, time.Now()), written)
+		result.writes, result.err = r.writeStatus(ctx, routing, status.WithoutEndpoints(next, &routing.Status, time.Now()), written)
 	}
 	if kube.IgnoreBenign(result.err) == nil {
 		return result
@@ -55,7 +55,7 @@ func (r *Controller) writeStatus(ctx context.Context, routing *v1alpha1.Workspac
 		return nil, err
 	}
 	routeWritten := slices.ContainsFunc(written, func(w kube.Write) bool { return w.Kind.Role == kinds.AsRoute && !w.IsDeletion() })
-	if condition := status.Worsened(&routing.Status, &next, routeWritten); condition != nil {
+	if condition := status.NewWarning(&routing.Status, &next, routeWritten); condition != nil {
 		kube.Warn(r.recorder, routing, condition.Reason, condition.Message)
 	}
 	if next.Phase == v1alpha1.PhaseReady {

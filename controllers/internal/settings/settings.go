@@ -141,5 +141,5 @@ func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder eve
 		}
 		return reconcile.Result{RequeueAfter: recheckAPIs}, loaded(apis, changed)
 	})
-	return configMaps.Wait, queue.Register(mgr, "config", controller.Options{Reconciler: reconciler, NeedLeaderElection: new(false)}, kube.Limits{Quick: 1, Slow: time.Hour, All: 1}, reload)
+	return configMaps.Wait, queue.Register(mgr, "config", controller.Options{Reconciler: reconciler, NeedLeaderElection: new(false)}, kube.Limits{MaxQuick: 1, SlowAfter: time.Hour, MaxTotal: 1}, reload)
 }

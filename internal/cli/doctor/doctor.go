@@ -71,7 +71,7 @@ func (d *Doctor) Examine(ctx context.Context, key client.ObjectKey) error {
 	} else if err != nil {
 		return err
 	}
-	status.Migrate(&routing.Status)
+	status.FillLegacyServices(&routing.Status)
 	d.printf("WorkspaceRouting %s\n", key)
 	if !d.walk(ctx, d.routingLinks(routing)) {
 		return errors.New("the routing is not being served")

@@ -39,7 +39,7 @@ type Target struct {
 
 // WorkspaceOf takes origins from statuses, which users cannot write, and still only those that carry their place's hash.
 func WorkspaceOf(routing *v1alpha1.WorkspaceRouting, shares []*v1alpha1.WorkspaceShare, cfg *config.Config, now time.Time) *Workspace {
-	status.Migrate(&routing.Status)
+	status.FillLegacyServices(&routing.Status)
 	w := &Workspace{Policy: policy.For(routing), evaluator: share.Evaluator{Routing: routing, Additions: routing.Status.PodAdditions, Config: cfg}, now: now}
 	w.addEndpoints()
 	w.shares = w.evaluator.Evaluate(shares, now)

@@ -84,7 +84,7 @@ func mergeService(live, want *corev1.Service) {
 
 func mergeIngress(live, want *networkingv1.Ingress) {
 	class := live.Spec.IngressClassName
-	rules := WithChallenges(want.Spec.Rules, live.Spec.Rules)
+	rules := WithACMEChallenges(want.Spec.Rules, live.Spec.Rules)
 	live.Spec = want.Spec
 	live.Spec.Rules = rules
 	if live.Spec.IngressClassName == nil {
@@ -93,8 +93,8 @@ func mergeIngress(live, want *networkingv1.Ingress) {
 	}
 }
 
-// WithChallenges returns our one rule with the paths that cert-manager has put in front, while it proves that the host is ours.
-func WithChallenges(ours, live []networkingv1.IngressRule) []networkingv1.IngressRule {
+// WithACMEChallenges returns our one rule with the paths that cert-manager has put in front, while it proves that the host is ours.
+func WithACMEChallenges(ours, live []networkingv1.IngressRule) []networkingv1.IngressRule {
 	var challenges []networkingv1.HTTPIngressPath
 	for _, rule := range live {
 		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {

@@ -41,14 +41,14 @@ func (r httpRoute) Host() string {
 	return string(r.Spec.Hostnames[0])
 }
 
-func (r httpRoute) Routers() (routers []string) {
+func (r httpRoute) RouterKeys() (routers []string) {
 	for _, ref := range r.Spec.ParentRefs {
-		routers = append(routers, Router(&config.Config{Platform: config.PlatformGateway, GatewayParent: r.parent(ref)}))
+		routers = append(routers, RouterKey(&config.Config{Platform: config.PlatformGateway, GatewayParent: r.parent(ref)}))
 	}
 	return routers
 }
 
-func (r httpRoute) Point(host string, backend solver.Backend) {
+func (r httpRoute) SetHostAndBackend(host string, backend solver.Backend) {
 	var timeouts *gatewayv1.HTTPRouteTimeouts
 	if len(r.Spec.Rules) > 0 {
 		timeouts = r.Spec.Rules[0].Timeouts

@@ -15,19 +15,19 @@ import (
 
 type ingress struct{ *networkingv1.Ingress }
 
-func newIngress(cfg *config.Config, target Target, annotations map[string]string) ingress {
+func newIngress(cfg *config.Config, params Params, annotations map[string]string) ingress {
 	i := ingress{&networkingv1.Ingress{}}
 	if cfg.IngressClass != "" {
 		i.Spec.IngressClassName = new(cfg.IngressClass)
 	}
-	tls := networkingv1.IngressTLS{Hosts: []string{target.Host}, SecretName: cfg.IngressTLSSecret}
+	tls := networkingv1.IngressTLS{Hosts: []string{params.Host}, SecretName: cfg.IngressTLSSecret}
 	switch cfg.TLS {
 	case config.TLSRouter:
 		if tls.SecretName == "" && Profile(cfg).OwnCertificate == router.ByEmptyEntry {
 			tls.Hosts = nil
 		}
 	case config.TLSCertManager:
-		tls.SecretName = target.Name + "-tls"
+		tls.SecretName = params.Name + "-tls"
 		key := "cert-manager.io/cluster-issuer"
 		if cfg.CertManagerIssuer.Namespaced {
 			key = "cert-manager.io/issuer"
@@ -57,19 +57,19 @@ func (i ingress) Host() string {
 	return i.Spec.Rules[0].Host
 }
 
-// Routers allows for a class that the API server has filled in.
-func (i ingress) Routers() []string {
-	return []string{Router(&config.Config{}), Router(&config.Config{IngressClass: ptr.Deref(i.Spec.IngressClassName, "")})}
+// RouterKeys allows for a class that the API server has filled in.
+func (i ingress) RouterKeys() []string {
+	return []string{RouterKey(&config.Config{}), RouterKey(&config.Config{IngressClass: ptr.Deref(i.Spec.IngressClassName, "")})}
 }
 
-func (i ingress) Point(host string, backend solver.Backend) {
+func (i ingress) SetHostAndBackend(host string, backend solver.Backend) {
 	i.Spec.DefaultBackend = nil
-	for _, key := range router.NamingTheService {
+	for _, key := range router.ServiceNameAnnotations {
 		if names, has := i.Annotations[key]; has && !slices.Contains(strings.Split(names, ","), backend.Service) {
 			i.Annotations[key] = backend.Service
 		}
 	}
-	i.Spec.Rules = kinds.WithChallenges([]networkingv1.IngressRule{{
+	i.Spec.Rules = kinds.WithACMEChallenges([]networkingv1.IngressRule{{
 		Host: host,
 		IngressRuleValue: networkingv1.IngressRuleValue{HTTP: &networkingv1.HTTPIngressRuleValue{
 			Paths: []networkingv1.HTTPIngressPath{{

@@ -17,10 +17,10 @@ type Route interface {
 	Object() solver.Object
 	// Host is the host that the object serves.
 	Host() string
-	// Routers are the values of Router under which the object may have been made.
-	Routers() []string
-	// Point sets the host and the backend, and leaves the rest as it is.
-	Point(host string, backend solver.Backend)
+	// RouterKeys are the values of RouterKey under which the object may have been made.
+	RouterKeys() []string
+	// SetHostAndBackend sets the host and the backend, and leaves the rest as it is.
+	SetHostAndBackend(host string, backend solver.Backend)
 	// Admission is what the router has written about the object as it is now.
 	Admission() Admission
 }
@@ -45,20 +45,20 @@ const (
 )
 
 // Build makes the route for a host on the configured platform.
-func Build(cfg *config.Config, target Target) Route {
+func Build(cfg *config.Config, params Params) Route {
 	var route Route
-	annotations := annotate(cfg, target)
+	annotations := annotate(cfg, params)
 	switch cfg.Platform {
 	case config.PlatformRoute:
-		route = newOpenShiftRoute(cfg, target.Backend)
+		route = newOpenShiftRoute(cfg, params.Backend)
 	case config.PlatformGateway:
 		route = newHTTPRoute(cfg)
 	default:
-		route = newIngress(cfg, target, annotations)
+		route = newIngress(cfg, params, annotations)
 	}
-	route.Object().SetName(target.Name)
+	route.Object().SetName(params.Name)
 	route.Object().SetAnnotations(annotations)
-	route.Point(target.Host, target.Backend)
+	route.SetHostAndBackend(params.Host, params.Backend)
 	return route
 }
 
@@ -74,9 +74,9 @@ func Kind(cfg *config.Config) string {
 	}
 }
 
-// Router tells apart the routers that a config can choose. An object cannot change its router without
+// RouterKey tells apart the routers that a config can choose. An object cannot change its router without
 // a gap in service, so this is part of its name.
-func Router(cfg *config.Config) string {
+func RouterKey(cfg *config.Config) string {
 	switch cfg.Platform {
 	case config.PlatformRoute:
 		return "route"

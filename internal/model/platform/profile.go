@@ -10,8 +10,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// Target is all that a route is built from, besides the config.
-type Target struct {
+// Params is all that a route is built from, besides the config.
+type Params struct {
 	Name, Host string
 	Backend    solver.Backend
 	// Via says how the router reaches the backend.
@@ -27,7 +27,7 @@ func Profile(cfg *config.Config) *router.Profile {
 }
 
 // annotate fills in a router's annotations. Later ones win.
-func annotate(cfg *config.Config, target Target) map[string]string {
+func annotate(cfg *config.Config, params Params) map[string]string {
 	profile := Profile(cfg)
 	layers := []router.Annotations{profile.Always}
 	if cfg.TLS == config.TLSRouter || cfg.TLS == config.TLSCertManager {
@@ -36,16 +36,16 @@ func annotate(cfg *config.Config, target Target) map[string]string {
 	if cfg.TLS == config.TLSCertManager {
 		layers = append(layers, profile.CertManager)
 	}
-	if target.Probed {
+	if params.Probed {
 		layers = append(layers, profile.Probed)
 	}
 	idle := min(cfg.IdleTimeout, cmp.Or(profile.MaxIdle, cfg.IdleTimeout))
 	annotations := map[string]string{}
-	for _, layer := range append(layers, target.Via.OnRoute) {
+	for _, layer := range append(layers, params.Via.OnRoute) {
 		for key, value := range layer {
 			value = strings.ReplaceAll(value, router.IdleSeconds, strconv.Itoa(int(idle.Seconds())))
 			value = strings.ReplaceAll(value, router.HTTPSPort, strconv.Itoa(cfg.HTTPSPort))
-			annotations[key] = strings.ReplaceAll(value, router.Service, target.Backend.Service)
+			annotations[key] = strings.ReplaceAll(value, router.Service, params.Backend.Service)
 		}
 	}
 	return annotations

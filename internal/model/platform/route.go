@@ -30,11 +30,11 @@ func (r openShiftRoute) Object() solver.Object { return r.Route }
 
 func (r openShiftRoute) Host() string { return r.Spec.Host }
 
-func (openShiftRoute) Routers() []string {
-	return []string{Router(&config.Config{Platform: config.PlatformRoute})}
+func (openShiftRoute) RouterKeys() []string {
+	return []string{RouterKey(&config.Config{Platform: config.PlatformRoute})}
 }
 
-func (r openShiftRoute) Point(host string, backend solver.Backend) {
+func (r openShiftRoute) SetHostAndBackend(host string, backend solver.Backend) {
 	r.Spec.Host, r.Spec.Path, r.Spec.AlternateBackends = host, "/", nil
 	r.Spec.To = routev1.RouteTargetReference{Kind: "Service", Name: backend.Service, Weight: new(int32(100))}
 	r.Spec.Port = &routev1.RoutePort{TargetPort: intstr.FromString(backend.PortName)}

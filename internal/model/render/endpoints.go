@@ -174,8 +174,8 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 }
 
 func (r *renderer) addRoute(e *Endpoint) {
-	name := routeName(r.WorkspaceID, e.Name, e.host, platform.Router(r.Config), e.Protected)
-	e.Route = platform.Build(r.Config, platform.Target{Name: name, Host: e.host, Backend: e.Backend, Via: r.via(e.speaks), Probed: e.Protected}).Object()
+	name := routeName(r.WorkspaceID, e.Name, e.host, platform.RouterKey(r.Config), e.Protected)
+	e.Route = platform.Build(r.Config, platform.Params{Name: name, Host: e.host, Backend: e.Backend, Via: r.via(e.speaks), Probed: e.Protected}).Object()
 	r.stamp(e.Route, e)
 }
 

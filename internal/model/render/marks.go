@@ -98,7 +98,7 @@ func sharesKey(a, b *corev1.Secret) bool {
 func hasOurName(object solver.Object) bool {
 	name, id, endpoint := object.GetName(), object.GetLabels()[v1alpha1.LabelWorkspaceID], object.GetAnnotations()[v1alpha1.AnnotationEndpointName]
 	if route := platform.Wrap(object); route != nil {
-		return slices.ContainsFunc(route.Routers(), func(router string) bool {
+		return slices.ContainsFunc(route.RouterKeys(), func(router string) bool {
 			return name == routeName(id, endpoint, route.Host(), router, isProtected(object))
 		})
 	}

@@ -28,7 +28,7 @@ func Merge(live, desired solver.Object) solver.Object {
 func (r *Rendering) mergeInPlace(e *Endpoint, live solver.Object) solver.Object {
 	merged := Merge(live, e.Route)
 	annotations := merged.GetAnnotations()
-	for _, key := range router.Moving {
+	for _, key := range router.AddressAnnotations {
 		if r.Config.Annotations[key] != "" || e.Annotations[key] != "" {
 			continue
 		}
@@ -45,7 +45,7 @@ func (r *Rendering) mergeInPlace(e *Endpoint, live solver.Object) solver.Object 
 // The admin's labels, annotations and TLS stay, because the new ones may be meant for another router.
 func (r *Rendering) followSpec(e *Endpoint, live solver.Object, host string) solver.Object {
 	kept := live.DeepCopyObject().(solver.Object)
-	platform.Wrap(kept).Point(host, e.Backend)
+	platform.Wrap(kept).SetHostAndBackend(host, e.Backend)
 
 	labels, annotations, allowed := writable(kept.GetLabels()), writable(kept.GetAnnotations()), map[string]string{}
 	for key, value := range e.Annotations {

@@ -42,8 +42,8 @@ func trimAttributes(status *v1alpha1.WorkspaceRoutingStatus) bool {
 	return true
 }
 
-// Brief stands in for a status that is too large to store. It keeps what must not change under a running workspace.
-func Brief(full v1alpha1.WorkspaceRoutingStatus, old *v1alpha1.WorkspaceRoutingStatus, now time.Time) v1alpha1.WorkspaceRoutingStatus {
+// WithoutEndpoints stands in for a status that is too large to store. It keeps what must not change under a running workspace.
+func WithoutEndpoints(full v1alpha1.WorkspaceRoutingStatus, old *v1alpha1.WorkspaceRoutingStatus, now time.Time) v1alpha1.WorkspaceRoutingStatus {
 	why := finding{failed, v1alpha1.ReasonStatusNotStored, "the routing is served, but its status is too large to store, so it lists no endpoints and nobody new can log in through class oidc; " +
 		"give it fewer endpoints, or shorter paths, attributes or lists of people"}
 	if full.StoppedAt != nil {

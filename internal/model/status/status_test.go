@@ -148,7 +148,7 @@ func TestMigrateGivesWhatComputeWould(t *testing.T) {
 	for i := range old.ExposedEndpoints["tools"] {
 		old.ExposedEndpoints["tools"][i].Service = nil
 	}
-	status.Migrate(old)
+	status.FillLegacyServices(old)
 	if diff := gocmp.Diff(want, *old); diff != "" {
 		t.Error(diff)
 	}
@@ -199,7 +199,7 @@ func TestTransitions(t *testing.T) {
 		{before: ready + "/RouterSilent", after: ready + "/Meltdown"},
 	} {
 		var warning string
-		if condition := status.Worsened(parse(tc.before), parse(tc.after), tc.routeWritten); condition != nil {
+		if condition := status.NewWarning(parse(tc.before), parse(tc.after), tc.routeWritten); condition != nil {
 			warning = condition.Reason
 		}
 		if held := status.HoldUntil(parse(tc.before), parse(tc.after)).After(now); warning != tc.warning || held != tc.held {

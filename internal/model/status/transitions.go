@@ -29,9 +29,9 @@ func HoldUntil(before, after *v1alpha1.WorkspaceRoutingStatus) time.Time {
 	return was.LastTransitionTime.Add(progressDelay)
 }
 
-// Worsened returns the condition to warn about, or nil. A router needs a moment to catch up
+// NewWarning returns the condition to warn about, or nil. A router needs a moment to catch up
 // with a route that we have just written, and that is no news.
-func Worsened(before, after *v1alpha1.WorkspaceRoutingStatus, routeWritten bool) *metav1.Condition {
+func NewWarning(before, after *v1alpha1.WorkspaceRoutingStatus, routeWritten bool) *metav1.Condition {
 	ready, isNew := meta.FindStatusCondition(after.Conditions, v1alpha1.ConditionReady), newReason(before, after, v1alpha1.ConditionReady) != nil
 	lostURL := before.Phase == v1alpha1.PhaseReady && before.ObservedGeneration == after.ObservedGeneration
 	switch {

@@ -8,9 +8,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 )
 
-// Migrate fills in, in place, what the first release left out of a status: it named
+// FillLegacyServices fills in, in place, what the first release left out of a status: it named
 // an endpoint's Service only in the internal URL. Reading it so spares every routing a write.
-func Migrate(status *v1alpha1.WorkspaceRoutingStatus) {
+func FillLegacyServices(status *v1alpha1.WorkspaceRoutingStatus) {
 	for _, endpoints := range status.ExposedEndpoints {
 		for i := range endpoints {
 			e := &endpoints[i]
