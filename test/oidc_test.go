@@ -111,7 +111,7 @@ func TestOIDCRefusesMisusedTokens(t *testing.T) {
 	key := must(keyutil.PrivateKeyFromFile(filepath.Join(l.keys, "1.pem")))(t)
 	signer := jose.SigningKey{Algorithm: jose.ES256, Key: jose.JSONWebKey{Key: key, KeyID: must(jose.ParseSignedCompact(grant, []jose.SignatureAlgorithm{jose.ES256}))(t).Signatures[0].Header.KeyID}}
 	signed := func(lifetime time.Duration) string {
-		return must(access.Sign(signer, access.GrantType, ide, time.Now().Add(lifetime), access.Grant{Login: access.Login{Identity: access.Identity{User: ana.Email}}, Challenge: challenge}))(t)
+		return must(access.Sign(signer, access.LegacyGrantType, ide, time.Now().Add(lifetime), access.Grant{Login: access.Login{Identity: access.Identity{User: ana.Email}}, Challenge: challenge}))(t)
 	}
 	for name, wrong := range map[string]string{
 		"altered": alter(grant), "expired": signed(-time.Minute), "for another host": param(elsewhere, access.ParamGrant),

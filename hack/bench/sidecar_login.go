@@ -71,7 +71,7 @@ func startLoginStandIn(ctx context.Context) (url string, err error) {
 	mux.HandleFunc(access.StartPath, func(w http.ResponseWriter, r *http.Request) {
 		asked, _ := access.ReadRequest(r.URL.Query())
 		who := access.Login{Identity: access.Identity{User: owner}, Browser: rand.Text()[:16], AuthTime: time.Now().Unix()}
-		grant, err := access.Sign(jose.SigningKey{Algorithm: access.GrantAlgorithm, Key: key}, access.GrantType, asked.Origin,
+		grant, err := access.Sign(jose.SigningKey{Algorithm: access.GrantAlgorithm, Key: key}, access.LegacyGrantType, asked.Origin,
 			time.Now().Add(time.Minute), access.Grant{Login: who, Challenge: asked.Challenge})
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)

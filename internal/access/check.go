@@ -12,12 +12,12 @@ type CheckResult string
 
 // The findings.
 const (
-	Answers CheckResult = "answers"
-	Down    CheckResult = "down"
-	// Untrusted is about the login service's certificate.
-	Untrusted CheckResult = "untrusted"
-	// WantsTLS, WantsNoTLS and WantsLocalhost are about the app.
-	WantsTLS       CheckResult = "wantsTLS"
-	WantsNoTLS     CheckResult = "wantsNoTLS"
-	WantsLocalhost CheckResult = "wantsLocalhost"
+	CheckOK   CheckResult = "answers"
+	CheckDown CheckResult = "down"
+	// CheckUntrusted is about the login service's certificate.
+	CheckUntrusted CheckResult = "untrusted"
+	// CheckNeedsTLS, CheckNeedsNoTLS and CheckNeedsLocalhost are about the app.
+	CheckNeedsTLS       CheckResult = "wantsTLS"
+	CheckNeedsNoTLS     CheckResult = "wantsNoTLS"
+	CheckNeedsLocalhost CheckResult = "wantsLocalhost"
 )

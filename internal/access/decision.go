@@ -63,8 +63,8 @@ func (p Policy) With(who Identity, d *Decision) Policy {
 		hash := HostHashAt(origin)
 		e, known := endpoints[hash]
 		// An endpoint that only decisions tell of closes with the last of them.
-		if !known || e.Closes != 0 && (opening.Until == 0 || opening.Until > e.Closes) {
-			e.Closes = opening.Until
+		if !known || e.ClosesAt != 0 && (opening.Until == 0 || opening.Until > e.ClosesAt) {
+			e.ClosesAt = opening.Until
 		}
 		if endpoints[hash] = e.with(who, opening); p.lacksOrigin(origin, opening.App) {
 			p.Origins = append(slices.Clip(p.Origins), origin)

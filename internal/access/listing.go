@@ -32,11 +32,11 @@ type ListedWorkspace struct {
 	Owner     string `json:"owner"`
 	Role      Role   `json:"role"`
 	Phase     string `json:"phase"`
-	// Why says in plain words why it is not Ready, and Detail in the controller's.
-	Why      string           `json:"why,omitempty"`
-	Detail   string           `json:"detail,omitempty"`
-	StartURL string           `json:"startUrl,omitempty"`
-	Entries  []ListedEndpoint `json:"endpoints"`
+	// Explanation says in plain words why it is not Ready, and Detail in the controller's.
+	Explanation string           `json:"why,omitempty"`
+	Detail      string           `json:"detail,omitempty"`
+	StartURL    string           `json:"startUrl,omitempty"`
+	Endpoints   []ListedEndpoint `json:"endpoints"`
 	// People and Shares are not for guests.
 	People People        `json:"people,omitzero"`
 	Shares []ListedShare `json:"shares,omitempty"`

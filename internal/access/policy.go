@@ -51,7 +51,7 @@ func (p Policy) MarshalJSON() ([]byte, error) {
 	stored := storedPolicy{plainPolicy(p), map[string]Endpoint{}}
 	stored.Endpoints = map[string]Endpoint{}
 	for hostHash, e := range p.Endpoints {
-		if e.IsOrdinary() {
+		if e.IsListedHTTP() {
 			stored.Endpoints[hostHash] = e
 		} else {
 			stored.Further[hostHash] = e
@@ -78,12 +78,12 @@ type Endpoint struct {
 	People     People `json:"people"`
 	// Shares are apart from People, since the first sidecars would never end them.
 	Shares []Share `json:"shares,omitempty"`
-	// Closes is when a port on demand does so, in Unix seconds.
-	Closes int64 `json:"closes,omitempty"`
+	// ClosesAt is when a port on demand does so, in Unix seconds.
+	ClosesAt int64 `json:"closes,omitempty"`
 }
 
-// IsOrdinary reports whether it is an HTTP endpoint that the routing lists.
-func (e Endpoint) IsOrdinary() bool { return !e.IsTunnel() && e.Closes == 0 }
+// IsListedHTTP reports whether it is an HTTP endpoint that the routing lists.
+func (e Endpoint) IsListedHTTP() bool { return !e.IsTunnel() && e.ClosesAt == 0 }
 
 // Share lets in people, or whoever has a link, for a while.
 type Share struct {
@@ -128,11 +128,11 @@ func (p *Policy) Admits(who Identity, hostHash string) bool {
 // AdmitsUntil is the one place that decides who may open what. The end is in Unix seconds, or 0 for none.
 func (p *Policy) AdmitsUntil(who Identity, hostHash string, now time.Time) (until int64, admitted bool) {
 	endpoint, known := p.Endpoints[hostHash]
-	if !known || endpoint.Closes != 0 && endpoint.Closes <= now.Unix() {
+	if !known || endpoint.ClosesAt != 0 && endpoint.ClosesAt <= now.Unix() {
 		return 0, false
 	}
 	if p.People.Include(who) || endpoint.People.Include(who) {
-		return endpoint.Closes, true
+		return endpoint.ClosesAt, true
 	}
 	for _, share := range endpoint.Shares {
 		if share.Until > max(until, now.Unix()) && share.includes(who) {
@@ -162,7 +162,7 @@ func (e Endpoint) covers(earlier Endpoint, now time.Time) bool {
 		})
 	}
 	// Another port means that the old one is no longer meant to be open.
-	return e.Port == earlier.Port && e.Closes >= earlier.Closes && e.People.cover(earlier.People) && !slices.ContainsFunc(earlier.Shares, isTakenBack)
+	return e.Port == earlier.Port && e.ClosesAt >= earlier.ClosesAt && e.People.cover(earlier.People) && !slices.ContainsFunc(earlier.Shares, isTakenBack)
 }
 
 func (p People) cover(earlier People) bool {

@@ -63,18 +63,18 @@ func (r Request) Callback(name, answer string) string {
 	return r.Origin + CallbackPath + "?" + query.Encode()
 }
 
-// Path returns text that can follow an origin without changing its host, or else "/".
-func Path(text string) string {
+// SafePath returns text that can follow an origin without changing its host, or else "/".
+func SafePath(text string) string {
 	if _, err := url.ParseRequestURI(text); err != nil || !strings.HasPrefix(text, "/") {
 		return "/"
 	}
 	return text
 }
 
-// shortPath is Path for one that travels to the login service.
+// shortPath is SafePath for one that travels to the login service.
 func shortPath(text string) string {
 	if len(url.QueryEscape(text)) > maxReturn {
 		return "/"
 	}
-	return Path(text)
+	return SafePath(text)
 }

@@ -20,7 +20,7 @@ func sharedPolicy() Policy {
 			"web": {App: App{Port: 2}, People: named("guest"), Shares: []Share{
 				{People: named("bo", "guest"), Until: 100}, {People: People{Groups: []string{"reviewers"}}, Until: 200}, {Link: "digest", Until: 150},
 			}},
-			"port": {App: App{Port: 3, Localhost: true}, Closes: 300, Shares: []Share{{People: named("bo"), Until: 100}}},
+			"port": {App: App{Port: 3, Localhost: true}, ClosesAt: 300, Shares: []Share{{People: named("bo"), Until: 100}}},
 			"ssh":  {App: App{Port: 4, Protocol: ProtocolTCP}},
 		},
 	}
@@ -82,7 +82,7 @@ func TestCoversWithShares(t *testing.T) {
 		{"gone after its end", "web", func(e *Endpoint) { e.Shares = e.Shares[1:] }, 100, true},
 		{"fewer people", "web", func(e *Endpoint) { e.Shares[0].People = named("guest") }, 0, false},
 		{"another link", "web", func(e *Endpoint) { e.Shares[2].Link = "other" }, 0, false},
-		{"a port that closes sooner", "port", func(e *Endpoint) { e.Closes-- }, 0, false},
+		{"a port that closes sooner", "port", func(e *Endpoint) { e.ClosesAt-- }, 0, false},
 	} {
 		earlier, p := sharedPolicy(), sharedPolicy()
 		e := p.Endpoints[tc.at]

@@ -17,7 +17,7 @@ const GrantAlgorithm = jose.ES256
 
 // The typ headers of what the login service issues. A grant holds a Grant, a sign-out a SignOut, and a token a Token.
 const (
-	GrantType = "workspace-grant+jwt"
+	LegacyGrantType = "workspace-grant+jwt"
 	// AgedGrantType is for a word of the provider that may be old. The first sidecars, which would count from now, refuse it.
 	AgedGrantType = "workspace-aged-grant+jwt"
 	SignOutType   = "workspace-sign-out+jwt"

@@ -79,10 +79,10 @@ func printWorkspace(t table, w access.ListedWorkspace) {
 		title += ", and is shared with you by " + cmp.Or(w.Owner, "its owner")
 	}
 	t.row("", title)
-	if w.Why != "" {
-		t.row("  ", w.Why+" "+cmp.Or(w.Detail, w.StartURL))
+	if w.Explanation != "" {
+		t.row("  ", w.Explanation+" "+cmp.Or(w.Detail, w.StartURL))
 	}
-	for _, e := range w.Entries {
+	for _, e := range w.Endpoints {
 		where := cmp.Or(e.URL, "(no address)")
 		if e.Tunnel && e.URL != "" {
 			where = access.ConnectCommand(e)
@@ -96,7 +96,7 @@ func printWorkspace(t table, w access.ListedWorkspace) {
 		return
 	}
 	people := []string{w.Owner + " (owner)", w.People.Names()}
-	for _, e := range w.Entries {
+	for _, e := range w.Endpoints {
 		if names := e.People.Names(); names != "" {
 			people = append(people, names+" ("+e.Label()+")")
 		}

@@ -125,7 +125,7 @@ func TestTheLargestGrantFitsARoutersBuffer(t *testing.T) {
 	who := sessionFor(access.Identity{User: strings.Repeat("c", 60), Groups: groups}, nil, time.Now())
 	g := grantFor(&who, w, request, strings.Repeat("i", idLength))
 	g.Decision = decisionFor(who.Identity, w, request.Origin, time.Now())
-	token, err := access.Sign(newKeyring(t).signer(), access.GrantType, request.Origin, time.Now(), g)
+	token, err := access.Sign(newKeyring(t).signer(), access.LegacyGrantType, request.Origin, time.Now(), g)
 	check(t, err)
 	// nginx takes 4 KiB for all of an answer's headers.
 	if size := len(request.Callback(access.ParamGrant, token)); size > 3600 || g.Decision.Apps[request.Origin].Port != 60127 || len(g.Groups) != 1 {

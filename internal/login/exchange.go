@@ -42,7 +42,7 @@ func (s *server) serveToken(w http.ResponseWriter, r *http.Request, c cookies) {
 	}
 	failure := s.programs.failure(err, x.event.user != "")
 	s.record.tokenRefused(x.event, failure, err)
-	web.WriteFailure(w, failure)
+	web.WriteError(w, failure)
 }
 
 func (x *exchange) answer() (access.TokenResponse, error) {

@@ -134,7 +134,7 @@ func TestRequestsForAToken(t *testing.T) {
 		{asForm, redeem(codeType, time.Minute, "right"), 200, `"user":"ana@example.com"`},
 		{asForm, redeem(codeType, time.Minute, "wrong"), 400, "invalid_grant"},
 		{asForm, redeem(codeType, -time.Second, "right"), 400, "invalid_grant"},
-		{asForm, redeem(access.GrantType, time.Minute, "right"), 400, "invalid_grant"},
+		{asForm, redeem(access.LegacyGrantType, time.Minute, "right"), 400, "invalid_grant"},
 	} {
 		g.logged.Reset()
 		w := g.postToken(tc.contentType, tc.body)

@@ -148,7 +148,7 @@ func (f *flow) grant(who *session, w *directory.Workspace, prompt access.Prompt)
 	if f.workspaces.IsCurrent() {
 		g.Decision = decisionFor(who.Identity, w, f.asked.Origin, now)
 	}
-	tokenType := access.GrantType
+	tokenType := access.LegacyGrantType
 	if f.asked.MaxAge > 0 {
 		tokenType = access.AgedGrantType
 	}

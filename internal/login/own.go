@@ -38,7 +38,7 @@ func (s *server) logInFor(w http.ResponseWriter, r *http.Request, c cookies, pat
 	if len(path) > maxOwnReturn {
 		path = "/"
 	}
-	f := &flow{server: s, cookies: c, w: w, r: r, asked: access.Request{Origin: s.origin, Return: access.Path(path)}}
+	f := &flow{server: s, cookies: c, w: w, r: r, asked: access.Request{Origin: s.origin, Return: access.SafePath(path)}}
 	f.end(f.askProvider(otherAccount))
 }
 

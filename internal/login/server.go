@@ -80,7 +80,7 @@ func (s *server) handler(home portal.Directory) http.Handler {
 	own := forms.Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Sidecars may fetch the keys under any name.
-		if answered := web.AnswerHealthCheck(w, r) || r.URL.Path != access.KeysPath && pages.CatchAll(w, r); !answered {
+		if answered := web.ServeHealthCheck(w, r) || r.URL.Path != access.KeysPath && pages.CatchAll(w, r); !answered {
 			own.ServeHTTP(w, r)
 		}
 	})

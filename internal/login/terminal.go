@@ -102,7 +102,7 @@ func pageAskForTerminal(user string, t terminal, address string) web.Page {
 		Actions: []web.Action{{Label: "Log in", URL: address, Post: true}, {Label: "Switch account", URL: startURL(access.Request{Return: address}, access.PromptSwitch)}},
 	}
 	if t.port != 0 {
-		page.FormsLeadTo = t.loopback()
+		page.FormRedirectOrigin = t.loopback()
 	}
 	return page
 }

@@ -54,16 +54,16 @@ func TestReachingAndCheckingRealApps(t *testing.T) {
 		status                int
 		finding               access.CheckResult
 	}{
-		{"plain", "127.0.0.1:0", "", anyHost, access.App{}, 200, access.Answers},
-		{"on IPv6 only", onIPv6(), "", anyHost, access.App{}, 200, access.Answers},
-		{"TLS", "127.0.0.1:0", protocolHTTPS, anyHost, access.App{Protocol: protocolHTTPS}, 200, access.Answers},
-		{"TLS, not declared", "127.0.0.1:0", protocolHTTPS, anyHost, access.App{}, 400, access.WantsTLS},
-		{"TLS, wrongly declared", "127.0.0.1:0", "", anyHost, access.App{Protocol: protocolHTTPS}, 502, access.WantsNoTLS},
-		{"h2c", onIPv6(), protocolH2C, anyHost, access.App{Protocol: protocolH2C}, 200, access.Answers},
-		{"local", "127.0.0.1:0", "", localOnly, access.App{Localhost: true}, 200, access.Answers},
-		{"local, not declared", "127.0.0.1:0", "", localOnly, access.App{}, 403, access.WantsLocalhost},
-		{"with a login of its own", "127.0.0.1:0", "", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }, access.App{}, 403, access.Answers},
-		{"broken", "127.0.0.1:0", "", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, access.App{}, 502, access.Down},
+		{"plain", "127.0.0.1:0", "", anyHost, access.App{}, 200, access.CheckOK},
+		{"on IPv6 only", onIPv6(), "", anyHost, access.App{}, 200, access.CheckOK},
+		{"TLS", "127.0.0.1:0", protocolHTTPS, anyHost, access.App{Protocol: protocolHTTPS}, 200, access.CheckOK},
+		{"TLS, not declared", "127.0.0.1:0", protocolHTTPS, anyHost, access.App{}, 400, access.CheckNeedsTLS},
+		{"TLS, wrongly declared", "127.0.0.1:0", "", anyHost, access.App{Protocol: protocolHTTPS}, 502, access.CheckNeedsNoTLS},
+		{"h2c", onIPv6(), protocolH2C, anyHost, access.App{Protocol: protocolH2C}, 200, access.CheckOK},
+		{"local", "127.0.0.1:0", "", localOnly, access.App{Localhost: true}, 200, access.CheckOK},
+		{"local, not declared", "127.0.0.1:0", "", localOnly, access.App{}, 403, access.CheckNeedsLocalhost},
+		{"with a login of its own", "127.0.0.1:0", "", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }, access.App{}, 403, access.CheckOK},
+		{"broken", "127.0.0.1:0", "", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, access.App{}, 502, access.CheckDown},
 	} {
 		p, at := start(t, newApps().RoundTrip), ide
 		at.app = tc.app
@@ -75,7 +75,7 @@ func TestReachingAndCheckingRealApps(t *testing.T) {
 		var found access.Check
 		w = try(t, serveOwnPaths, p.state.Load(), newRequest("GET", access.CheckPath), &visit{target: at})
 		check(t, json.Unmarshal(w.Body.Bytes(), &found))
-		equal(t, tc.name, found, access.Check{Login: access.Answers, App: tc.finding})
+		equal(t, tc.name, found, access.Check{Login: access.CheckOK, App: tc.finding})
 	}
 }
 

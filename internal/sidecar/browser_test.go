@@ -109,7 +109,7 @@ func (b *browser) get(address string, headers ...string) (*httptest.ResponseReco
 				b.get(call.URL, "Sec-Fetch-Mode", "no-cors", "Sec-Fetch-Site", "same-site")
 			}
 		}
-		if task.Name == web.TaskArrive {
+		if task.Name == web.TaskFinishLogin {
 			headers = append([]string{"Sec-Fetch-Site", "same-origin"}, headers...)
 		}
 		next := cmp.Or(w.Header().Get("Location"), task.Next)

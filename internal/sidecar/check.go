@@ -30,11 +30,11 @@ func (s *state) checkLogin(ctx context.Context) access.CheckResult {
 	defer cancel()
 	_, err := s.fetchKeys(ctx)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return access.Untrusted
+		return access.CheckUntrusted
 	} else if err != nil {
-		return access.Down
+		return access.CheckDown
 	}
-	return access.Answers
+	return access.CheckOK
 }
 
 // checkApp looks for a setting with which the app answers better. It asks only for the path that anyone may.
@@ -47,25 +47,25 @@ func (s *state) checkApp(ctx context.Context, t target) access.CheckResult {
 		defer cancel()
 		return s.probe(ctx, app, host, healthPath)
 	}
-	host, other, finding := strings.TrimPrefix(t.origin, "https://"), access.App{Port: t.app.Port, Protocol: protocolHTTPS}, access.WantsTLS
+	host, other, finding := strings.TrimPrefix(t.origin, "https://"), access.App{Port: t.app.Port, Protocol: protocolHTTPS}, access.CheckNeedsTLS
 	if t.app.Localhost {
 		host = localHost(t.app)
 	}
 	if t.app.Protocol == protocolHTTPS {
-		other.Protocol, finding = "", access.WantsNoTLS
+		other.Protocol, finding = "", access.CheckNeedsNoTLS
 	}
 	refuses := func(status int) bool {
 		return status == http.StatusBadRequest || status == http.StatusForbidden || status == http.StatusMisdirectedRequest
 	}
 	switch got := status(t.app, host); {
 	case got != http.StatusBadGateway && !refuses(got):
-		return access.Answers
+		return access.CheckOK
 	case refuses(got) && !t.app.Localhost && !refuses(status(t.app, localHost(t.app))):
-		return access.WantsLocalhost
-	case (got == http.StatusBadGateway || finding == access.WantsTLS) && status(other, host) != http.StatusBadGateway:
+		return access.CheckNeedsLocalhost
+	case (got == http.StatusBadGateway || finding == access.CheckNeedsTLS) && status(other, host) != http.StatusBadGateway:
 		return finding
 	case got == http.StatusBadGateway:
-		return access.Down
+		return access.CheckDown
 	}
-	return access.Answers
+	return access.CheckOK
 }

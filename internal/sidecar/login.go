@@ -43,7 +43,7 @@ func (s *state) beginAttempt(w http.ResponseWriter, r *http.Request, origin, ret
 }
 
 func (s *state) startLogin(w http.ResponseWriter, r *http.Request, origin string) {
-	asked, err := s.beginAttempt(w, r, origin, access.Path(r.URL.RequestURI()))
+	asked, err := s.beginAttempt(w, r, origin, access.SafePath(r.URL.RequestURI()))
 	if err != nil {
 		s.fail(w, r, "start a login", origin+"/", err)
 		return
@@ -61,7 +61,7 @@ func (s *state) startLogin(w http.ResponseWriter, r *http.Request, origin string
 // followLink leaves a link's secret to the login service, which knows of a new one before we do, and keeps the record.
 func (s *state) followLink(w http.ResponseWriter, r *http.Request, t target) {
 	query := r.URL.Query()
-	returnTo := access.Path(query.Get(access.ParamReturn))
+	returnTo := access.SafePath(query.Get(access.ParamReturn))
 	// Someone with access of their own keeps their name.
 	if who, loggedIn := s.session(r, t.origin); loggedIn && who.Link == "" && s.Admits(who.Identity, t.hostHash) {
 		web.Redirect(w, t.origin+returnTo)
@@ -93,10 +93,10 @@ func (s *state) finishLogin(w http.ResponseWriter, r *http.Request, t target) {
 	challenge := query.Get(access.ParamChallenge)
 	a, _, err := access.Verify[attempt](attempts.Get(r, challenge), s.key, attemptType, t.origin)
 	if err != nil {
-		s.goOnWithout(w, r, t, access.Path(query.Get(access.ParamReturn)))
+		s.goOnWithout(w, r, t, access.SafePath(query.Get(access.ParamReturn)))
 		return
 	}
-	address := t.origin + access.Path(a.ReturnTo)
+	address := t.origin + access.SafePath(a.ReturnTo)
 
 	var who session
 	switch {
@@ -110,7 +110,7 @@ func (s *state) finishLogin(w http.ResponseWriter, r *http.Request, t target) {
 		return
 	}
 	if errors.Is(err, errStale) {
-		s.goOnWithout(w, r, t, access.Path(a.ReturnTo))
+		s.goOnWithout(w, r, t, access.SafePath(a.ReturnTo))
 		return
 	} else if err != nil {
 		s.fail(w, r, "fetch the login service's keys", address, err)
@@ -130,7 +130,7 @@ func (s *state) redeemGrant(r *http.Request, origin, challenge string) (*state, 
 	if err != nil {
 		return s, session{}, err
 	}
-	grant, _, err := access.Verify[access.Grant](r.URL.Query().Get(access.ParamGrant), keys, access.AgedGrantType, origin, access.GrantType)
+	grant, _, err := access.Verify[access.Grant](r.URL.Query().Get(access.ParamGrant), keys, access.AgedGrantType, origin, access.LegacyGrantType)
 	if err != nil || grant.Challenge != challenge {
 		return s, session{}, errStale
 	}

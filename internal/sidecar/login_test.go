@@ -58,7 +58,7 @@ func TestLogin(t *testing.T) {
 	} {
 		withBrowser(t, ana, func(b *browser) {
 			l := login{
-				path: "/deep?a=b", audience: ideOrigin, tokenType: access.GrantType, grant: access.Grant{Login: access.Login{Identity: ana}},
+				path: "/deep?a=b", audience: ideOrigin, tokenType: access.LegacyGrantType, grant: access.Grant{Login: access.Login{Identity: ana}},
 				signer: published, lifetime: time.Minute, keysStatus: 200,
 			}
 			tc.change(&l)
@@ -80,7 +80,7 @@ func TestAStaleLoginLeadsOn(t *testing.T) {
 	withBrowser(t, ana, func(b *browser) {
 		asked := b.begin(ideOrigin + "/deep?a=b")
 		time.Sleep(access.AttemptLifetime + time.Second)
-		callback := asked.Callback(access.ParamGrant, sign(b.t, published, access.GrantType, ideOrigin, time.Minute, b.grant(asked)))
+		callback := asked.Callback(access.ParamGrant, sign(b.t, published, access.LegacyGrantType, ideOrigin, time.Minute, b.grant(asked)))
 		page, _ := b.get(callback, pageLoad...)
 		equal(t, "a link", strings.Contains(page.Body.String(), `href="`+ideOrigin+`/deep?a=b"`), true)
 		equal(t, "with no session", b.status(ideOrigin), 401)

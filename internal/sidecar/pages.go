@@ -51,7 +51,7 @@ var pageNotPublic = web.Page{
 
 func pageNoPolicy(r *http.Request) web.Page {
 	return web.Page{
-		Status: http.StatusServiceUnavailable, Title: "This workspace is closed for now", Actions: tryAgain("https://" + r.Host + access.Path(r.URL.RequestURI())),
+		Status: http.StatusServiceUnavailable, Title: "This workspace is closed for now", Actions: tryAgain("https://" + r.Host + access.SafePath(r.URL.RequestURI())),
 		Text: "The list of people who may open it cannot be read. The log of its container " + access.Container + " has the cause.",
 	}
 }
@@ -59,12 +59,12 @@ func pageNoPolicy(r *http.Request) web.Page {
 func pageLeave(returnTo, login, inFrame string) web.Page {
 	return web.Page{
 		Status: http.StatusUnauthorized, Title: "Logging you in", Text: "This workspace needs to know who you are.",
-		Actions: []web.Action{{Label: "Continue", URL: login}}, Task: &web.Task{Name: web.TaskLeave, Next: login, InFrame: inFrame, Page: returnTo},
+		Actions: []web.Action{{Label: "Continue", URL: login}}, Task: &web.Task{Name: web.TaskStartLogin, Next: login, InFrame: inFrame, Page: returnTo},
 	}
 }
 
 func pageArrive(origin, returnTo string, others []string) web.Page {
-	task := &web.Task{Name: web.TaskArrive, Next: origin + returnTo, Page: returnTo}
+	task := &web.Task{Name: web.TaskFinishLogin, Next: origin + returnTo, Page: returnTo}
 	for _, other := range others {
 		task.Calls = append(task.Calls, web.Call{URL: joinURL(other, origin)})
 	}
@@ -140,14 +140,14 @@ func (s *state) pageStaleSignOut() web.Page {
 // pageNoApp goes on by itself, unless that would send a form again.
 func pageNoApp(r *http.Request, t target, cause error) web.Page {
 	page := web.Page{
-		Status: http.StatusBadGateway, Title: "The app does not answer", Actions: tryAgain(t.origin + access.Path(r.URL.RequestURI())),
+		Status: http.StatusBadGateway, Title: "The app does not answer", Actions: tryAgain(t.origin + access.SafePath(r.URL.RequestURI())),
 		Text: fmt.Sprintf("Something listens on port %d, but gave no answer. If it speaks TLS or gRPC, set the endpoint's attribute appProtocol.", t.app.Port),
 	}
 	if failed, ok := errors.AsType[*net.OpError](cause); ok && failed.Op == "dial" {
 		page.Text = fmt.Sprintf("Nothing listens on port %d. The app may still be starting.", t.app.Port)
 	}
 	if web.IsNavigation(r) {
-		page.Text, page.Task = page.Text+" This page goes on by itself when the app is up.", &web.Task{Name: web.TaskAwait}
+		page.Text, page.Task = page.Text+" This page goes on by itself when the app is up.", &web.Task{Name: web.TaskWaitForApp}
 	}
 	return page
 }

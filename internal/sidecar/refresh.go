@@ -22,7 +22,7 @@ func refresh(s *state, w http.ResponseWriter, r *http.Request, v *visit) bool {
 	doubted := v.Browser != "" && v.Since < s.started.UnixMilli()
 	if due := doubted || time.Until(v.expiry) < lifetime/2; due && web.Cookie(r, renewingCookie) == "" {
 		web.SetCookie(w, renewingCookie, "1", min(lifetime/8, 5*time.Minute))
-		if s.checkLogin(r.Context()) == access.Answers {
+		if s.checkLogin(r.Context()) == access.CheckOK {
 			if doubted {
 				web.SetCookie(w, access.SessionCookie, "", 0)
 			}

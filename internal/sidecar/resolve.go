@@ -32,7 +32,7 @@ func resolve(s *state, w http.ResponseWriter, r *http.Request, v *visit) bool {
 func (s *state) targetAt(origin string) target {
 	hostHash := access.HostHashAt(origin)
 	endpoint, known := s.Endpoints[hostHash]
-	return target{origin: origin, hostHash: hostHash, app: endpoint.App, healthPath: endpoint.HealthPath, mayProbe: known && endpoint.IsOrdinary()}
+	return target{origin: origin, hostHash: hostHash, app: endpoint.App, healthPath: endpoint.HealthPath, mayProbe: known && endpoint.IsListedHTTP()}
 }
 
 // ownPaths are the sidecar's and never the app's.

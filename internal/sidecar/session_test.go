@@ -147,7 +147,7 @@ func TestSigningOut(t *testing.T) {
 		{"a token", byToken(access.SignOutType, ideOrigin, "first"), 204, true},
 		{"another browser's token", byToken(access.SignOutType, ideOrigin, "third"), 204, false},
 		{"another host's token", byToken(access.SignOutType, otherOrigin, "first"), 403, false},
-		{"another kind of token", byToken(access.GrantType, ideOrigin, "first"), 403, false},
+		{"another kind of token", byToken(access.LegacyGrantType, ideOrigin, "first"), 403, false},
 	} {
 		withBrowser(t, ana, func(b *browser) {
 			elsewhere := newBrowser(b.t, b.p, "second", ana)

@@ -38,7 +38,7 @@ func TestAShareEndsToTheSecond(t *testing.T) {
 		{"a link", previewOrigin, linkHolder, func(b *browser, end int64) { b.amend(sharingPreview(access.Share{Link: linkHolder.Link, Until: end})) }},
 		{"a port", newOrigin, ana, func(b *browser, end int64) {
 			b.amend(func(p *access.Policy) {
-				p.Endpoints["abcdefghijklm"] = access.Endpoint{App: access.App{Port: 5173}, Closes: end}
+				p.Endpoints["abcdefghijklm"] = access.Endpoint{App: access.App{Port: 5173}, ClosesAt: end}
 			})
 		}},
 		{"a guest whose policy never comes", previewOrigin, reviewer, func(b *browser, end int64) { decide(b, previewOrigin, end) }},

@@ -67,7 +67,7 @@ func New(ctx context.Context, directory string, log *slog.Logger) (*Sidecar, err
 }
 
 func (p *Sidecar) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if web.AnswerHealthCheck(w, r) {
+	if web.ServeHealthCheck(w, r) {
 		return
 	}
 	s := p.state.Load()

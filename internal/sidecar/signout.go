@@ -23,7 +23,7 @@ func (s *state) signOut(w http.ResponseWriter, r *http.Request, t target) {
 			s.endSessions(who.Browser)
 		}
 		web.SetCookie(w, access.SessionCookie, "", 0)
-		if s.checkLogin(r.Context()) != access.Answers {
+		if s.checkLogin(r.Context()) != access.CheckOK {
 			s.show(w, r, s.pageSignedOut())
 			return
 		}

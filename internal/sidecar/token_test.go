@@ -59,7 +59,7 @@ func TestWhichTokensGetIn(t *testing.T) {
 		{"decided for another workspace", decided("team/other", 0), nil, 403, "not shared with you"},
 		{"expired", signedAs(t, published, access.TokenType, ideOrigin, -time.Second, anas), nil, 401, "has expired"},
 		{"for another host", tokenOf(t, ana, previewOrigin), nil, 401, "for another host"},
-		{"a grant", signedAs(t, published, access.GrantType, ideOrigin, time.Minute, anas), nil, 401, "not a token for an endpoint"},
+		{"a grant", signedAs(t, published, access.LegacyGrantType, ideOrigin, time.Minute, anas), nil, 401, "not a token for an endpoint"},
 		{"by another key", signedAs(t, newSigningKey(), access.TokenType, ideOrigin, time.Minute, anas), nil, 401, "not from the login service"},
 		{"by the session key", strings.TrimPrefix(sessionCookie(t, key, access.TokenType, ideOrigin, time.Hour, ana), access.SessionCookie+"="), nil, 401, "not from the login service"},
 		{"after Bearer", "Bearer " + tokenOf(t, ana, ideOrigin), nil, 401, "no word before it"},

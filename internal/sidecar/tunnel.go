@@ -30,7 +30,7 @@ func checkTunnel(s *state, w http.ResponseWriter, r *http.Request, v *visit) boo
 		return true
 	case r.Header.Get("Origin") != "":
 		s.show(w, r, pageOnlyTunnels(http.StatusForbidden, v.origin))
-	case !tunnel.IsAskedFor(r):
+	case !tunnel.IsHandshake(r):
 		s.show(w, r, pageOnlyTunnels(http.StatusBadRequest, v.origin))
 	default:
 		return true
@@ -55,6 +55,6 @@ func (p *Sidecar) serveTunnel(w http.ResponseWriter, r *http.Request, v *visit) 
 	}
 	log.Info("Tunnel opened")
 	opened := time.Now()
-	err = t.Carry(r.Context(), app.(*net.TCPConn))
+	err = t.Relay(r.Context(), app.(*net.TCPConn))
 	log.Info("Tunnel closed", "after", time.Since(opened).Round(time.Millisecond), "in", t.Received.Load(), "out", t.Sent.Load(), "err", err)
 }

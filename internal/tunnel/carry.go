@@ -40,8 +40,8 @@ type carrier struct {
 	wasReset bool
 }
 
-// Carry copies both ways until the tunnel or ctx ends, and closes the tunnel. The caller then closes the stream.
-func (t *Tunnel) Carry(ctx context.Context, near Stream) error {
+// Relay copies both ways until the tunnel or ctx ends, and closes the tunnel. The caller then closes the stream.
+func (t *Tunnel) Relay(ctx context.Context, near Stream) error {
 	defer t.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -69,7 +69,7 @@ func (c *carrier) setLinger(seconds int) {
 	}
 }
 
-// closeAfterHalves closes once both directions are done, or the near end is reset. The far end's answer ends Carry.
+// closeAfterHalves closes once both directions are done, or the near end is reset. The far end's answer ends Relay.
 func (c *carrier) closeAfterHalves(ctx context.Context) {
 	var failed error
 	// What a program has sent before it stopped reading still has to arrive.

@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	for end := time.Now().Add(generous); code == 0; time.Sleep(10 * time.Millisecond) {
 		var stacks strings.Builder
 		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 2)
-		if !strings.Contains(stacks.String(), "(*Tunnel).Carry") {
+		if !strings.Contains(stacks.String(), "(*Tunnel).Relay") {
 			break
 		} else if time.Now().After(end) {
 			fmt.Println("goroutines are left:", stacks.String())
@@ -47,7 +47,7 @@ func open(t *testing.T) (client, server *Tunnel) {
 	t.Helper()
 	accepted := make(chan *Tunnel, 1)
 	s := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !IsAskedFor(r) {
+		if !IsHandshake(r) {
 			http.Error(w, "not a tunnel", http.StatusBadRequest)
 		} else if tunnel, err := Accept(w, r); err == nil {
 			accepted <- tunnel
@@ -90,7 +90,7 @@ func attach(t *testing.T, tunnel *Tunnel) *end {
 	var ctx context.Context
 	ctx, e.cancel = context.WithCancelCause(t.Context())
 	go func() {
-		err := tunnel.Carry(ctx, e.near)
+		err := tunnel.Relay(ctx, e.near)
 		_ = e.near.Close()
 		e.carried <- err
 	}()
@@ -145,10 +145,10 @@ func endsWith(t *testing.T, carried <-chan error, want string) {
 	select {
 	case err := <-carried:
 		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("Carry returned %v, want %q", err, want)
+			t.Errorf("Relay returned %v, want %q", err, want)
 		}
 	case <-time.After(generous):
-		t.Fatal("Carry has not returned")
+		t.Fatal("Relay has not returned")
 	}
 }
 
@@ -172,6 +172,6 @@ func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
 
 func carry(t *testing.T, tunnel *Tunnel, in io.Reader, out io.Writer) <-chan error {
 	carried := make(chan error, 1)
-	go func() { carried <- tunnel.Carry(t.Context(), stream{in, out}) }()
+	go func() { carried <- tunnel.Relay(t.Context(), stream{in, out}) }()
 	return carried
 }

@@ -36,8 +36,8 @@ type Tunnel struct {
 	socket *websocket.Conn
 }
 
-// IsAskedFor reports whether a request opens a tunnel.
-func IsAskedFor(r *http.Request) bool {
+// IsHandshake reports whether a request opens a tunnel.
+func IsHandshake(r *http.Request) bool {
 	return websocket.IsWebSocketUpgrade(r) && slices.Contains(websocket.Subprotocols(r), Subprotocol)
 }
 

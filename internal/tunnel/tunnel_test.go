@@ -48,7 +48,7 @@ func TestIsAskedFor(t *testing.T) {
 		{"", Subprotocol, false},
 	} {
 		r := &http.Request{Header: http.Header{"Connection": {"Upgrade"}, "Upgrade": {c.upgrade}, "Sec-Websocket-Protocol": {c.protocols}}}
-		if got := IsAskedFor(r); got != c.want {
+		if got := IsHandshake(r); got != c.want {
 			t.Errorf("%+v: got %t", c, got)
 		}
 	}

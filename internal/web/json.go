@@ -16,8 +16,8 @@ func WriteJSON[T any](w http.ResponseWriter, status int, answer T) {
 	_ = json.NewEncoder(w).Encode(answer)
 }
 
-// WriteFailure refuses a program.
-func WriteFailure(w http.ResponseWriter, failure *access.ErrorResponse) {
+// WriteError refuses a program.
+func WriteError(w http.ResponseWriter, failure *access.ErrorResponse) {
 	switch failure.Status {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")

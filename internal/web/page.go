@@ -39,29 +39,29 @@ type Page struct {
 	Title, Text string
 	// Detail is the small print, for whoever has to mend something.
 	Detail string
-	// Mood is only for a page whose other fields suggest the wrong one.
-	Mood Mood
+	// Icon is only for a page whose other fields suggest the wrong one.
+	Icon Icon
 	// The first action is the likeliest.
 	Actions []Action
 	// Task is what the page's script does.
 	Task *Task
 	// Copy is text to take elsewhere, such as a command.
 	Copy string
-	// FormsLeadTo is another origin to which the answer to a form may redirect.
-	FormsLeadTo string
+	// FormRedirectOrigin is another origin to which the answer to a form may redirect.
+	FormRedirectOrigin string
 	// Body replaces the card that the other fields fill, and Style goes with it.
 	Body  template.HTML
 	Style string
 }
 
-// Mood is a page's colour and sign.
-type Mood string
+// Icon is a page's colour and sign.
+type Icon string
 
 // The moods that a page can ask for.
 const (
-	// MoodIdle means that nothing happens until a person acts.
-	MoodIdle Mood = "idle"
-	MoodStop Mood = "stop"
+	// IconIdle means that nothing happens until a person acts.
+	IconIdle  Icon = "idle"
+	IconError Icon = "stop"
 )
 
 // Action is a link, or a button that posts to its URL.
@@ -91,14 +91,14 @@ type Call struct {
 
 // The tasks.
 const (
-	// TaskLeave keeps the fragment, which a provider's form would lose.
-	TaskLeave = "leave"
-	// TaskArrive makes its calls and goes on, with that fragment.
-	TaskArrive = "arrive"
-	// TaskAwait loads the page again once the app answers.
-	TaskAwait = "await"
-	// TaskWait asks Page for a Progress until a workspace answers, and goes there.
-	TaskWait = "wait"
+	// TaskStartLogin keeps the fragment, which a provider's form would lose.
+	TaskStartLogin = "leave"
+	// TaskFinishLogin makes its calls and goes on, with that fragment.
+	TaskFinishLogin = "arrive"
+	// TaskWaitForApp loads the page again once the app answers.
+	TaskWaitForApp = "await"
+	// TaskWaitForWorkspace asks Page for a Progress until a workspace answers, and goes there.
+	TaskWaitForWorkspace = "wait"
 	// TaskSignOut posts each call's token.
 	TaskSignOut = "signOut"
 )
@@ -129,9 +129,9 @@ func (s Site) Write(w http.ResponseWriter, r *http.Request, p Page) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", fmt.Sprintf(rules, strings.TrimSpace("'self' "+p.FormsLeadTo), hashSource(style+p.Style), scriptSource, cmp.Or(s.FramedBy, "'none'")))
+	w.Header().Set("Content-Security-Policy", fmt.Sprintf(rules, strings.TrimSpace("'self' "+p.FormRedirectOrigin), hashSource(style+p.Style), scriptSource, cmp.Or(s.FramedBy, "'none'")))
 	w.WriteHeader(p.Status)
-	p.Mood = cmp.Or(p.Mood, p.suggestedMood())
+	p.Icon = cmp.Or(p.Icon, p.defaultIcon())
 	_ = layout().Execute(w, view{p, s.SupportURL, template.CSS(style + p.Style), template.JS(script)})
 }
 
@@ -142,7 +142,7 @@ type view struct {
 	Script     template.JS
 }
 
-func (p Page) suggestedMood() Mood {
+func (p Page) defaultIcon() Icon {
 	switch {
 	case p.Task != nil && p.Task.Name != TaskSignOut:
 		return "busy"
@@ -151,7 +151,7 @@ func (p Page) suggestedMood() Mood {
 	case p.Status < http.StatusBadRequest:
 		return "fine"
 	}
-	return MoodStop
+	return IconError
 }
 
 // Redirect sends the browser on, and keeps the answer out of caches.

@@ -154,7 +154,7 @@ func TestTokensAreRenewed(t *testing.T) {
 		c := &Client{LoginURL: someLogin, subject: func() (string, error) { return "secret", nil }}
 		c.http = &http.Client{Transport: inProcess(func(w http.ResponseWriter, _ *http.Request) {
 			if calls++; failure != nil {
-				web.WriteFailure(w, failure)
+				web.WriteError(w, failure)
 			} else {
 				web.WriteJSON(w, http.StatusOK, access.TokenResponse{AccessToken: fmt.Sprint("token", calls), ExpiresIn: 600})
 			}

@@ -77,7 +77,7 @@ func (e *Endpoint) Pipe(ctx context.Context, in io.Reader, out io.Writer) error 
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	return t.Carry(ctx, pipes{in, out, fail})
+	return t.Relay(ctx, pipes{in, out, fail})
 }
 
 // Serve brings the endpoint to a local port until ctx ends. What goes wrong with one connection goes to report.
@@ -115,7 +115,7 @@ func (e *Endpoint) serveTunnels(ctx context.Context, listener net.Listener, repo
 			defer connection.Close()
 			t, err := e.Dial(ctx)
 			if err == nil {
-				err = t.Carry(ctx, &screened{TCPConn: connection.(*net.TCPConn), report: report})
+				err = t.Relay(ctx, &screened{TCPConn: connection.(*net.TCPConn), report: report})
 			}
 			if err != nil && ctx.Err() == nil {
 				report(err)

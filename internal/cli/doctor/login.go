@@ -89,19 +89,19 @@ func (e *endpoint) checkLoginProxy(ctx context.Context) error {
 
 func explain(check access.Check) error {
 	switch {
-	case check.Login == access.Untrusted:
+	case check.Login == access.CheckUntrusted:
 		return brokenf("ask your admin to put the login service's CA into oidc.ca_bundle", "the login proxy does not trust the login service's certificate")
-	case check.Login != access.Answers:
+	case check.Login != access.CheckOK:
 		return brokenf("ask your admin to run doctor with no name, and to check that workspaces can reach oidc.keys_url", "the login proxy gets no answer from the login service")
-	case check.App == access.WantsLocalhost:
+	case check.App == access.CheckNeedsLocalhost:
 		return brokenf("give the endpoint the attribute appHost: localhost", "the app refuses its public Host")
-	case check.App == access.WantsTLS:
+	case check.App == access.CheckNeedsTLS:
 		return brokenf("give the endpoint the attribute appProtocol: https", "the app speaks TLS")
-	case check.App == access.WantsNoTLS:
+	case check.App == access.CheckNeedsNoTLS:
 		return brokenf("remove the endpoint's attribute appProtocol", "the app does not speak TLS")
 	case check.App == "":
 		return unknown("asks for a token, and the proxy reaches the login service; doctor could not look past the login")
-	case check.App != access.Answers:
+	case check.App != access.CheckOK:
 		return brokenf("check that the app listens on its targetPort, on loopback or on all addresses, and speaks its appProtocol", "the login proxy answers, but the app behind it does not")
 	}
 	return unknown("asks for a login, and the proxy reaches the login service and the app; doctor could not look past the login")

@@ -54,7 +54,7 @@ func TestView(t *testing.T) {
 			return "nothing"
 		}
 		words := []string{string(view.Role), view.Phase, view.People.Names(), view.Detail, view.StartURL}
-		for _, e := range view.Entries {
+		for _, e := range view.Endpoints {
 			words = append(words, e.Name, e.People.Names())
 			if e.URL != "" {
 				words = append(words, "URL")

@@ -43,16 +43,16 @@ func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, mayKnow
 		if w.IsStopped() {
 			entry.URL = ""
 		}
-		view.Entries = append(view.Entries, entry)
+		view.Endpoints = append(view.Endpoints, entry)
 	}
-	if view.Phase, view.Why = phaseOf(routing); w.IsStopped() && len(view.Entries) > 0 {
-		view.StartURL = w.StartURL(view.Entries[0].Name)
+	if view.Phase, view.Explanation = phaseOf(routing); w.IsStopped() && len(view.Endpoints) > 0 {
+		view.StartURL = w.StartURL(view.Endpoints[0].Name)
 	}
 	if isGuest {
-		return view, len(view.Entries) > 0
+		return view, len(view.Endpoints) > 0
 	}
 	view.People = access.People(routing.Spec.Access.People)
-	if view.Why != "" {
+	if view.Explanation != "" {
 		view.Detail = routing.Status.Message
 	}
 	for _, v := range w.shares {

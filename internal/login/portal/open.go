@@ -38,12 +38,12 @@ func (v visit) placeFor(w *directory.Workspace, view access.ListedWorkspace, wan
 	switch {
 	case wanted.origin != "":
 		place = w.TargetAt(access.HostHashAt(wanted.origin))
-	case wanted.target == "" && len(view.Entries) > 0:
-		at := slices.IndexFunc(view.Entries, func(e access.ListedEndpoint) bool { return e.Main })
+	case wanted.target == "" && len(view.Endpoints) > 0:
+		at := slices.IndexFunc(view.Endpoints, func(e access.ListedEndpoint) bool { return e.Main })
 		if at < 0 {
-			at = max(0, slices.IndexFunc(view.Entries, func(e access.ListedEndpoint) bool { return !e.Tunnel }))
+			at = max(0, slices.IndexFunc(view.Endpoints, func(e access.ListedEndpoint) bool { return !e.Tunnel }))
 		}
-		place = w.TargetNamed(view.Entries[at].Name)
+		place = w.TargetNamed(view.Endpoints[at].Name)
 	}
 	if place == nil || !w.Admits(v.who, place.Hash) {
 		return nil
@@ -65,7 +65,7 @@ func destination(w *directory.Workspace, place *directory.Target, wanted wish) (
 		u.RawQuery = strings.Trim(u.RawQuery+"&"+wanted.query, "&")
 		return u.String(), origin
 	}
-	return origin + access.Path(wanted.path), origin
+	return origin + access.SafePath(wanted.path), origin
 }
 
 func (v visit) open() error {

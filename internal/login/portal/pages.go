@@ -90,7 +90,7 @@ func (c content) Durations(do string) (choices []choice) {
 // Targets are what a form can share. The editor is the last thing to share by mistake, so it is not the first choice.
 func (c content) Targets(do string) (choices []choice) {
 	var main []choice
-	for _, e := range c.Workspace.Entries {
+	for _, e := range c.Workspace.Endpoints {
 		if !e.Protected || e.Tunnel && do == doLink {
 			continue
 		}
@@ -130,7 +130,7 @@ func (v visit) showError(err error) {
 	case failure == nil:
 	case v.isPoll() && failure.Status >= http.StatusInternalServerError:
 		// The page that waits outlasts our trouble.
-		web.WriteFailure(v.w, failure)
+		web.WriteError(v.w, failure)
 	case failure == errUnknown:
 		v.show(web.Page{
 			Status: failure.Status, Title: "There is nothing here for you",
@@ -153,7 +153,7 @@ func sentence(text string) string {
 func pageStopped(view access.ListedWorkspace, startURL string) web.Page {
 	page := web.Page{
 		Status: http.StatusServiceUnavailable, Title: view.Name + " is stopped", Actions: []web.Action{ActionHome},
-		Text: "This page goes on by itself when the workspace is running again.", Task: &web.Task{Name: web.TaskWait}, Mood: web.MoodIdle,
+		Text: "This page goes on by itself when the workspace is running again.", Task: &web.Task{Name: web.TaskWaitForWorkspace}, Icon: web.IconIdle,
 	}
 	if startURL != "" {
 		page.Actions = []web.Action{{Label: "Start it", URL: startURL, NewTab: true}, ActionHome}
@@ -165,7 +165,7 @@ func pageStopped(view access.ListedWorkspace, startURL string) web.Page {
 func pageStarting(view access.ListedWorkspace, place *directory.Target, address string) web.Page {
 	page := web.Page{
 		Status: http.StatusServiceUnavailable, Title: view.Name + " is starting", Actions: []web.Action{ActionHome},
-		Text: "This page goes on by itself as soon as it answers.", Task: &web.Task{Name: web.TaskWait, Next: address},
+		Text: "This page goes on by itself as soon as it answers.", Task: &web.Task{Name: web.TaskWaitForWorkspace, Next: address},
 	}
 	if place.OnDemand {
 		page.Title = "Opening port " + place.Name
@@ -175,8 +175,8 @@ func pageStarting(view access.ListedWorkspace, place *directory.Target, address 
 	case address != "":
 		page.Actions = []web.Action{{Label: "Try it now", URL: address}, ActionHome}
 	case place.Problem != "" || !place.OnDemand && view.Phase == string(v1alpha1.PhaseFailed):
-		page.Title, page.Mood = place.Label()+" of "+view.Name+" has no address", web.MoodStop
-		if page.Text = cmp.Or(view.Why, "The cluster has refused it."); view.Role != access.RoleGuest {
+		page.Title, page.Icon = place.Label()+" of "+view.Name+" has no address", web.IconError
+		if page.Text = cmp.Or(view.Explanation, "The cluster has refused it."); view.Role != access.RoleGuest {
 			page.Detail = sentence(cmp.Or(place.Problem, view.Detail))
 		}
 	}

@@ -97,7 +97,7 @@ func (p *Portal) Register(mux *http.ServeMux) {
 				failure = v.failure(serve(v))
 			}
 			if failure != nil {
-				web.WriteFailure(w, failure)
+				web.WriteError(w, failure)
 			}
 		})
 	}

@@ -184,7 +184,7 @@ func Apply(p *access.Policy, routing *v1alpha1.WorkspaceRouting, verdicts []Eval
 			continue
 		}
 		if v.Spec.Port != 0 {
-			e.App, e.Closes = access.App{Port: v.Spec.Port, Localhost: true}, max(e.Closes, v.Until.Unix())
+			e.App, e.ClosesAt = access.App{Port: v.Spec.Port, Localhost: true}, max(e.ClosesAt, v.Until.Unix())
 		}
 		if !NamesNobody(&v.Spec) {
 			e.Shares = append(e.Shares, access.Share{People: People(&v.Spec), Link: strings.ToLower(v.Spec.LinkDigest), Until: v.Until.Unix()})

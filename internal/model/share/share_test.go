@@ -157,7 +157,7 @@ func TestApply(t *testing.T) {
 	want := map[string]access.Endpoint{
 		web: {App: access.App{Port: 8080}, Shares: []access.Share{{People: access.People{Users: []string{"bo"}}, Until: end}, {Link: digest, Until: end}}},
 		port: {
-			App: access.App{Port: 5173, Localhost: true}, Closes: end,
+			App: access.App{Port: 5173, Localhost: true}, ClosesAt: end,
 			Shares: []access.Share{{People: access.People{Groups: []string{"team"}}, Until: made.Add(time.Hour).Unix()}},
 		},
 	}
