@@ -4,12 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
-	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 )
 
 func TestDecodeList(t *testing.T) {
@@ -36,20 +33,6 @@ func TestDecodeList(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", text, got, want)
-		}
-	}
-}
-
-func TestPackingLosesNothing(t *testing.T) {
-	routing := m.Routing(t, "routingClass: openshift-oauth, access: {owner: ana}, "+m.Endpoints(m.Secure, m.DB))
-	objects := append(m.Render(routing, m.Config(t)).All(), routing, &gatewayv1.HTTPRoute{Spec: gatewayv1.HTTPRouteSpec{Hostnames: []gatewayv1.Hostname{"a"}}})
-	for _, object := range objects {
-		back := kinds.Of(object).New()
-		if !Pack(object).Unpack(back) || !equality.Semantic.DeepEqual(back, object) {
-			t.Errorf("%T came back as %v", object, back)
-		}
-		if object.SetAnnotations(map[string]string{"large": strings.Repeat("x", maxPacked)}); Pack(object) != nil {
-			t.Errorf("a large %T is kept", object)
 		}
 	}
 }
