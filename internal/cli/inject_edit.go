@@ -75,9 +75,9 @@ func (o *injectOptions) solve(routing *manifest.Routing, cfg *config.Config) (*s
 
 func asksForInjection(r *manifest.Resource) bool {
 	if r.Pod != nil {
-		return inject.IsAskedFor(r.Pod.Labels)
+		return inject.IsRequested(r.Pod.Labels)
 	}
-	return r.IsAccount && inject.IsAskedFor(r.Labels)
+	return r.IsAccount && inject.IsRequested(r.Labels)
 }
 
 // routingsOf returns the routings that select a pod, or that use a ServiceAccount.
@@ -130,7 +130,7 @@ func (in *injection) whyNotInjected(r *manifest.Resource, object *unstructured.U
 	switch {
 	case r.Pod != nil:
 		field := strings.Join(slices.Concat(r.Pod.Path, []string{"metadata", "labels"}), ".")
-		if inject.IsAskedFor(r.Labels) {
+		if inject.IsRequested(r.Labels) {
 			return fmt.Sprintf("the label %s is on the %s and not on its pods; put it in %s", label, r.Kind, field)
 		}
 		if len(routings) > 0 {
@@ -139,7 +139,7 @@ func (in *injection) whyNotInjected(r *manifest.Resource, object *unstructured.U
 	case len(routings) > 0:
 		return fmt.Sprintf("WorkspaceRouting %s uses it, but it lacks the label %s; put that in metadata.labels", routings[0].Name, label)
 	default:
-		if labels, _, _ := unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "labels"); inject.IsAskedFor(labels) {
+		if labels, _, _ := unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "labels"); inject.IsRequested(labels) {
 			return fmt.Sprintf("its template has the label, but inject does not know kind %s of %s", r.Kind, object.GetAPIVersion())
 		}
 	}

@@ -13,10 +13,10 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// keepAccounts holds the annotations of labelled ServiceAccounts to what their routings need. A move changes those with no new pod.
-func (i *injector) keepAccounts(ctx context.Context) {
+// syncAccounts keeps the annotations of labelled ServiceAccounts current, because a routing's host can change without a new pod.
+func (i *injector) syncAccounts(ctx context.Context) {
 	accounts := kube.NewStore(kube.Source{Kind: kinds.ServiceAccount, Label: inject.Label}, func(client.Object, error) struct{} { return struct{}{} }, nil)
-	add := i.work(ctx, "annotate", func(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
+	enqueue := i.startWorker(ctx, "annotate", func(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
 		if accounts.Get(key) == nil {
 			return 0, nil
 		}
@@ -24,7 +24,7 @@ func (i *injector) keepAccounts(ctx context.Context) {
 	})
 	accounts.OnChange(func(_, current *kube.Entry[struct{}]) {
 		if current != nil {
-			add(current.Key)
+			enqueue(current.Key)
 		}
 	})
 	i.routings.OnChange(func(old, current *entry) {
@@ -33,7 +33,7 @@ func (i *injector) keepAccounts(ctx context.Context) {
 		}
 		for _, e := range []*entry{old, current} {
 			if e != nil && e.Value.account != "" {
-				add(client.ObjectKey{Namespace: e.Key.Namespace, Name: e.Value.account})
+				enqueue(client.ObjectKey{Namespace: e.Key.Namespace, Name: e.Value.account})
 			}
 		}
 	})
@@ -42,13 +42,14 @@ func (i *injector) keepAccounts(ctx context.Context) {
 
 func (i *injector) annotate(ctx context.Context, key client.ObjectKey) error {
 	var account corev1.ServiceAccount
-	if err := i.client.Get(ctx, key, &account); err != nil || !inject.IsAskedFor(account.Labels) {
+	if err := i.client.Get(ctx, key, &account); err != nil || !inject.IsRequested(account.Labels) {
 		return err
 	}
-	patch, annotations := client.MergeFromWithOptions(account.DeepCopy(), client.MergeFromWithOptimisticLock{}), inject.Annotate(key.Name, account.Annotations, i.routings.ofAccount(key))
+	annotations := inject.Annotate(key.Name, account.Annotations, i.routings.forAccount(key))
 	if maps.Equal(annotations, account.Annotations) {
 		return nil
 	}
+	patch := client.MergeFromWithOptions(account.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	account.Annotations = annotations
 	return i.client.Patch(ctx, &account, patch)
 }

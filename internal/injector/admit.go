@@ -18,27 +18,27 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// routingWait is for a routing that is applied just after its pod. The API server gives us 10 s.
+// routingWait is how long a pod waits for a routing that is applied just after it. The API server's webhook timeout is 10 s.
 const routingWait = 5 * time.Second
 
-// admit writes nothing, so a dry run needs no care.
+// admit handles an admission request. It has no side effects, so a dry run needs no special handling.
 func (i *injector) admit(ctx context.Context, request admission.Request) admission.Response {
 	var pod metav1.PartialObjectMetadata
 	if err := json.Unmarshal(request.Object.Raw, &pod); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	// The webhook's configuration says so too, but anyone may have edited that.
+	// The MutatingWebhookConfiguration has the same filters, but someone may have edited it.
 	isNewPod := request.Operation == admissionv1.Create && request.Kind.Kind == kinds.Pod.Kind && request.SubResource == ""
-	if !isNewPod || !inject.IsAskedFor(pod.Labels) || request.Namespace == i.Namespace {
+	if !isNewPod || !inject.IsRequested(pod.Labels) || request.Namespace == i.Namespace {
 		return admission.Allowed("")
 	}
 
 	var response admission.Response
 	var err error
 	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, routingWait, true, func(context.Context) (bool, error) {
-		var mayChange bool
-		response, mayChange, err = i.merge(ctx, request, pod.Labels)
-		return !mayChange, nil
+		var retry bool
+		response, retry, err = i.merge(ctx, request, pod.Labels)
+		return !retry, nil
 	})
 	if err != nil {
 		ctrllog.FromContext(ctx).Info("Refused a pod", "cause", err.Error())
@@ -47,23 +47,23 @@ func (i *injector) admit(ctx context.Context, request admission.Request) admissi
 	return response
 }
 
-// merge also says whether an error may pass by itself.
-func (i *injector) merge(ctx context.Context, request admission.Request, labels map[string]string) (_ admission.Response, mayChange bool, _ error) {
-	// One pod at a time, so that a namespace with large routings cannot fill our memory.
-	i.turns.LockKey(request.Namespace)
-	defer func() { _ = i.turns.UnlockKey(request.Namespace) }()
-	// An old spec may lack the sidecar that the new one needs.
+// merge renamespaceLocks the patch for a pod. With an error, retry reports whether the cause may be temporary.
+func (i *injector) merge(ctx context.Context, request admission.Request, labels map[string]string) (_ admission.Response, retry bool, _ error) {
+	// Each namespace has one pod merged at a time, so that a namespace with large routings cannot exhaust memory.
+	i.namespaceLocks.LockKey(request.Namespace)
+	defer func() { _ = i.namespaceLocks.UnlockKey(request.Namespace) }()
+	// A stale cache could hold an old spec that has no sidecar, when the current spec needs one.
 	if !i.routings.Connection().Up || ctx.Err() != nil {
-		return admission.Response{}, true, errors.New("the injector has lost sight of the WorkspaceRoutings; its log has the cause")
+		return admission.Response{}, true, errors.New("the injector cannot watch the WorkspaceRoutings; its log has the cause")
 	}
-	routings, err := i.routings.ofPod(ctx, request.Namespace, labels)
+	routings, err := i.routings.forPod(ctx, request.Namespace, labels)
 	if err != nil || len(routings) == 0 {
 		return admission.Response{}, err == nil, cmp.Or(err, inject.NoRouting(request.Namespace, labels))
 	}
 	sources := make([]inject.Source, len(routings))
 	for n, routing := range routings {
 		if sources[n], err = inject.ForNewPod(i.Solvers, routing, i.config.Load()); err != nil {
-			return admission.Response{}, errors.Is(err, inject.ErrUnanswered), err
+			return admission.Response{}, errors.Is(err, inject.ErrNotReady), err
 		}
 	}
 	result, err := inject.Merge(request.Object.Raw, sources)

@@ -11,11 +11,11 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// backdating is what the library allows for clocks that differ.
+// backdating is how far client-go sets a new certificate's NotBefore into the past, to allow for clock skew.
 const backdating = time.Hour
 
-// certificate is self-signed. A successor is made at half its life and takes over at three quarters,
-// by when every API server has long trusted both. All replicas go by that clock, and need not agree on anything else.
+// certificate is a self-signed serving certificate. Its successor is created at half of its lifetime and served from three quarters,
+// when every API server has long trusted both. The schedule depends only on the time, so replicas need no coordination.
 type certificate struct {
 	tls.Certificate
 	// file is the chain and the key, as PEM.
@@ -31,16 +31,14 @@ func newCertificate(host string, lifetime time.Duration) (certificate, error) {
 	return certificate{pair, slices.Concat(chain, key)}, err
 }
 
-// spent is the share of its life that is over.
-func (c certificate) spent(now time.Time) float64 {
-	made := c.Leaf.NotBefore.Add(backdating)
-	return now.Sub(made).Seconds() / c.Leaf.NotAfter.Sub(made).Seconds()
+func (c certificate) lifetime() time.Duration {
+	return c.Leaf.NotAfter.Sub(c.Leaf.NotBefore) - backdating
 }
 
-// certificates has the oldest first.
+// certificates is sorted with the oldest first.
 type certificates []certificate
 
-// usable leaves out what has expired, is for another host, or cannot be read.
+// usable parses the Secret's data, and skips certificates that have expired, are for another host or are malformed.
 func usable(files map[string][]byte, host string, now time.Time) (found certificates) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if pair, err := tls.X509KeyPair(files[name], files[name]); err == nil && pair.Leaf.VerifyHostname(host) == nil && now.Before(pair.Leaf.NotAfter) {
@@ -52,23 +50,22 @@ func usable(files map[string][]byte, host string, now time.Time) (found certific
 }
 
 func (all certificates) needSuccessor(now time.Time) bool {
-	return len(all) == 0 || all[len(all)-1].spent(now) >= 0.5
+	return len(all) == 0 || all[len(all)-1].Leaf.NotAfter.Sub(now) <= all[len(all)-1].lifetime()/2
 }
 
-// toServe returns the oldest that is less than three quarters spent, or else the newest. There has to be one.
+// toServe returns the oldest certificate with over a quarter of its lifetime left, or else the newest. The list must not be empty.
 func (all certificates) toServe(now time.Time) *tls.Certificate {
 	for i := range len(all) - 1 {
-		if all[i].spent(now) < 0.75 {
+		if all[i].Leaf.NotAfter.Sub(now) > all[i].lifetime()/4 {
 			return &all[i].Certificate
 		}
 	}
 	return &all[len(all)-1].Certificate
 }
 
-// again is when to look again: often enough that no step is late by more than a fortieth of a life.
-func (all certificates) again() time.Duration {
-	leaf := all[0].Leaf
-	return min(time.Minute, max(leaf.NotAfter.Sub(leaf.NotBefore.Add(backdating))/40, 100*time.Millisecond))
+// checkInterval is short enough that no step of the rotation is late by more than a fortieth of the lifetime.
+func (all certificates) checkInterval() time.Duration {
+	return min(time.Minute, max(all[0].lifetime()/40, 100*time.Millisecond))
 }
 
 func (all certificates) files() map[string][]byte {
@@ -79,7 +76,7 @@ func (all certificates) files() map[string][]byte {
 	return files
 }
 
-// bundle has the CA of each.
+// bundle returns the CAs of all certificates as PEM, for the webhook's caBundle.
 func (all certificates) bundle() (bundle []byte) {
 	for _, c := range all {
 		chain := c.Certificate.Certificate

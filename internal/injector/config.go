@@ -12,10 +12,10 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// followConfig keeps the last good config in force, as the controller does. The apps domain and the router are read once a minute.
-func (i *injector) followConfig(ctx context.Context) {
-	var inForce clusterconfig.Loaded
-	add := i.work(ctx, "load", func(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
+// watchConfig keeps the last valid config, as the controller does. It also reloads each minute, for the apps domain and the router.
+func (i *injector) watchConfig(ctx context.Context) {
+	var current clusterconfig.Loaded
+	enqueue := i.startWorker(ctx, "load", func(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
 		apis, err := i.client.Discover(ctx)
 		if err != nil {
 			return 0, err
@@ -24,14 +24,14 @@ func (i *injector) followConfig(ctx context.Context) {
 		if err != nil {
 			return 0, err
 		}
-		if inForce.Config == nil || !loaded.SameAs(inForce) {
-			inForce = loaded
+		if current.Config == nil || !loaded.SameAs(current) {
+			current = loaded
 			i.config.Store(loaded.Config)
 			logr.FromContextOrDiscard(ctx).Info("A new config is in force", "suffix", loaded.Config.Suffix)
 		}
 		return time.Minute, nil
 	})
-	load := func() { add(client.ObjectKey{Namespace: i.Namespace, Name: clusterconfig.Name}) }
+	load := func() { enqueue(client.ObjectKey{Namespace: i.Namespace, Name: clusterconfig.Name}) }
 	kube.NewNotifier(kube.Source{Kind: kinds.ConfigMap, Namespace: i.Namespace, Name: clusterconfig.Name}, load).Start(ctx, i.client)
 	load()
 }

@@ -15,38 +15,38 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
-// maxRoutings bounds the work for one pod.
+// maxRoutings is how many routings may select one pod, which bounds the work for that pod.
 const maxRoutings = 16
 
-// routings finds routings by their pods and by their ServiceAccounts.
+// routings is the cache of routings, indexed by pod label and by ServiceAccount.
 type routings struct {
-	*kube.Store[kept]
+	*kube.Store[cachedRouting]
 	client *kube.Client
 }
 
-type kept struct {
-	// selector is pairs of key and value, sorted by key. A map for each routing would double the cache.
+type cachedRouting struct {
+	// selector has the podSelector's keys and values, sorted by key. A map for each routing would double the cache's size.
 	selector [][2]string
-	// account is empty unless the status has annotations for it.
+	// account is empty unless the status has annotations for a ServiceAccount.
 	account     string
 	annotations map[string]string
 	packed      kube.Packed
 }
 
-type entry = kube.Entry[kept]
+type entry = kube.Entry[cachedRouting]
 
 func newRoutings(c *kube.Client) routings {
-	keep := func(routing *v1alpha1.WorkspaceRouting, err error) kept {
+	summarize := func(routing *v1alpha1.WorkspaceRouting, err error) cachedRouting {
 		source := inject.FromStatus(routing)
-		k := kept{account: source.Account, annotations: source.Additions.ServiceAccountAnnotations}
+		cached := cachedRouting{account: source.Account, annotations: source.Additions.ServiceAccountAnnotations}
 		for _, key := range slices.Sorted(maps.Keys(routing.Spec.PodSelector)) {
-			k.selector = append(k.selector, [2]string{key, routing.Spec.PodSelector[key]})
+			cached.selector = append(cached.selector, [2]string{key, routing.Spec.PodSelector[key]})
 		}
-		// One that does not decode is read live, and so refuses its pod with the cause.
+		// A routing that failed to decode is not packed. It is read live later, so that its pod is refused with the decoding error.
 		if err == nil {
-			k.packed = kube.Pack(routing)
+			cached.packed = kube.Pack(routing)
 		}
-		return k
+		return cached
 	}
 	index := func(e *entry) (keys []string) {
 		if len(e.Value.selector) > 0 && !e.Deleting {
@@ -57,14 +57,14 @@ func newRoutings(c *kube.Client) routings {
 		}
 		return keys
 	}
-	return routings{kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, keep, index), c}
+	return routings{kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, summarize, index), c}
 }
 
 func labelKey(namespace, key, value string) string { return namespace + " " + key + "=" + value }
 
 func accountKey(namespace, account string) string { return namespace + "/" + account }
 
-func (r routings) ofPod(ctx context.Context, namespace string, labels map[string]string) ([]*v1alpha1.WorkspaceRouting, error) {
+func (r routings) forPod(ctx context.Context, namespace string, labels map[string]string) ([]*v1alpha1.WorkspaceRouting, error) {
 	lacks := func(pair [2]string) bool {
 		value, has := labels[pair[0]]
 		return !has || value != pair[1]
@@ -76,18 +76,8 @@ func (r routings) ofPod(ctx context.Context, namespace string, labels map[string
 	if len(found) > maxRoutings {
 		return nil, fmt.Errorf("%d WorkspaceRoutings select the pod, and at most %d may", len(found), maxRoutings)
 	}
-	return r.load(ctx, found)
-}
-
-func (r routings) ofAccount(key client.ObjectKey) (sources []inject.Source) {
-	for _, e := range r.Find(accountKey(key.Namespace, key.Name)) {
-		sources = append(sources, inject.Source{Account: key.Name, Additions: v1alpha1.PodAdditions{ServiceAccountAnnotations: e.Value.annotations}})
-	}
-	return sources
-}
-
-func (r routings) load(ctx context.Context, entries []*entry) (loaded []*v1alpha1.WorkspaceRouting, _ error) {
-	for _, e := range entries {
+	var loaded []*v1alpha1.WorkspaceRouting
+	for _, e := range found {
 		routing := &v1alpha1.WorkspaceRouting{}
 		if err := r.client.Load(ctx, e.Key, e.Value.packed, routing); client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("cannot read WorkspaceRouting %s: %w", e.Key.Name, err)
@@ -97,4 +87,11 @@ func (r routings) load(ctx context.Context, entries []*entry) (loaded []*v1alpha
 		}
 	}
 	return loaded, nil
+}
+
+func (r routings) forAccount(key client.ObjectKey) (sources []inject.Source) {
+	for _, e := range r.Find(accountKey(key.Namespace, key.Name)) {
+		sources = append(sources, inject.Source{Account: key.Name, Additions: v1alpha1.PodAdditions{ServiceAccountAnnotations: e.Value.annotations}})
+	}
+	return sources
 }

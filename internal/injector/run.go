@@ -1,5 +1,5 @@
-// Package injector is the webhook that gives labelled pods what their routings have for them.
-// It runs apart from the controller and asks it nothing, so the controller's health never blocks a pod.
+// Package injector is the webhook that adds the sidecar, volumes and URL variables of routings to labelled pods.
+// It runs as a separate process and never calls the controller, so a controller outage cannot block a pod.
 package injector
 
 import (
@@ -24,18 +24,18 @@ import (
 )
 
 const (
-	// Name is that of the webhook's configuration, and of the Secret with its certificates.
+	// Name is the name of the MutatingWebhookConfiguration, and of the Secret with the webhook's certificates.
 	Name = "workspace-routing-injector"
 
 	minCertificateLifetime = 10 * time.Second
-	// drainTime lets the API server learn that a replica is going, before it does.
+	// drainTime is how long a terminating replica keeps serving, so that the API server has time to stop calling it.
 	drainTime = 5 * time.Second
 )
 
 // Options are the flags of the injector command.
 type Options struct {
 	Solvers render.Solvers
-	// Namespace holds the controller's ConfigMap and our Secret.
+	// Namespace holds the controller's ConfigMap and the Secret with the certificates.
 	Namespace                  string
 	Listen, HealthProbeAddress string
 	CertificateLifetime        time.Duration
@@ -43,15 +43,15 @@ type Options struct {
 
 type injector struct {
 	Options
-	client   *kube.Client
-	routings routings
-	turns    keymutex.KeyMutex
-	// These are nil until they have been loaded.
+	client         *kube.Client
+	routings       routings
+	namespaceLocks keymutex.KeyMutex
+	// config and certificate are nil until they have been loaded.
 	config      atomic.Pointer[config.Config]
 	certificate atomic.Pointer[tls.Certificate]
 }
 
-// Run serves the webhook until a few seconds after stop has ended. It waits for the cluster, the config and its certificate.
+// Run serves the webhook once the routings, the config and the certificate are loaded, until shortly after stop is cancelled.
 func Run(stop context.Context, cluster *rest.Config, options Options) error {
 	if options.CertificateLifetime < minCertificateLifetime {
 		return fmt.Errorf("--certificate-lifetime is %s, and has to be at least %s", options.CertificateLifetime, minCertificateLifetime)
@@ -72,19 +72,19 @@ func Run(stop context.Context, cluster *rest.Config, options Options) error {
 		return err
 	}
 
-	i := &injector{Options: options, client: client, routings: newRoutings(client), turns: keymutex.NewHashed(64)}
+	i := &injector{Options: options, client: client, routings: newRoutings(client), namespaceLocks: keymutex.NewHashed(64)}
 	i.routings.Start(ctx, client)
-	i.followConfig(ctx)
-	i.keepCertificate(ctx)
+	i.watchConfig(ctx)
+	i.syncCertificate(ctx)
 	err = wait.PollUntilContextCancel(stop, 50*time.Millisecond, true, func(context.Context) (bool, error) {
 		return i.config.Load() != nil && i.certificate.Load() != nil, nil
 	})
 	if err != nil || i.routings.Wait(stop) != nil {
-		// Both end only with stop.
+		// Both waits fail only when stop is cancelled, which is a normal shutdown.
 		return nil
 	}
 	if i.config.Load().OpenShift {
-		i.keepAccounts(ctx)
+		i.syncAccounts(ctx)
 	}
 	started()
 	logr.FromContextOrDiscard(ctx).Info("Started")
@@ -98,7 +98,7 @@ func (i *injector) serve(ctx, stop context.Context, listener net.Listener) error
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return i.certificate.Load(), nil }},
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if stop.Err() != nil {
-				// Closing an idle connection could cross a request on its way.
+				// Ask the client to close the connection. If the server closed an idle one, it could race with a new request.
 				w.Header().Set("Connection", "close")
 			}
 			webhook.ServeHTTP(w, r)

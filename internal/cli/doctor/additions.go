@@ -21,7 +21,7 @@ const maxLacking = 4
 
 func (e *endpoint) checkAdditions(ctx context.Context) (string, error) {
 	isInjected := func(pod corev1.Pod) bool {
-		return inject.IsAskedFor(pod.Labels) || pod.Annotations[inject.Annotation] != ""
+		return inject.IsRequested(pod.Labels) || pod.Annotations[inject.Annotation] != ""
 	}
 	if e.routing.Status.PodAdditions == nil && !slices.ContainsFunc(e.pods, isInjected) {
 		return "", nil
@@ -50,7 +50,7 @@ func (e *endpoint) checkAdditions(ctx context.Context) (string, error) {
 
 // examinePod says what a merge would change, and why the pod does not have that.
 func examinePod(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting) error {
-	labelled, injected := inject.IsAskedFor(pod.Labels), pod.Annotations[inject.Annotation] != ""
+	labelled, injected := inject.IsRequested(pod.Labels), pod.Annotations[inject.Annotation] != ""
 	why, advice := "its additions are stale", "make the pod again; without the injector, run workspace-routing inject again first"
 	switch {
 	case labelled && !injected:
@@ -65,12 +65,12 @@ func examinePod(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting) error {
 	}
 	var lacking []string
 	for _, change := range changes[:min(len(changes), maxLacking)] {
-		lacking = append(lacking, change.What)
+		lacking = append(lacking, change.Description)
 	}
 	switch what := "pod " + pod.Name + " lacks " + strings.Join(lacking, ", ") + ": " + why; {
 	case len(changes) == 0:
 		return nil
-	case changes[0].Kind == inject.Vital:
+	case changes[0].Kind == inject.Required:
 		return brokenf(advice, "%s", what)
 	default:
 		return warning(what + "\n" + indent + advice)
@@ -101,7 +101,7 @@ func changesFor(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting, isInjecte
 		return !slices.ContainsFunc(sidecars, func(sidecar corev1.Container) bool { return sidecar.Name == c.Name })
 	}))].Name
 	// For the file of URLs the injector goes by the config, and not by the status.
-	changes := slices.DeleteFunc(result.Changes, func(c inject.Change) bool { return c.In != "" && c.In != app || isInjected && c.Kind == inject.URLFile })
+	changes := slices.DeleteFunc(result.Changes, func(c inject.Change) bool { return c.Container != "" && c.Container != app || isInjected && c.Kind == inject.URLFile })
 	slices.SortStableFunc(changes, func(a, b inject.Change) int { return cmp.Compare(a.Kind, b.Kind) })
 	return changes, err
 }

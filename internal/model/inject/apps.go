@@ -1,6 +1,8 @@
 package inject
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -8,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// apps are the user's containers.
-func (m *merger) apps() (apps []*item[corev1.Container]) {
-	for _, list := range [][]item[corev1.Container]{m.containers, m.initContainers} {
+// apps returns the user's containers and init containers, which are all except the sidecars.
+func (m *merger) apps() (apps []*container) {
+	for _, list := range [][]container{m.containers, m.initContainers} {
 		for i := range list {
 			if !m.isSidecar(list[i].value.Name) {
 				apps = append(apps, &list[i])
@@ -21,57 +23,74 @@ func (m *merger) apps() (apps []*item[corev1.Container]) {
 }
 
 func (m *merger) mergeIntoApps() error {
-	size := 0
-	for _, v := range m.variables {
+	apps, size := m.apps(), 0
+	for _, v := range m.wanted.variables {
 		size += len(v.Name) + len(v.Value) + len(`{"name":"","value":""},`)
 	}
-	if apps := len(m.apps()); size*apps > maxVariableBytes {
-		return fmt.Errorf("the variables take %d bytes in each of %d containers, and may take 256 KiB in all; use fewer endpoints or shorter paths", size, apps)
+	if size*len(apps) > maxVariableBytes {
+		return fmt.Errorf("the variables take %d bytes in each of %d containers, and may take 256 KiB in all; use fewer endpoints or shorter paths", size, len(apps))
 	}
-	for _, app := range m.apps() {
-		if err := editContainer(app, func(env *[]item[corev1.EnvVar], mounts *[]item[corev1.VolumeMount]) (err error) {
-			*env = m.mergeVariables(app.value.Name, *env)
-			*mounts, err = m.mergeMounts(app.value.Name, *mounts)
-			return err
-		}); err != nil {
+	for _, app := range apps {
+		if err := m.mergeIntoApp(app); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// mergeVariables puts ours first, so that the user's can refer to them.
-func (m *merger) mergeVariables(container string, have []item[corev1.EnvVar]) (merged []item[corev1.EnvVar]) {
-	ours, theirs, had := sets.New(m.had.Variables...), sets.New[string](), map[string]string{}
-	own := slices.DeleteFunc(slices.Clone(have), func(v item[corev1.EnvVar]) bool {
-		if v.value.ValueFrom == nil && ours.Has(digestOf(v.value)) {
-			had[v.value.Name] = v.value.Value
-			return true
-		}
-		theirs.Insert(v.value.Name)
-		return false
-	})
-	for _, want := range m.variables {
-		if theirs.Has(want.Name) {
-			continue
-		}
-		m.inserted.Insert(digestOf(want))
-		if merged = append(merged, item[corev1.EnvVar]{value: want}); had[want.Name] != want.Value {
-			m.changes = append(m.changes, Change{What: "variable " + want.Name, In: container, Kind: Variable})
-		}
+func (m *merger) mergeIntoApp(app *container) (err error) {
+	var object fields
+	var env []item[corev1.EnvVar]
+	var mounts []item[corev1.VolumeMount]
+	if err := json.Unmarshal(app.raw, &object); err != nil || object == nil {
+		return errors.New("a container is not an object")
 	}
-	return append(merged, own...)
+	if err := errors.Join(get(object, "env", &env), get(object, "volumeMounts", &mounts)); err != nil {
+		return err
+	}
+	env = m.mergeVariables(app.value.Name, env)
+	mounts, err = m.mergeMounts(app.value.Name, mounts)
+	if err := errors.Join(err, setList(object, "env", env), setList(object, "volumeMounts", mounts)); err != nil {
+		return err
+	}
+	app.raw, err = json.Marshal(object)
+	return err
 }
 
-func (m *merger) mergeMounts(container string, have []item[corev1.VolumeMount]) ([]item[corev1.VolumeMount], error) {
-	have = slices.DeleteFunc(have, func(mount item[corev1.VolumeMount]) bool { return m.isDropped(mount.value.Name) })
-	for _, want := range m.mounts {
-		switch at := slices.IndexFunc(have, func(mount item[corev1.VolumeMount]) bool { return mount.value.MountPath == want.MountPath }); {
-		case at < 0:
+// mergeVariables puts the injected variables first, so that the user's can refer to them. A user's variable of the same name wins.
+func (m *merger) mergeVariables(app string, have []item[corev1.EnvVar]) (merged []item[corev1.EnvVar]) {
+	previousDigests, previousValues, userNames := sets.New(m.previous.Variables...), map[string]string{}, sets.New[string]()
+	var userVariables []item[corev1.EnvVar]
+	for _, v := range have {
+		if v.value.ValueFrom == nil && previousDigests.Has(digestOf(v.value)) {
+			previousValues[v.value.Name] = v.value.Value
+		} else {
+			userNames.Insert(v.value.Name)
+			userVariables = append(userVariables, v)
+		}
+	}
+	for _, want := range m.wanted.variables {
+		if userNames.Has(want.Name) {
+			continue
+		}
+		m.variableDigests.Insert(digestOf(want))
+		merged = append(merged, item[corev1.EnvVar]{value: want})
+		if previousValues[want.Name] != want.Value {
+			m.changes = append(m.changes, Change{Description: "variable " + want.Name, Container: app, Kind: Variable})
+		}
+	}
+	return append(merged, userVariables...)
+}
+
+func (m *merger) mergeMounts(app string, have []item[corev1.VolumeMount]) ([]item[corev1.VolumeMount], error) {
+	have = slices.DeleteFunc(have, func(mount item[corev1.VolumeMount]) bool { return m.isObsoleteVolume(mount.value.Name) })
+	for _, want := range m.wanted.mounts {
+		at := slices.IndexFunc(have, func(mount item[corev1.VolumeMount]) bool { return mount.value.MountPath == want.MountPath })
+		if at < 0 {
 			have = append(have, item[corev1.VolumeMount]{value: want})
-			m.changes = append(m.changes, Change{What: "the mount at " + want.MountPath, In: container, Kind: kindOf(want.Name)})
-		case have[at].value.Name != want.Name:
-			return have, fmt.Errorf("container %s mounts volume %s at %s, where the routing's volume %s goes; use another path", container, have[at].value.Name, want.MountPath, want.Name)
+			m.changes = append(m.changes, Change{Description: "the mount at " + want.MountPath, Container: app, Kind: kindOf(want.Name)})
+		} else if have[at].value.Name != want.Name {
+			return have, fmt.Errorf("container %s mounts volume %s at %s, where the routing's volume %s goes; use another path", app, have[at].value.Name, want.MountPath, want.Name)
 		}
 	}
 	return have, nil

@@ -9,9 +9,7 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
-// A cluster may be newer than our types. So a pod stays as the JSON that it came as, except for what we put in or take out.
-
-// fields is a JSON object.
+// fields is a JSON object whose values have not been decoded.
 type fields map[string]json.RawMessage
 
 func get[T any](f fields, name string, into *T) error {
@@ -21,17 +19,23 @@ func get[T any](f fields, name string, into *T) error {
 	return kjson.UnmarshalCaseSensitivePreserveInts(f[name], into)
 }
 
-// setList leaves out an empty list, unless the user has written one.
-func setList[T any](f fields, name string, list []T) (err error) {
-	if len(list) > 0 {
-		f[name], err = json.Marshal(list)
-	} else if string(f[name]) != "[]" {
-		delete(f, name)
-	}
+func set[T any](f fields, name string, value T) (err error) {
+	f[name], err = json.Marshal(value)
 	return err
 }
 
-// item is an element of a list: what we understand of it, and what it came as, if it is not ours.
+// setList omits an empty list, unless the user wrote the field as an empty list.
+func setList[T any](f fields, name string, list []T) error {
+	if len(list) > 0 {
+		return set(f, name, list)
+	}
+	if string(f[name]) != "[]" {
+		delete(f, name)
+	}
+	return nil
+}
+
+// item is a decoded list element together with its original JSON, which is nil for an element that the merge adds.
 type item[T any] struct {
 	value T
 	raw   json.RawMessage
@@ -49,12 +53,14 @@ func (i item[T]) MarshalJSON() ([]byte, error) {
 	return json.Marshal(i.value)
 }
 
-// document is a pod, or a pod template.
+type container = item[corev1.Container]
+
+// document is a pod or a pod template. It keeps the original JSON, because the cluster may have fields that our types lack.
 type document struct {
 	top, metadata, spec        fields
 	annotations                map[string]string
 	account                    string
-	containers, initContainers []item[corev1.Container]
+	containers, initContainers []container
 	volumes                    []item[corev1.Volume]
 }
 
@@ -74,35 +80,14 @@ func parse(pod []byte) (*document, error) {
 	return d, err
 }
 
-func (d *document) encode() (_ []byte, err error) {
+func (d *document) encode() ([]byte, error) {
 	if d.metadata == nil {
 		d.metadata = fields{}
 	}
-	errs := []error{setList(d.spec, "containers", d.containers), setList(d.spec, "initContainers", d.initContainers), setList(d.spec, "volumes", d.volumes)}
-	d.metadata["annotations"], err = json.Marshal(d.annotations)
-	errs = append(errs, err)
-	for name, value := range map[string]fields{"metadata": d.metadata, "spec": d.spec} {
-		d.top[name], err = json.Marshal(value)
-		errs = append(errs, err)
+	err := errors.Join(setList(d.spec, "containers", d.containers), setList(d.spec, "initContainers", d.initContainers),
+		setList(d.spec, "volumes", d.volumes), set(d.metadata, "annotations", d.annotations))
+	if err := errors.Join(err, set(d.top, "metadata", d.metadata), set(d.top, "spec", d.spec)); err != nil {
+		return nil, err
 	}
-	pod, err := json.Marshal(d.top)
-	return pod, errors.Join(append(errs, err)...)
-}
-
-// editContainer changes a container's variables and mounts.
-func editContainer(c *item[corev1.Container], edit func(env *[]item[corev1.EnvVar], mounts *[]item[corev1.VolumeMount]) error) (err error) {
-	var f fields
-	var env []item[corev1.EnvVar]
-	var mounts []item[corev1.VolumeMount]
-	if err := json.Unmarshal(c.raw, &f); err != nil || f == nil {
-		return errors.New("a container is not an object")
-	}
-	if err := errors.Join(get(f, "env", &env), get(f, "volumeMounts", &mounts)); err != nil {
-		return err
-	}
-	if err := errors.Join(edit(&env, &mounts), setList(f, "env", env), setList(f, "volumeMounts", mounts)); err != nil {
-		return err
-	}
-	c.raw, err = json.Marshal(f)
-	return err
+	return json.Marshal(d.top)
 }

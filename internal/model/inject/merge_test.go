@@ -192,7 +192,7 @@ func TestASidecarThatWasMergedByHand(t *testing.T) {
 	}
 }
 
-func TestWhatOurTypesDoNotKnowIsKept(t *testing.T) {
+func TestUnknownFieldsAreKept(t *testing.T) {
 	const later = `"later":{"n":9007199254740993}`
 	pod := `{` + later + `,"metadata":{` + later + `},"spec":{` + later + `,"volumes":[{` + later + `}],"containers":[{` + later + `,"env":[{` + later + `}],"volumeMounts":[{` + later + `}]}]}}`
 	result, _ := merged(t, []byte(pod), source(t, "shop", m.Login+m.Endpoints(m.Secure), "url_file=true"))

@@ -1,4 +1,5 @@
-// Package inject merges what routings need into a pod. The webhook, the inject command and doctor all use it.
+// Package inject merges the sidecar, volumes and URL variables of routings into a pod.
+// The webhook, the inject command and doctor all use it.
 package inject
 
 import (
@@ -19,46 +20,46 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// Label asks for injection, with the value "true", on a pod or on its ServiceAccount.
+// Label, with the value "true", requests injection into a pod or a ServiceAccount.
 const Label = "workspacerouting.io/inject"
 
-// IsAskedFor reports whether an object has the label.
-func IsAskedFor(labels map[string]string) bool { return labels[Label] == "true" }
+// IsRequested reports whether an object's labels request injection.
+func IsRequested(labels map[string]string) bool { return labels[Label] == "true" }
 
-// Selects reports whether a pod's labels meet a routing's podSelector.
+// Selects reports whether a pod's labels match a routing's podSelector.
 func Selects(selector, podLabels map[string]string) bool {
 	return len(selector) > 0 && labels.ValidatedSetSelector(selector).Matches(labels.Set(podLabels))
 }
 
-// NoRouting says what to make for a pod that no routing selects.
+// NoRouting returns the error for a labelled pod that no routing selects.
 func NoRouting(namespace string, podLabels map[string]string) error {
 	return fmt.Errorf("the pod has the label %s, and no WorkspaceRouting in namespace %s selects it; make one whose spec.podSelector has some of the pod's labels (%s), or remove that label",
 		Label, namespace, labels.Set(podLabels))
 }
 
-// ErrUnanswered is for a routing of another controller's class, until that has written a status.
-var ErrUnanswered = errors.New("no controller has answered it yet")
+// ErrNotReady means that a routing has another controller's class, and that controller has not yet reported it as Ready.
+var ErrNotReady = errors.New("waiting for the controller of that class")
 
-// Source is what one routing has for its pod.
+// Source holds the additions and URLs that one routing contributes to its pod.
 type Source struct {
 	Routing   string
 	Additions v1alpha1.PodAdditions
 	URLs      render.URLs
-	// Account is the ServiceAccount that has to carry the additions' annotations, if there are any.
+	// Account is the ServiceAccount that needs the additions' annotations. It is empty if there are none.
 	Account string
-	// portURL leads to a port on demand, with {{port}} for its number. It may be empty.
+	// portURL opens a port on demand, with {{port}} in place of the port number. It may be empty.
 	portURL string
-	// namesMain means that its main URL is an endpoint of type main, and not just the first.
-	namesMain bool
+	// hasMainEndpoint is true if an endpoint has type main. Otherwise the main URL is just that of the first endpoint.
+	hasMainEndpoint bool
 }
 
-// ForNewPod works a routing's additions out from its spec and the config, so it waits for neither the controller nor the router.
+// ForNewPod computes a Source from the spec and the config, so that a pod waits for neither the controller nor the router.
 func ForNewPod(solvers render.Solvers, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) (Source, error) {
 	class := solvers.ClassOf(routing, cfg)
 	solver := solvers.Find(class)
 	if solver == nil {
 		if status := &routing.Status; status.ObservedGeneration == 0 || status.ObservedGeneration != routing.Generation || status.Phase != v1alpha1.PhaseReady {
-			return Source{}, fmt.Errorf("WorkspaceRouting %s has class %q, which is not one of %s, and is not Ready: %w", routing.Name, class, strings.Join(solvers.Names(), ", "), ErrUnanswered)
+			return Source{}, fmt.Errorf("WorkspaceRouting %s has class %q, which is not one of %s, and is not Ready: %w", routing.Name, class, strings.Join(solvers.Names(), ", "), ErrNotReady)
 		}
 		return FromStatus(routing), nil
 	}
@@ -74,7 +75,7 @@ func ForNewPod(solvers render.Solvers, routing *v1alpha1.WorkspaceRouting, cfg *
 	return source, nil
 }
 
-// FromStatus goes by what the controller has written.
+// FromStatus returns the Source that the controller has written into the routing's status.
 func FromStatus(routing *v1alpha1.WorkspaceRouting) Source {
 	return newSource(routing, routing.Status.PodAdditions, render.URLsIn(&routing.Status))
 }
@@ -85,7 +86,7 @@ func newSource(routing *v1alpha1.WorkspaceRouting, additions *v1alpha1.PodAdditi
 		s.Account = cmp.Or(routing.Spec.ServiceAccountName, naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)+"-sa")
 	}
 	for _, endpoints := range routing.Spec.Endpoints {
-		s.namesMain = s.namesMain || slices.ContainsFunc(endpoints, func(e v1alpha1.Endpoint) bool { return e.IsMain() })
+		s.hasMainEndpoint = s.hasMainEndpoint || slices.ContainsFunc(endpoints, func(e v1alpha1.Endpoint) bool { return e.IsMain() })
 	}
 	return s
 }

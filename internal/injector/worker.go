@@ -13,23 +13,26 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 )
 
-// job brings one object up to date, and says when to look again, if ever.
-type job func(context.Context, client.ObjectKey) (again time.Duration, err error)
+// job reconciles one object. A requeueAfter of zero means that the job need not run again.
+type job func(context.Context, client.ObjectKey) (requeueAfter time.Duration, err error)
 
-// work runs a job for each key that is added, one at a time, until ctx ends. Every replica does: the jobs need no leader.
-func (i *injector) work(ctx context.Context, activity string, do job) (add func(client.ObjectKey)) {
+// startWorker runs a job for each enqueued key, one at a time, until ctx ends. The jobs need no leader, so every replica runs them.
+func (i *injector) startWorker(ctx context.Context, activity string, do job) (enqueue func(client.ObjectKey)) {
 	queue := workqueue.NewTypedRateLimitingQueue(kube.Backoff())
 	context.AfterFunc(ctx, queue.ShutDown)
 	go func() {
-		for request, over := queue.Get(); !over; request, over = queue.Get() {
-			again, err := do(ctx, request.NamespacedName)
+		for request, shutDown := queue.Get(); !shutDown; request, shutDown = queue.Get() {
+			requeueAfter, err := do(ctx, request.NamespacedName)
 			if ctx.Err() == nil && !apierrors.IsConflict(err) {
 				i.client.Health.Report(logr.FromContextOrDiscard(ctx), activity+" "+request.String(), err)
 			}
 			if err != nil {
 				queue.AddRateLimited(request)
-			} else if queue.Forget(request); again > 0 {
-				queue.AddAfter(request, again)
+			} else {
+				queue.Forget(request)
+				if requeueAfter > 0 {
+					queue.AddAfter(request, requeueAfter)
+				}
 			}
 			queue.Done(request)
 		}

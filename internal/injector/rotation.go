@@ -18,18 +18,18 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// keepCertificate keeps the Secret, the webhook's caBundle and what we serve in step. The install makes both
-// objects, so that we need no right to create a Secret beside the controller's token.
-func (i *injector) keepCertificate(ctx context.Context) {
-	add := i.work(ctx, "keep the certificate in", i.renew)
-	look := func() { add(client.ObjectKey{Namespace: i.Namespace, Name: Name}) }
-	kube.NewNotifier(kube.Source{Kind: kinds.Secret, Namespace: i.Namespace, Name: Name}, look).Start(ctx, i.client)
-	kube.NewNotifier(kube.Source{Kind: kinds.Webhook, Name: Name}, look).Start(ctx, i.client)
-	look()
+// syncCertificate keeps the Secret, the webhook's caBundle and the served certificate consistent. The install files create both
+// objects, so that the injector needs no permission to create Secrets in the namespace that holds the controller's token.
+func (i *injector) syncCertificate(ctx context.Context) {
+	enqueue := i.startWorker(ctx, "renew the certificate in", i.renew)
+	check := func() { enqueue(client.ObjectKey{Namespace: i.Namespace, Name: Name}) }
+	kube.NewNotifier(kube.Source{Kind: kinds.Secret, Namespace: i.Namespace, Name: Name}, check).Start(ctx, i.client)
+	kube.NewNotifier(kube.Source{Kind: kinds.Webhook, Name: Name}, check).Start(ctx, i.client)
+	check()
 }
 
 func (i *injector) renew(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
-	// The configuration is read first, so that patching in a bundle from an outdated Secret meets a conflict.
+	// The configuration is read first, so that a patch with the bundle of an outdated Secret fails with a conflict.
 	var configuration admissionv1.MutatingWebhookConfiguration
 	if err := i.client.Get(ctx, client.ObjectKey{Name: Name}, &configuration); err != nil {
 		return 0, err
@@ -37,14 +37,14 @@ func (i *injector) renew(ctx context.Context, key client.ObjectKey) (time.Durati
 	if len(configuration.Webhooks) != 1 {
 		return 0, fmt.Errorf("MutatingWebhookConfiguration %s has %d webhooks, and should have one", Name, len(configuration.Webhooks))
 	}
-	reach := &configuration.Webhooks[0].ClientConfig
-	all, err := i.storeCertificates(ctx, key, hostOf(reach))
+	clientConfig := &configuration.Webhooks[0].ClientConfig
+	all, err := i.storeCertificates(ctx, key, hostOf(clientConfig))
 	if err != nil {
 		return 0, err
 	}
-	if bundle := all.bundle(); !bytes.Equal(reach.CABundle, bundle) {
+	if bundle := all.bundle(); !bytes.Equal(clientConfig.CABundle, bundle) {
 		patch := client.StrategicMergeFrom(configuration.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		reach.CABundle = bundle
+		clientConfig.CABundle = bundle
 		if err := i.client.Patch(ctx, &configuration, patch); err != nil {
 			return 0, err
 		}
@@ -53,7 +53,7 @@ func (i *injector) renew(ctx context.Context, key client.ObjectKey) (time.Durati
 	if old := i.certificate.Swap(serve); old == nil || !old.Leaf.Equal(serve.Leaf) {
 		logr.FromContextOrDiscard(ctx).Info("Serving a certificate", "until", serve.Leaf.NotAfter)
 	}
-	return all.again(), nil
+	return all.checkInterval(), nil
 }
 
 func (i *injector) storeCertificates(ctx context.Context, key client.ObjectKey, host string) (certificates, error) {
@@ -76,12 +76,12 @@ func (i *injector) storeCertificates(ctx context.Context, key client.ObjectKey, 
 	return all, i.client.Update(ctx, &secret)
 }
 
-// hostOf is the name that the API server expects in our certificate.
-func hostOf(reach *admissionv1.WebhookClientConfig) string {
-	if service := reach.Service; service != nil {
+// hostOf returns the name that the API server expects in the webhook's certificate.
+func hostOf(clientConfig *admissionv1.WebhookClientConfig) string {
+	if service := clientConfig.Service; service != nil {
 		return service.Name + "." + service.Namespace + ".svc"
 	}
-	u, err := url.Parse(ptr.Deref(reach.URL, ""))
+	u, err := url.Parse(ptr.Deref(clientConfig.URL, ""))
 	if err != nil {
 		return ""
 	}
