@@ -9,38 +9,37 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
-// DecisionLifetime is longer than the 90 s that the kubelet needs to bring a policy,
-// and shorter than the two minutes that taking access away may take.
+// DecisionLifetime is longer than the 90 s that the kubelet may need to deliver a policy,
+// and shorter than the two minutes within which revoking access has to take effect.
 const DecisionLifetime = 110 * time.Second
 
-// Decision is what the login service has found that a person may open. It stands in for a policy that is still on its way.
+// Decision lists the apps that the login service allows a caller to open. A sidecar uses it until the new policy arrives.
 type Decision struct {
-	// Workspace has to be the proxy's own, or a grant for one workspace would open a port of another.
+	// Workspace must be the sidecar's own. Otherwise a grant for one workspace could open a port of another.
 	Workspace string    `json:"workspace"`
 	At        time.Time `json:"at"`
-	// Apps are by origin. They may be only some of those that the person may open.
+	// Apps is keyed by origin, and may omit some of the apps that the caller may open.
 	Apps map[string]AllowedApp `json:"apps"`
 }
 
-// AllowedApp is an app that someone may open.
+// AllowedApp is an app that a caller may open until a Unix time, or with no limit if Until is 0.
 type AllowedApp struct {
 	App
-	// Until is when that ends, in Unix seconds, or 0.
 	Until int64 `json:"until,omitempty"`
 }
 
-// HostHashAt is the hash in an origin's host.
+// HostHashAt returns the hash in an origin's host name, which is the key of Policy.Endpoints.
 func HostHashAt(origin string) string {
 	return naming.HostHashOf(strings.TrimPrefix(origin, "https://"))
 }
 
-// IsExtendedBy reports whether a decision about someone would add anything to the policy.
+// IsExtendedBy reports whether a decision about a caller allows anything that the policy does not.
 func (p *Policy) IsExtendedBy(who Identity, d *Decision) bool {
-	for origin, opening := range d.Apps {
+	for origin, allowed := range d.Apps {
 		hash := HostHashAt(origin)
 		until, admitted := p.AdmitsUntil(who, hash, d.At)
-		endsSooner := until != 0 && (opening.Until == 0 || opening.Until > until)
-		if !admitted || endsSooner || p.Endpoints[hash].App != opening.App || p.lacksOrigin(origin, opening.App) {
+		endsSooner := until != 0 && (allowed.Until == 0 || allowed.Until > until)
+		if !admitted || endsSooner || p.Endpoints[hash].App != allowed.App || p.lacksOrigin(origin, allowed.App) {
 			return true
 		}
 	}
@@ -51,7 +50,7 @@ func (p *Policy) lacksOrigin(origin string, app App) bool {
 	return !app.IsTunnel() && !slices.Contains(p.Origins, origin)
 }
 
-// With returns the policy as a decision about someone amends it. One for another workspace changes nothing.
+// With returns a copy of the policy, extended by a decision about a caller. A decision for another workspace is ignored.
 func (p Policy) With(who Identity, d *Decision) Policy {
 	if p.Workspace == "" || d.Workspace != p.Workspace {
 		return p
@@ -59,30 +58,32 @@ func (p Policy) With(who Identity, d *Decision) Policy {
 	endpoints := map[string]Endpoint{}
 	maps.Copy(endpoints, p.Endpoints)
 	p.Endpoints = endpoints
-	for origin, opening := range d.Apps {
+	for origin, allowed := range d.Apps {
 		hash := HostHashAt(origin)
 		e, known := endpoints[hash]
-		// An endpoint that only decisions tell of closes with the last of them.
-		if !known || e.ClosesAt != 0 && (opening.Until == 0 || opening.Until > e.ClosesAt) {
-			e.ClosesAt = opening.Until
+		// An endpoint that is known only from decisions closes when the last of them ends.
+		if !known || e.ClosesAt != 0 && (allowed.Until == 0 || allowed.Until > e.ClosesAt) {
+			e.ClosesAt = allowed.Until
 		}
-		if endpoints[hash] = e.with(who, opening); p.lacksOrigin(origin, opening.App) {
+		endpoints[hash] = e.with(who, allowed)
+		if p.lacksOrigin(origin, allowed.App) {
 			p.Origins = append(slices.Clip(p.Origins), origin)
 		}
 	}
 	return p
 }
 
-func (e Endpoint) with(who Identity, opening AllowedApp) Endpoint {
-	if e.Port != opening.Port {
-		// Its guests were invited to another port.
+func (e Endpoint) with(who Identity, allowed AllowedApp) Endpoint {
+	if e.Port != allowed.Port {
+		// The endpoint's users and shares were meant for the previous port.
 		e.People, e.Shares = People{}, nil
 	}
-	switch e.App = opening.App; {
+	e.App = allowed.App
+	switch {
 	case who.Link != "":
-		e.Shares = append(slices.Clip(e.Shares), Share{Link: who.Link, Until: opening.Until})
-	case opening.Until != 0:
-		e.Shares = append(slices.Clip(e.Shares), Share{People: People{Users: []string{who.User}}, Until: opening.Until})
+		e.Shares = append(slices.Clip(e.Shares), Share{Link: who.Link, Until: allowed.Until})
+	case allowed.Until != 0:
+		e.Shares = append(slices.Clip(e.Shares), Share{People: People{Users: []string{who.User}}, Until: allowed.Until})
 	default:
 		e.People.Users = append(slices.Clip(e.People.Users), who.User)
 	}

@@ -9,13 +9,13 @@ import (
 	"github.com/go-jose/go-jose/v4"
 )
 
-// TokenHeader carries a Token to a proxy.
+// TokenHeader is the request header in which a program sends a Token to a sidecar.
 const TokenHeader = "X-Workspace-Token"
 
-// RefusalHeader marks a proxy's own answer to a request with a token, as opposed to the app's or the router's.
+// RefusalHeader marks a response to a request with a token as the sidecar's own, and not the app's or the router's.
 const RefusalHeader = "X-Workspace-Refusal"
 
-// What TokenPath takes and gives, from RFC 8693 and RFC 6749.
+// Values in the requests and responses of TokenPath, from RFC 8693 and RFC 6749.
 const (
 	GrantExchange   = "urn:ietf:params:oauth:grant-type:token-exchange"
 	GrantCode       = "authorization_code"
@@ -23,35 +23,35 @@ const (
 	IssuedTokenType = "urn:ietf:params:oauth:token-type:access_token"
 )
 
-// AccountAlgorithms are those with which API servers sign tokens. GrantAlgorithm is among them.
+// AccountAlgorithms are the algorithms with which API servers sign ServiceAccount tokens. They include GrantAlgorithm.
 var AccountAlgorithms = []jose.SignatureAlgorithm{jose.RS256, jose.ES256, jose.ES384, jose.ES512}
 
-// TokenResponse is the answer at TokenPath.
+// TokenResponse is the successful response of TokenPath.
 type TokenResponse struct {
 	AccessToken     string `json:"access_token"`
 	IssuedTokenType string `json:"issued_token_type"`
 	TokenType       string `json:"token_type"`
 	ExpiresIn       int64  `json:"expires_in"`
-	// User is the holder, and Protocol is ProtocolTCP in a token for a tunnel.
+	// User names the token's holder. Protocol is ProtocolTCP if the token is for a tunnel.
 	User     string `json:"user"`
 	Protocol string `json:"protocol,omitempty"`
 }
 
-// ErrorResponse is how the login service refuses a program.
+// ErrorResponse is the login service's error response to a program, in the format of RFC 6749.
 type ErrorResponse struct {
 	Status      int    `json:"-"`
 	Code        string `json:"error"`
 	Description string `json:"error_description"`
 }
 
-func (f *ErrorResponse) Error() string { return f.Description }
+func (e *ErrorResponse) Error() string { return e.Description }
 
-// Unavailable stands for a cause that is for the admin alone.
+// Unavailable is sent in place of an error whose cause only an admin may see.
 var Unavailable = &ErrorResponse{
 	Status: http.StatusServiceUnavailable, Code: "temporarily_unavailable", Description: "that cannot be done right now; the login service's log has the cause",
 }
 
-// OriginOf returns the origin of an endpoint's URL, as grants and tokens spell it.
+// OriginOf returns the origin of an endpoint's URL, in the normalised form that grants and tokens use.
 func OriginOf(address string) (string, error) {
 	u, err := url.Parse(strings.TrimSpace(address))
 	if err != nil || u.Scheme != "https" && u.Scheme != "wss" || u.Hostname() == "" || u.User != nil {

@@ -1,11 +1,14 @@
 package access
 
 import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
 	"slices"
 	"strings"
 )
 
-// These start the names of those who are not people.
+// Prefixes of the user names of ServiceAccounts and of the holders of share links.
 const (
 	AccountPrefix = "system:serviceaccount:"
 	LinkPrefix    = "system:link:"
@@ -19,20 +22,20 @@ func IsReserved(name string) bool {
 
 // Identity is a person who has logged in, a ServiceAccount, or the holder of a link.
 type Identity struct {
-	// User is what access lists call them: a verified email address, unless ByName.
+	// User is the name that access lists use. It is a verified email address, unless ByName is set.
 	User string `json:"email"`
-	// ByName makes case count, as it does for user names at many providers.
+	// ByName means that User is a user name, which is case-sensitive, as at many providers.
 	ByName bool `json:"byName,omitempty"`
-	// Address is the verified email address, if any, of someone who is known by name.
+	// Address is the verified email address, if there is one, when ByName is set.
 	Address string `json:"address,omitempty"`
-	// The person is in every group of Groups and of GroupSet. The first sidecars read only Groups.
+	// The person is in every group of Groups and of GroupSet. The first release's sidecars read only Groups.
 	Groups   []string `json:"groups,omitempty"`
 	GroupSet GroupSet `json:"groupSet,omitempty"`
-	// Link is the digest of the secret that they have shown.
+	// Link is the digest of the share link's secret that the caller has presented.
 	Link string `json:"link,omitempty"`
 }
 
-// Email is the person's verified address, or empty.
+// Email returns the person's verified email address, or an empty string.
 func (who Identity) Email() string {
 	if who.ByName {
 		return who.Address
@@ -45,12 +48,12 @@ func (who Identity) IsIn(group string) bool {
 	return slices.Contains(who.Groups, group) || who.GroupSet.has(group)
 }
 
-// Is reports whether a name in an access list is theirs.
+// Is reports whether a name in an access list refers to this identity.
 func (who Identity) Is(user string) bool {
 	return user == who.User || !who.ByName && len(user) == len(who.User) && lowerASCII(user) == lowerASCII(who.User)
 }
 
-// lowerASCII leaves other letters alone: Unicode folding would make the Kelvin sign a "k".
+// lowerASCII changes only ASCII letters, because Unicode case folding would turn the Kelvin sign into a "k".
 func lowerASCII(text string) string {
 	return strings.Map(func(r rune) rune {
 		if 'A' <= r && r <= 'Z' {
@@ -58,4 +61,50 @@ func lowerASCII(text string) string {
 		}
 		return r
 	}, text)
+}
+
+const (
+	saltSize = 16
+	// A short digest is safe because the salt is chosen after the group names, so nobody can search for a collision.
+	digestSize = 8
+)
+
+// GroupSet encodes groups in a fixed size, so that cookies do not grow with their number or length.
+// It consists of a salt, followed by one slot for each group's digest.
+type GroupSet []byte
+
+// NewGroupSet encodes as many of the groups as there are slots, and ignores the rest.
+func NewGroupSet(groups []string, slots int) GroupSet {
+	set := make(GroupSet, saltSize+slots*digestSize)
+	rand.Read(set[:saltSize])
+	for i, group := range groups[:min(slots, len(groups))] {
+		digest := set.digest(group)
+		copy(set[saltSize+i*digestSize:], digest[:digestSize])
+	}
+	return set
+}
+
+// Trimmed returns the set without its empty slots.
+func (s GroupSet) Trimmed() GroupSet {
+	for len(s) > saltSize && bytes.HasSuffix(s, make([]byte, digestSize)) {
+		s = s[:len(s)-digestSize]
+	}
+	return s
+}
+
+func (s GroupSet) digest(group string) [sha256.Size]byte {
+	return sha256.Sum256(append(slices.Clip(s[:saltSize]), group...))
+}
+
+func (s GroupSet) has(group string) bool {
+	if len(s) <= saltSize {
+		return false
+	}
+	digest := s.digest(group)
+	for slot := range slices.Chunk(s[saltSize:], digestSize) {
+		if bytes.Equal(slot, digest[:digestSize]) {
+			return true
+		}
+	}
+	return false
 }

@@ -7,15 +7,14 @@ import (
 	"time"
 )
 
-// Listing is one page of someone's workspaces, as the login service shows it in a browser and at a terminal.
+// Listing is one page of a user's workspaces, for the home page and the command line. Page counts from 1.
 type Listing struct {
 	Workspaces []ListedWorkspace `json:"workspaces"`
-	// Page counts from 1.
-	Page  int `json:"page"`
-	Pages int `json:"pages"`
+	Page       int               `json:"page"`
+	Pages      int               `json:"pages"`
 }
 
-// Role is what someone is to a workspace.
+// Role is a user's relation to a workspace.
 type Role string
 
 // The roles. A member may open every endpoint, and a guest only some.
@@ -25,26 +24,24 @@ const (
 	RoleGuest  Role = "guest"
 )
 
-// ListedWorkspace is what someone may know of one.
+// ListedWorkspace is the part of a workspace that one user may see. Guests do not get People and Shares.
 type ListedWorkspace struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Owner     string `json:"owner"`
 	Role      Role   `json:"role"`
 	Phase     string `json:"phase"`
-	// Explanation says in plain words why it is not Ready, and Detail in the controller's.
+	// Explanation says in plain words why the workspace is not Ready. Detail is the controller's status message.
 	Explanation string           `json:"why,omitempty"`
 	Detail      string           `json:"detail,omitempty"`
 	StartURL    string           `json:"startUrl,omitempty"`
 	Endpoints   []ListedEndpoint `json:"endpoints"`
-	// People and Shares are not for guests.
-	People People        `json:"people,omitzero"`
-	Shares []ListedShare `json:"shares,omitempty"`
+	People      People           `json:"people,omitzero"`
+	Shares      []ListedShare    `json:"shares,omitempty"`
 }
 
-// ListedEndpoint is an endpoint, or a port on demand.
+// ListedEndpoint is an endpoint, or a port on demand, whose Name is then its port number.
 type ListedEndpoint struct {
-	// Name is the number of a port on demand.
 	Name      string `json:"name"`
 	URL       string `json:"url,omitempty"`
 	Port      int32  `json:"port"`
@@ -52,13 +49,13 @@ type ListedEndpoint struct {
 	Protected bool   `json:"protected,omitempty"`
 	Tunnel    bool   `json:"tunnel,omitempty"`
 	OnDemand  bool   `json:"onDemand,omitempty"`
-	// Until is when the viewer's access ends, if it does.
+	// Until is when the user's access ends, or zero if it does not.
 	Until time.Time `json:"until,omitzero"`
-	// People are the endpoint's own, and are not for guests.
+	// People have access to this endpoint alone. Guests do not get this field.
 	People People `json:"people,omitzero"`
 }
 
-// Label is what people are shown.
+// Label returns the name to display.
 func (e ListedEndpoint) Label() string { return label(e.Name, e.OnDemand) }
 
 func label(name string, onDemand bool) string {
@@ -68,7 +65,7 @@ func label(name string, onDemand bool) string {
 	return name
 }
 
-// ConnectCommand brings a tunnel to a local port that needs no privilege.
+// ConnectCommand returns the command that forwards an unprivileged local port to a tunnel.
 func ConnectCommand(e ListedEndpoint) string {
 	port := e.Port
 	if port < 1024 {
@@ -77,7 +74,7 @@ func ConnectCommand(e ListedEndpoint) string {
 	return fmt.Sprintf("workspace-routing connect --listen 127.0.0.1:%d %s", port, e.URL)
 }
 
-// Names lists them for a person to read.
+// Names formats the users and groups for display.
 func (p People) Names() string {
 	names := slices.Clone(p.Users)
 	for _, group := range p.Groups {
@@ -86,25 +83,24 @@ func (p People) Names() string {
 	return strings.Join(names, ", ")
 }
 
-// ListedShare is a WorkspaceShare.
+// ListedShare is a WorkspaceShare. Its Target is the Name of a ListedEndpoint.
 type ListedShare struct {
-	Name string `json:"name"`
-	// Target is the name of an Entry.
+	Name     string `json:"name"`
 	Target   string `json:"target"`
 	OnDemand bool   `json:"onDemand,omitempty"`
 	People
 	IsLink bool      `json:"isLink,omitempty"`
 	Until  time.Time `json:"until"`
-	// Problem says why it does not work.
+	// Problem says why the share does not work.
 	Problem string `json:"problem,omitempty"`
-	// URL is given only to whoever has just made it. That of a link holds the secret.
+	// URL is returned only to the share's creator, when it is created. A link's URL contains the secret.
 	URL string `json:"url,omitempty"`
 }
 
-// Label is that of its target.
+// Label returns the display name of the share's target.
 func (s ListedShare) Label() string { return label(s.Target, s.OnDemand) }
 
-// Guests says whom it lets in. That is nobody if it only opens a port.
+// Guests describes whom the share admits. It is empty for a share that only opens a port.
 func (s ListedShare) Guests() string {
 	if s.IsLink {
 		return strings.TrimPrefix(s.Names()+", anyone with its link", ", ")
@@ -112,7 +108,7 @@ func (s ListedShare) Guests() string {
 	return s.Names()
 }
 
-// NewShare asks for a share. With a port as its target and nobody named, it only opens the port.
+// NewShare is a request to create a share. If Target is a port and nobody is named, the share only opens the port.
 type NewShare struct {
 	Target string `json:"target"`
 	People

@@ -5,31 +5,29 @@ const (
 	StartPath  = "/start"
 	KeysPath   = "/keys"
 	LogoutPath = "/logout"
-	// TokenPath exchanges a credential or a ServiceAccount's token for a Token, and a terminal's code for a credential.
+	// TokenPath exchanges a credential or a ServiceAccount's token for a Token, and an authorization code for a credential.
 	TokenPath = "/token"
-	// TerminalPath is where a person lets a terminal act as them.
+	// TerminalPath is the page on which a person approves a login from the command line.
 	TerminalPath = "/terminal"
 	// OpenPath is followed by a namespace, a routing, and an endpoint or a port.
 	OpenPath = "/open/"
-	// WorkspacesPath gives a Listing. A namespace and a routing after it give a Workspace, and /shares after those takes a NewShare.
+	// WorkspacesPath returns a Listing. Below it, /NAMESPACE/NAME returns a ListedWorkspace, whose /shares takes a NewShare.
 	WorkspacesPath = "/api/workspaces"
 )
 
-// Paths of a proxy.
+// Paths of a sidecar.
 const (
-	// CallbackPath takes a grant.
 	CallbackPath = "/.workspace-routing/callback"
-	// SignOutPath is for a person, or takes ParamToken from the login service's page.
+	// SignOutPath signs out the browser that opens it, or the one named by ParamToken from the login service's page.
 	SignOutPath = "/.workspace-routing/logout"
-	// CheckPath gives a Check.
-	CheckPath = "/.workspace-routing/check"
-	// LinkPath takes a link's secret as ParamToken, and ParamReturn.
+	CheckPath   = "/.workspace-routing/check"
+	// LinkPath takes a share link's secret as ParamToken, and the path to open as ParamReturn.
 	LinkPath = "/.workspace-routing/link"
-	// PresencePath tells any page, with 204, that a host leads to a proxy.
+	// PresencePath responds with 204 to any origin, so that a waiting page can tell when a host reaches a sidecar.
 	PresencePath = "/.workspace-routing/here"
 )
 
-// HealthPath is answered with 200 by a proxy and by the login service, whatever the Host.
+// HealthPath gets a 200 response from a sidecar and from the login service, whatever the Host header is.
 const HealthPath = "/.workspace-routing/healthz"
 
 // Parameters of those paths.
@@ -40,7 +38,7 @@ const (
 	ParamReturn    = "return"
 	ParamToken     = "token"
 	ParamLink      = "link"
-	// ParamPort is where a terminal listens on loopback, and ParamState what it wants back there with ParamCode.
+	// ParamPort is the loopback port on which the command line waits for ParamCode and its own ParamState.
 	ParamPort   = "port"
 	ParamState  = "state"
 	ParamCode   = "code"

@@ -1,25 +1,23 @@
-// Package access is the contract between class oidc, the login service and the sidecar.
-// Running sidecars outlive an upgrade of the other two, so its formats may only gain optional fields.
+// Package access is the contract between the controller's class oidc, the login service, the sidecar and the command line.
+// Running sidecars outlive an upgrade of the others, so its formats may only gain optional fields.
 package access
 
 import (
-	"encoding/json"
-	"maps"
 	"slices"
 	"time"
 )
 
-// The files that the proxy reads from its Secret.
+// The mount point of the routing's Secret, and the files that the sidecar reads there.
 const (
 	Directory      = "/var/run/workspace-routing"
 	PolicyFile     = "policy.json"
 	SessionKeyFile = "session-key"
 )
 
-// Container is the name of the proxy in a pod.
+// Container is the name of the sidecar's container.
 const Container = "workspace-routing-proxy"
 
-// Policy tells a proxy what it protects and whom it lets in.
+// Policy tells a sidecar which endpoints it protects and whom it admits.
 type Policy struct {
 	// Workspace is the routing's namespace and name.
 	Workspace      string `json:"workspace,omitempty"`
@@ -28,86 +26,53 @@ type Policy struct {
 	CABundle       string `json:"caBundle,omitempty"`
 	SupportURL     string `json:"supportUrl,omitempty"`
 	SessionSeconds int64  `json:"sessionSeconds"`
-	// MaxSessionSeconds is the age up to which activity keeps a session alive. Without it, none does.
+	// MaxSessionSeconds is the age up to which activity extends a session. If it is 0, activity does not extend sessions.
 	MaxSessionSeconds int64 `json:"maxSessionSeconds,omitempty"`
 	// People may open every endpoint.
 	People People `json:"people"`
-	// Origins are those of the protected HTTP endpoints. Their pages may call one another.
+	// Origins lists the origins of the protected HTTP endpoints, whose pages may call one another.
 	Origins []string `json:"origins,omitempty"`
-	// Endpoints are keyed by the hash in their hosts, which a change of suffix or template leaves alone.
+	// Endpoints is keyed by the hash in the host name, which stays the same when the host suffix or template changes.
 	Endpoints map[string]Endpoint `json:"endpoints"`
-}
-
-// storedPolicy keeps from the first sidecars the endpoints that they would open too widely.
-type storedPolicy struct {
-	plainPolicy
-	Further map[string]Endpoint `json:"furtherEndpoints,omitempty"`
-}
-
-type plainPolicy Policy
-
-// MarshalJSON writes the format of PolicyFile.
-func (p Policy) MarshalJSON() ([]byte, error) {
-	stored := storedPolicy{plainPolicy(p), map[string]Endpoint{}}
-	stored.Endpoints = map[string]Endpoint{}
-	for hostHash, e := range p.Endpoints {
-		if e.IsListedHTTP() {
-			stored.Endpoints[hostHash] = e
-		} else {
-			stored.Further[hostHash] = e
-		}
-	}
-	return json.Marshal(stored)
-}
-
-// UnmarshalJSON reads that format.
-func (p *Policy) UnmarshalJSON(text []byte) error {
-	stored := storedPolicy{plainPolicy: plainPolicy{Endpoints: map[string]Endpoint{}}}
-	err := json.Unmarshal(text, &stored)
-	if *p = Policy(stored.plainPolicy); p.Endpoints != nil {
-		maps.Copy(p.Endpoints, stored.Further)
-	}
-	return err
 }
 
 // Endpoint is one protected endpoint.
 type Endpoint struct {
 	App
-	// HealthPath is answered like /healthz.
+	// HealthPath is a path that accepts anonymous health checks, in addition to /healthz.
 	HealthPath string `json:"healthPath,omitempty"`
 	People     People `json:"people"`
-	// Shares are apart from People, since the first sidecars would never end them.
+	// Shares is separate from People, because the first release's sidecars would never let a share expire.
 	Shares []Share `json:"shares,omitempty"`
-	// ClosesAt is when a port on demand does so, in Unix seconds.
+	// ClosesAt is when a port on demand closes, in Unix seconds. It is 0 for the routing's own endpoints.
 	ClosesAt int64 `json:"closes,omitempty"`
 }
 
-// IsListedHTTP reports whether it is an HTTP endpoint that the routing lists.
+// IsListedHTTP reports whether the endpoint is neither a tunnel nor a port on demand.
 func (e Endpoint) IsListedHTTP() bool { return !e.IsTunnel() && e.ClosesAt == 0 }
 
-// Share lets in people, or whoever has a link, for a while.
+// Share admits people, or anyone with a link, until a time in Unix seconds.
 type Share struct {
 	People
 	// Link is the digest of the link's secret.
-	Link string `json:"link,omitempty"`
-	// Until is in Unix seconds.
-	Until int64 `json:"until"`
+	Link  string `json:"link,omitempty"`
+	Until int64  `json:"until"`
 }
 
 func (s Share) includes(who Identity) bool {
 	return s.Link != "" && s.Link == who.Link || s.Include(who)
 }
 
-// App says how to reach what is behind an endpoint.
+// App says how to reach the server behind an endpoint.
 type App struct {
 	Port int32 `json:"port"`
 	// Protocol is https, h2c, ProtocolTCP, or empty for HTTP/1.1.
 	Protocol string `json:"protocol,omitempty"`
-	// Localhost has the app see its visitors as if they were on its own machine.
+	// Localhost makes requests look to the app as if they were sent to localhost.
 	Localhost bool `json:"localhost,omitempty"`
 }
 
-// ProtocolTCP is that of an app that is reached through a tunnel.
+// ProtocolTCP is the Protocol of an app that is reached through a tunnel.
 const ProtocolTCP = "tcp"
 
 // IsTunnel reports whether the app is reached through a tunnel, and in no other way.
@@ -119,13 +84,13 @@ type People struct {
 	Groups []string `json:"groups,omitempty"`
 }
 
-// Admits reports whether someone may now open the endpoint whose hosts carry a hash.
+// Admits reports whether a caller may open the endpoint with the given host hash at the current time.
 func (p *Policy) Admits(who Identity, hostHash string) bool {
 	_, admitted := p.AdmitsUntil(who, hostHash, time.Now())
 	return admitted
 }
 
-// AdmitsUntil is the one place that decides who may open what. The end is in Unix seconds, or 0 for none.
+// AdmitsUntil makes every authorisation decision. It also returns when access ends, in Unix seconds, or 0 for never.
 func (p *Policy) AdmitsUntil(who Identity, hostHash string, now time.Time) (until int64, admitted bool) {
 	endpoint, known := p.Endpoints[hostHash]
 	if !known || endpoint.ClosesAt != 0 && endpoint.ClosesAt <= now.Unix() {
@@ -142,7 +107,7 @@ func (p *Policy) AdmitsUntil(who Identity, hostHash string, now time.Time) (unti
 	return until, until != 0
 }
 
-// Covers reports whether the policy lets in everyone whom an earlier one still does, at the endpoints that both have.
+// Covers reports whether the policy admits everyone whom an earlier policy still admits, at the endpoints that both have.
 func (p *Policy) Covers(earlier *Policy, now time.Time) bool {
 	if p.LoginURL != earlier.LoginURL || p.KeysURL != earlier.KeysURL || !p.People.cover(earlier.People) {
 		return false
@@ -156,13 +121,13 @@ func (p *Policy) Covers(earlier *Policy, now time.Time) bool {
 }
 
 func (e Endpoint) covers(earlier Endpoint, now time.Time) bool {
-	isTakenBack := func(was Share) bool {
+	isRevoked := func(was Share) bool {
 		return was.Until > now.Unix() && !slices.ContainsFunc(e.Shares, func(is Share) bool {
 			return is.Until >= was.Until && is.Link == was.Link && is.cover(was.People)
 		})
 	}
-	// Another port means that the old one is no longer meant to be open.
-	return e.Port == earlier.Port && e.ClosesAt >= earlier.ClosesAt && e.People.cover(earlier.People) && !slices.ContainsFunc(earlier.Shares, isTakenBack)
+	// A changed port revokes access to the previous port.
+	return e.Port == earlier.Port && e.ClosesAt >= earlier.ClosesAt && e.People.cover(earlier.People) && !slices.ContainsFunc(earlier.Shares, isRevoked)
 }
 
 func (p People) cover(earlier People) bool {
@@ -177,7 +142,7 @@ func hasAll(list, wanted []string) bool {
 	})
 }
 
-// Include reports whether they name someone, or a group of theirs. Nothing names the holder of a link.
+// Include reports whether the caller is listed, by name or by group. The holder of a share link never is.
 func (p People) Include(who Identity) bool {
 	return who.User != "" && who.Link == "" && (slices.ContainsFunc(p.Users, who.Is) || slices.ContainsFunc(p.Groups, who.IsIn))
 }

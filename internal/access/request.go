@@ -7,34 +7,34 @@ import (
 	"time"
 )
 
-// maxReturn bounds an escaped path, which has to fit into a provider's state and a router's buffer.
+// maxReturn limits the length of an escaped return path, which must fit in the OIDC state and in a router's header buffer.
 const maxReturn = 512
 
-// Prompt says when a person goes to the provider. Without one, they go if the login service has no word that is recent enough.
+// Prompt says whether to send the user to the identity provider. By default, that happens if their auth_time is too old.
 type Prompt string
 
 // The prompts.
 const (
-	// PromptNone is for frames, in which providers show nothing. Whoever is not let in goes back with no grant.
+	// PromptNone skips the provider, which refuses to be framed. A user who is not admitted returns with no grant.
 	PromptNone Prompt = "none"
-	// PromptFresh asks the provider again, and PromptSwitch has it offer another account.
+	// PromptFresh always sends the user to the provider. PromptSwitch also asks it to offer another account.
 	PromptFresh  Prompt = "fresh"
 	PromptSwitch Prompt = "switch"
-	// PromptDone means that the person has just been there.
+	// PromptDone means that the user has just returned from the provider.
 	PromptDone Prompt = "done"
 )
 
-// Request is what a proxy asks of the login service: a grant for its origin and for one browser.
+// Request is a sidecar's request to the login service for a grant, which is bound to one origin and one browser.
 type Request struct {
 	Origin    string `json:"origin"`
 	Challenge string `json:"challenge"`
-	// Return is the path that the person asked for. It leads them on when a login has gone stale.
+	// Return is the path that the user asked for. It lets them continue there if the login attempt has expired.
 	Return string `json:"return,omitempty"`
-	// MaxAge is how old the provider's word may be. The first sidecars give none, and count a session from the grant.
+	// MaxAge limits the age of auth_time. The first release's sidecars omit it, and expect a LegacyGrantType.
 	MaxAge time.Duration `json:"maxAge,omitempty"`
 }
 
-// ReadRequest is the reverse of Query.
+// ReadRequest parses the output of Query.
 func ReadRequest(query url.Values) (Request, Prompt) {
 	seconds, _ := strconv.ParseUint(query.Get(paramMaxAge), 10, 32)
 	return Request{
@@ -42,7 +42,7 @@ func ReadRequest(query url.Values) (Request, Prompt) {
 	}, Prompt(query.Get(paramPrompt))
 }
 
-// Query is the request as it is put to StartPath.
+// Query encodes the request as the query string of StartPath.
 func (r Request) Query(prompt Prompt) string {
 	query := url.Values{ParamOrigin: {r.Origin}, ParamChallenge: {r.Challenge}, ParamReturn: {shortPath(r.Return)}}
 	if r.MaxAge > 0 {
@@ -54,16 +54,16 @@ func (r Request) Query(prompt Prompt) string {
 	return query.Encode()
 }
 
-// Callback is the URL at which the proxy gets an answer, under a name. With no answer, the person is not logged in.
-func (r Request) Callback(name, answer string) string {
+// Callback returns the sidecar's callback URL with the result in a parameter. An empty result means "not logged in".
+func (r Request) Callback(param, result string) string {
 	query := url.Values{ParamChallenge: {r.Challenge}, ParamReturn: {shortPath(r.Return)}}
-	if answer != "" {
-		query.Set(name, answer)
+	if result != "" {
+		query.Set(param, result)
 	}
 	return r.Origin + CallbackPath + "?" + query.Encode()
 }
 
-// SafePath returns text that can follow an origin without changing its host, or else "/".
+// SafePath returns text if appending it to an origin cannot change the host, and "/" otherwise.
 func SafePath(text string) string {
 	if _, err := url.ParseRequestURI(text); err != nil || !strings.HasPrefix(text, "/") {
 		return "/"
@@ -71,7 +71,7 @@ func SafePath(text string) string {
 	return text
 }
 
-// shortPath is SafePath for one that travels to the login service.
+// shortPath is SafePath with a length limit, for a path that is sent to the login service.
 func shortPath(text string) string {
 	if len(url.QueryEscape(text)) > maxReturn {
 		return "/"

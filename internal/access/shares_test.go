@@ -78,7 +78,7 @@ func TestCoversWithShares(t *testing.T) {
 		{"one more", "ide", func(e *Endpoint) { e.Shares = []Share{{People: named("cy"), Until: 1}} }, 0, true},
 		{"longer", "web", func(e *Endpoint) { e.Shares[0].Until++ }, 0, true},
 		{"shorter", "web", func(e *Endpoint) { e.Shares[0].Until-- }, 0, false},
-		{"taken back", "web", func(e *Endpoint) { e.Shares = e.Shares[1:] }, 99, false},
+		{"revoked", "web", func(e *Endpoint) { e.Shares = e.Shares[1:] }, 99, false},
 		{"gone after its end", "web", func(e *Endpoint) { e.Shares = e.Shares[1:] }, 100, true},
 		{"fewer people", "web", func(e *Endpoint) { e.Shares[0].People = named("guest") }, 0, false},
 		{"another link", "web", func(e *Endpoint) { e.Shares[2].Link = "other" }, 0, false},

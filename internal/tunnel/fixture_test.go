@@ -66,13 +66,13 @@ func open(t *testing.T) (client, server *Tunnel) {
 	return client, server
 }
 
-// end is a program's connection, and the tunnel that carries it.
+// end is a program's connection, and the tunnel that relays it.
 type end struct {
 	*net.TCPConn
 	tunnel  *Tunnel
 	near    *net.TCPConn
 	cancel  context.CancelCauseFunc
-	carried chan error
+	relayed chan error
 }
 
 func attach(t *testing.T, tunnel *Tunnel) *end {
@@ -80,7 +80,7 @@ func attach(t *testing.T, tunnel *Tunnel) *end {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	check(t, err)
 	defer listener.Close()
-	e := &end{tunnel: tunnel, carried: make(chan error, 1)}
+	e := &end{tunnel: tunnel, relayed: make(chan error, 1)}
 	e.TCPConn, err = net.DialTCP("tcp", nil, listener.Addr().(*net.TCPAddr))
 	check(t, err)
 	t.Cleanup(func() { _ = e.Close() })
@@ -92,7 +92,7 @@ func attach(t *testing.T, tunnel *Tunnel) *end {
 	go func() {
 		err := tunnel.Relay(ctx, e.near)
 		_ = e.near.Close()
-		e.carried <- err
+		e.relayed <- err
 	}()
 	return e
 }
@@ -140,10 +140,10 @@ func (e *end) hearsAReset(t *testing.T) {
 }
 
 // endsWith takes an empty text for no error.
-func endsWith(t *testing.T, carried <-chan error, want string) {
+func endsWith(t *testing.T, relayed <-chan error, want string) {
 	t.Helper()
 	select {
-	case err := <-carried:
+	case err := <-relayed:
 		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("Relay returned %v, want %q", err, want)
 		}
@@ -170,8 +170,8 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
 
-func carry(t *testing.T, tunnel *Tunnel, in io.Reader, out io.Writer) <-chan error {
-	carried := make(chan error, 1)
-	go func() { carried <- tunnel.Relay(t.Context(), stream{in, out}) }()
-	return carried
+func startRelay(t *testing.T, tunnel *Tunnel, in io.Reader, out io.Writer) <-chan error {
+	relayed := make(chan error, 1)
+	go func() { relayed <- tunnel.Relay(t.Context(), stream{in, out}) }()
+	return relayed
 }

@@ -58,7 +58,7 @@ func TestAnIdleTunnelStaysOpen(t *testing.T) {
 		clientIn, toClient := io.Pipe()
 		serverIn, toServer := io.Pipe()
 		var atClient, atServer strings.Builder
-		clientCarried, serverCarried := carry(t, client, clientIn, &atClient), carry(t, server, serverIn, &atServer)
+		clientRelayed, serverRelayed := startRelay(t, client, clientIn, &atClient), startRelay(t, server, serverIn, &atServer)
 		for _, feed := range []*io.PipeWriter{toClient, toServer} {
 			// The second hour is half-closed.
 			time.Sleep(time.Hour + time.Second)
@@ -67,8 +67,8 @@ func TestAnIdleTunnelStaysOpen(t *testing.T) {
 				_ = feed.Close()
 			}()
 		}
-		endsWith(t, clientCarried, "")
-		endsWith(t, serverCarried, "")
+		endsWith(t, clientRelayed, "")
+		endsWith(t, serverRelayed, "")
 		if atClient.String() != "still here" || atServer.String() != "still here" {
 			t.Errorf("the client got %q and the server %q", &atClient, &atServer)
 		}
@@ -83,10 +83,10 @@ func TestABreakIsNoticedWhileTheProgramDoesNotRead(t *testing.T) {
 		stalled, out := io.Pipe()
 		defer stalled.Close()
 		defer unread.Close()
-		clientCarried, serverCarried := carry(t, client, strings.NewReader("unread"), io.Discard), carry(t, server, silent, out)
+		clientRelayed, serverRelayed := startRelay(t, client, strings.NewReader("unread"), io.Discard), startRelay(t, server, silent, out)
 		synctest.Wait()
 		check(t, client.Close())
-		endsWith(t, clientCarried, "broke")
-		endsWith(t, serverCarried, "broke")
+		endsWith(t, clientRelayed, "broke")
+		endsWith(t, serverRelayed, "broke")
 	})
 }

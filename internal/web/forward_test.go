@@ -29,16 +29,16 @@ func dialProxy(t *testing.T, app string) (net.Conn, *bufio.Reader) {
 	return connection, bufio.NewReader(connection)
 }
 
-func TestAnAppMayAnswerBeforeItHasTheWholeBody(t *testing.T) {
+func TestAnAppMayRespondBeforeItHasTheWholeBody(t *testing.T) {
 	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).EnableFullDuplex()
 		_ = http.NewResponseController(w).Flush()
 		_, _ = io.Copy(w, r.Body)
 	}))
 	t.Cleanup(app.Close)
-	connection, answers := dialProxy(t, app.Listener.Addr().String())
+	connection, responses := dialProxy(t, app.Listener.Addr().String())
 	fmt.Fprint(connection, "POST / HTTP/1.1\r\nHost: app\r\nContent-Length: 11\r\n\r\nfirst")
-	response, err := http.ReadResponse(answers, nil)
+	response, err := http.ReadResponse(responses, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,10 +50,10 @@ func TestAnAppMayAnswerBeforeItHasTheWholeBody(t *testing.T) {
 }
 
 func TestABodyThatNobodyReadsHoldsNothingUp(t *testing.T) {
-	connection, answers := dialProxy(t, "127.0.0.1:0")
+	connection, responses := dialProxy(t, "127.0.0.1:0")
 	for i, rest := range []string{"\r\nbody", "\r\nbody", "\r\nbody", "Expect: 100-continue\r\n\r\n"} {
 		fmt.Fprint(connection, "POST / HTTP/1.1\r\nHost: app\r\nContent-Length: 4\r\n"+rest)
-		response, err := http.ReadResponse(answers, nil)
+		response, err := http.ReadResponse(responses, nil)
 		if err != nil {
 			t.Fatalf("request %d: %v", i, err)
 		}

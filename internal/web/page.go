@@ -1,4 +1,4 @@
-// Package web is the HTTP that the sidecar and the login service share: pages, cookies, server and client.
+// Package web has the HTTP code that the sidecar and the login service share: pages, cookies, the server and the client.
 package web
 
 import (
@@ -21,45 +21,43 @@ var (
 	//go:embed page.js
 	script string
 
-	// Most sidecars never show a page.
+	// The template is parsed on first use, because most sidecars never show a page.
 	layout       = sync.OnceValue(func() *template.Template { return template.Must(template.New("page").Parse(markup)) })
 	scriptSource = hashSource(script)
 )
 
-const rules = "default-src 'none'; base-uri 'none'; form-action %s; connect-src https:; img-src data:; style-src %s; script-src %s; frame-ancestors %s"
+const contentSecurityPolicy = "default-src 'none'; base-uri 'none'; form-action %s; connect-src https:; img-src data:; style-src %s; script-src %s; frame-ancestors %s"
 
 func hashSource(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
-// Page is an answer of our own. It says what happened, and offers the way on.
+// Page is an HTML response from the sidecar or the login service. It says what happened and what the user can do next.
 type Page struct {
 	Status      int
 	Title, Text string
-	// Detail is the small print, for whoever has to mend something.
+	// Detail is shown in small print, for whoever has to fix the problem.
 	Detail string
-	// Icon is only for a page whose other fields suggest the wrong one.
+	// Icon overrides the icon that the other fields imply.
 	Icon Icon
-	// The first action is the likeliest.
+	// The first action is highlighted as the primary one.
 	Actions []Action
-	// Task is what the page's script does.
-	Task *Task
-	// Copy is text to take elsewhere, such as a command.
+	Task    *Task
+	// Copy is text, such as a command, that is shown with a Copy button.
 	Copy string
-	// FormRedirectOrigin is another origin to which the answer to a form may redirect.
+	// FormRedirectOrigin is another origin to which the response to a form may redirect.
 	FormRedirectOrigin string
-	// Body replaces the card that the other fields fill, and Style goes with it.
+	// Body replaces the card that the other fields fill, and Style is additional CSS for it.
 	Body  template.HTML
 	Style string
 }
 
-// Icon is a page's colour and sign.
+// Icon is the CSS class that selects a page's symbol and colour.
 type Icon string
 
-// The moods that a page can ask for.
+// The icons that a page can set. IconIdle means that nothing happens until a person acts.
 const (
-	// IconIdle means that nothing happens until a person acts.
 	IconIdle  Icon = "idle"
 	IconError Icon = "stop"
 )
@@ -70,72 +68,71 @@ type Action struct {
 	Post, NewTab bool
 }
 
-// Task is work for page.js, which has a function for each name.
+// Task is work for the page's script, page.js, which has a function for each Name.
 type Task struct {
 	Name string `json:"name"`
-	// Next is where to go afterwards, and Page the address whose fragment is kept meanwhile.
+	// Next is the URL to open afterwards. Page is the address whose fragment is saved, or the one to poll.
 	Next string `json:"next,omitempty"`
 	Page string `json:"page,omitempty"`
-	// InFrame replaces Next in a frame. Behind a service worker, only the page can tell that it is in one.
+	// InFrame replaces Next in a frame. Behind a service worker, only the script can tell that the page is framed.
 	InFrame string `json:"inFrame,omitempty"`
-	// Calls are made in the background.
-	Calls []Call `json:"calls,omitempty"`
+	Calls   []Call `json:"calls,omitempty"`
 }
 
-// Call is a request to another host. One with a label is shown with its outcome, and is a link for a browser that runs no scripts.
+// Call is a background request to another host. With a Label it is listed with its result, as a link that needs no script.
 type Call struct {
 	URL   string `json:"url"`
 	Token string `json:"token,omitempty"`
 	Label string `json:"-"`
 }
 
-// The tasks.
 const (
-	// TaskStartLogin keeps the fragment, which a provider's form would lose.
+	// TaskStartLogin saves the URL's fragment, which the provider's login form would lose, and opens Next.
 	TaskStartLogin = "leave"
-	// TaskFinishLogin makes its calls and goes on, with that fragment.
+	// TaskFinishLogin makes the calls, and opens Next with the saved fragment.
 	TaskFinishLogin = "arrive"
-	// TaskWaitForApp loads the page again once the app answers.
+	// TaskWaitForApp reloads the page once the app responds.
 	TaskWaitForApp = "await"
-	// TaskWaitForWorkspace asks Page for a Progress until a workspace answers, and goes there.
+	// TaskWaitForWorkspace polls Page for a Progress, and opens the workspace once it responds.
 	TaskWaitForWorkspace = "wait"
 	// TaskSignOut posts each call's token.
 	TaskSignOut = "signOut"
 )
 
-// Progress is what a page that waits for a workspace is told.
+// Progress is the response to the polls of TaskWaitForWorkspace.
 type Progress struct {
-	// Title is that of the page as it would be now.
+	// Title is the title that the page would have if it were reloaded.
 	Title string `json:"title"`
-	// Next is the URL to go on to, once it has one and Probe answers.
+	// Next is the workspace's URL, if it has one yet. The script opens it once Probe responds.
 	Next  string `json:"next,omitempty"`
 	Probe string `json:"probe,omitempty"`
-	// Proxied means that only a sidecar's answer counts.
+	// Proxied means that the endpoint is protected, so only a sidecar's response to Probe counts.
 	Proxied bool `json:"proxied,omitempty"`
 }
 
-// Site is what all pages of one program have in common.
+// Site holds the settings that all pages of one program share.
 type Site struct {
 	SupportURL string
-	// FramedBy is the value of frame-ancestors. Empty means nobody.
+	// FramedBy is the value of frame-ancestors. If it is empty, no page may frame these.
 	FramedBy string
 }
 
-// Write answers with a page, or with its text if no person is looking.
+// Write responds with a page, or with its plain text if the client does not ask for HTML.
 func (s Site) Write(w http.ResponseWriter, r *http.Request, p Page) {
-	private(w)
+	setPrivacyHeaders(w)
 	if !wantsPage(r) && p.Body == "" {
 		http.Error(w, strings.TrimSpace(p.Title+". "+strings.TrimSpace(p.Text+" "+p.Detail)+"\n"+p.Copy), p.Status)
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", fmt.Sprintf(rules, strings.TrimSpace("'self' "+p.FormRedirectOrigin), hashSource(style+p.Style), scriptSource, cmp.Or(s.FramedBy, "'none'")))
+	w.Header().Set("Content-Security-Policy", fmt.Sprintf(contentSecurityPolicy,
+		strings.TrimSpace("'self' "+p.FormRedirectOrigin), hashSource(style+p.Style), scriptSource, cmp.Or(s.FramedBy, "'none'")))
 	w.WriteHeader(p.Status)
 	p.Icon = cmp.Or(p.Icon, p.defaultIcon())
-	_ = layout().Execute(w, view{p, s.SupportURL, template.CSS(style + p.Style), template.JS(script)})
+	_ = layout().Execute(w, templateData{p, s.SupportURL, template.CSS(style + p.Style), template.JS(script)})
 }
 
-type view struct {
+type templateData struct {
 	Page
 	SupportURL string
 	Sheet      template.CSS
@@ -154,15 +151,16 @@ func (p Page) defaultIcon() Icon {
 	return IconError
 }
 
-// Redirect sends the browser on, and keeps the answer out of caches.
+// Redirect responds with a 302 that is not cached.
 func Redirect(w http.ResponseWriter, location string) {
-	private(w)
+	setPrivacyHeaders(w)
 	w.Header().Set("Location", location)
 	w.WriteHeader(http.StatusFound)
 }
 
-// private keeps our URLs, which may hold a grant, out of referrers. The origin stays: it is how a frame names its page.
-func private(w http.ResponseWriter) {
+// setPrivacyHeaders keeps our URLs, which may hold a grant, out of caches and referrers. The referrer still has the
+// origin, by which a frame identifies its parent page.
+func setPrivacyHeaders(w http.ResponseWriter) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("Referrer-Policy", "strict-origin")
 }

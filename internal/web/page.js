@@ -4,7 +4,7 @@ const calls = task.calls ?? [];
 const fragmentKey = "workspace-routing:" + task.page;
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-// A browser may refuse storage, and that only costs the fragment.
+// A browser may deny access to storage. Only the URL's fragment is then lost.
 function withStorage(use) {
   try {
     return use(sessionStorage);
@@ -13,10 +13,10 @@ function withStorage(use) {
   }
 }
 
-// Any page may read the answers of a sidecar and of the catch-all. One that it may not read is an app's.
-async function answers({ probe, proxied }) {
-  const answer = await fetch(probe, { cache: "no-store", signal: AbortSignal.timeout(5000) }).catch(() => null);
-  return proxied ? answer?.status === 204 : answer?.status !== 503;
+// A sidecar and the catch-all allow CORS for any origin, so a response that cannot be read comes from an app.
+async function responds({ probe, proxied }) {
+  const response = await fetch(probe, { cache: "no-store", signal: AbortSignal.timeout(5000) }).catch(() => null);
+  return proxied ? response?.status === 204 : response?.status !== 503;
 }
 
 const tasks = {
@@ -28,29 +28,29 @@ const tasks = {
   async arrive() {
     const fragment = location.hash || withStorage((storage) => storage.getItem(fragmentKey)) || "";
     withStorage((storage) => storage.removeItem(fragmentKey));
-    const made = calls.map((call) => fetch(call.url, { mode: "no-cors", credentials: "include", keepalive: true }));
-    // One host that hangs does not hold up the others.
-    await Promise.race([Promise.allSettled(made), sleep(5000)]);
+    const requests = calls.map((call) => fetch(call.url, { mode: "no-cors", credentials: "include", keepalive: true }));
+    // The timeout keeps a host that hangs from blocking the login.
+    await Promise.race([Promise.allSettled(requests), sleep(5000)]);
     location.replace(task.next + fragment);
   },
 
   async await() {
     for (;;) {
       await sleep(2000);
-      const answer = await fetch(location.href, { method: "HEAD", redirect: "manual", cache: "no-store" }).catch(() => null);
-      if (answer && answer.status < 502) return location.reload();
+      const response = await fetch(location.href, { method: "HEAD", redirect: "manual", cache: "no-store" }).catch(() => null);
+      if (response && response.status < 502) return location.reload();
     }
   },
 
   async wait() {
     for (let pause = 100; ; pause = Math.min(pause * 1.1, 2000)) {
-      const answer = await fetch(task.page, { headers: { Accept: "application/json" }, cache: "no-store" }).catch(() => null);
-      if (answer?.status === 401) return location.reload();
-      const progress = answer?.ok ? await answer.json().catch(() => null) : null;
-      if (progress?.next && (await answers(progress))) {
+      const response = await fetch(task.page, { headers: { Accept: "application/json" }, cache: "no-store" }).catch(() => null);
+      if (response?.status === 401) return location.reload();
+      const progress = response?.ok ? await response.json().catch(() => null) : null;
+      if (progress?.next && (await responds(progress))) {
         return location.replace(progress.next.includes("#") ? progress.next : progress.next + location.hash);
       }
-      // The page offers an address once there is one, in case we cannot tell that it answers.
+      // Once there is an address, reload to show it as a link, in case the probe cannot detect that it responds.
       if (progress && (progress.title !== document.title || (progress.next && !task.next))) return location.reload();
       await sleep(pause);
     }
@@ -61,18 +61,18 @@ const tasks = {
       outcome.textContent = "signing out…";
       const body = new URLSearchParams({ token: calls[i].token });
       const options = { method: "POST", body, credentials: "include", keepalive: true, signal: AbortSignal.timeout(15000) };
-      const answer = await fetch(calls[i].url, options).catch(() => null);
-      outcome.textContent = answer?.ok ? "signed out" : "not signed out: it is stopped, or too old to be told";
+      const response = await fetch(calls[i].url, options).catch(() => null);
+      outcome.textContent = response?.ok ? "signed out" : "not signed out: it is stopped, or too old to be told";
     });
   },
 };
 tasks[task.name]?.();
 
-// Redirects keep a fragment, but only one that the form's address has.
+// Redirects preserve a fragment only if the form's action has it.
 for (const form of document.querySelectorAll(".actions form")) form.action += location.hash;
 for (const code of document.querySelectorAll(".copy code")) {
   const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy", ariaLive: "polite" });
-  // A browser that refuses leaves the person one key to press.
+  // If the browser denies access to the clipboard, select the text so that the user can copy it.
   const select = () => getSelection().selectAllChildren(code);
   button.onclick = () => navigator.clipboard.writeText(code.textContent).then(() => (button.textContent = "Copied"), select);
   button.onblur = () => (button.textContent = "Copy");

@@ -44,7 +44,7 @@ func TestDataArrivesIntactBothWays(t *testing.T) {
 			}
 			all.Wait()
 			for at, e := range ends {
-				endsWith(t, e.carried, "")
+				endsWith(t, e.relayed, "")
 				if sent, received := e.tunnel.Sent.Load(), e.tunnel.Received.Load(); sent != int64(len(data[at])) || received != int64(len(data[1-at])) {
 					t.Errorf("counted %d sent and %d received, want %d and %d", sent, received, len(data[at]), len(data[1-at]))
 				}
@@ -64,8 +64,8 @@ func TestAHalfCloseLeavesTheOtherWayOpen(t *testing.T) {
 		b.say(t, "and more")
 		check(t, b.Close())
 		a.hearsToTheEnd(t, []byte("and more"))
-		endsWith(t, a.carried, "")
-		endsWith(t, b.carried, "")
+		endsWith(t, a.relayed, "")
+		endsWith(t, b.relayed, "")
 	})
 }
 
@@ -98,15 +98,15 @@ func TestASlowReaderHoldsBackOnlyItsOwnWriter(t *testing.T) {
 		a.hearsToTheEnd(t, []byte("the other way"))
 		check(t, a.Close())
 		b.hearsToTheEnd(t, plenty()[:written])
-		endsWith(t, a.carried, "")
-		endsWith(t, b.carried, "")
+		endsWith(t, a.relayed, "")
+		endsWith(t, b.relayed, "")
 	})
 }
 
 func TestNoOtherEndPassesForAWholeTransfer(t *testing.T) {
 	for name, c := range map[string]struct {
-		cut          func(*end)
-		here, yonder string
+		cut         func(*end)
+		here, there string
 	}{
 		"the program resets": {func(e *end) { _, _ = e.SetLinger(0), e.Close() }, "was reset", "was reset"},
 		"the network breaks": {func(e *end) { _ = e.tunnel.Close() }, "broke", "broke"},
@@ -119,14 +119,14 @@ func TestNoOtherEndPassesForAWholeTransfer(t *testing.T) {
 				b.hears(t, "the start")
 				c.cut(a)
 				b.hearsAReset(t)
-				endsWith(t, a.carried, c.here)
-				endsWith(t, b.carried, c.yonder)
+				endsWith(t, a.relayed, c.here)
+				endsWith(t, b.relayed, c.there)
 			})
 		})
 	}
 }
 
-func TestAProgramSeesAResetIfItsCarrierIsKilled(t *testing.T) {
+func TestAProgramSeesAResetIfItsRelayIsKilled(t *testing.T) {
 	x, y := open(t)
 	a, b := attach(t, x), attach(t, y)
 	a.say(t, "the start")
@@ -144,7 +144,7 @@ func TestARoutersNormalCloseIsNotTheEndOfTheData(t *testing.T) {
 			check(t, router.socket.WriteMessage(websocket.TextMessage, []byte(endOfData)))
 		}
 		check(t, router.socket.WriteMessage(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseNormalClosure, "")))
-		endsWith(t, a.carried, errTooEarly.Error())
+		endsWith(t, a.relayed, errTooEarly.Error())
 		if !afterEnd {
 			a.hearsAReset(t)
 		}
@@ -155,7 +155,7 @@ func TestAResetInAnUploadIsNoAcknowledgement(t *testing.T) {
 	fromEitherEnd(t, func(t *testing.T, x, y *Tunnel) {
 		// The write is told of the reset, and the read sees a clean end before that write has returned.
 		in, feed := io.Pipe()
-		carried := carry(t, y, in, writerFunc(func([]byte) (int, error) {
+		relayed := startRelay(t, y, in, writerFunc(func([]byte) (int, error) {
 			_ = feed.Close()
 			time.Sleep(10 * time.Millisecond)
 			return 0, syscall.ECONNRESET
@@ -163,14 +163,14 @@ func TestAResetInAnUploadIsNoAcknowledgement(t *testing.T) {
 		a := attach(t, x)
 		a.say(t, "an upload")
 		a.hearsAReset(t)
-		endsWith(t, a.carried, "was reset")
-		endsWith(t, carried, "was reset")
+		endsWith(t, a.relayed, "was reset")
+		endsWith(t, relayed, "was reset")
 	})
 }
 
 func TestDataThatCannotBeDeliveredFailsBothEnds(t *testing.T) {
 	fromEitherEnd(t, func(t *testing.T, x, y *Tunnel) {
-		carried := carry(t, y, strings.NewReader("goodbye"), writerFunc(func([]byte) (int, error) {
+		relayed := startRelay(t, y, strings.NewReader("goodbye"), writerFunc(func([]byte) (int, error) {
 			// By now the far end has said that all is well.
 			time.Sleep(50 * time.Millisecond)
 			return 0, errors.New("broken pipe")
@@ -179,8 +179,8 @@ func TestDataThatCannotBeDeliveredFailsBothEnds(t *testing.T) {
 		a.hearsToTheEnd(t, []byte("goodbye"))
 		a.say(t, "too late")
 		check(t, a.CloseWrite())
-		endsWith(t, a.carried, errUnread.Error())
-		endsWith(t, carried, errUnread.Error())
+		endsWith(t, a.relayed, errUnread.Error())
+		endsWith(t, relayed, errUnread.Error())
 	})
 }
 
@@ -190,8 +190,8 @@ func TestAccessEndsEvenIfNeitherProgramReads(t *testing.T) {
 	fill(t, a, plenty())
 	fill(t, b, plenty())
 	b.cancel(errors.New("access has ended"))
-	endsWith(t, b.carried, "access has ended")
+	endsWith(t, b.relayed, "access has ended")
 	b.hearsAReset(t)
 	a.hearsAReset(t)
-	endsWith(t, a.carried, "the tunnel")
+	endsWith(t, a.relayed, "the tunnel")
 }

@@ -1,0 +1,66 @@
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+	"time"
+)
+
+// Serve serves HTTP on an address until ctx ends, and then gives running requests five seconds to finish.
+func Serve(ctx context.Context, address string, handler http.Handler) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	// There is no timeout for a whole request, because terminals and streams stay open for hours.
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute}
+	// A router speaks h2c to the sidecar of a gRPC app.
+	server.Protocols = new(http.Protocols)
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}
+
+// Forward runs a reverse proxy in full duplex, so that the response may begin while the request's body is still being read.
+// Go's HTTP/1 server would otherwise close the body at that point, and the proxy would truncate the response.
+func Forward(proxy http.Handler, w http.ResponseWriter, r *http.Request) {
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	proxy.ServeHTTP(w, r)
+	// An unread body would break the connection's next request (go.dev/issue/68560).
+	// With "Expect: 100-continue" the body may never be sent, and the server then closes the connection anyway.
+	if r.Header.Get("Expect") == "" {
+		_ = r.Body.Close()
+	}
+}
+
+// NewClient returns a client that trusts the system's roots and those in a PEM bundle, which may be empty.
+func NewClient(bundle []byte) (*http.Client, error) {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	if len(bundle) > 0 {
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			return nil, err
+		}
+		if !roots.AppendCertsFromPEM(bundle) {
+			return nil, errors.New("the CA bundle holds no PEM certificate")
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	}
+	return &http.Client{Transport: transport, Timeout: 15 * time.Second}, nil
+}
