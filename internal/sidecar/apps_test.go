@@ -43,7 +43,7 @@ func TestReachingAndCheckingRealApps(t *testing.T) {
 		}
 	}
 	onIPv6 := func() string {
-		_, free, err := localcluster.FreeAddress(t.Context()) // on IPv4 too, which the proxy tries first
+		_, free, err := localcluster.FreeAddress(t.Context()) // on IPv4 too, which the sidecar tries first
 		check(t, err)
 		return fmt.Sprint("[::1]:", free)
 	}
@@ -52,7 +52,7 @@ func TestReachingAndCheckingRealApps(t *testing.T) {
 		handler               http.HandlerFunc
 		app                   access.App
 		status                int
-		finding               access.CheckResult
+		result                access.CheckResult
 	}{
 		{"plain", "127.0.0.1:0", "", anyHost, access.App{}, 200, access.CheckOK},
 		{"on IPv6 only", onIPv6(), "", anyHost, access.App{}, 200, access.CheckOK},
@@ -65,17 +65,17 @@ func TestReachingAndCheckingRealApps(t *testing.T) {
 		{"with a login of its own", "127.0.0.1:0", "", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }, access.App{}, 403, access.CheckOK},
 		{"broken", "127.0.0.1:0", "", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, access.App{}, 502, access.CheckDown},
 	} {
-		p, at := start(t, newApps().RoundTrip), ide
+		p, at := start(t, newAppTransport().RoundTrip), ide
 		at.app = tc.app
 		at.app.Port = listen(t, tc.address, tc.speaks, tc.handler)
 		w := httptest.NewRecorder()
-		p.forward(w, newRequest("GET", ideOrigin+"/"), &visit{target: at, session: sessionOf(ana, time.Now().Add(time.Hour))})
+		p.forward(w, newRequest("GET", ideOrigin+"/"), &requestScope{target: at, session: sessionOf(ana, time.Now().Add(time.Hour))})
 		equal(t, tc.name, w.Code, tc.status)
 
 		var found access.Check
-		w = try(t, serveOwnPaths, p.state.Load(), newRequest("GET", access.CheckPath), &visit{target: at})
+		w = try(t, middlewaresOf(p).serveOwnPaths, newRequest("GET", access.CheckPath), &requestScope{target: at})
 		check(t, json.Unmarshal(w.Body.Bytes(), &found))
-		equal(t, tc.name, found, access.Check{Login: access.CheckOK, App: tc.finding})
+		equal(t, tc.name, found, access.Check{Login: access.CheckOK, App: tc.result})
 	}
 }
 
@@ -98,10 +98,10 @@ func TestAWebSocketsHeadersKeepTheirSpelling(t *testing.T) {
 		fmt.Fprintf(connection, "HTTP/1.1 %s\r\n\r\n", answer)
 	}()
 
-	p, at := start(t, newApps().RoundTrip), ide
+	p, at := start(t, newAppTransport().RoundTrip), ide
 	at.app.Port = int32(listener.Addr().(*net.TCPAddr).Port)
 	port := listen(t, "127.0.0.1:0", "", func(w http.ResponseWriter, r *http.Request) {
-		p.forward(w, r, &visit{target: at, session: sessionOf(ana, time.Now().Add(time.Hour))})
+		p.forward(w, r, &requestScope{target: at, session: sessionOf(ana, time.Now().Add(time.Hour))})
 	})
 	r := newRequest("GET", fmt.Sprint("http://127.0.0.1:", port), "Connection", "Upgrade", "Upgrade", "websocket", "Sec-WebSocket-Key", "k")
 	response, err := new(http.Transport).RoundTrip(r)
@@ -122,7 +122,7 @@ func TestThePageForNoAppNamesThePortAndWaits(t *testing.T) {
 	p := start(t, func(*http.Request) (*http.Response, error) { return nil, &net.OpError{Op: "dial", Err: io.EOF} })
 	for method, waits := range map[string]bool{"GET": true, "POST": false} {
 		w := httptest.NewRecorder()
-		p.forward(w, newRequest(method, ideOrigin, pageLoad...), &visit{target: ide, session: sessionOf(ana, time.Now().Add(time.Hour))})
+		p.forward(w, newRequest(method, ideOrigin, pageLoad...), &requestScope{target: ide, session: sessionOf(ana, time.Now().Add(time.Hour))})
 		equal(t, method+" names the port", strings.Contains(w.Body.String(), "Nothing listens on port 3100"), true)
 		equal(t, method+" waits", strings.Contains(w.Body.String(), `{"name":"await"}`), waits)
 	}

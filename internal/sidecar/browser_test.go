@@ -21,10 +21,10 @@ import (
 
 // browser keeps cookies, follows redirects and does what our pages' script does, against one sidecar and a stand-in login service.
 type browser struct {
-	t   *testing.T
-	p   *Sidecar
-	jar http.CookieJar
-	id  string
+	t       *testing.T
+	sidecar *Sidecar
+	jar     http.CookieJar
+	id      string
 	// unreachable is an origin at which a page's calls fail.
 	unreachable string
 
@@ -35,7 +35,7 @@ type browser struct {
 	asked []access.Request
 }
 
-// withBrowser runs a test on a fake clock. Its apps answer 418, or at /stream not at all.
+// withBrowser runs a test on a fake clock. Its apps respond with 418, except at /stream, where they hang.
 func withBrowser(t *testing.T, who access.Identity, test func(*browser)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
@@ -53,7 +53,7 @@ func withBrowser(t *testing.T, who access.Identity, test func(*browser)) {
 func newBrowser(t *testing.T, p *Sidecar, id string, who access.Identity) *browser {
 	jar, err := cookiejar.New(nil)
 	check(t, err)
-	return &browser{t: t, p: p, jar: jar, id: id, who: who}
+	return &browser{t: t, sidecar: p, jar: jar, id: id, who: who}
 }
 
 func sign[T any](t *testing.T, signer jose.JSONWebKey, tokenType, audience string, lifetime time.Duration, content T) string {
@@ -88,7 +88,7 @@ func (b *browser) send(r *http.Request) *httptest.ResponseRecorder {
 	if "https://"+r.Host == loginOrigin {
 		b.loginService(w, r)
 	} else {
-		b.p.ServeHTTP(w, r.WithContext(b.t.Context()))
+		b.sidecar.ServeHTTP(w, r.WithContext(b.t.Context()))
 	}
 	b.jar.SetCookies(&address, w.Result().Cookies())
 	return w
@@ -96,7 +96,7 @@ func (b *browser) send(r *http.Request) *httptest.ResponseRecorder {
 
 var taskElement = regexp.MustCompile(`id="task">(.*?)</script>`)
 
-// get returns the last answer, and where that was.
+// get returns the last response and its URL.
 func (b *browser) get(address string, headers ...string) (*httptest.ResponseRecorder, string) {
 	b.t.Helper()
 	for range 20 {
@@ -150,14 +150,14 @@ func (b *browser) stream(origin string) (isOpen func() bool) {
 	}
 }
 
-// amend plays the kubelet.
-func (b *browser) amend(change func(*access.Policy)) {
-	policy := testState().Policy
+// updatePolicy changes the mounted policy, as the kubelet does, and waits for the reload.
+func (b *browser) updatePolicy(change func(*access.Policy)) {
+	policy := testPolicy()
 	change(&policy)
-	writePolicy(b.t, b.p.sources.directory, policy)
+	writePolicy(b.t, b.sidecar.policies.directory, policy)
 	time.Sleep(reloadInterval)
 	synctest.Wait()
-	b.p.state.Load().client = keysClient(http.StatusOK)
+	b.sidecar.policies.Current().secret.client.http = keysClient(http.StatusOK)
 }
 
 func (b *browser) post(address string, form url.Values, headers ...string) *httptest.ResponseRecorder {

@@ -1,58 +1,46 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
-	"crypto/tls"
-	"errors"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// checkTimeout is short, since a person may be waiting for the page behind a check of the login service.
-const checkTimeout = 2 * time.Second
+const (
+	healthPath = "/healthz"
+	// checkTimeout is short, because a page load may be waiting for a check of the login service.
+	checkTimeout = 2 * time.Second
+)
 
-// check tells doctor what it cannot see from outside. Anyone may ask, so one check runs at a time.
-func (s *state) check(w http.ResponseWriter, r *http.Request, t target) {
-	if t.app.Port == 0 || !s.checking.TryLock() {
+// serveCheck reports to doctor what it cannot see from outside the pod. It needs no login, so only one check runs at a time.
+func serveCheck(w http.ResponseWriter, r *http.Request, t target, running *sync.Mutex, login *loginClient, apps http.RoundTripper) {
+	if t.app.Port == 0 || !running.TryLock() {
 		http.Error(w, "This endpoint cannot be checked right now.", http.StatusServiceUnavailable)
 		return
 	}
-	defer s.checking.Unlock()
-	web.WriteJSON(w, http.StatusOK, access.Check{Login: s.checkLogin(r.Context()), App: s.checkApp(r.Context(), t)})
+	defer running.Unlock()
+	web.WriteJSON(w, http.StatusOK, access.Check{Login: login.check(r.Context()), App: checkApp(r.Context(), apps, t)})
 }
 
-func (s *state) checkLogin(ctx context.Context) access.CheckResult {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	_, err := s.fetchKeys(ctx)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return access.CheckUntrusted
-	} else if err != nil {
-		return access.CheckDown
-	}
-	return access.CheckOK
-}
-
-// checkApp looks for a setting with which the app answers better. It asks only for the path that anyone may.
-func (s *state) checkApp(ctx context.Context, t target) access.CheckResult {
+// checkApp probes the app, and tries other settings if that fails. It requests only the health path, which is public anyway.
+func checkApp(ctx context.Context, apps http.RoundTripper, t target) access.CheckResult {
 	if !t.mayProbe {
 		return ""
 	}
-	status := func(app access.App, host string) int {
-		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-		defer cancel()
-		return s.probe(ctx, app, host, healthPath)
-	}
-	host, other, finding := strings.TrimPrefix(t.origin, "https://"), access.App{Port: t.app.Port, Protocol: protocolHTTPS}, access.CheckNeedsTLS
+	status := func(app access.App, host string) int { return probe(ctx, checkTimeout, apps, app, host, healthPath) }
+	host := strings.TrimPrefix(t.origin, "https://")
 	if t.app.Localhost {
 		host = localHost(t.app)
 	}
+	otherProtocol, mismatch := access.App{Port: t.app.Port, Protocol: protocolHTTPS}, access.CheckNeedsTLS
 	if t.app.Protocol == protocolHTTPS {
-		other.Protocol, finding = "", access.CheckNeedsNoTLS
+		otherProtocol.Protocol, mismatch = "", access.CheckNeedsNoTLS
 	}
 	refuses := func(status int) bool {
 		return status == http.StatusBadRequest || status == http.StatusForbidden || status == http.StatusMisdirectedRequest
@@ -62,10 +50,32 @@ func (s *state) checkApp(ctx context.Context, t target) access.CheckResult {
 		return access.CheckOK
 	case refuses(got) && !t.app.Localhost && !refuses(status(t.app, localHost(t.app))):
 		return access.CheckNeedsLocalhost
-	case (got == http.StatusBadGateway || finding == access.CheckNeedsTLS) && status(other, host) != http.StatusBadGateway:
-		return finding
+	case (got == http.StatusBadGateway || mismatch == access.CheckNeedsTLS) && status(otherProtocol, host) != http.StatusBadGateway:
+		return mismatch
 	case got == http.StatusBadGateway:
 		return access.CheckDown
 	}
 	return access.CheckOK
+}
+
+func isHealthCheck(r *http.Request, t target) bool {
+	isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
+	return isRead && t.mayProbe && (r.URL.Path == healthPath || r.URL.Path == cmp.Or(t.healthPath, healthPath))
+}
+
+// probe returns the status code of the app's response, or 502. The host may be empty.
+func probe(ctx context.Context, timeout time.Duration, apps http.RoundTripper, app access.App, host, path string) int {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	request := &http.Request{Method: http.MethodGet, URL: appURL(app), Host: host, Header: http.Header{}}
+	request.URL.Path = path
+	response, err := apps.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return http.StatusBadGateway
+	}
+	defer response.Body.Close()
+	if response.StatusCode < http.StatusOK {
+		return http.StatusBadGateway
+	}
+	return response.StatusCode
 }

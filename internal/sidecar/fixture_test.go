@@ -18,7 +18,6 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/time/rate"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
@@ -31,7 +30,7 @@ const (
 	otherOrigin = "https://other-ide.example.com"
 	loginOrigin = "https://login.example.com"
 
-	// passed stands for the status of a request that a link let go on.
+	// passed stands for the status of a request that a middleware let continue.
 	passed = 0
 )
 
@@ -70,7 +69,7 @@ func teapot(r *http.Request) (*http.Response, error) {
 	return respond(r, http.StatusTeapot, "private"), nil
 }
 
-// keysClient answers as the login service does, with a status.
+// keysClient stands in for the login service, and responds with its keys and a status.
 func keysClient(status int) *http.Client {
 	return &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
 		keys, err := json.Marshal(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{published.Public()}})
@@ -78,12 +77,8 @@ func keysClient(status int) *http.Client {
 	})}
 }
 
-// testState has apps that answer 418.
-func testState() *state {
-	p := &Sidecar{log: slog.New(slog.DiscardHandler), refusalLines: rate.NewLimiter(rate.Inf, 0)}
-	p.upstream = p.newUpstream()
-	p.upstream.Transport = roundTripper(teapot)
-	p.sources.files = &files{key: key, client: keysClient(http.StatusOK), stored: access.Policy{
+func testPolicy() access.Policy {
+	return access.Policy{
 		Workspace: "team/shop", LoginURL: loginOrigin, KeysURL: loginOrigin + "/keys", SessionSeconds: 3600,
 		People:  access.People{Users: []string{ana.User}, Groups: []string{"team"}},
 		Origins: []string{ideOrigin, previewOrigin},
@@ -91,8 +86,7 @@ func testState() *state {
 			"ide":     {App: ide.app, HealthPath: ide.healthPath},
 			"preview": {App: access.App{Port: 8080}, People: access.People{Users: []string{guest.User}}},
 		},
-	}}
-	return p.publish()
+	}
 }
 
 func writePolicy(t testing.TB, directory string, policy access.Policy) {
@@ -101,14 +95,14 @@ func writePolicy(t testing.TB, directory string, policy access.Policy) {
 	check(t, os.WriteFile(filepath.Join(directory, access.PolicyFile), text, 0o600))
 }
 
-// start runs a sidecar from files, with the policy of testState.
+// start runs a sidecar from files, with testPolicy.
 func start(t testing.TB, apps roundTripper) *Sidecar {
 	directory := t.TempDir()
-	writePolicy(t, directory, testState().Policy)
+	writePolicy(t, directory, testPolicy())
 	check(t, os.WriteFile(filepath.Join(directory, access.SessionKeyFile), key, 0o600))
 	p, err := New(t.Context(), directory, slog.New(slog.DiscardHandler))
 	check(t, err)
-	p.upstream.Transport, p.state.Load().client = apps, keysClient(http.StatusOK)
+	p.upstream.Transport, p.policies.Current().secret.client.http = apps, keysClient(http.StatusOK)
 	return p
 }
 
@@ -121,13 +115,41 @@ func newRequest(method, url string, headers ...string) *http.Request {
 	return r
 }
 
-// try runs one link, which has to either answer or pass.
-func try(t *testing.T, l link, s *state, r *http.Request, v *visit) *httptest.ResponseRecorder {
+type middleware func(http.ResponseWriter, *http.Request, *requestScope) bool
+
+// middlewares are those that need more than the policy, each bound to the parts of one sidecar.
+type middlewares struct{ serveOwnPaths, authenticate, authorise, all middleware }
+
+func middlewaresOf(s *Sidecar) middlewares {
+	secret := s.policies.Current().secret
+	login := loginFlow{cookieStore{secret.key, &secret.verified, &s.sessions}, &secret.client, &s.policies, s.log}
+	return middlewares{
+		serveOwnPaths: func(w http.ResponseWriter, r *http.Request, scope *requestScope) bool {
+			return s.serveOwnPaths(w, r, scope, login)
+		},
+		authenticate: func(w http.ResponseWriter, r *http.Request, scope *requestScope) bool {
+			return s.tokens.authenticate(w, r, scope, login.client) &&
+				authenticateCookie(w, r, scope, login.cookies, s.upstream.Transport, login.start)
+		},
+		authorise: func(w http.ResponseWriter, r *http.Request, scope *requestScope) bool {
+			return authorise(w, r, scope, s.tokens.logRefusal, login.start)
+		},
+		all: func(w http.ResponseWriter, r *http.Request, scope *requestScope) bool {
+			return s.admit(w, r, scope, secret)
+		},
+	}
+}
+
+// try runs a middleware, which has to either write a response or continue. The scope's policy defaults to testPolicy.
+func try(t *testing.T, m middleware, r *http.Request, scope *requestScope) *httptest.ResponseRecorder {
 	t.Helper()
+	if scope.policy == nil {
+		scope.policy = &policy{Policy: testPolicy()}
+	}
 	w := httptest.NewRecorder()
 	w.Code = passed
-	if next := l(s, w, r, v); next != (w.Code == passed) {
-		t.Errorf("the link returned %t with status %d", next, w.Code)
+	if next := m(w, r, scope); next != (w.Code == passed) {
+		t.Errorf("the middleware returned %t with status %d", next, w.Code)
 	}
 	return w
 }
@@ -146,7 +168,7 @@ func check(t testing.TB, err error) {
 	}
 }
 
-// sessionOf and sessionCookie are as the first sidecars made them.
+// sessionOf and sessionCookie make legacy sessions, as the first release's sidecars did.
 func sessionOf(who access.Identity, expiry time.Time) session {
 	return session{Login: access.Login{Identity: who}, expiry: expiry}
 }

@@ -1,53 +1,59 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httputil"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-type visitKey struct{}
+type scopeKey struct{}
 
-func visitOf(r *http.Request) *visit { return r.Context().Value(visitKey{}).(*visit) }
+func scopeOf(r *http.Request) *requestScope { return r.Context().Value(scopeKey{}).(*requestScope) }
 
-func (p *Sidecar) newUpstream() *httputil.ReverseProxy {
+func newUpstream(log *slog.Logger, showError func(http.ResponseWriter, *http.Request, error)) *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
-		Rewrite:        rewrite,
-		ModifyResponse: amend,
-		Transport:      newApps(),
-		BufferPool:     &buffers{},
-		ErrorLog:       slog.NewLogLogger(p.log.Handler(), slog.LevelDebug),
+		Rewrite:        rewriteRequest,
+		ModifyResponse: rewriteResponse,
+		Transport:      newAppTransport(),
+		BufferPool:     &bufferPool{},
+		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			// The page that waits for the app asks with HEAD.
+			// HEAD requests are not logged, because the page that waits for the app polls with them.
 			if !errors.Is(err, context.Canceled) && r.Method != http.MethodHead {
-				p.log.Info("The app does not answer", "err", err)
+				log.Info("The app does not answer", "err", err)
 			}
-			p.showNoApp(w, r, err)
+			showError(w, r, err)
 		},
 	}
 }
 
-func (p *Sidecar) showNoApp(w http.ResponseWriter, r *http.Request, cause error) {
-	if s := p.state.Load(); s != nil {
-		s.refuse(w, r, pageNoApp(r, visitOf(r).target, cause))
+func (s *Sidecar) showAppError(w http.ResponseWriter, r *http.Request, cause error) {
+	if current := s.policies.Current(); current != nil {
+		current.policy.refuse(w, r, pageAppError(r, scopeOf(r).target, cause))
 	} else {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
 }
 
-func rewrite(r *httputil.ProxyRequest) {
-	v := visitOf(r.In)
-	app := appURL(v.app)
+func rewriteRequest(r *httputil.ProxyRequest) {
+	scope := scopeOf(r.In)
+	app := appURL(scope.app)
 	r.Out.URL.Scheme, r.Out.URL.Host = app.Scheme, app.Host
-	// We never read the query, so the app gets it as it came.
+	// The sidecar does not interpret the query, so the app gets it unchanged.
 	r.Out.URL.RawQuery = r.In.URL.RawQuery
 	// A trailer could carry an identity past the filter below.
 	r.Out.Trailer = nil
@@ -61,7 +67,7 @@ func rewrite(r *httputil.ProxyRequest) {
 	var cookies []string
 	for _, line := range header["Cookie"] {
 		for cookie := range strings.SplitSeq(line, ";") {
-			if cookie = strings.TrimSpace(cookie); cookie != "" && !isOurCookie(cookie) {
+			if cookie = strings.TrimSpace(cookie); cookie != "" && !isSidecarCookie(cookie) {
 				cookies = append(cookies, cookie)
 			}
 		}
@@ -73,56 +79,56 @@ func rewrite(r *httputil.ProxyRequest) {
 	header["X-Forwarded-For"] = r.In.Header["X-Forwarded-For"]
 	header["X-Forwarded-Host"] = []string{r.In.Host}
 	header["X-Forwarded-Proto"] = []string{"https"}
-	header["X-Forwarded-User"] = []string{v.User}
-	if email := v.Email(); email != "" {
+	header["X-Forwarded-User"] = []string{scope.User}
+	if email := scope.Email(); email != "" {
 		header["X-Forwarded-Email"] = []string{email}
 	}
-	if v.app.Localhost {
-		asLocal(r.Out, v.target)
+	if scope.app.Localhost {
+		rewriteToLocalhost(r.Out, scope.target)
 	}
-	if v.framedBy != "" {
-		// A page from the browser's cache would not have our rule on frames.
+	if scope.frameAncestors != "" {
+		// After a 304, the browser would use a cached page that lacks frame-ancestors.
 		delete(header, "If-None-Match")
 		delete(header, "If-Modified-Since")
 	}
 	if web.IsUpgrade(r.In) {
-		respell(header)
+		restoreWebSocketCase(header)
 	}
 }
 
-// respell undoes Go's spelling of Sec-WebSocket-Key and its kin, which some servers compare exactly.
-func respell(header http.Header) {
+// restoreWebSocketCase undoes Go's canonical case in the Sec-WebSocket-* header names, which some servers compare exactly.
+func restoreWebSocketCase(header http.Header) {
 	for name, values := range header {
-		if rest, is := strings.CutPrefix(name, "Sec-Websocket-"); is {
+		if rest, found := strings.CutPrefix(name, "Sec-Websocket-"); found {
 			delete(header, name)
 			header["Sec-WebSocket-"+rest] = values
 		}
 	}
 }
 
-func amend(response *http.Response) error {
-	v, header := visitOf(response.Request), response.Header
+func rewriteResponse(response *http.Response) error {
+	scope, header := scopeOf(response.Request), response.Header
 	if cookies := header["Set-Cookie"]; cookies != nil {
-		header["Set-Cookie"] = slices.DeleteFunc(cookies, isOurCookie)
+		header["Set-Cookie"] = slices.DeleteFunc(cookies, isSidecarCookie)
 	}
 	delete(header, access.RefusalHeader)
-	if location := header["Location"]; v.app.Localhost && len(location) > 0 {
-		location[0] = asPublic(location[0], v.target)
+	if location := header["Location"]; scope.app.Localhost && len(location) > 0 {
+		location[0] = publicLocation(location[0], scope.target)
 	}
-	if v.framedBy != "" {
-		header.Add("Content-Security-Policy", "frame-ancestors "+v.framedBy)
+	if scope.frameAncestors != "" {
+		header.Add("Content-Security-Policy", "frame-ancestors "+scope.frameAncestors)
 	}
 	return nil
 }
 
-func isOurCookie(cookie string) bool { return strings.HasPrefix(cookie, access.CookiePrefix) }
+func isSidecarCookie(cookie string) bool { return strings.HasPrefix(cookie, access.CookiePrefix) }
 
 var identityPrefixes = []string{
 	"x-forwarded-user", "x-forwarded-email", "x-forwarded-group", "x-forwarded-preferred-username", "x-forwarded-access-token",
 	"x-auth-request-", "x-remote-", "x-webauth-", "remote-user", "remote-email", "remote-group", "remote-name", "gap-auth", "x-workspace-token",
 }
 
-// isIdentityHeader counts underscores as dashes, as CGI-style servers do.
+// isIdentityHeader reports whether an app might trust the header. Underscores count as dashes, as in CGI-style servers.
 func isIdentityHeader(name string) bool {
 	return slices.ContainsFunc(identityPrefixes, func(prefix string) bool {
 		return len(name) >= len(prefix) && strings.EqualFold(strings.ReplaceAll(name[:len(prefix)], "_", "-"), prefix)
@@ -131,14 +137,96 @@ func isIdentityHeader(name string) bool {
 
 type buffer = [32 << 10]byte
 
-// buffers spares each response the allocation of its own.
-type buffers struct{ pool sync.Pool }
+// bufferPool lets responses reuse their copy buffers.
+type bufferPool struct{ pool sync.Pool }
 
-func (b *buffers) Get() []byte {
+func (b *bufferPool) Get() []byte {
 	if reused, ok := b.pool.Get().(*buffer); ok {
 		return reused[:]
 	}
 	return new(buffer)[:]
 }
 
-func (b *buffers) Put(used []byte) { b.pool.Put((*buffer)(used)) }
+func (b *bufferPool) Put(used []byte) { b.pool.Put((*buffer)(used)) }
+
+func localHost(app access.App) string { return "localhost:" + strconv.Itoa(int(app.Port)) }
+
+// rewriteToLocalhost makes a request look as it would on the developer's own machine. Apps compare Host, Origin, Referer and
+// X-Forwarded-* with one another, so none of them may keep the public host. The origin of another host is left unchanged.
+func rewriteToLocalhost(out *http.Request, t target) {
+	out.Host = localHost(t.app)
+	local := "http://" + out.Host
+	if t.app.Protocol == protocolHTTPS {
+		local = "https://" + out.Host
+	}
+	for _, name := range []string{"Origin", "Referer"} {
+		if rest, own := strings.CutPrefix(out.Header.Get(name), t.origin); own && (rest == "" || rest[0] == '/') {
+			out.Header.Set(name, local+rest)
+		}
+	}
+	for _, name := range []string{"X-Forwarded-Host", "X-Forwarded-Proto", "X-Forwarded-Port", "X-Forwarded-Scheme"} {
+		delete(out.Header, name)
+	}
+}
+
+// publicLocation turns a redirect to the app's own local address into one that the browser can follow.
+func publicLocation(location string, t target) string {
+	u, err := url.Parse(location)
+	if err != nil || u.Port() != strconv.Itoa(int(t.app.Port)) {
+		return location
+	}
+	switch strings.ToLower(u.Hostname()) {
+	case "localhost", "127.0.0.1", "::1":
+		u.Scheme, u.Host = "https", strings.TrimPrefix(t.origin, "https://")
+		return u.String()
+	}
+	return location
+}
+
+// The protocols of an app, which are also the schemes of its URL.
+const (
+	protocolHTTPS = "https"
+	protocolH2C   = "h2c"
+)
+
+func appURL(app access.App) *url.URL {
+	return &url.URL{Scheme: cmp.Or(app.Protocol, "http"), Host: "127.0.0.1:" + strconv.Itoa(int(app.Port))}
+}
+
+// appTransport reaches the apps on the pod's loopback interface.
+type appTransport struct{ standard, h2c *http.Transport }
+
+func newAppTransport() appTransport {
+	standard := &http.Transport{
+		DialContext: dialLoopback, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute, DisableCompression: true, ForceAttemptHTTP2: true,
+		// The connection never leaves the pod, and apps use self-signed certificates.
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true, ServerName: "localhost"},
+	}
+	h2c := &http.Transport{DialContext: dialLoopback, IdleConnTimeout: time.Minute, DisableCompression: true, Protocols: new(http.Protocols)}
+	h2c.Protocols.SetUnencryptedHTTP2(true)
+	return appTransport{standard, h2c}
+}
+
+func (a appTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.URL.Scheme != protocolH2C {
+		return a.standard.RoundTrip(r)
+	}
+	r = r.Clone(r.Context())
+	r.URL.Scheme = "http"
+	if web.IsUpgrade(r) {
+		return a.standard.RoundTrip(r)
+	}
+	return a.h2c.RoundTrip(r)
+}
+
+// dialLoopback falls back to ::1, for an app that resolved "localhost" to IPv6 when it began to listen, as Node does.
+func dialLoopback(ctx context.Context, network, address string) (net.Conn, error) {
+	var dialer net.Dialer
+	connection, err := dialer.DialContext(ctx, network, address)
+	if _, port, _ := net.SplitHostPort(address); err != nil {
+		if connection, err := dialer.DialContext(ctx, network, "[::1]:"+port); err == nil {
+			return connection, nil
+		}
+	}
+	return connection, err
+}

@@ -3,9 +3,11 @@ package sidecar
 import (
 	"crypto/rand"
 	"errors"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -18,160 +20,244 @@ const (
 	maxCookieValue = 3900
 )
 
-// attempts are kept by their challenge, so that several tabs can log in at once.
+// attempts has one cookie for each login in progress, named by its challenge, so that several tabs can log in at once.
 var attempts = web.Jar{Prefix: access.CookiePrefix + "attempt-", Budget: 5000}
 
-var errStale = errors.New("the login has expired, or is another browser's")
+var errStale = errors.New("the login has expired, or was started in another browser")
 
 // attempt is a login in progress. Only the browser that started it has the secret.
 type attempt struct {
 	Secret string `json:"secret"`
-	// ReturnTo is empty if nobody is looking.
+	// ReturnTo is the path to open afterwards. It is empty for a background login.
 	ReturnTo string `json:"returnTo"`
 }
 
-// beginAttempt binds what follows to this browser.
-func (s *state) beginAttempt(w http.ResponseWriter, r *http.Request, origin, returnTo string) (access.Request, error) {
-	a, expiry := attempt{Secret: rand.Text(), ReturnTo: returnTo}, time.Now().Add(access.AttemptLifetime)
-	token, err := access.Sign(s.signingKey(), attemptType, origin, expiry, a)
+// loginFlow has the handlers that give a browser a session, from a grant or from a voucher.
+type loginFlow struct {
+	cookies  cookieStore
+	client   *loginClient
+	policies *policyStore
+	log      *slog.Logger
+}
+
+// beginAttempt sets the cookie that binds a login to this browser.
+func (f loginFlow) beginAttempt(w http.ResponseWriter, r *http.Request, origin, returnTo string) (access.Request, error) {
+	a := attempt{Secret: rand.Text(), ReturnTo: returnTo}
+	token, err := access.Sign(f.cookies.signingKey(), attemptType, origin, time.Now().Add(access.AttemptLifetime), a)
 	if len(token) > maxCookieValue {
-		return s.beginAttempt(w, r, origin, "/")
+		return f.beginAttempt(w, r, origin, "/")
 	}
-	asked := access.Request{Origin: origin, Challenge: access.Digest(a.Secret), Return: returnTo}
-	attempts.Set(w, r, asked.Challenge, token, access.AttemptLifetime)
-	return asked, err
+	request := access.Request{Origin: origin, Challenge: access.Digest(a.Secret), Return: returnTo}
+	attempts.Set(w, r, request.Challenge, token, access.AttemptLifetime)
+	return request, err
 }
 
-func (s *state) startLogin(w http.ResponseWriter, r *http.Request, origin string) {
-	asked, err := s.beginAttempt(w, r, origin, access.SafePath(r.URL.RequestURI()))
-	if err != nil {
-		s.fail(w, r, "start a login", origin+"/", err)
-		return
-	}
-	switch {
+func (f loginFlow) start(w http.ResponseWriter, r *http.Request, scope *requestScope) {
+	policy := scope.policy
+	switch request, err := f.beginAttempt(w, r, scope.origin, access.SafePath(r.URL.RequestURI())); {
+	case err != nil:
+		policy.show(w, r, logFailure(f.log, "start a login", scope.origin+"/", err))
 	case web.IsFrame(r):
-		web.Redirect(w, s.frameLoginURL(r, asked))
+		web.Redirect(w, policy.frameLoginURL(r, request))
 	case web.RunsScripts(r):
-		s.show(w, r, pageLeave(asked.Return, s.loginURL(asked, ""), s.frameLoginURL(r, asked)))
+		policy.show(w, r, pageStartLogin(request.Return, policy.loginURL(request, ""), policy.frameLoginURL(r, request)))
 	default:
-		web.Redirect(w, s.loginURL(asked, ""))
+		web.Redirect(w, policy.loginURL(request, ""))
 	}
 }
 
-// followLink leaves a link's secret to the login service, which knows of a new one before we do, and keeps the record.
-func (s *state) followLink(w http.ResponseWriter, r *http.Request, t target) {
+// followLink passes a share link's secret to the login service, which learns of new links first and logs their use.
+func (f loginFlow) followLink(w http.ResponseWriter, r *http.Request, scope *requestScope) {
 	query := r.URL.Query()
 	returnTo := access.SafePath(query.Get(access.ParamReturn))
-	// Someone with access of their own keeps their name.
-	if who, loggedIn := s.session(r, t.origin); loggedIn && who.Link == "" && s.Admits(who.Identity, t.hostHash) {
-		web.Redirect(w, t.origin+returnTo)
-	} else if asked, err := s.beginAttempt(w, r, t.origin, returnTo); err != nil {
-		s.fail(w, r, "start a login", t.origin+r.URL.RequestURI(), err)
+	// A user who has access without the link keeps their own identity.
+	if who, loggedIn := f.cookies.load(r, scope); loggedIn && who.Link == "" && scope.policy.Admits(who.Identity, scope.hostHash) {
+		web.Redirect(w, scope.origin+returnTo)
+	} else if request, err := f.beginAttempt(w, r, scope.origin, returnTo); err != nil {
+		scope.policy.show(w, r, logFailure(f.log, "start a login", scope.origin+r.URL.RequestURI(), err))
 	} else {
-		web.Redirect(w, s.loginURL(asked, "")+"&"+url.Values{access.ParamLink: {query.Get(access.ParamToken)}}.Encode())
+		web.Redirect(w, scope.policy.loginURL(request, "")+"&"+url.Values{access.ParamLink: {query.Get(access.ParamToken)}}.Encode())
 	}
 }
 
-// frameLoginURL never leads to the provider, which shows nothing in a frame.
-func (s *state) frameLoginURL(r *http.Request, asked access.Request) string {
-	if parent := referrer(r); parent != asked.Origin && slices.Contains(s.Origins, parent) {
-		return vouchURL(parent, asked)
+// frameLoginURL never leads to the identity provider, whose pages refuse to be framed.
+func (p *policy) frameLoginURL(r *http.Request, request access.Request) string {
+	if parent := referrerOrigin(r); parent != request.Origin && slices.Contains(p.Origins, parent) {
+		return vouchURL(parent, request)
 	}
-	return s.loginURL(asked, access.PromptNone)
+	return p.loginURL(request, access.PromptNone)
 }
 
-// loginURL asks for a word of the provider that leaves half the lifetime, or the next page load would renew it.
-func (s *state) loginURL(asked access.Request, prompt access.Prompt) string {
-	if asked.MaxAge = lifetimeOf(&s.Policy); prompt != access.PromptNone {
-		asked.MaxAge /= 2
+// loginURL asks for an auth_time no older than half the session's lifetime, or the next page load would renew the session.
+func (p *policy) loginURL(request access.Request, prompt access.Prompt) string {
+	request.MaxAge = p.sessionLifetime()
+	if prompt != access.PromptNone {
+		request.MaxAge /= 2
 	}
-	return s.LoginURL + access.StartPath + "?" + asked.Query(prompt)
+	return p.LoginURL + access.StartPath + "?" + request.Query(prompt)
 }
 
-func (s *state) finishLogin(w http.ResponseWriter, r *http.Request, t target) {
+func (f loginFlow) finish(w http.ResponseWriter, r *http.Request, scope *requestScope) {
 	query := r.URL.Query()
 	challenge := query.Get(access.ParamChallenge)
-	a, _, err := access.Verify[attempt](attempts.Get(r, challenge), s.key, attemptType, t.origin)
+	a, _, err := access.Verify[attempt](attempts.Get(r, challenge), f.cookies.key, attemptType, scope.origin)
 	if err != nil {
-		s.goOnWithout(w, r, t, access.SafePath(query.Get(access.ParamReturn)))
+		f.finishStale(w, r, scope, access.SafePath(query.Get(access.ParamReturn)))
 		return
 	}
-	address := t.origin + access.SafePath(a.ReturnTo)
+	address := scope.origin + access.SafePath(a.ReturnTo)
 
 	var who session
 	switch {
 	case query.Has(access.ParamGrant):
-		s, who, err = s.redeemGrant(r, t.origin, access.Digest(a.Secret))
+		who, err = f.redeemGrant(r, scope, access.Digest(a.Secret))
 	case query.Has(paramVoucher):
-		who, err = s.redeemVoucher(r, t.origin, access.Digest(a.Secret))
+		who, err = f.redeemVoucher(r, scope.origin, access.Digest(a.Secret))
 	default:
 		attempts.Delete(w, challenge)
-		s.show(w, r, pageNotLoggedIn(address))
+		scope.policy.show(w, r, pageNotLoggedIn(address))
 		return
 	}
 	if errors.Is(err, errStale) {
-		s.goOnWithout(w, r, t, access.SafePath(a.ReturnTo))
+		f.finishStale(w, r, scope, access.SafePath(a.ReturnTo))
 		return
 	} else if err != nil {
-		s.fail(w, r, "fetch the login service's keys", address, err)
+		scope.policy.show(w, r, logFailure(f.log, "fetch the login service's keys", address, err))
 		return
 	}
 	attempts.Delete(w, challenge)
-	if !s.Admits(who.Identity, t.hostHash) {
-		s.show(w, r, s.pageNotShared(who.Identity, address))
+	if !scope.policy.Admits(who.Identity, scope.hostHash) {
+		scope.policy.show(w, r, scope.policy.pageNotShared(who.Identity, address))
 		return
 	}
-	s.arrive(w, r, t.origin, who, a.ReturnTo)
+	f.issueSession(w, r, scope, who, a.ReturnTo)
 }
 
-// redeemGrant also returns the state to go on with, since the grant may bring news.
-func (s *state) redeemGrant(r *http.Request, origin, challenge string) (*state, session, error) {
-	keys, err := s.fetchKeys(r.Context())
+// redeemGrant verifies a grant, and extends the scope's policy with the decision in it.
+func (f loginFlow) redeemGrant(r *http.Request, scope *requestScope, challenge string) (session, error) {
+	keys, err := f.client.fetchKeys(r.Context())
 	if err != nil {
-		return s, session{}, err
+		return session{}, err
 	}
-	grant, _, err := access.Verify[access.Grant](r.URL.Query().Get(access.ParamGrant), keys, access.AgedGrantType, origin, access.LegacyGrantType)
+	token := r.URL.Query().Get(access.ParamGrant)
+	grant, _, err := access.Verify[access.Grant](token, keys, access.AgedGrantType, scope.origin, access.LegacyGrantType)
 	if err != nil || grant.Challenge != challenge {
-		return s, session{}, errStale
+		return session{}, errStale
 	}
 	now := time.Now()
-	who := newSession(grant, &s.Policy, now)
+	who := newSession(grant, scope.policy, now)
 	if !now.Before(who.expiry) {
-		return s, session{}, errStale
+		return session{}, errStale
 	}
-	if s = s.heed(who.Identity, received(grant.Decision)); s.Admits(who.Identity, access.HostHashAt(origin)) {
-		// That renews the connections that the browser has open.
-		s.ledger.resume(who, &s.Policy, now, true)
+	scope.policy = f.policies.Extend(scope.policy, who.Identity, clampToNow(grant.Decision))
+	if scope.policy.Admits(who.Identity, scope.hostHash) {
+		// Storing the new session also renews the browser's open connections.
+		f.cookies.sessions.Touch(who, scope.policy, now)
 	}
-	return s, who, nil
+	return who, nil
 }
 
-// goOnWithout ends a login that has gone stale: after Back, or in one of many tabs. Another may have succeeded.
-func (s *state) goOnWithout(w http.ResponseWriter, r *http.Request, t target, returnTo string) {
-	switch _, loggedIn := s.session(r, t.origin); {
+// finishStale handles an outdated callback, as after the Back button. Another tab may have logged in meanwhile.
+func (f loginFlow) finishStale(w http.ResponseWriter, r *http.Request, scope *requestScope, returnTo string) {
+	switch _, loggedIn := f.cookies.load(r, scope); {
 	case !loggedIn:
-		s.show(w, r, pageStaleLogin(t.origin+returnTo))
-	case s.isOwn(r, t.origin):
-		s.arrive(w, r, t.origin, s.presented(r, t.origin), returnTo)
+		scope.policy.show(w, r, pageStaleLogin(scope.origin+returnTo))
+	case scope.isFromWorkspace(r):
+		f.issueSession(w, r, scope, f.cookies.read(r, scope.origin), returnTo)
 	default:
-		// Through a page of ours, another site's link would reach the app as the app's own request.
-		web.Redirect(w, t.origin+returnTo)
+		// Showing a page here would turn another site's link into a same-origin request to the app.
+		web.Redirect(w, scope.origin+returnTo)
 	}
 }
 
-// arrive gives a browser its session, and on the way to its page that of the workspace's other hosts too.
-func (s *state) arrive(w http.ResponseWriter, r *http.Request, origin string, who session, returnTo string) {
-	switch err := s.saveSession(w, origin, who); {
+// issueSession sets the session cookie and continues to returnTo. A browser first joins the workspace's other hosts.
+func (f loginFlow) issueSession(w http.ResponseWriter, r *http.Request, scope *requestScope, who session, returnTo string) {
+	switch err := f.cookies.save(w, scope, who); {
 	case err != nil:
-		s.fail(w, r, "start a session", origin+"/", err)
+		scope.policy.show(w, r, logFailure(f.log, "start a session", scope.origin+"/", err))
 	case returnTo == "":
-		w.Header().Set("Cache-Control", "no-store")
-		w.WriteHeader(http.StatusNoContent)
+		web.WriteStatus(w, http.StatusNoContent)
 	case web.RunsScripts(r):
-		web.SetCookie(w, joiningCookie, s.originsDigest(), joinAgain)
-		s.show(w, r, pageArrive(origin, returnTo, s.toJoin(origin, who)))
+		web.SetCookie(w, joiningCookie, scope.policy.originsDigest(), joinRetryInterval)
+		scope.policy.show(w, r, pageFinishLogin(scope.origin, returnTo, originsToJoin(scope, who, f.cookies.sessions)))
 	default:
-		// With the origin in front, a path such as //other.example stays a path.
-		web.Redirect(w, origin+returnTo)
+		// With the origin in front, a path such as //other.example cannot redirect to another host.
+		web.Redirect(w, scope.origin+returnTo)
 	}
+}
+
+// A cookie is bound to one host. To copy a session from host A of a workspace to host B, the browser follows these redirects:
+//
+//	B/join  ->  A/vouch  ->  B/callback?voucher=...
+//
+// A's app must not see the voucher. Only a CORS request could reveal the redirect's URL to it, so those get no voucher.
+const (
+	joinPath     = "/.workspace-routing/join"
+	vouchPath    = "/.workspace-routing/vouch"
+	paramVoucher = "voucher"
+	voucherType  = "workspace-voucher+jwt"
+
+	// joiningCookie has a digest of the origins that a browser has just tried to join, so that not every page load retries.
+	joiningCookie     = access.CookiePrefix + "joining"
+	joinRetryInterval = 2 * time.Minute
+)
+
+type voucher struct {
+	Session   session `json:"session"`
+	Challenge string  `json:"challenge"`
+}
+
+// originsToJoin returns the other origins under the target's domain that the user may open and has no cookie for.
+func originsToJoin(scope *requestScope, who session, sessions *sessions) []string {
+	_, domain, _ := strings.Cut(scope.origin, ".")
+	return slices.DeleteFunc(slices.Clone(scope.policy.Origins), func(other string) bool {
+		_, otherDomain, _ := strings.Cut(other, ".")
+		isCandidate := otherDomain == domain && other != scope.origin && sessions.LacksOrigin(who, other)
+		return !isCandidate || !scope.policy.Admits(who.Identity, access.HostHashAt(other))
+	})
+}
+
+func (p *policy) originsDigest() string { return access.Digest(strings.Join(p.Origins, " ")) }
+
+func joinURL(origin, from string) string {
+	return origin + joinPath + "?" + url.Values{access.ParamOrigin: {from}}.Encode()
+}
+
+func vouchURL(from string, request access.Request) string {
+	return from + vouchPath + "?" + request.Query("")
+}
+
+func (f loginFlow) join(w http.ResponseWriter, r *http.Request, scope *requestScope) {
+	if from := r.URL.Query().Get(access.ParamOrigin); !slices.Contains(scope.policy.Origins, from) {
+		scope.policy.show(w, r, pageCrossSite(scope.origin+"/"))
+	} else if request, err := f.beginAttempt(w, r, scope.origin, ""); err != nil {
+		scope.policy.show(w, r, logFailure(f.log, "start a login", scope.origin+"/", err))
+	} else {
+		web.Redirect(w, vouchURL(from, request))
+	}
+}
+
+func (f loginFlow) vouch(w http.ResponseWriter, r *http.Request, scope *requestScope) {
+	request, _ := access.ReadRequest(r.URL.Query())
+	who, loggedIn := f.cookies.load(r, scope)
+	canVouch := loggedIn && r.Header.Get("Sec-Fetch-Mode") != "cors" && slices.Contains(scope.policy.Origins, request.Origin)
+	if !canVouch || who.isLegacy() || !scope.policy.Admits(who.Identity, access.HostHashAt(request.Origin)) {
+		// The login service may still grant access. An unknown origin, for example, may belong to a new endpoint.
+		web.Redirect(w, scope.policy.loginURL(request, access.PromptNone))
+		return
+	}
+	v := voucher{f.cookies.read(r, scope.origin), request.Challenge}
+	if token, err := access.Sign(f.cookies.signingKey(), voucherType, request.Origin, time.Now().Add(time.Minute), v); err != nil {
+		scope.policy.show(w, r, logFailure(f.log, "pass a session on", request.Origin+"/", err))
+	} else {
+		web.Redirect(w, request.Callback(paramVoucher, token))
+	}
+}
+
+func (f loginFlow) redeemVoucher(r *http.Request, origin, challenge string) (session, error) {
+	v, _, err := access.Verify[voucher](r.URL.Query().Get(paramVoucher), f.cookies.key, voucherType, origin)
+	if err != nil || v.Challenge != challenge {
+		return session{}, errStale
+	}
+	return v.Session, nil
 }

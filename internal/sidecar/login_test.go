@@ -14,7 +14,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-// begin goes as far as the login service, and returns what that is asked.
+// begin goes as far as the login service, and returns the request that it received.
 func (b *browser) begin(address string) access.Request {
 	who := b.who
 	b.who = access.Identity{}
@@ -39,7 +39,7 @@ func TestLogin(t *testing.T) {
 		status   int
 		location string
 	}{
-		{"right, as the first login service gives it", func(*login) {}, 302, ideOrigin + "/deep?a=b"},
+		{"right, as the first release's login service gives it", func(*login) {}, 302, ideOrigin + "/deep?a=b"},
 		{"by a group", func(l *login) {
 			l.grant.Identity = access.Identity{User: "cy", GroupSet: access.NewGroupSet([]string{"team"}, 1)}
 		}, 302, ideOrigin + "/deep?a=b"},
@@ -52,7 +52,7 @@ func TestLogin(t *testing.T) {
 		{"grant in another browser", func(l *login) { l.otherBrowser = true }, 403, ""},
 		{"another kind of token", func(l *login) { l.tokenType = access.SignOutType }, 403, ""},
 		{"expired", func(l *login) { l.lifetime = -time.Minute }, 403, ""},
-		{"the provider's word is too old", func(l *login) { l.grant.AuthTime = time.Now().Add(-time.Hour).Unix() }, 403, ""},
+		{"auth_time is too old", func(l *login) { l.grant.AuthTime = time.Now().Add(-time.Hour).Unix() }, 403, ""},
 		{"by another key", func(l *login) { l.signer = newSigningKey() }, 403, ""},
 		{"no keys", func(l *login) { l.keysStatus = 503 }, 502, ""},
 	} {
@@ -65,8 +65,9 @@ func TestLogin(t *testing.T) {
 			asked := b.begin(ideOrigin + l.path)
 			equal(t, tc.name, fmt.Sprint(asked.Origin, " ", asked.MaxAge), ideOrigin+" 30m0s")
 			l.grant.Challenge = cmp.Or(l.grant.Challenge, asked.Challenge)
-			if b.p.state.Load().client = keysClient(l.keysStatus); l.otherBrowser {
-				b = newBrowser(b.t, b.p, "other", ana)
+			b.sidecar.policies.Current().secret.client.http = keysClient(l.keysStatus)
+			if l.otherBrowser {
+				b = newBrowser(b.t, b.sidecar, "other", ana)
 			}
 			finished := b.send(newRequest("GET", asked.Callback(access.ParamGrant, sign(b.t, l.signer, l.tokenType, l.audience, l.lifetime, l.grant))))
 			equal(t, tc.name, finished.Code, tc.status)
@@ -96,7 +97,7 @@ func TestOneLoginOpensWhatThePersonMayOpen(t *testing.T) {
 	withBrowser(t, ana, func(b *browser) {
 		b.open(ideOrigin + "/")
 		equal(t, "the other host", b.status(previewOrigin), 418)
-		b.amend(func(p *access.Policy) {
+		b.updatePolicy(func(p *access.Policy) {
 			p.Origins, p.Endpoints["abcdefghijklm"] = append(p.Origins, newOrigin), access.Endpoint{App: access.App{Port: 1}}
 		})
 		equal(t, "a new host", b.status(newOrigin), 401)
@@ -104,7 +105,7 @@ func TestOneLoginOpensWhatThePersonMayOpen(t *testing.T) {
 		equal(t, "the new host after a page load", b.status(newOrigin), 418)
 		equal(t, "requests to the login service", len(b.asked), 1)
 
-		visitor := newBrowser(b.t, b.p, "second", guest)
+		visitor := newBrowser(b.t, b.sidecar, "second", guest)
 		visitor.open(previewOrigin + "/")
 		visitor.who = access.Identity{}
 		equal(t, "a guest who asks to be vouched for", visitor.status(joinURL(ideOrigin, previewOrigin)), 401)
@@ -119,10 +120,10 @@ func TestAJoinThatFailedIsTriedAgain(t *testing.T) {
 		b.unreachable = ""
 		b.open(ideOrigin + "/")
 		equal(t, "at once", b.status(previewOrigin), 401)
-		time.Sleep(joinAgain)
+		time.Sleep(joinRetryInterval)
 		b.open(ideOrigin + "/")
 		equal(t, "later", b.status(previewOrigin), 418)
-		time.Sleep(joinAgain)
+		time.Sleep(joinRetryInterval)
 		equal(t, "a page load with nothing left to join", b.send(newRequest("GET", ideOrigin+"/", pageLoad...)).Code, 418)
 	})
 }
@@ -149,7 +150,7 @@ func TestAVoucherOpensNothingElse(t *testing.T) {
 		check(t, err)
 		token := u.Query().Get(paramVoucher)
 
-		thief := newBrowser(b.t, b.p, "thief", access.Identity{})
+		thief := newBrowser(b.t, b.sidecar, "thief", access.Identity{})
 		equal(t, "in another browser", thief.status(callback), 403)
 		equal(t, "with that browser's own challenge", thief.status(thief.begin(previewOrigin+"/").Callback(paramVoucher, token)), 403)
 		equal(t, "as a cookie", thief.status(previewOrigin, "Cookie", access.SessionCookie+"="+token), 401)
@@ -176,14 +177,14 @@ func TestADecisionStandsInForAPolicyOnItsWay(t *testing.T) {
 		opens, stays bool
 	}{
 		{name: "the policy follows", opens: true, stays: true, after: func(b *browser) {
-			b.amend(func(p *access.Policy) { p.People.Users = []string{bo.User} })
+			b.updatePolicy(func(p *access.Policy) { p.People.Users = []string{bo.User} })
 			time.Sleep(3 * time.Minute)
 		}},
 		{name: "the kubelet takes its 90 s", opens: true, stays: true, after: func(*browser) { time.Sleep(90 * time.Second) }},
 		{name: "removed before any policy came", opens: true, after: func(*browser) { time.Sleep(119 * time.Second) }},
-		{name: "a newer policy does not have them", opens: true, after: func(b *browser) { b.amend(func(p *access.Policy) { p.SupportURL = "x" }) }},
+		{name: "a newer policy does not have them", opens: true, after: func(b *browser) { b.updatePolicy(func(p *access.Policy) { p.SupportURL = "x" }) }},
 		{name: "from a clock that is ahead", opens: true, before: func(b *browser) { b.decision.At = time.Now().Add(time.Hour) }, after: func(*browser) { time.Sleep(119 * time.Second) }},
-		{name: "older than the policy", before: func(b *browser) { b.amend(func(p *access.Policy) { p.SupportURL = "x" }) }},
+		{name: "older than the policy", before: func(b *browser) { b.updatePolicy(func(p *access.Policy) { p.SupportURL = "x" }) }},
 		{name: "too old", before: func(*browser) { time.Sleep(access.DecisionLifetime) }},
 		{name: "for another workspace", before: func(b *browser) { b.decision.Workspace = "other/shop" }},
 		{name: "no decision", before: func(b *browser) { b.decision = nil }},

@@ -3,6 +3,7 @@ package sidecar
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"slices"
@@ -12,8 +13,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// show answers with a page. In a frame its links open a tab, since a login cannot happen there.
-func (s *state) show(w http.ResponseWriter, r *http.Request, page web.Page) {
+// show responds with a page. In a frame, the page's links open a new tab, because a login cannot happen in a frame.
+func (p *policy) show(w http.ResponseWriter, r *http.Request, page web.Page) {
 	if r.Header.Get(access.TokenHeader) != "" {
 		w.Header().Set(access.RefusalHeader, page.Title)
 	}
@@ -23,22 +24,27 @@ func (s *state) show(w http.ResponseWriter, r *http.Request, page web.Page) {
 			page.Actions[i].NewTab = true
 		}
 	}
-	web.Site{SupportURL: s.SupportURL, FramedBy: s.framers(r)}.Write(w, r, page)
+	web.Site{SupportURL: p.SupportURL, FramedBy: p.frameAncestors(r)}.Write(w, r, page)
 }
 
-// refuse is show for a request to the app. The workspace's own pages may read why. Our own paths are not theirs to read.
-func (s *state) refuse(w http.ResponseWriter, r *http.Request, page web.Page) {
-	s.shareWithSibling(w, r)
-	s.show(w, r, page)
+// refuse is show with CORS headers for the workspace's own pages. The sidecar's own paths, which handle vouchers, never use it.
+func (p *policy) refuse(w http.ResponseWriter, r *http.Request, page web.Page) {
+	p.allowSiblingCORS(w, r)
+	p.show(w, r, page)
 }
 
-// fail keeps the cause for the log.
-func (s *state) fail(w http.ResponseWriter, r *http.Request, what, address string, err error) {
-	s.log.Error("Cannot "+what, "err", err)
-	s.show(w, r, web.Page{
+func (p *policy) challenge(w http.ResponseWriter, r *http.Request, page web.Page) {
+	w.Header().Set("WWW-Authenticate", `Cookie realm="workspace"`)
+	p.refuse(w, r, page)
+}
+
+// logFailure logs an error, and returns a page that does not reveal it.
+func logFailure(log *slog.Logger, action, address string, err error) web.Page {
+	log.Error("Cannot "+action, "err", err)
+	return web.Page{
 		Status: http.StatusBadGateway, Title: "The login did not work", Actions: tryAgain(address),
-		Text: "The workspace cannot " + what + ". The log of its container " + access.Container + " has the cause.",
-	})
+		Text: "The workspace cannot " + action + ". The log of its container " + access.Container + " has the cause.",
+	}
 }
 
 func tryAgain(address string) []web.Action { return []web.Action{{Label: "Try again", URL: address}} }
@@ -56,14 +62,14 @@ func pageNoPolicy(r *http.Request) web.Page {
 	}
 }
 
-func pageLeave(returnTo, login, inFrame string) web.Page {
+func pageStartLogin(returnTo, login, inFrame string) web.Page {
 	return web.Page{
 		Status: http.StatusUnauthorized, Title: "Logging you in", Text: "This workspace needs to know who you are.",
 		Actions: []web.Action{{Label: "Continue", URL: login}}, Task: &web.Task{Name: web.TaskStartLogin, Next: login, InFrame: inFrame, Page: returnTo},
 	}
 }
 
-func pageArrive(origin, returnTo string, others []string) web.Page {
+func pageFinishLogin(origin, returnTo string, others []string) web.Page {
 	task := &web.Task{Name: web.TaskFinishLogin, Next: origin + returnTo, Page: returnTo}
 	for _, other := range others {
 		task.Calls = append(task.Calls, web.Call{URL: joinURL(other, origin)})
@@ -86,20 +92,20 @@ func pageStaleLogin(address string) web.Page {
 	}
 }
 
-func pageForged(address string) web.Page {
+func pageCrossSite(address string) web.Page {
 	return web.Page{
 		Status: http.StatusForbidden, Title: "This request was blocked", Actions: []web.Action{{Label: "Open the workspace", URL: address}},
 		Text: "Only this workspace's own pages may frame it or call it. The request came from another site, or did not say where from.",
 	}
 }
 
-func (s *state) howToGetAToken(origin string) string {
+func (p *policy) tokenHelp(origin string) string {
 	return fmt.Sprintf("A program sends a token in the header %s. Get one with: workspace-routing token %s (after: workspace-routing auth login %s), or from POST %s%s.",
-		access.TokenHeader, origin, s.LoginURL, s.LoginURL, access.TokenPath)
+		access.TokenHeader, origin, p.LoginURL, p.LoginURL, access.TokenPath)
 }
 
-func (s *state) pageNeedsToken(origin, why string) web.Page {
-	return web.Page{Status: http.StatusUnauthorized, Title: "This needs a valid token", Text: why + " " + s.howToGetAToken(origin)}
+func (p *policy) pageNeedsToken(origin, cause string) web.Page {
+	return web.Page{Status: http.StatusUnauthorized, Title: "This needs a valid token", Text: cause + " " + p.tokenHelp(origin)}
 }
 
 func pageOnlyTunnels(status int, origin string) web.Page {
@@ -109,7 +115,7 @@ func pageOnlyTunnels(status int, origin string) web.Page {
 	}
 }
 
-func (s *state) pageNotShared(who access.Identity, address string) web.Page {
+func (p *policy) pageNotShared(who access.Identity, address string) web.Page {
 	if who.Link != "" {
 		return web.Page{
 			Status: http.StatusForbidden, Title: "This link no longer works", Text: "It has expired, or has been taken back. Ask for a new one.",
@@ -119,26 +125,26 @@ func (s *state) pageNotShared(who access.Identity, address string) web.Page {
 	return web.Page{
 		Status: http.StatusForbidden, Title: "You have no access",
 		Text:    "You are logged in as " + who.User + ", and this workspace is not shared with you. Ask its owner for access.",
-		Actions: append(tryAgain(address), web.Action{Label: "Sign out to switch account", URL: s.LoginURL + access.LogoutPath}),
+		Actions: append(tryAgain(address), web.Action{Label: "Sign out to switch account", URL: p.LoginURL + access.LogoutPath}),
 	}
 }
 
-func (s *state) pageSignedOut() web.Page {
+func (p *policy) pageSignedOut() web.Page {
 	return web.Page{
 		Status: http.StatusOK, Title: "You are signed out of this workspace", Text: "The login service and other workspaces have sessions of their own.",
-		Actions: []web.Action{{Label: "Sign out of those too", URL: s.LoginURL + access.LogoutPath}},
+		Actions: []web.Action{{Label: "Sign out of those too", URL: p.LoginURL + access.LogoutPath}},
 	}
 }
 
-func (s *state) pageStaleSignOut() web.Page {
+func (p *policy) pageStaleSignOut() web.Page {
 	return web.Page{
 		Status: http.StatusForbidden, Title: "This sign-out is not accepted", Text: "Its link may have expired. You may still be logged in to this workspace.",
-		Actions: tryAgain(s.LoginURL + access.LogoutPath),
+		Actions: tryAgain(p.LoginURL + access.LogoutPath),
 	}
 }
 
-// pageNoApp goes on by itself, unless that would send a form again.
-func pageNoApp(r *http.Request, t target, cause error) web.Page {
+// pageAppError reloads itself once the app is up, unless reloading would submit a form again.
+func pageAppError(r *http.Request, t target, cause error) web.Page {
 	page := web.Page{
 		Status: http.StatusBadGateway, Title: "The app does not answer", Actions: tryAgain(t.origin + access.SafePath(r.URL.RequestURI())),
 		Text: fmt.Sprintf("Something listens on port %d, but gave no answer. If it speaks TLS or gRPC, set the endpoint's attribute appProtocol.", t.app.Port),

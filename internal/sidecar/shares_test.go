@@ -33,11 +33,13 @@ func TestAShareEndsToTheSecond(t *testing.T) {
 		open         func(b *browser, end int64)
 	}{
 		{"a guest", previewOrigin, reviewer, func(b *browser, end int64) {
-			b.amend(sharingPreview(access.Share{People: access.People{Users: []string{reviewer.User}}, Until: end}))
+			b.updatePolicy(sharingPreview(access.Share{People: access.People{Users: []string{reviewer.User}}, Until: end}))
 		}},
-		{"a link", previewOrigin, linkHolder, func(b *browser, end int64) { b.amend(sharingPreview(access.Share{Link: linkHolder.Link, Until: end})) }},
+		{"a link", previewOrigin, linkHolder, func(b *browser, end int64) {
+			b.updatePolicy(sharingPreview(access.Share{Link: linkHolder.Link, Until: end}))
+		}},
 		{"a port", newOrigin, ana, func(b *browser, end int64) {
-			b.amend(func(p *access.Policy) {
+			b.updatePolicy(func(p *access.Policy) {
 				p.Endpoints["abcdefghijklm"] = access.Endpoint{App: access.App{Port: 5173}, ClosesAt: end}
 			})
 		}},
@@ -60,8 +62,8 @@ func TestAShareEndsToTheSecond(t *testing.T) {
 
 func TestAShareThatNoPolicyEverHadEndsWithinTwoMinutes(t *testing.T) {
 	withBrowser(t, reviewer, func(b *browser) {
-		opening := access.AllowedApp{App: access.App{Port: 8080}, Until: time.Now().Add(time.Hour).Unix()}
-		b.decision = &access.Decision{Workspace: "team/shop", At: time.Now(), Apps: map[string]access.AllowedApp{previewOrigin: opening}}
+		allowed := access.AllowedApp{App: access.App{Port: 8080}, Until: time.Now().Add(time.Hour).Unix()}
+		b.decision = &access.Decision{Workspace: "team/shop", At: time.Now(), Apps: map[string]access.AllowedApp{previewOrigin: allowed}}
 		b.open(previewOrigin + "/")
 		isOpen := b.stream(previewOrigin)
 		time.Sleep(2 * time.Minute)
@@ -73,7 +75,7 @@ func TestAShareThatNoPolicyEverHadEndsWithinTwoMinutes(t *testing.T) {
 func TestALinksSession(t *testing.T) {
 	const link = previewOrigin + access.LinkPath + "?token=a%26b&return=/deep%3Fa%3Db"
 	withBrowser(t, linkHolder, func(b *browser) {
-		b.amend(sharingPreview(access.Share{Link: linkHolder.Link, Until: time.Now().Add(24 * time.Hour).Unix()}))
+		b.updatePolicy(sharingPreview(access.Share{Link: linkHolder.Link, Until: time.Now().Add(24 * time.Hour).Unix()}))
 		next, err := url.Parse(b.send(newRequest("GET", link, pageLoad...)).Header().Get("Location"))
 		check(t, err)
 		equal(t, "where the secret goes", []string{"https://" + next.Host, next.Query().Get(access.ParamLink)}, []string{loginOrigin, "a&b"})
@@ -87,15 +89,15 @@ func TestALinksSession(t *testing.T) {
 		asked := len(b.asked)
 		time.Sleep(45 * time.Minute)
 		b.open(previewOrigin + "/")
-		b.amend(sharingPreview())
+		b.updatePolicy(sharingPreview())
 		page, at = b.get(previewOrigin+"/", pageLoad...)
-		equal(t, "once it is taken back", []bool{page.Code == http.StatusForbidden, strings.HasPrefix(at, previewOrigin)}, []bool{true, true})
-		equal(t, "trips to the login service", len(b.asked), asked)
+		equal(t, "once it is revoked", []bool{page.Code == http.StatusForbidden, strings.HasPrefix(at, previewOrigin)}, []bool{true, true})
+		equal(t, "requests to the login service", len(b.asked), asked)
 
-		owner := newBrowser(b.t, b.p, "second", ana)
+		owner := newBrowser(b.t, b.sidecar, "second", ana)
 		owner.open(previewOrigin + "/")
 		_, at = owner.get(link, pageLoad...)
 		equal(t, "where the owner ends", at, previewOrigin+"/deep?a=b")
-		equal(t, "the owner's trips to the login service", len(owner.asked), 1)
+		equal(t, "the owner's requests to the login service", len(owner.asked), 1)
 	})
 }

@@ -1,141 +1,131 @@
-// Package sidecar is the proxy of class oidc. It imports nothing from Kubernetes, to stay small.
+// Package sidecar is the authenticating reverse proxy of class oidc. It imports nothing from Kubernetes, to stay small.
 package sidecar
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// errAccessEnded is still a cancellation, which is nothing to log about an app.
-var errAccessEnded = fmt.Errorf("access has been taken away or has expired, or the login is too old: %w", context.Canceled)
-
-// Sidecar lets the people in its policy through to the ports of its own pod.
+// Sidecar forwards the requests that its policy allows to the ports of its own pod.
 type Sidecar struct {
-	log     *slog.Logger
-	started time.Time
-	sources sources
-	// state is nil while the policy cannot be read, and then nobody gets in.
-	state  atomic.Pointer[state]
-	ledger ledger
-	keys   keyCache
-	// upstream's transport reaches the ports of the pod.
-	upstream     *httputil.ReverseProxy
-	checking     sync.Mutex
-	refusalLines *rate.Limiter
-
-	mu     sync.Mutex
-	active map[*visit]context.CancelCauseFunc
+	log         *slog.Logger
+	policies    policyStore
+	sessions    sessions
+	connections connections
+	tokens      tokenAuthenticator
+	upstream    *httputil.ReverseProxy
+	checking    sync.Mutex
 }
 
-// visit is what the links have learned about a request.
-type visit struct {
+// requestScope holds the policy that applies to a request, and the results of the middlewares so far.
+type requestScope struct {
+	policy *policy
 	target
 	session
-	// byToken marks a program. No browser sends a token by itself, and none is renewed here.
+	// byToken means that the caller is a program: a browser never sends a token by itself.
 	byToken bool
-	// amended is the state for the remaining links, if the request has brought news.
-	amended *state
-	// framedBy is set if the app's answer has to say who may frame it.
-	framedBy string
+	// frameAncestors, if set, is added to the Content-Security-Policy of the app's response.
+	frameAncestors string
 }
 
-// A link either answers a request itself, or reports that it may go on.
-type link func(s *state, w http.ResponseWriter, r *http.Request, v *visit) (next bool)
+type handlerFunc func(http.ResponseWriter, *http.Request, *requestScope)
 
-// chain stands between every request and the app. Each link relies on those before it.
-var chain = []link{resolve, serveOwnPaths, guardTunnel, answerPreflight, authenticate, authorise, checkSource, checkTunnel, refresh}
-
-// New reads the policy and the session key from a directory, and follows changes to them until ctx ends.
+// New reads the policy and the session key from a directory, and watches them for changes until ctx ends.
 func New(ctx context.Context, directory string, log *slog.Logger) (*Sidecar, error) {
-	p := &Sidecar{log: log, started: time.Now(), refusalLines: rate.NewLimiter(1, 100), sources: sources{directory: directory}, active: map[*visit]context.CancelCauseFunc{}}
-	p.upstream = p.newUpstream()
-	if err := p.reload(); err != nil {
+	s := &Sidecar{log: log, policies: policyStore{directory: directory, log: log}}
+	s.sessions = sessions{startedAt: time.Now(), signedOut: map[string]int64{}}
+	s.connections = connections{policies: &s.policies, sessions: &s.sessions, open: map[*requestScope]context.CancelCauseFunc{}}
+	s.tokens = tokenAuthenticator{policies: &s.policies, log: log, logLimit: rate.NewLimiter(1, 100)}
+	s.upstream = newUpstream(log, s.showAppError)
+	if err := s.policies.Reload(); err != nil {
 		return nil, err
 	}
-	go p.follow(ctx)
-	return p, nil
+	go s.watch(ctx)
+	return s, nil
 }
 
-func (p *Sidecar) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *Sidecar) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if web.ServeHealthCheck(w, r) {
 		return
 	}
-	s := p.state.Load()
-	if s == nil {
+	if current := s.policies.Current(); current == nil {
 		web.Site{}.Write(w, r, pageNoPolicy(r))
-		return
+	} else if scope := (&requestScope{policy: &current.policy}); s.admit(w, r, scope, current.secret) {
+		s.forward(w, r, scope)
 	}
-	v := &visit{}
-	for _, passes := range chain {
-		if !passes(s, w, r, v) {
-			return
-		}
-		if v.amended != nil {
-			s, v.amended = v.amended, nil
-		}
-	}
-	p.forward(w, r, v)
 }
 
-// forward ends the chain.
-func (p *Sidecar) forward(w http.ResponseWriter, r *http.Request, v *visit) {
-	ctx, end := p.track(r.Context(), v)
-	defer end()
-	if v.app.IsTunnel() {
-		p.serveTunnel(w, r.WithContext(ctx), v)
+// admit runs the middlewares. Each relies on those before it, and either writes a response or returns true to continue.
+func (s *Sidecar) admit(w http.ResponseWriter, r *http.Request, scope *requestScope, secret *secret) bool {
+	login := loginFlow{cookieStore{secret.key, &secret.verified, &s.sessions}, &secret.client, &s.policies, s.log}
+	return resolveTarget(w, r, scope) &&
+		s.serveOwnPaths(w, r, scope, login) &&
+		requireTunnelToken(w, r, scope) &&
+		servePreflight(w, r, scope) &&
+		s.tokens.authenticate(w, r, scope, login.client) &&
+		authenticateCookie(w, r, scope, login.cookies, s.upstream.Transport, login.start) &&
+		authorise(w, r, scope, s.tokens.logRefusal, login.start) &&
+		checkSource(w, r, scope) &&
+		requireTunnelHandshake(w, r, scope) &&
+		refreshSession(w, r, scope, &s.sessions, login.client, login.start)
+}
+
+// serveOwnPaths serves the sidecar's own paths, which never reach the app.
+func (s *Sidecar) serveOwnPaths(w http.ResponseWriter, r *http.Request, scope *requestScope, login loginFlow) bool {
+	switch r.URL.Path {
+	case access.CallbackPath:
+		login.finish(w, r, scope)
+	case access.LinkPath:
+		login.followLink(w, r, scope)
+	case joinPath:
+		login.join(w, r, scope)
+	case vouchPath:
+		login.vouch(w, r, scope)
+	case access.SignOutPath:
+		signOutFlow{login.cookies, login.client, &s.connections, s.log}.serve(w, r, scope)
+	case access.CheckPath:
+		serveCheck(w, r, scope.target, &s.checking, login.client, s.upstream.Transport)
+	case access.PresencePath:
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		web.WriteStatus(w, http.StatusNoContent)
+	default:
+		return true
+	}
+	return false
+}
+
+func (s *Sidecar) forward(w http.ResponseWriter, r *http.Request, scope *requestScope) {
+	scope.policy = nil // A connection can stay open for hours, and must not keep an old policy in memory.
+	ctx, done := s.connections.Track(r.Context(), scope)
+	defer done()
+	if scope.app.IsTunnel() {
+		s.serveTunnel(w, r.WithContext(ctx), scope)
 	} else {
-		web.Forward(p.upstream, w, r.WithContext(ctx))
+		web.Forward(s.upstream, w, r.WithContext(ctx))
 	}
 }
 
-// track keeps a visit on record, so that a change of policy can cut it.
-func (p *Sidecar) track(ctx context.Context, v *visit) (_ context.Context, end func()) {
-	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, visitKey{}, v))
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.active[v] = cancel
-	return ctx, func() {
-		cancel(nil)
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.active, v)
-	}
-}
-
-// follow also ends the WebSockets and streams of people who may no longer be here.
-func (p *Sidecar) follow(ctx context.Context) {
+// watch reloads the policy and applies it to open connections. It runs on each full second, which is when shares expire.
+func (s *Sidecar) watch(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		// Shares end on a full second.
 		case <-time.After(time.Until(time.Now().Truncate(reloadInterval).Add(reloadInterval))):
 		}
-		wasOpen := p.state.Load() != nil
-		if err := p.reload(); err != nil && wasOpen {
-			p.log.Error("Nobody gets in until the policy can be read", "err", err)
+		wasReadable := s.policies.Current() != nil
+		if err := s.policies.Reload(); err != nil && wasReadable {
+			s.log.Error("Nobody gets in until the policy can be read", "err", err)
 		}
-		p.cutOff()
-	}
-}
-
-func (p *Sidecar) cutOff() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	s, now := p.state.Load(), time.Now()
-	for v, cancel := range p.active {
-		if !mayStay(s, v, now) {
-			cancel(errAccessEnded)
-		}
+		s.connections.Enforce()
 	}
 }

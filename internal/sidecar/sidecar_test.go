@@ -20,7 +20,7 @@ func serve(p *Sidecar, r *http.Request) int {
 	return w.Code
 }
 
-func TestEveryLinkIsInTheChain(t *testing.T) {
+func TestEveryMiddlewareRuns(t *testing.T) {
 	p := start(t, teapot)
 	owner := sessionCookie(t, key, access.SessionType, ideOrigin, time.Hour, ana)
 	for _, tc := range []struct {
@@ -29,16 +29,16 @@ func TestEveryLinkIsInTheChain(t *testing.T) {
 		want    int
 	}{
 		{"all pass", newRequest("GET", ideOrigin, "Cookie", owner), 418},
-		{"resolve", newRequest("GET", "https://unknown.example.com", "Cookie", owner), 403},
+		{"resolveTarget", newRequest("GET", "https://unknown.example.com", "Cookie", owner), 403},
 		{"a health check", newRequest("GET", "http://10.0.0.1:14180"+access.HealthPath), 200},
 		{"Google's", newRequest("GET", "http://10.0.0.1/", "User-Agent", "GoogleHC/1.0"), 200},
 		{"which opens nothing", newRequest("GET", ideOrigin+"/index.html", "User-Agent", "GoogleHC/1.0"), 401},
 		{"serveOwnPaths", newRequest("GET", ideOrigin+access.CallbackPath), 403},
-		{"answerPreflight", newRequest("OPTIONS", ideOrigin, "Origin", previewOrigin, "Access-Control-Request-Method", "PUT"), 204},
+		{"servePreflight", newRequest("OPTIONS", ideOrigin, "Origin", previewOrigin, "Access-Control-Request-Method", "PUT"), 204},
 		{"authenticate", newRequest("GET", ideOrigin+"/"), 401},
 		{"authorise", newRequest("GET", ideOrigin, "Cookie", sessionCookie(t, key, access.SessionType, ideOrigin, time.Hour, guest)), 403},
 		{"checkSource", newRequest("POST", ideOrigin, "Cookie", owner, "Origin", otherOrigin), 403},
-		{"refresh", newRequest("GET", ideOrigin, "Accept", "text/html", "Cookie", sessionCookie(t, key, access.SessionType, ideOrigin, time.Minute, ana)), 302},
+		{"refreshSession", newRequest("GET", ideOrigin, "Accept", "text/html", "Cookie", sessionCookie(t, key, access.SessionType, ideOrigin, time.Minute, ana)), 302},
 	} {
 		equal(t, tc.name, serve(p, tc.request), tc.want)
 	}
@@ -54,7 +54,7 @@ func TestForward(t *testing.T) {
 	})
 	r, w := newRequest("GET", ideOrigin+"/a?b;c", "Cookie", access.SessionCookie+"=x; theme=dark", "Authorization", "Bearer app", "User-Agent", "test",
 		"X-Forwarded-User", "root", "X_Forwarded_Email", "root", "Remote-Groups", "root", "X-Forwarded-Host", "other.example", "X-Forwarded-For", "192.0.2.7"), httptest.NewRecorder()
-	p.forward(w, r, &visit{target: ide, session: sessionOf(ana, time.Now().Add(time.Hour))})
+	p.forward(w, r, &requestScope{target: ide, session: sessionOf(ana, time.Now().Add(time.Hour))})
 	equal(t, "URL", seen.URL.String(), "http://127.0.0.1:3100/a?b;c")
 	equal(t, "headers", seen.Header, http.Header{
 		"Authorization": {"Bearer app"}, "Cookie": {"theme=dark"}, "User-Agent": {"test"},
@@ -62,7 +62,7 @@ func TestForward(t *testing.T) {
 		"X-Forwarded-For": {"192.0.2.7"}, "X-Forwarded-Host": {"shop-ide.example.com"}, "X-Forwarded-Proto": {"https"},
 	})
 	equal(t, "cookies set", w.Header()["Set-Cookie"], []string{"theme=light"})
-	equal(t, "visits on record", len(p.active), 0)
+	equal(t, "tracked connections", len(p.connections.open), 0)
 }
 
 func TestWhatALocalAppSees(t *testing.T) {
@@ -75,7 +75,7 @@ func TestWhatALocalAppSees(t *testing.T) {
 			return teapot(r)
 		})
 		r := newRequest("GET", ideOrigin+"/", "Origin", from, "Referer", from+"/a", "User-Agent", "test", "X-Forwarded-Port", "443", "X-Forwarded-For", "192.0.2.7")
-		p.forward(httptest.NewRecorder(), r, &visit{target: local, session: sessionOf(access.Identity{User: "ana", ByName: true}, time.Now().Add(time.Hour))})
+		p.forward(httptest.NewRecorder(), r, &requestScope{target: local, session: sessionOf(access.Identity{User: "ana", ByName: true}, time.Now().Add(time.Hour))})
 		equal(t, "host", seen.Host, "localhost:3100")
 		equal(t, from, seen.Header, http.Header{"Origin": {want}, "Referer": {want + "/a"}, "User-Agent": {"test"}, "X-Forwarded-For": {"192.0.2.7"}, "X-Forwarded-User": {"ana"}})
 	}
@@ -83,7 +83,7 @@ func TestWhatALocalAppSees(t *testing.T) {
 		"http://localhost:3100/lab?a=b%2Fc#d": ideOrigin + "/lab?a=b%2Fc#d", "https://127.0.0.1:3100": ideOrigin, "//[::1]:3100/a": ideOrigin + "/a",
 		"/lab": "", "http://localhost:31000/": "", "http://localhost:3100@other.example/": "", "http://other.example:3100/": "", "%zz": "",
 	} {
-		equal(t, location, asPublic(location, local), cmp.Or(want, location))
+		equal(t, location, publicLocation(location, local), cmp.Or(want, location))
 	}
 }
 
@@ -96,11 +96,11 @@ func TestOpenConnectionsAreCut(t *testing.T) {
 	for _, tc := range []struct {
 		name   string
 		change func(t *testing.T, directory string)
-		// then is the answer to the next request.
+		// then is the status of the response to the next request.
 		then int
 	}{
 		{"removed", func(t *testing.T, directory string) {
-			policy := testState().Policy
+			policy := testPolicy()
 			policy.People = access.People{}
 			writePolicy(t, directory, policy)
 		}, 403},
@@ -127,7 +127,7 @@ func TestOpenConnectionsAreCut(t *testing.T) {
 				}
 				waitForReload()
 				equal(t, "connections ended before the change", len(ended), 0)
-				tc.change(t, p.sources.directory)
+				tc.change(t, p.policies.directory)
 				waitForReload()
 				if len(ended) == 0 {
 					t.Fatal("the connection is still open")

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -10,54 +11,64 @@ import (
 
 const maxSignOutBytes = 4096
 
-// signOut ends a browser's sessions at all of the workspace's hosts, and sends the person on to end the others.
-// A link from another site only does the latter, where they are asked first.
-func (s *state) signOut(w http.ResponseWriter, r *http.Request, t target) {
+// signOutFlow ends a browser's sessions and connections at all of the workspace's hosts.
+type signOutFlow struct {
+	cookies     cookieStore
+	client      *loginClient
+	connections *connections
+	log         *slog.Logger
+}
+
+// serve signs out, and redirects to the login service to end the user's other sessions.
+// A link from another site only gets the redirect, and the login service asks for confirmation.
+func (f signOutFlow) serve(w http.ResponseWriter, r *http.Request, scope *requestScope) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxSignOutBytes)
 	if token := r.FormValue(access.ParamToken); token != "" {
-		s.signOutByToken(w, r, t.origin, token)
+		f.serveToken(w, r, scope, token)
 		return
 	}
-	if s.isOwn(r, t.origin) {
-		if who, loggedIn := s.session(r, t.origin); loggedIn {
-			s.endSessions(who.Browser)
+	if scope.isFromWorkspace(r) {
+		if who, loggedIn := f.cookies.load(r, scope); loggedIn {
+			f.endSessions(who.Browser, scope.policy)
 		}
 		web.SetCookie(w, access.SessionCookie, "", 0)
-		if s.checkLogin(r.Context()) != access.CheckOK {
-			s.show(w, r, s.pageSignedOut())
+		if f.client.check(r.Context()) != access.CheckOK {
+			scope.policy.show(w, r, scope.policy.pageSignedOut())
 			return
 		}
 	}
-	web.Redirect(w, s.LoginURL+access.LogoutPath)
+	web.Redirect(w, scope.policy.LoginURL+access.LogoutPath)
 }
 
-// signOutByToken needs no cookie, which a browser may withhold from the login service's page, or not have at this host.
-// The page posts the token, and its links carry it for a browser that runs no scripts.
-func (s *state) signOutByToken(w http.ResponseWriter, r *http.Request, origin, token string) {
-	shareWith(w, s.LoginURL)
-	keys, err := s.fetchKeys(r.Context())
+// serveToken takes the token that the login service's sign-out page posts, or has in its links if scripts are off.
+// It needs no cookie, because the browser may withhold cookies from that page's requests, or have none for this host.
+func (f signOutFlow) serveToken(w http.ResponseWriter, r *http.Request, scope *requestScope, token string) {
+	policy := scope.policy
+	allowCORS(w, policy.LoginURL)
+	keys, err := f.client.fetchKeys(r.Context())
 	if err != nil {
-		s.fail(w, r, "fetch the login service's keys", s.LoginURL+access.LogoutPath, err)
+		policy.show(w, r, logFailure(f.log, "fetch the login service's keys", policy.LoginURL+access.LogoutPath, err))
 		return
 	}
-	order, _, err := access.Verify[access.SignOut](token, keys, access.SignOutType, origin)
-	if err != nil || !s.endSessions(order.Browser) {
-		s.show(w, r, s.pageStaleSignOut())
+	signOut, _, err := access.Verify[access.SignOut](token, keys, access.SignOutType, scope.origin)
+	if err != nil || !f.endSessions(signOut.Browser, policy) {
+		policy.show(w, r, policy.pageStaleSignOut())
 		return
 	}
-	// The token may be someone else's, posted by their page. A session from the first sidecars has only its cookie to lose.
-	if _, loggedIn := s.session(r, origin); !loggedIn || r.Header.Get("Origin") == s.LoginURL {
+	// A session that is still valid keeps its cookie, because another user's page may have posted their own token.
+	// The login service's page always clears the cookie, which is the only way to end a legacy session.
+	if _, loggedIn := f.cookies.load(r, scope); !loggedIn || r.Header.Get("Origin") == policy.LoginURL {
 		web.SetCookie(w, access.SessionCookie, "", 0)
 	}
 	if web.IsNavigation(r) {
-		s.show(w, r, s.pageSignedOut())
+		policy.show(w, r, policy.pageSignedOut())
 	} else {
 		w.WriteHeader(http.StatusNoContent)
 	}
 }
 
-func (s *state) endSessions(browser string) bool {
-	noted := browser != "" && s.ledger.signOut(browser, &s.Policy, time.Now())
-	s.cutOff()
-	return noted
+func (f signOutFlow) endSessions(browser string, policy *policy) bool {
+	recorded := browser != "" && f.cookies.sessions.SignOut(browser, policy, time.Now())
+	f.connections.Enforce()
+	return recorded
 }

@@ -1,7 +1,6 @@
 package sidecar
 
 import (
-	"context"
 	"encoding/json"
 	"log/slog"
 	"net/http"
@@ -27,10 +26,9 @@ func tokenOf(t *testing.T, who access.Identity, origin string) string {
 	return signedAs(t, published, access.TokenType, origin, 24*time.Hour, access.Token{Identity: who})
 }
 
-// askWithToken goes through the whole chain.
-func askWithToken(s *state, origin, token string, headers ...string) *httptest.ResponseRecorder {
+// askWithToken runs all of the middlewares.
+func askWithToken(s *Sidecar, origin, token string, headers ...string) *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
-	s.active = map[*visit]context.CancelCauseFunc{}
 	s.ServeHTTP(w, newRequest(http.MethodGet, origin, append(headers, access.TokenHeader, token)...))
 	return w
 }
@@ -65,9 +63,9 @@ func TestWhichTokensGetIn(t *testing.T) {
 		{"after Bearer", "Bearer " + tokenOf(t, ana, ideOrigin), nil, 401, "no word before it"},
 		{"nonsense, with a cookie", "x", cookie, 401, "workspace-routing token " + ideOrigin},
 	} {
-		s := testState()
+		s := start(t, teapot)
 		var log strings.Builder
-		s.readAt, s.log = time.Now().Add(-20*time.Second), slog.New(slog.NewTextHandler(&log, nil))
+		s.policies.Current().secret.readAt, s.tokens.log = time.Now().Add(-20*time.Second), slog.New(slog.NewTextHandler(&log, nil))
 		w := askWithToken(s, ideOrigin, tc.token, tc.headers...)
 		equal(t, tc.name, w.Code, tc.status)
 		equal(t, tc.name+": says why, is marked, sets cookies",
@@ -79,7 +77,7 @@ func TestWhichTokensGetIn(t *testing.T) {
 
 func TestAConnectionLastsNoLongerThanASessionWould(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, now := testState(), time.Now()
+		s, now := start(t, teapot), time.Now()
 		for name, tc := range map[string]struct {
 			authTime int64
 			since    time.Time
@@ -88,17 +86,17 @@ func TestAConnectionLastsNoLongerThanASessionWould(t *testing.T) {
 			"a ServiceAccount":         {0, now},
 			"a clock that is too fast": {now.Add(time.Hour).Unix(), now},
 		} {
-			token, v := signedAs(t, published, access.TokenType, ideOrigin, time.Minute, access.Token{Identity: ana, AuthTime: tc.authTime}), &visit{target: target{origin: ideOrigin}}
-			try(t, authenticate, s, newRequest(http.MethodGet, ideOrigin, access.TokenHeader, token), v)
-			equal(t, name, v.expiry.Sub(tc.since), maxAgeOf(&s.Policy))
+			token, scope := signedAs(t, published, access.TokenType, ideOrigin, time.Minute, access.Token{Identity: ana, AuthTime: tc.authTime}), &requestScope{target: target{origin: ideOrigin}}
+			try(t, middlewaresOf(s).authenticate, newRequest(http.MethodGet, ideOrigin, access.TokenHeader, token), scope)
+			equal(t, name, scope.expiry.Sub(tc.since), scope.policy.maxSessionAge())
 		}
 	})
 }
 
 func TestKeysForTokensAreFetchedSeldom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, fetches, status, current := testState(), 0, http.StatusServiceUnavailable, published
-		s.client = &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+		s, fetches, status, current := start(t, teapot), 0, http.StatusServiceUnavailable, published
+		s.policies.Current().secret.client.http = &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
 			fetches++
 			keys, err := json.Marshal(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{current.Public()}})
 			return respond(r, status, string(keys)), err
@@ -118,18 +116,18 @@ func TestKeysForTokensAreFetchedSeldom(t *testing.T) {
 
 		expect("before any keys have come", 0, first, 502, 1)
 		status = http.StatusOK
-		expect("once they have", keysPause, first, 418, 1)
+		expect("once they have", keysMinInterval, first, 418, 1)
 		brief := signedAs(t, published, access.TokenType, ideOrigin, 5*time.Second, access.Token{Identity: ana})
 		expect("another token", 0, brief, 418, 0)
 		expect("that one, when it has expired", 6*time.Second, brief, 401, 0)
 		expect("an unknown key", 0, second, 401, 1)
 		current = next
-		expect("a withdrawn key, at first", keysFresh/2, first, 418, 0)
-		expect("a withdrawn key, a minute on", keysFresh/2, first, 401, 1)
+		expect("a withdrawn key, at first", keysMaxAge/2, first, 418, 0)
+		expect("a withdrawn key, a minute on", keysMaxAge/2, first, 401, 1)
 		expect("the new key", 0, second, 418, 0)
 		status = http.StatusServiceUnavailable
-		expect("the login service is away", keysUsable-keysFresh, second, 418, 1)
-		expect("it has been away too long", keysFresh, second, 502, 1)
+		expect("the login service is away", keysMaxStale-keysMaxAge, second, 418, 1)
+		expect("it has been away too long", keysMaxAge, second, 502, 1)
 	})
 }
 
@@ -153,12 +151,9 @@ func TestOnlyConnectReachesATunnel(t *testing.T) {
 		{"a browser", "/", "", pageLoad, 401},
 		{"a health check", "/healthz", "", nil, 401},
 	} {
-		s, v := testState(), &visit{}
-		s.Endpoints["ssh"] = access.Endpoint{App: access.App{Port: 22, Protocol: access.ProtocolTCP}}
-		r, got := newRequest(http.MethodGet, origin+tc.path, append([]string{access.TokenHeader, tc.token}, tc.headers...)...), passed
-		for i := 0; i < len(chain) && got == passed; i++ {
-			got = try(t, chain[i], s, r, v).Code
-		}
-		equal(t, tc.name, got, tc.want)
+		scope := &requestScope{policy: &policy{Policy: testPolicy()}}
+		scope.policy.Endpoints["ssh"] = access.Endpoint{App: access.App{Port: 22, Protocol: access.ProtocolTCP}}
+		r := newRequest(http.MethodGet, origin+tc.path, append([]string{access.TokenHeader, tc.token}, tc.headers...)...)
+		equal(t, tc.name, try(t, middlewaresOf(start(t, teapot)).all, r, scope).Code, tc.want)
 	}
 }

@@ -10,41 +10,41 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// guardTunnel lets only a program through to a tunnel. No cookie counts, and a web page cannot put a token on a WebSocket.
-func guardTunnel(s *state, w http.ResponseWriter, r *http.Request, v *visit) bool {
-	if !v.app.IsTunnel() || r.Header.Get(access.TokenHeader) != "" {
+// requireTunnelToken keeps browsers out of tunnels: cookies are ignored, and a page cannot set a header on a WebSocket.
+func requireTunnelToken(w http.ResponseWriter, r *http.Request, scope *requestScope) bool {
+	if !scope.app.IsTunnel() || r.Header.Get(access.TokenHeader) != "" {
 		return true
 	}
-	page := pageOnlyTunnels(http.StatusUnauthorized, v.origin)
+	page := pageOnlyTunnels(http.StatusUnauthorized, scope.origin)
 	if !web.IsPageLoad(r) {
-		page.Text += " " + s.howToGetAToken(v.origin)
+		page.Text += " " + scope.policy.tokenHelp(scope.origin)
 	}
-	s.challenge(w, r, page)
+	scope.policy.challenge(w, r, page)
 	return false
 }
 
-// checkTunnel refuses what has a token and still does not come from connect.
-func checkTunnel(s *state, w http.ResponseWriter, r *http.Request, v *visit) bool {
+// requireTunnelHandshake refuses a request to a tunnel that has a token but does not come from the connect command.
+func requireTunnelHandshake(w http.ResponseWriter, r *http.Request, scope *requestScope) bool {
 	switch {
-	case !v.app.IsTunnel():
+	case !scope.app.IsTunnel():
 		return true
 	case r.Header.Get("Origin") != "":
-		s.show(w, r, pageOnlyTunnels(http.StatusForbidden, v.origin))
+		scope.policy.show(w, r, pageOnlyTunnels(http.StatusForbidden, scope.origin))
 	case !tunnel.IsHandshake(r):
-		s.show(w, r, pageOnlyTunnels(http.StatusBadRequest, v.origin))
+		scope.policy.show(w, r, pageOnlyTunnels(http.StatusBadRequest, scope.origin))
 	default:
 		return true
 	}
 	return false
 }
 
-// serveTunnel joins a WebSocket to the endpoint's port. Nothing in the request can choose another.
-func (p *Sidecar) serveTunnel(w http.ResponseWriter, r *http.Request, v *visit) {
-	log := p.log.With("user", v.User, "origin", v.origin, "port", v.app.Port)
-	app, err := dialLoopback(r.Context(), "tcp", appURL(v.app).Host)
+// serveTunnel relays a WebSocket to the endpoint's port. The request cannot choose another port.
+func (s *Sidecar) serveTunnel(w http.ResponseWriter, r *http.Request, scope *requestScope) {
+	log := s.log.With("user", scope.User, "origin", scope.origin, "port", scope.app.Port)
+	app, err := dialLoopback(r.Context(), "tcp", appURL(scope.app).Host)
 	if err != nil {
 		log.Info("Tunnel failed", "err", err)
-		p.showNoApp(w, r, err)
+		s.showAppError(w, r, err)
 		return
 	}
 	defer app.Close()

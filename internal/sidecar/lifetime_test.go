@@ -10,7 +10,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-func TestEndOf(t *testing.T) {
+func TestSessionExpiry(t *testing.T) {
 	start := time.Unix(1e9, 0)
 	for _, tc := range []struct {
 		maxSeconds       int64
@@ -19,7 +19,8 @@ func TestEndOf(t *testing.T) {
 		{0, 0, time.Hour}, {0, 50 * time.Minute, time.Hour}, {60, 0, time.Hour},
 		{7200, -time.Hour, time.Hour}, {7200, 50 * time.Minute, 110 * time.Minute}, {7200, 100 * time.Minute, 2 * time.Hour},
 	} {
-		got := endOf(start.Unix(), start.Add(tc.lastActive), &access.Policy{SessionSeconds: 3600, MaxSessionSeconds: tc.maxSeconds})
+		p := &policy{Policy: access.Policy{SessionSeconds: 3600, MaxSessionSeconds: tc.maxSeconds}}
+		got := p.sessionExpiry(start.Unix(), start.Add(tc.lastActive))
 		equal(t, fmt.Sprint(tc), got.Sub(start), tc.want)
 	}
 }
@@ -41,12 +42,12 @@ func TestAPageLoadRenewsASession(t *testing.T) {
 		{name: "a script", age: 31 * time.Second, status: 418},
 		{name: "a frame", age: 31 * time.Second, headers: frameIn(previewOrigin), status: 418},
 		{name: "a download", age: 31 * time.Second, headers: []string{"Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "empty"}, status: 418},
-		{name: "the login service is down", age: 31 * time.Second, headers: pageLoad, status: 418, prepare: func(b *browser) { b.p.state.Load().client = keysClient(503) }},
+		{name: "the login service is down", age: 31 * time.Second, headers: pageLoad, status: 418, prepare: func(b *browser) { b.sidecar.policies.Current().secret.client.http = keysClient(503) }},
 		{name: "the provider does not answer", age: 31 * time.Second, headers: pageLoad, status: 202, prepare: func(b *browser) { b.who = access.Identity{} }},
 		{name: "as someone else", age: 31 * time.Second, headers: pageLoad, status: 403, prepare: func(b *browser) { b.who = guest }},
 	} {
 		withBrowser(t, ana, func(b *browser) {
-			b.amend(lastAMinute)
+			b.updatePolicy(lastAMinute)
 			b.open(ideOrigin + "/")
 			isOpen := b.stream(previewOrigin)
 			if time.Sleep(tc.age); tc.prepare != nil {
@@ -58,16 +59,16 @@ func TestAPageLoadRenewsASession(t *testing.T) {
 			equal(t, tc.name+": the connection is open", isOpen(), tc.renewed)
 			equal(t, tc.name+": the other host answers", b.status(previewOrigin) == 418, tc.renewed)
 			time.Sleep(tc.age)
-			equal(t, tc.name+": the connection outlasts the provider's last word", isOpen(), false)
+			equal(t, tc.name+": the connection outlasts the latest login", isOpen(), false)
 		})
 	}
 }
 
 func TestACopyOfACookieIsNotRenewed(t *testing.T) {
 	withBrowser(t, ana, func(b *browser) {
-		b.amend(lastAMinute)
+		b.updatePolicy(lastAMinute)
 		b.open(ideOrigin + "/")
-		thief, at := newBrowser(b.t, b.p, "thief", access.Identity{}), newRequest("GET", ideOrigin).URL
+		thief, at := newBrowser(b.t, b.sidecar, "thief", access.Identity{}), newRequest("GET", ideOrigin).URL
 		thief.jar.SetCookies(at, b.jar.Cookies(at))
 		time.Sleep(31 * time.Second)
 		b.open(ideOrigin + "/")
@@ -81,7 +82,7 @@ func TestARenewalBringsTheGroupsUpToDate(t *testing.T) {
 	member := guest
 	member.GroupSet = access.NewGroupSet([]string{"team"}, 1)
 	withBrowser(t, member, func(b *browser) {
-		b.amend(lastAMinute)
+		b.updatePolicy(lastAMinute)
 		b.open(ideOrigin + "/")
 		isOpen := b.stream(ideOrigin)
 		time.Sleep(31 * time.Second)
@@ -94,8 +95,8 @@ func TestARenewalBringsTheGroupsUpToDate(t *testing.T) {
 
 func TestActivityKeepsASessionAliveUpToItsMaximum(t *testing.T) {
 	withBrowser(t, ana, func(busy *browser) {
-		busy.amend(func(p *access.Policy) { p.SessionSeconds, p.MaxSessionSeconds = 60, 180 })
-		idle, connected := newBrowser(busy.t, busy.p, "idle", ana), newBrowser(busy.t, busy.p, "connected", ana)
+		busy.updatePolicy(func(p *access.Policy) { p.SessionSeconds, p.MaxSessionSeconds = 60, 180 })
+		idle, connected := newBrowser(busy.t, busy.sidecar, "idle", ana), newBrowser(busy.t, busy.sidecar, "connected", ana)
 		for _, b := range []*browser{busy, idle, connected} {
 			b.open(ideOrigin + "/")
 		}
@@ -118,7 +119,7 @@ func TestSigningOut(t *testing.T) {
 		return func(b *browser) int {
 			// The browser sends no cookie from the login service's page.
 			token := sign(b.t, published, tokenType, audience, time.Minute, access.SignOut{Browser: browserID})
-			return newBrowser(b.t, b.p, "", ana).post(path, url.Values{access.ParamToken: {token}}, "Origin", loginOrigin).Code
+			return newBrowser(b.t, b.sidecar, "", ana).post(path, url.Values{access.ParamToken: {token}}, "Origin", loginOrigin).Code
 		}
 	}
 	byLink := func(headers ...string) func(*browser) int {
@@ -139,8 +140,8 @@ func TestSigningOut(t *testing.T) {
 			return b.status(ideOrigin+access.CallbackPath+"?return="+access.SignOutPath, append([]string{"Sec-Fetch-Site", "cross-site"}, pageLoad...)...)
 		}, 202, false},
 		{"with the login service down", func(b *browser) int {
-			b.p.state.Load().client = keysClient(503)
-			defer func() { b.p.state.Load().client = keysClient(200) }()
+			b.sidecar.policies.Current().secret.client.http = keysClient(503)
+			defer func() { b.sidecar.policies.Current().secret.client.http = keysClient(200) }()
 			return byLink()(b)
 		}, 200, true},
 		{"another site's link", byLink("Sec-Fetch-Site", "same-site", "Referer", otherOrigin+"/"), 302, false},
@@ -150,7 +151,7 @@ func TestSigningOut(t *testing.T) {
 		{"another kind of token", byToken(access.LegacyGrantType, ideOrigin, "first"), 403, false},
 	} {
 		withBrowser(t, ana, func(b *browser) {
-			elsewhere := newBrowser(b.t, b.p, "second", ana)
+			elsewhere := newBrowser(b.t, b.sidecar, "second", ana)
 			b.open(ideOrigin + "/")
 			elsewhere.open(ideOrigin + "/")
 			isOpen := b.stream(previewOrigin)
@@ -168,25 +169,11 @@ func TestAfterARestartAPageLoadAsksTheLoginService(t *testing.T) {
 	withBrowser(t, ana, func(b *browser) {
 		b.open(ideOrigin + "/")
 		time.Sleep(time.Second)
-		b.p, b.who = start(b.t, teapot), access.Identity{}
-		b.p.state.Load().client = keysClient(503)
+		b.sidecar, b.who = start(b.t, teapot), access.Identity{}
+		b.sidecar.policies.Current().secret.client.http = keysClient(503)
 		equal(t, "while that is down", b.status(ideOrigin+"/", pageLoad...), 418)
-		b.p.state.Load().client = keysClient(200)
+		b.sidecar.policies.Current().secret.client.http = keysClient(200)
 		time.Sleep(6 * time.Minute)
 		equal(t, "signed out meanwhile", []int{b.status(ideOrigin+"/", pageLoad...), b.status(ideOrigin)}, []int{http.StatusAccepted, 401})
 	})
-}
-
-func TestMadeUpSignOutsCrowdOutNoRealOne(t *testing.T) {
-	var l ledger
-	policy, now := &access.Policy{SessionSeconds: 3600}, time.Now()
-	who := newSession(access.Grant{Login: access.Login{Identity: ana, Browser: "real"}}, policy, now)
-	l.resume(who, policy, now, true)
-	l.signedOut = map[string]int64{}
-	for i := range maxRecords {
-		l.signedOut[fmt.Sprint(i)] = now.UnixMilli()
-	}
-	equal(t, "noted", []bool{l.signOut("made up", policy, now), l.signOut("real", policy, now)}, []bool{false, true})
-	_, alive := l.resume(who, policy, now, true)
-	equal(t, "alive", alive, false)
 }

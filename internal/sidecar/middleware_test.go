@@ -12,7 +12,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-func TestResolve(t *testing.T) {
+func TestResolveTarget(t *testing.T) {
 	for _, tc := range []struct {
 		host   string
 		status int
@@ -30,10 +30,10 @@ func TestResolve(t *testing.T) {
 		{"documentation.team.svc.cluster.local", 403, target{}},
 		{"documentation:3100", 403, target{}},
 	} {
-		r, v := newRequest("GET", "/", "X-Forwarded-Host", "shop-ide.example.com"), &visit{}
+		r, scope := newRequest("GET", "/", "X-Forwarded-Host", "shop-ide.example.com"), &requestScope{}
 		r.Host = tc.host
-		equal(t, tc.host, try(t, resolve, testState(), r, v).Code, tc.status)
-		equal(t, tc.host, v.target, tc.want)
+		equal(t, tc.host, try(t, resolveTarget, r, scope).Code, tc.status)
+		equal(t, tc.host, scope.target, tc.want)
 	}
 }
 
@@ -42,7 +42,7 @@ func TestServeOwnPaths(t *testing.T) {
 		access.CallbackPath: 403, access.SignOutPath: 302, access.CheckPath: 200, joinPath: 403, vouchPath: 302,
 		access.CallbackPath + "/more": passed, "/callback": passed, "/logout": passed, "/": passed,
 	} {
-		equal(t, path, try(t, serveOwnPaths, testState(), newRequest("GET", path), &visit{target: ide}).Code, want)
+		equal(t, path, try(t, middlewaresOf(start(t, teapot)).serveOwnPaths, newRequest("GET", path), &requestScope{target: ide}).Code, want)
 	}
 }
 
@@ -75,43 +75,45 @@ func TestAuthenticate(t *testing.T) {
 		{"POST to health", newRequest("POST", "/healthz"), 401},
 		{"past health", newRequest("GET", "/healthz/../secret"), 401},
 	} {
-		s, want := testState(), access.Identity{}
+		m, want := middlewaresOf(start(t, teapot)), access.Identity{}
 		if tc.want == passed {
 			want = ana
 		}
-		// The second answer may come from the cache.
+		// The second result may come from the cache.
 		for range 2 {
-			v := &visit{target: ide}
-			equal(t, tc.name, try(t, authenticate, s, tc.request, v).Code, tc.want)
-			equal(t, tc.name, v.Identity, want)
+			scope := &requestScope{target: ide}
+			equal(t, tc.name, try(t, m.authenticate, tc.request, scope).Code, tc.want)
+			equal(t, tc.name, scope.Identity, want)
 		}
 	}
 }
 
 func TestACachedSessionKeepsItsLimits(t *testing.T) {
-	s, r := testState(), newRequest("GET", "/", "Cookie", sessionCookie(t, key, access.SessionType, ideOrigin, time.Hour, ana))
-	equal(t, "at its host", try(t, authenticate, s, r, &visit{target: ide}).Code, passed)
-	equal(t, "at another", try(t, authenticate, s, r, &visit{target: target{origin: previewOrigin}}).Code, 401)
-	for cached := range s.verified {
-		s.verified[cached] = sessionOf(ana, time.Now().Add(-time.Second))
+	s, r := start(t, teapot), newRequest("GET", "/", "Cookie", sessionCookie(t, key, access.SessionType, ideOrigin, time.Hour, ana))
+	equal(t, "at its host", try(t, middlewaresOf(s).authenticate, r, &requestScope{target: ide}).Code, passed)
+	equal(t, "at another", try(t, middlewaresOf(s).authenticate, r, &requestScope{target: target{origin: previewOrigin}}).Code, 401)
+	cache := s.policies.Current().secret.verified.claims
+	equal(t, "cached sessions", len(cache), 1)
+	for cached := range cache {
+		cache[cached] = sessionOf(ana, time.Now().Add(-time.Second))
 	}
-	equal(t, "after its end", try(t, authenticate, s, r, &visit{target: ide}).Code, 401)
+	equal(t, "after its end", try(t, middlewaresOf(s).authenticate, r, &requestScope{target: ide}).Code, 401)
 }
 
 func TestHealthPassesOnlyAPathAndAStatus(t *testing.T) {
-	s, r := testState(), newRequest("GET", "/healthz?run=1", "Authorization", "Bearer x")
+	s, r := start(t, teapot), newRequest("GET", "/healthz?run=1", "Authorization", "Bearer x")
 	apps := s.upstream.Transport
 	s.upstream.Transport = roundTripper(func(probe *http.Request) (*http.Response, error) {
 		equal(t, "URL", probe.URL.String(), "http://127.0.0.1:3100/healthz")
 		equal(t, "headers in", probe.Header, http.Header{})
 		return apps.RoundTrip(probe)
 	})
-	w := try(t, authenticate, s, r, &visit{target: ide})
+	w := try(t, middlewaresOf(s).authenticate, r, &requestScope{target: ide})
 	equal(t, "headers out", w.Header(), http.Header{"Cache-Control": {"no-store"}})
 	equal(t, "body", w.Body.String(), "")
 
 	s.upstream.Transport = roundTripper(func(*http.Request) (*http.Response, error) { return nil, errors.New("refused") })
-	equal(t, "with no app", try(t, authenticate, s, r, &visit{target: ide}).Code, 502)
+	equal(t, "with no app", try(t, middlewaresOf(s).authenticate, r, &requestScope{target: ide}).Code, 502)
 }
 
 func TestAuthorise(t *testing.T) {
@@ -121,19 +123,10 @@ func TestAuthorise(t *testing.T) {
 		want     int
 	}{{ana, "ide", passed}, {guest, "preview", passed}, {guest, "ide", 403}, {access.Identity{}, "ide", 403}, {ana, "", 403}} {
 		name := tc.who.User + " at " + tc.hostHash
-		w := try(t, authorise, testState(), newRequest("GET", "/"), &visit{target: target{hostHash: tc.hostHash}, session: sessionOf(tc.who, time.Time{})})
+		w := try(t, middlewaresOf(start(t, teapot)).authorise, newRequest("GET", "/"), &requestScope{target: target{hostHash: tc.hostHash}, session: sessionOf(tc.who, time.Time{})})
 		equal(t, name, w.Code, tc.want)
 		equal(t, name+" loses the session", strings.HasPrefix(w.Header().Get("Set-Cookie"), access.SessionCookie+"=;"), tc.want != passed)
 	}
-}
-
-func TestMayStay(t *testing.T) {
-	now := time.Now()
-	later := now.Add(time.Second)
-	equal(t, "the owner", mayStay(testState(), &visit{target: ide, session: sessionOf(ana, later)}, now), true)
-	equal(t, "someone removed", mayStay(testState(), &visit{target: ide, session: sessionOf(guest, later)}, now), false)
-	equal(t, "after the session", mayStay(testState(), &visit{target: ide, session: sessionOf(ana, now)}, later), false)
-	equal(t, "with no policy", mayStay(nil, &visit{target: ide, session: sessionOf(ana, later)}, now), false)
 }
 
 func TestCheckSource(t *testing.T) {
@@ -162,11 +155,11 @@ func TestCheckSource(t *testing.T) {
 		{"sandboxed page", newRequest("POST", "/", "Origin", "null"), 403},
 		{"longer origin", newRequest("POST", "/", "Origin", ideOrigin+".other.example"), 403},
 	} {
-		equal(t, tc.name, try(t, checkSource, testState(), tc.request, &visit{target: ide}).Code, tc.want)
+		equal(t, tc.name, try(t, checkSource, tc.request, &requestScope{target: ide}).Code, tc.want)
 	}
 }
 
-func TestAnswerPreflight(t *testing.T) {
+func TestServePreflight(t *testing.T) {
 	const method = "Access-Control-Request-Method"
 	for _, tc := range []struct {
 		name    string
@@ -180,20 +173,20 @@ func TestAnswerPreflight(t *testing.T) {
 		{"the app's own OPTIONS", newRequest("OPTIONS", "/", "Origin", previewOrigin), passed},
 		{"another method", newRequest("GET", "/", "Origin", previewOrigin, method, "PUT"), passed},
 	} {
-		w := try(t, answerPreflight, testState(), tc.request, &visit{target: ide})
+		w := try(t, servePreflight, tc.request, &requestScope{target: ide})
 		equal(t, tc.name, w.Code, tc.want)
 		equal(t, tc.name+" may read", w.Header().Get("Access-Control-Allow-Origin") != "", tc.want != passed)
 	}
 }
 
-func TestFramersStayFewAndHaveTheParent(t *testing.T) {
-	s := testState()
+func TestFrameAncestorsStayFewAndHaveTheParent(t *testing.T) {
+	s := &policy{Policy: testPolicy()}
 	for i := range 200 {
 		s.Origins = append(s.Origins, fmt.Sprintf("https://e%d.example.com", i))
 	}
 	for parent, want := range map[string]bool{ideOrigin: true, "https://e199.example.com": true, otherOrigin: false} {
-		framers := strings.Fields(s.framers(newRequest("GET", "/", frameIn(parent)...)))
-		equal(t, parent, slices.Contains(framers, parent), want)
-		equal(t, "few", len(framers) <= maxFramers+2, true)
+		frameAncestors := strings.Fields(s.frameAncestors(newRequest("GET", "/", frameIn(parent)...)))
+		equal(t, parent, slices.Contains(frameAncestors, parent), want)
+		equal(t, "few", len(frameAncestors) <= maxFrameAncestors+2, true)
 	}
 }
