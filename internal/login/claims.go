@@ -10,13 +10,13 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-// maxName is the longest that a routing can name.
-const maxName = 320
+// maxNameLength is the length of the longest user name that a routing's access list accepts.
+const maxNameLength = 320
 
-// claims are those of an ID token or of a userinfo answer.
+// claims holds the claims of an ID token or of a userinfo response.
 type claims map[string]json.RawMessage
 
-// find follows a dotted path. At each level, a claim of exactly that name wins.
+// find returns the claim at a dotted path, or nil. A claim whose own name contains the dots wins over a nested claim.
 func (c claims) find(path string) json.RawMessage {
 	if value, has := c[path]; has && string(value) != "null" {
 		return value
@@ -37,12 +37,12 @@ func (c claims) text(path string) (text string) {
 	return text
 }
 
-// says compares a flag with some spellings, since providers may quote it.
-func (c claims) says(name string, spellings ...string) bool {
-	return slices.Contains(spellings, strings.Trim(string(c[name]), `"`))
+// hasValue reports whether a claim has one of the values, quoted or not: some providers send booleans as strings.
+func (c claims) hasValue(name string, values ...string) bool {
+	return slices.Contains(values, strings.Trim(string(c[name]), `"`))
 }
 
-// claimRules say how to read a person from claims.
+// claimRules names the claims that hold the user and the groups, as the command's flags set them.
 type claimRules struct {
 	user, groups string
 	trustEmail   bool
@@ -50,62 +50,63 @@ type claimRules struct {
 
 func (r claimRules) byName() bool { return r.user != "" && r.user != "email" }
 
-// satisfiedBy reports whether an ID token leaves nothing to ask the userinfo endpoint.
+// satisfiedBy reports whether an ID token has every claim that we need, so that no userinfo request is necessary.
 func (r claimRules) satisfiedBy(token claims) bool {
 	who, err := r.identityOf(token, nil)
 	return err == nil && who.Email() != "" && (r.groups == "" || token.find(r.groups) != nil)
 }
 
-// identityOf takes each fact from the ID token, or else from the userinfo, which may be nil.
+// identityOf reads each claim from the ID token if it is there, and otherwise from the userinfo response, which may be nil.
 func (r claimRules) identityOf(token, userinfo claims) (access.Identity, error) {
-	from := func(path string) claims {
+	sourceOf := func(path string) claims {
 		if token.find(path) != nil {
 			return token
 		}
 		return userinfo
 	}
-	email := from("email").text("email")
-	proven := r.trustEmail || isProven(email, token, userinfo)
+	email := sourceOf("email").text("email")
+	verified := r.trustEmail || isVerified(email, token, userinfo)
 	who := access.Identity{User: email}
 	if r.byName() {
-		if who = (access.Identity{User: from(r.user).text(r.user), ByName: true}); proven && isName(email) {
+		who = access.Identity{User: sourceOf(r.user).text(r.user), ByName: true}
+		if verified && isValidName(email) {
 			who.Address = email
 		}
 	}
 	switch {
-	case r.byName() && !isName(who.User):
+	case r.byName() && !isValidName(who.User):
 		return access.Identity{}, refusalNoName(fmt.Sprintf("the claim %q is missing or is not a name; check --user-claim and --scopes", r.user))
-	case !isName(who.User):
+	case !isValidName(who.User):
 		return access.Identity{}, refusalNoName("the provider gives no email address; check --scopes, or set --user-claim")
 	case access.IsReserved(who.User):
 		return access.Identity{}, refusalNoName(fmt.Sprintf("the name %q is of a form that is kept for ServiceAccounts and links", who.User))
-	case !r.byName() && !proven:
+	case !r.byName() && !verified:
 		return access.Identity{}, refusalUnverified(email)
 	}
-	// Some providers give a single group without a list.
-	source := from(r.groups)
+	// Some providers send a single group as a string instead of a list.
+	source := sourceOf(r.groups)
 	if json.Unmarshal(source.find(r.groups), &who.Groups) != nil && source.text(r.groups) != "" {
 		who.Groups = []string{source.text(r.groups)}
 	}
 	return who, nil
 }
 
-// isProven needs one source to call the address verified, and none to deny it. One about another address is skipped.
-// Entra ID says it with xms_edov.
-func isProven(email string, sources ...claims) (proven bool) {
+// isVerified reports whether some source marks an address as verified, and no source marks it as unverified.
+// Sources about a different address are ignored. Entra ID sends xms_edov instead of email_verified.
+func isVerified(email string, sources ...claims) (verified bool) {
 	for _, c := range sources {
 		if about := c.text("email"); about != "" && about != email {
 			continue
 		}
-		if c.says("email_verified", "false") {
+		if c.hasValue("email_verified", "false") {
 			return false
 		}
-		proven = proven || c.says("email_verified", "true") || c.says("xms_edov", "true", "1")
+		verified = verified || c.hasValue("email_verified", "true") || c.hasValue("xms_edov", "true", "1")
 	}
-	return proven
+	return verified
 }
 
-// isName reports whether text can stand in a routing and in a header, unchanged.
-func isName(text string) bool {
-	return text != "" && len(text) <= maxName && text == strings.TrimSpace(text) && !strings.ContainsFunc(text, unicode.IsControl)
+// isValidName reports whether text can be used unchanged in a routing's access list and in an HTTP header.
+func isValidName(text string) bool {
+	return text != "" && len(text) <= maxNameLength && text == strings.TrimSpace(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

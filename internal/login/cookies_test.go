@@ -40,38 +40,38 @@ func requestWith(cookies ...*http.Cookie) *http.Request {
 	return r
 }
 
-func TestTrip(t *testing.T) {
+func TestLoginState(t *testing.T) {
 	ours, others := newKeyring(t), newKeyring(t)
 	for _, tc := range []struct {
 		name   string
-		reader cookies
+		reader codec
 		after  time.Duration
 		// verifier replaces that in the cookie.
 		verifier string
-		// leadsOn means that the request can still be read.
-		current, leadsOn bool
+		// readable means that the request can still be read.
+		valid, readable bool
 	}{
-		{name: "right", reader: cookies{loginOrigin, ours}, after: access.AttemptLifetime - time.Second, current: true, leadsOn: true},
-		{name: "a new key signs", reader: cookies{loginOrigin, slices.Concat(others, ours)}, current: true, leadsOn: true},
-		{name: "expired", reader: cookies{loginOrigin, ours}, after: access.AttemptLifetime + time.Second, leadsOn: true},
-		{name: "another login's cookie", reader: cookies{loginOrigin, ours}, verifier: "other", leadsOn: true},
-		{name: "key withdrawn", reader: cookies{loginOrigin, others}},
-		{name: "another service", reader: cookies{"https://other.example", ours}},
+		{name: "right", reader: codec{loginOrigin, ours}, after: access.AttemptLifetime - time.Second, valid: true, readable: true},
+		{name: "a new key signs", reader: codec{loginOrigin, slices.Concat(others, ours)}, valid: true, readable: true},
+		{name: "expired", reader: codec{loginOrigin, ours}, after: access.AttemptLifetime + time.Second, readable: true},
+		{name: "another login's cookie", reader: codec{loginOrigin, ours}, verifier: "other", readable: true},
+		{name: "key withdrawn", reader: codec{loginOrigin, others}},
+		{name: "another service", reader: codec{"https://other.example", ours}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			saved, taken := httptest.NewRecorder(), httptest.NewRecorder()
-			begun, err := cookies{loginOrigin, ours}.beginTrip(saved, requestWith(), asked)
+			begun, err := codec{loginOrigin, ours}.newLoginState(saved, requestWith(), asked)
 			check(t, err)
-			_, err = jose.ParseSignedCompact(begun.state, []jose.SignatureAlgorithm{access.GrantAlgorithm})
+			_, err = jose.ParseSignedCompact(begun.encrypted, []jose.SignatureAlgorithm{access.GrantAlgorithm})
 			equal(t, "the provider can read the state", err == nil, false)
 			time.Sleep(tc.after)
 			cookie := saved.Result().Cookies()[0]
 			if tc.verifier != "" {
 				cookie.Value = tc.verifier
 			}
-			ended, current := tc.reader.endTrip(taken, requestWith(cookie), begun.state)
-			equal(t, tc.name, []bool{current, ended.Request == asked}, []bool{tc.current, tc.leadsOn})
-			if current {
+			ended, valid := tc.reader.consumeLoginState(taken, requestWith(cookie), begun.encrypted)
+			equal(t, tc.name, []bool{valid, ended.Request == asked}, []bool{tc.valid, tc.readable})
+			if valid {
 				equal(t, tc.name, []string{ended.Nonce, ended.verifier}, []string{begun.Nonce, begun.verifier})
 				equal(t, tc.name+": the cookie's age", taken.Result().Cookies()[0].MaxAge, -1)
 			}
@@ -80,27 +80,27 @@ func TestTrip(t *testing.T) {
 }
 
 func TestSession(t *testing.T) {
-	ours := cookies{loginOrigin, newKeyring(t)}
+	ours := codec{loginOrigin, newKeyring(t)}
 	synctest.Test(t, func(t *testing.T) {
 		saved := httptest.NewRecorder()
-		check(t, ours.saveSession(saved, session{Identity: access.Identity{User: "ana"}, AuthTime: time.Now().Unix()}, time.Hour))
+		check(t, ours.writeSession(saved, session{Identity: access.Identity{User: "ana"}, AuthTime: time.Now().Unix()}, time.Hour))
 		r := requestWith(saved.Result().Cookies()...)
-		grant, err := access.Sign(ours.keys.signer(), access.LegacyGrantType, loginOrigin, time.Now().Add(time.Hour), *ours.session(r, time.Hour))
+		grant, err := access.Sign(ours.keys.signer(), access.GrantType, loginOrigin, time.Now().Add(time.Hour), *ours.readSession(r, time.Hour))
 		check(t, err)
 		time.Sleep(59 * time.Minute)
-		equal(t, "in time", ours.session(r, time.Hour).User, "ana")
-		equal(t, "under a shorter lifetime", ours.session(r, 59*time.Minute), nil)
-		equal(t, "by another key", cookies{loginOrigin, newKeyring(t)}.session(r, time.Hour), nil)
-		equal(t, "a grant in its place", ours.session(requestWith(&http.Cookie{Name: sessionCookie, Value: grant}), time.Hour), nil)
+		equal(t, "in time", ours.readSession(r, time.Hour).User, "ana")
+		equal(t, "under a shorter lifetime", ours.readSession(r, 59*time.Minute), nil)
+		equal(t, "by another key", codec{loginOrigin, newKeyring(t)}.readSession(r, time.Hour), nil)
+		equal(t, "a grant in its place", ours.readSession(requestWith(&http.Cookie{Name: sessionCookie, Value: grant}), time.Hour), nil)
 		time.Sleep(2 * time.Minute)
-		equal(t, "late, under a longer lifetime", ours.session(r, 2*time.Hour), nil)
+		equal(t, "late, under a longer lifetime", ours.readSession(r, 2*time.Hour), nil)
 	})
 }
 
 func TestABrowserHasAnIDOfItsOwnAtEachWorkspace(t *testing.T) {
 	w := httptest.NewRecorder()
-	first := noteVisit(w, requestWith(), "team/shop", time.Hour)
+	first := rememberWorkspace(w, requestWith(), "team/shop", time.Hour)
 	r := requestWith(w.Result().Cookies()...)
-	equal(t, "again", noteVisit(w, r, "team/shop", time.Hour) == first, true)
-	equal(t, "elsewhere", noteVisit(w, r, "team/other", time.Hour) == first, false)
+	equal(t, "again", rememberWorkspace(w, r, "team/shop", time.Hour) == first, true)
+	equal(t, "elsewhere", rememberWorkspace(w, r, "team/other", time.Hour) == first, false)
 }

@@ -9,88 +9,90 @@ import (
 )
 
 const (
-	// justNow is the age up to which a person has only just come back from the provider.
-	justNow = time.Minute
+	// freshLoginAge is the age up to which a session counts as the result of the login that is in progress.
+	freshLoginAge = time.Minute
 
-	// These keep cookies and URLs small, whatever a person's groups and a workspace's endpoints.
-	sessionGroups   = 64
-	grantGroups     = 16
-	grantGroupBytes = 200
-	grantAppBytes   = 1100
+	// These limits keep cookies and URLs small, however many groups a user has and however many endpoints a workspace has.
+	maxSessionGroups = 64
+	maxGrantGroups   = 16
+	maxGrantAppBytes = 1100
+	// maxLegacyGroupBytes bounds a grant's plain list of groups, which the first release's sidecars read instead of the set.
+	maxLegacyGroupBytes = 200
 )
 
-// step is what happens to a browser at the start of a login.
+// step is the way in which the login service responds to a sidecar's request for a grant.
 type step int
 
 const (
-	askProvider step = iota
-	grant
-	refuse
-	// sendBack tells the workspace nothing, not even whether the person is logged in.
-	sendBack
-	// giveUp stops a browser that would go round in circles.
-	giveUp
+	stepProvider step = iota
+	stepGrant
+	stepRefuse
+	// stepReturnEmpty redirects to the sidecar without a grant, and does not reveal whether the user is logged in.
+	stepReturnEmpty
+	// stepAbort shows an error page to a browser that would otherwise be in a redirect loop.
+	stepAbort
 )
 
-// nextStep takes nil for a browser with no session. Whether the session's person is admitted has been decided.
-func nextStep(asked access.Request, prompt access.Prompt, who *session, admitted bool, now time.Time) step {
-	maxAge := asked.MaxAge
+// nextStep chooses the response. who is nil without a session, and admitted says whether the policy admits that user.
+func nextStep(request access.Request, prompt access.Prompt, who *session, admitted bool, now time.Time) step {
+	maxAge := request.MaxAge
 	if prompt == access.PromptDone {
-		maxAge = max(maxAge, justNow)
+		maxAge = max(maxAge, freshLoginAge)
 	}
-	known := who != nil && now.Sub(time.Unix(who.AuthTime, 0)) < maxAge
+	recent := who != nil && now.Sub(time.Unix(who.AuthTime, 0)) < maxAge
 	switch {
 	case prompt == access.PromptFresh || prompt == access.PromptSwitch:
-		return askProvider
-	case known && admitted:
-		return grant
+		return stepProvider
+	case recent && admitted:
+		return stepGrant
 	case prompt == access.PromptNone:
-		return sendBack
-	case prompt == access.PromptDone && known:
-		return refuse
+		return stepReturnEmpty
+	case prompt == access.PromptDone && recent:
+		return stepRefuse
 	case prompt == access.PromptDone:
-		return giveUp
-	case known && !who.MoreGroups:
-		return refuse
+		return stepAbort
+	case recent && !who.MoreGroups:
+		return stepRefuse
 	}
-	return askProvider
+	return stepProvider
 }
 
-// sessionFor keeps some groups first, such as those that the workspace at hand names. For others, the provider can be asked again.
-func sessionFor(who access.Identity, first []string, now time.Time) session {
+// sessionFor builds a session. If not all groups fit, it keeps the preferred ones; a new login can fetch the others.
+func sessionFor(who access.Identity, preferred []string, now time.Time) session {
 	seen := map[string]bool{}
-	groups := slices.DeleteFunc(slices.Concat(first, who.Groups), func(group string) bool {
-		again := seen[group]
+	groups := slices.DeleteFunc(slices.Concat(preferred, who.Groups), func(group string) bool {
+		duplicate := seen[group]
 		seen[group] = true
-		return again
+		return duplicate
 	})
-	who.Groups, who.GroupSet = nil, access.NewGroupSet(groups, sessionGroups)
-	return session{Identity: who, AuthTime: now.Unix(), MoreGroups: len(groups) > sessionGroups}
+	who.Groups, who.GroupSet = nil, access.NewGroupSet(groups, maxSessionGroups)
+	return session{Identity: who, AuthTime: now.Unix(), MoreGroups: len(groups) > maxSessionGroups}
 }
 
-// grantFor decides what a workspace is told about a person whom it admits. It learns only of the groups that it names.
-func grantFor(who *session, w *directory.Workspace, asked access.Request, browser string) access.Grant {
-	identity, groups := who.Identity, w.GroupsOf(who.Identity, asked.Origin)
-	identity.Groups, identity.GroupSet = firstOf(groups, grantGroupBytes, len(`"",`)), access.NewGroupSet(groups, grantGroups)
-	return access.Grant{Login: access.Login{Identity: identity, Browser: browser, AuthTime: who.AuthTime}, Challenge: asked.Challenge}
+// grantFor builds the grant for an admitted user. The grant reveals only the groups that the workspace itself names.
+func grantFor(who *session, w *directory.Workspace, request access.Request, browser string) access.Grant {
+	identity, groups := who.Identity, w.GroupsOf(who.Identity, request.Origin)
+	identity.Groups = truncateToBytes(groups, maxLegacyGroupBytes, len(`"",`))
+	identity.GroupSet = access.NewGroupSet(groups, maxGrantGroups)
+	return access.Grant{Login: access.Login{Identity: identity, Browser: browser, AuthTime: who.AuthTime}, Challenge: request.Challenge}
 }
 
-// decisionFor lists what a person may open, beginning with an origin at which they are admitted.
+// decisionFor lists the apps that a user may open. The requested origin comes first, so the size limit never drops it.
 func decisionFor(who access.Identity, w *directory.Workspace, origin string, now time.Time) *access.Decision {
 	others := slices.DeleteFunc(slices.Clone(w.ProtectedOrigins), func(other string) bool { return other == origin || !w.Admits(who, access.HostHashAt(other)) })
 	d := &access.Decision{Workspace: w.Workspace, At: now, Apps: map[string]access.AllowedApp{}}
-	for _, opened := range firstOf(append([]string{origin}, others...), grantAppBytes, len(`"":{"port":65535,"protocol":"h2c","localhost":true,"until":1234567890},`)) {
-		if until, admitted := w.AdmitsUntil(who, access.HostHashAt(opened), now); admitted {
-			d.Apps[opened] = access.AllowedApp{App: w.Endpoints[access.HostHashAt(opened)].App, Until: until}
+	for _, candidate := range truncateToBytes(append([]string{origin}, others...), maxGrantAppBytes, len(`"":{"port":65535,"protocol":"h2c","localhost":true,"until":1234567890},`)) {
+		if until, admitted := w.AdmitsUntil(who, access.HostHashAt(candidate), now); admitted {
+			d.Apps[candidate] = access.AllowedApp{App: w.Endpoints[access.HostHashAt(candidate)].App, Until: until}
 		}
 	}
 	return d
 }
 
-// firstOf returns the first text, and as many more as fit into a budget of bytes, with some around each.
-func firstOf(texts []string, budget, around int) []string {
+// truncateToBytes returns the leading texts that fit into budget, at overhead extra bytes each. It always keeps the first.
+func truncateToBytes(texts []string, budget, overhead int) []string {
 	for i, text := range texts {
-		if budget -= len(text) + around; budget < 0 && i > 0 {
+		if budget -= len(text) + overhead; budget < 0 && i > 0 {
 			return texts[:i]
 		}
 	}

@@ -73,22 +73,22 @@ func TestNextStep(t *testing.T) {
 		admitted bool
 		want     step
 	}{
-		{"nobody", time.Hour, "", nil, false, askProvider},
-		{"known", time.Hour, "", recent, true, grant},
-		{"an unknown prompt", time.Hour, "other", recent, true, grant},
-		{"known too long ago", time.Hour, "", old, true, askProvider},
-		{"a stranger", time.Hour, "", recent, false, refuse},
-		{"a stranger with more groups than we kept", time.Hour, "", partial, false, askProvider},
-		{"the same, back from the provider", time.Hour, access.PromptDone, partial, false, refuse},
-		{"trying again", time.Hour, access.PromptFresh, recent, false, askProvider},
-		{"switching", time.Hour, access.PromptSwitch, recent, true, askProvider},
-		{"a frame", time.Hour, access.PromptNone, recent, true, grant},
-		{"nobody in a frame", time.Hour, access.PromptNone, nil, false, sendBack},
-		{"a stranger in a frame", time.Hour, access.PromptNone, recent, false, sendBack},
-		{"back with no cookie", time.Hour, access.PromptDone, nil, false, giveUp},
-		{"a released sidecar", 0, "", aged(0), true, askProvider},
-		{"the same, back from the provider", 0, access.PromptDone, aged(time.Second), true, grant},
-		{"the same, long after", 0, access.PromptDone, recent, true, giveUp},
+		{"nobody", time.Hour, "", nil, false, stepProvider},
+		{"known", time.Hour, "", recent, true, stepGrant},
+		{"an unknown prompt", time.Hour, "other", recent, true, stepGrant},
+		{"known too long ago", time.Hour, "", old, true, stepProvider},
+		{"a stranger", time.Hour, "", recent, false, stepRefuse},
+		{"a stranger with more groups than we kept", time.Hour, "", partial, false, stepProvider},
+		{"the same, back from the provider", time.Hour, access.PromptDone, partial, false, stepRefuse},
+		{"trying again", time.Hour, access.PromptFresh, recent, false, stepProvider},
+		{"switching", time.Hour, access.PromptSwitch, recent, true, stepProvider},
+		{"a frame", time.Hour, access.PromptNone, recent, true, stepGrant},
+		{"nobody in a frame", time.Hour, access.PromptNone, nil, false, stepReturnEmpty},
+		{"a stranger in a frame", time.Hour, access.PromptNone, recent, false, stepReturnEmpty},
+		{"back with no cookie", time.Hour, access.PromptDone, nil, false, stepAbort},
+		{"a released sidecar", 0, "", aged(0), true, stepProvider},
+		{"the same, back from the provider", 0, access.PromptDone, aged(time.Second), true, stepGrant},
+		{"the same, long after", 0, access.PromptDone, recent, true, stepAbort},
 	} {
 		equal(t, tc.name, nextStep(access.Request{MaxAge: tc.maxAge}, tc.prompt, tc.who, tc.admitted, now), tc.want)
 	}
@@ -96,7 +96,7 @@ func TestNextStep(t *testing.T) {
 
 func TestAWorkspaceLearnsOnlyOfTheGroupsThatItNames(t *testing.T) {
 	w, groups := workspaceOf(shop(t)), []string{"board", "Team"}
-	for i := range 2 * sessionGroups {
+	for i := range 2 * maxSessionGroups {
 		groups = append(groups, fmt.Sprint("other-", i))
 	}
 	cy := access.Identity{User: "cy@example.com", Groups: append(groups, "reviewers", "team")}
@@ -108,7 +108,7 @@ func TestAWorkspaceLearnsOnlyOfTheGroupsThatItNames(t *testing.T) {
 	equal(t, "the set has", []bool{g.IsIn("team"), g.IsIn("reviewers"), g.IsIn("board")}, []bool{true, true, false})
 }
 
-func TestADecisionHasWhatThePersonMayOpenBehindTheProxy(t *testing.T) {
+func TestADecisionHasWhatThePersonMayOpenBehindTheSidecar(t *testing.T) {
 	w, ide, preview := workspaceOf(shop(t)), originOf("ide"), originOf("preview")
 	equal(t, "the owner's", decisionFor(access.Identity{User: "ana@example.com"}, w, ide, time.Time{}),
 		&access.Decision{Workspace: "team/shop", Apps: map[string]access.AllowedApp{ide: {App: access.App{Port: 1}}, preview: {App: access.App{Port: 2, Localhost: true}}}})
@@ -123,11 +123,11 @@ func TestTheLargestGrantFitsARoutersBuffer(t *testing.T) {
 	w, request := workspaceOf(served(t, "{owner: ana@example.com, groups: ["+strings.Join(groups, ", ")+"]}", endpoints...)), asked
 	request.Origin, request.Return = originOf("e127"), "/"+strings.Repeat("x", 500)
 	who := sessionFor(access.Identity{User: strings.Repeat("c", 60), Groups: groups}, nil, time.Now())
-	g := grantFor(&who, w, request, strings.Repeat("i", idLength))
+	g := grantFor(&who, w, request, strings.Repeat("i", cookieIDLength))
 	g.Decision = decisionFor(who.Identity, w, request.Origin, time.Now())
 	token, err := access.Sign(newKeyring(t).signer(), access.LegacyGrantType, request.Origin, time.Now(), g)
 	check(t, err)
-	// nginx takes 4 KiB for all of an answer's headers.
+	// nginx takes 4 KiB for all of a response's headers.
 	if size := len(request.Callback(access.ParamGrant, token)); size > 3600 || g.Decision.Apps[request.Origin].Port != 60127 || len(g.Groups) != 1 {
 		t.Errorf("got %d bytes: %+v", size, g)
 	}

@@ -77,7 +77,7 @@ func TestWhatAReviewHasToSay(t *testing.T) {
 		{true, agent, []string{"https://kubernetes.default.svc"}, "another audience"},
 		{true, "ana@example.com", []string{loginOrigin}, "not a ServiceAccount's"},
 	} {
-		user, err := accountIn(&authenticationv1.TokenReview{
+		user, err := reviewedAccount(&authenticationv1.TokenReview{
 			Spec:   authenticationv1.TokenReviewSpec{Audiences: []string{loginOrigin}},
 			Status: authenticationv1.TokenReviewStatus{Authenticated: tc.authenticated, Audiences: tc.audiences, User: authenticationv1.UserInfo{Username: tc.user}},
 		})
@@ -95,7 +95,7 @@ func signed[T any](t *testing.T, keys keyring, kind, audience string, lifetime t
 func (g *rig) postToken(contentType, body string) *httptest.ResponseRecorder {
 	r, w := httptest.NewRequest(http.MethodPost, loginOrigin+access.TokenPath, strings.NewReader(body)), httptest.NewRecorder()
 	r.Header.Set("Content-Type", contentType)
-	g.handler(nil).ServeHTTP(w, r)
+	g.handler().ServeHTTP(w, r)
 	return w
 }
 
@@ -116,7 +116,7 @@ func TestRequestsForAToken(t *testing.T) {
 		return form.Encode()
 	}
 	redeem := func(kind string, lifetime time.Duration, verifier string) string {
-		return url.Values{"grant_type": {access.GrantCode}, "code_verifier": {verifier}, "code": {signed(t, keys, kind, loginOrigin, lifetime, code{ana, access.Digest("right")})}}.Encode()
+		return url.Values{"grant_type": {access.GrantCode}, "code_verifier": {verifier}, "code": {signed(t, keys, kind, loginOrigin, lifetime, terminalCode{ana, access.Digest("right")})}}.Encode()
 	}
 	for _, tc := range []struct {
 		contentType, body string
@@ -154,7 +154,7 @@ func TestATerminalGetsACodeOnlyByTheButton(t *testing.T) {
 	equal(t, "a workspace's form", g.send(http.MethodPost, page, "Sec-Fetch-Site", "same-site").Code, http.StatusForbidden)
 	back := g.location(g.send(http.MethodPost, page+"&port=5000&state=a%26b").Header())
 	equal(t, "the way back", []string{back.Host, back.Query().Get(access.ParamState)}, []string{"127.0.0.1:5000", "a&b"})
-	for _, wrong := range []string{access.TerminalPath, page + "x", page + "&port=80@other.example", page + "&port=65536", page + "&state=" + strings.Repeat("s", maxState+1)} {
+	for _, wrong := range []string{access.TerminalPath, page + "x", page + "&port=80@other.example", page + "&port=65536", page + "&state=" + strings.Repeat("s", maxStateLength+1)} {
 		equal(t, wrong, g.send(http.MethodPost, wrong).Code, http.StatusBadRequest)
 	}
 }

@@ -13,206 +13,208 @@ import (
 
 const grantLifetime = time.Minute
 
-// flow is one request on the way from a sidecar, perhaps to the provider, and back.
+// flow handles one HTTP request of a browser's login, which leads from a sidecar, through the provider if needed, and back.
 type flow struct {
 	*server
-	cookies
-	w     http.ResponseWriter
-	r     *http.Request
-	asked access.Request
-	// event grows as we learn who wants what.
-	event event
+	codec
+	w       http.ResponseWriter
+	r       *http.Request
+	request access.Request
+	fields  auditFields
 }
 
-// start is the only place that issues a grant.
-func (s *server) start(w http.ResponseWriter, r *http.Request, c cookies) {
-	asked, prompt := access.ReadRequest(r.URL.Query())
-	f := &flow{server: s, cookies: c, w: w, r: r, asked: asked}
+// start handles a sidecar's request for a grant. No other handler issues one.
+func (s *server) start(w http.ResponseWriter, r *http.Request, c codec) {
+	request, prompt := access.ReadRequest(r.URL.Query())
+	f := &flow{server: s, codec: c, w: w, r: r, request: request}
 	if r.URL.Query().Has(access.ParamLink) {
-		f.end(f.decideOnLink(r.URL.Query().Get(access.ParamLink)))
+		f.handleError(f.authorizeLink(r.URL.Query().Get(access.ParamLink)))
 	} else {
-		f.end(f.decide(prompt))
+		f.handleError(f.authorizeUser(prompt))
 	}
 }
 
-// callback turns the provider's answer into a session, and starts again with that.
-func (s *server) callback(w http.ResponseWriter, r *http.Request, c cookies) {
-	t, current := c.endTrip(w, r, r.URL.Query().Get("state"))
-	f := &flow{server: s, cookies: c, w: w, r: r, asked: t.Request}
-	f.end(f.redeem(t, current))
+// callback turns the provider's response into a session, and redirects back to where the login started.
+func (s *server) callback(w http.ResponseWriter, r *http.Request, c codec) {
+	state, valid := c.consumeLoginState(w, r, r.URL.Query().Get("state"))
+	f := &flow{server: s, codec: c, w: w, r: r, request: state.Request}
+	f.handleError(f.createSession(state, valid))
 }
 
-// end shows a refusal. Any other error goes to the log alone.
-func (f *flow) end(err error) {
+// handleError logs a refusal and shows its page. Any other error gets a generic page, and its text goes only to the log.
+func (f *flow) handleError(err error) {
 	if err == nil {
 		return
 	}
-	why, ok := errors.AsType[*refusal](err)
+	refused, ok := errors.AsType[*refusal](err)
 	if !ok {
-		why = refusalFailed(err)
+		refused = refusalFailed(err)
 	}
-	f.record.refusal(f.event, why)
-	f.show(f.w, f.r, why.pageFor(f.asked))
+	f.audit.refusal(f.fields, refused)
+	f.writePage(f.w, f.r, refused.pageFor(f.request))
 }
 
 func (f *flow) checkRequest() error {
-	if !f.workspaces.Has(f.asked.Origin) {
-		return refusalNoWorkspace(f.asked.Origin)
+	if !f.workspaces.HasOrigin(f.request.Origin) {
+		return refusalNoWorkspace(f.request.Origin)
 	}
-	if f.event.origin = f.asked.Origin; len(f.asked.Challenge) != len(access.Digest("")) {
+	f.fields.origin = f.request.Origin
+	if len(f.request.Challenge) != len(access.Digest("")) {
 		return refusalNoChallenge
 	}
 	return nil
 }
 
-func (f *flow) load() (*directory.Workspace, error) {
-	w, err := f.workspaces.At(f.r.Context(), f.asked.Origin)
+func (f *flow) loadWorkspace() (*directory.Workspace, error) {
+	w, err := f.workspaces.ByOrigin(f.r.Context(), f.request.Origin)
 	if err != nil {
 		return nil, err
-	} else if w == nil || !slices.Contains(w.Origins, f.asked.Origin) {
-		return nil, refusalNoWorkspace(f.asked.Origin)
+	} else if w == nil || !slices.Contains(w.Origins, f.request.Origin) {
+		return nil, refusalNoWorkspace(f.request.Origin)
 	}
-	f.event.workspace = w.Workspace
+	f.fields.workspace = w.Workspace
 	return w, nil
 }
 
-func (f *flow) decide(prompt access.Prompt) (err error) {
+func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 	if err := f.checkRequest(); err != nil {
 		return err
 	}
 	var w *directory.Workspace
-	who, admitted := f.session(f.r, f.settings.Load().OIDC.SessionLifetime), false
+	who, admitted := f.readSession(f.r, f.sessionLifetime()), false
 	if who != nil {
-		f.event.user = who.User
-		if w, err = f.load(); err != nil {
+		f.fields.user = who.User
+		if w, err = f.loadWorkspace(); err != nil {
 			return err
 		}
-		admitted = w.Admits(who.Identity, access.HostHashAt(f.asked.Origin))
+		admitted = w.Admits(who.Identity, access.HostHashAt(f.request.Origin))
 	}
-	switch nextStep(f.asked, prompt, who, admitted, time.Now()) {
-	case grant:
-		return f.grant(who, w, prompt)
-	case refuse:
+	switch nextStep(f.request, prompt, who, admitted, time.Now()) {
+	case stepGrant:
+		return f.issueGrant(who, w, prompt)
+	case stepRefuse:
 		return refusalNotShared(who.User)
-	case giveUp:
+	case stepAbort:
 		return refusalStale
-	case sendBack:
+	case stepReturnEmpty:
 		if who != nil && !admitted {
-			f.record.refusal(f.event, refusalNotShared(who.User))
+			f.audit.refusal(f.fields, refusalNotShared(who.User))
 		}
-		web.Redirect(f.w, f.asked.Callback("", ""))
-	case askProvider:
-		return f.askProvider(prompt == access.PromptSwitch)
+		web.Redirect(f.w, f.request.Callback("", ""))
+	case stepProvider:
+		return f.redirectToProvider(prompt == access.PromptSwitch)
 	}
 	return nil
 }
 
-func (f *flow) askProvider(otherAccount bool) error {
-	t, err := f.beginTrip(f.w, f.r, f.asked)
+func (f *flow) redirectToProvider(switchAccount bool) error {
+	state, err := f.newLoginState(f.w, f.r, f.request)
 	if err == nil {
-		web.Redirect(f.w, f.provider.loginURL(t, otherAccount))
+		web.Redirect(f.w, f.provider.loginURL(state, switchAccount))
 	}
 	return err
 }
 
-// decideOnLink leaves the browser's own session, if it has one, as it is.
-func (f *flow) decideOnLink(secret string) error {
+// authorizeLink issues a grant to the holder of a share link. It neither reads nor changes the browser's session.
+func (f *flow) authorizeLink(secret string) error {
 	if err := f.checkRequest(); err != nil {
 		return err
 	}
-	// Loading a large routing costs a request, which a stranger must not be able to cause.
+	// Check the cache first: loading a large routing calls the API server, which an anonymous client must not be able to cause.
 	if !f.workspaces.HasLink(access.LinkDigest(secret)) {
 		return refusalNoLink
 	}
-	w, err := f.load()
+	w, err := f.loadWorkspace()
 	if err != nil {
 		return err
 	}
-	who, holds := w.HolderOf(secret, f.asked.Origin)
-	if !holds || f.asked.MaxAge == 0 {
+	who, valid := w.HolderOf(secret, f.request.Origin)
+	if !valid || f.isLegacySidecar() {
 		return refusalNoLink
 	}
-	f.event.user = who.User
-	return f.grant(&session{Identity: who, AuthTime: time.Now().Unix()}, w, "")
+	f.fields.user = who.User
+	return f.issueGrant(&session{Identity: who, AuthTime: time.Now().Unix()}, w, "")
 }
 
-func (f *flow) grant(who *session, w *directory.Workspace, prompt access.Prompt) error {
+// isLegacySidecar detects a sidecar of the first release. It sends no max_age, ignores auth_time, and cannot end a share.
+func (f *flow) isLegacySidecar() bool { return f.request.MaxAge == 0 }
+
+func (f *flow) issueGrant(who *session, w *directory.Workspace, prompt access.Prompt) error {
 	now := time.Now()
-	if until, _ := w.AdmitsUntil(who.Identity, access.HostHashAt(f.asked.Origin), now); until != 0 && f.asked.MaxAge == 0 {
-		return refusalOldSidecar
+	if until, _ := w.AdmitsUntil(who.Identity, access.HostHashAt(f.request.Origin), now); until != 0 && f.isLegacySidecar() {
+		return refusalLegacySidecar
 	}
-	// The sidecar may have a longer lifetime than we know of.
-	browser := noteVisit(f.w, f.r, w.Workspace, max(f.settings.Load().OIDC.MaxSession, 2*f.asked.MaxAge))
-	g := grantFor(who, w, f.asked, browser)
-	// A decision overrules the sidecar's policy, so it must not come from a cache that has fallen behind.
+	// The cookie has to outlast the sidecar's session, and the sidecar may have a longer lifetime than our settings say.
+	browserID := rememberWorkspace(f.w, f.r, w.Workspace, max(f.settings.Load().OIDC.MaxSession, 2*f.request.MaxAge))
+	grant := grantFor(who, w, f.request, browserID)
+	// A decision overrides the sidecar's policy, so it must not come from a stale cache.
 	if f.workspaces.IsCurrent() {
-		g.Decision = decisionFor(who.Identity, w, f.asked.Origin, now)
+		grant.Decision = decisionFor(who.Identity, w, f.request.Origin, now)
 	}
-	tokenType := access.LegacyGrantType
-	if f.asked.MaxAge > 0 {
-		tokenType = access.AgedGrantType
+	tokenType := access.AgedGrantType
+	if f.isLegacySidecar() {
+		tokenType = access.GrantType
 	}
-	token, err := access.Sign(f.keys.signer(), tokenType, f.asked.Origin, now.Add(grantLifetime), g)
+	token, err := access.Sign(f.keys.signer(), tokenType, f.request.Origin, now.Add(grantLifetime), grant)
 	if err != nil {
 		return err
 	}
-	f.record.login(f.event, knownBy(who.Identity, prompt))
-	web.Redirect(f.w, f.asked.Callback(access.ParamGrant, token))
+	f.audit.login(f.fields, who.Identity, prompt)
+	web.Redirect(f.w, f.request.Callback(access.ParamGrant, token))
 	return nil
 }
 
-func (f *flow) redeem(t trip, current bool) error {
-	if t.Origin == "" {
+func (f *flow) createSession(state loginState, valid bool) error {
+	if state.Origin == "" {
 		return refusalUnknownState
 	}
-	// The workspace may have gone while the person was at the provider.
-	isOwn := t.Challenge == ""
-	if !isOwn {
+	// Check a sidecar's request again, because its workspace may have been deleted while the user was at the provider.
+	forWorkspace := state.Challenge != ""
+	if forWorkspace {
 		if err := f.checkRequest(); err != nil {
 			return err
 		}
 	}
-	lifetime, query := f.settings.Load().OIDC.SessionLifetime, f.r.URL.Query()
+	lifetime, query, next := f.sessionLifetime(), f.r.URL.Query(), f.request.Origin+f.request.Return
 	switch {
-	case !current && f.session(f.r, lifetime) != nil:
-		// Another tab has logged in, or this one has and came Back.
-		web.Redirect(f.w, f.asked.Origin+f.asked.Return)
+	case !valid && f.readSession(f.r, lifetime) != nil:
+		// The user has logged in from another tab, or has pressed Back after logging in.
+		web.Redirect(f.w, next)
 		return nil
-	case !current:
+	case !valid:
 		return refusalStale
 	case query.Has("error"):
 		return refusalByProvider(query.Get("error"), query.Get("error_description"))
 	}
-	who, err := f.provider.identify(f.r.Context(), query.Get("code"), t, f.log)
+	who, err := f.provider.identify(f.r.Context(), query.Get("code"), state, f.log)
 	if err != nil {
 		return err
 	}
-	// The cookie and the grant together would exceed routers' limits on headers.
-	var first []string
-	next := f.asked.Origin + f.asked.Return
-	if !isOwn {
-		w, err := f.load()
+	var preferredGroups []string
+	if forWorkspace {
+		w, err := f.loadWorkspace()
 		if err != nil {
 			return err
 		}
-		first, next = w.GroupsOf(who, f.asked.Origin), startURL(f.asked, access.PromptDone)
+		// The grant takes another redirect, since a response with both it and the cookie would exceed routers' header limits.
+		preferredGroups, next = w.GroupsOf(who, f.request.Origin), startURL(f.request, access.PromptDone)
 	}
-	if len(who.Groups) > sessionGroups {
-		first = append(first, f.workspaces.GroupsInUse(who.Groups)...)
+	if len(who.Groups) > maxSessionGroups {
+		preferredGroups = append(preferredGroups, f.workspaces.GroupsInUse(who.Groups)...)
 	}
-	if err := f.saveSession(f.w, sessionFor(who, first, time.Now()), lifetime); err != nil {
+	if err := f.writeSession(f.w, sessionFor(who, preferredGroups, time.Now()), lifetime); err != nil {
 		return err
 	}
-	if isOwn {
-		f.record.ownLogin(who.User)
+	if !forWorkspace {
+		f.audit.pageLogin(who.User)
 	}
 	web.Redirect(f.w, next)
 	return nil
 }
 
-func startURL(asked access.Request, prompt access.Prompt) string {
-	if asked.Challenge == "" {
-		return loginPath + "?" + asked.Query(prompt)
+func startURL(request access.Request, prompt access.Prompt) string {
+	if request.Challenge == "" {
+		return loginPath + "?" + request.Query(prompt)
 	}
-	return access.StartPath + "?" + asked.Query(prompt)
+	return access.StartPath + "?" + request.Query(prompt)
 }

@@ -19,11 +19,17 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-// keyring is the signing keys in the order of their file names. The first one signs and all are
-// published, so a new key can reach every replica before any of them uses it.
+// codec signs, encrypts and verifies the cookies and tokens that the login service at origin issues for its own use.
+type codec struct {
+	origin string
+	keys   keyring
+}
+
+// keyring holds the signing keys, sorted by file name. The first key signs and all keys are
+// published, so a new key can reach every replica before any replica signs with it.
 type keyring []jose.JSONWebKey
 
-// readKeys returns the keys that it could read, and an error for the others or for there being none.
+// readKeys returns the valid keys in a directory. It also returns an error if any file is invalid, or if there is no key.
 func readKeys(directory string) (keyring, error) {
 	files, err := os.ReadDir(directory)
 	if err != nil {
@@ -32,7 +38,7 @@ func readKeys(directory string) (keyring, error) {
 	var keys keyring
 	var errs []error
 	for _, file := range files {
-		// The kubelet keeps its own entries under dots.
+		// Skip the kubelet's own entries in a Secret volume, such as ..data.
 		if strings.HasPrefix(file.Name(), ".") {
 			continue
 		}
@@ -74,8 +80,8 @@ func (k keyring) public() (set jose.JSONWebKeySet) {
 	return set
 }
 
-// secretFrom derives a key for one purpose, which all replicas then share.
-func secretFrom(key jose.JSONWebKey, purpose string) ([]byte, error) {
+// deriveSecret derives a symmetric key for one purpose from a signing key, so that all replicas get the same one.
+func deriveSecret(key jose.JSONWebKey, purpose string) ([]byte, error) {
 	private, err := key.Key.(*ecdsa.PrivateKey).Bytes()
 	if err != nil {
 		return nil, err

@@ -9,13 +9,11 @@ import (
 )
 
 var (
-	actionSignOut = web.Action{Label: "Sign out", URL: access.LogoutPath}
-
 	pageNotFound = web.Page{
 		Status: http.StatusNotFound, Title: "There is no page here", Text: "This is the home of your workspaces.",
 		Actions: []web.Action{portal.ActionHome},
 	}
-	pageForged = web.Page{
+	pageCrossOrigin = web.Page{
 		Status: http.StatusForbidden, Title: "This request was blocked", Text: "Another site asked your browser to make it.",
 		Actions: []web.Action{portal.ActionHome},
 	}
@@ -35,7 +33,7 @@ func pageNoKey(r *http.Request) web.Page {
 	}
 }
 
-func pageOfferSignOut(who *session) web.Page {
+func pageConfirmSignOut(who *session) web.Page {
 	text := "This signs you out of the workspaces that you have opened in this browser."
 	if who != nil {
 		text = "You are logged in as " + who.User + ". " + text
@@ -43,13 +41,13 @@ func pageOfferSignOut(who *session) web.Page {
 	return web.Page{Status: http.StatusOK, Title: "Sign out?", Text: text, Actions: []web.Action{{Label: "Sign out", URL: access.LogoutPath, Post: true}}}
 }
 
-func pageSignedOut(calls []web.Call, atProvider string) web.Page {
+func pageSignedOut(calls []web.Call, providerSignOutURL string) web.Page {
 	page := web.Page{
 		Status: http.StatusOK, Title: "You are signed out of the login service", Task: &web.Task{Name: web.TaskSignOut, Calls: calls},
 		Text: "Your identity provider may still know you, and would then log you in again without asking.",
 	}
-	if atProvider != "" {
-		page.Actions = []web.Action{{Label: "Sign out at the identity provider", URL: atProvider}}
+	if providerSignOutURL != "" {
+		page.Actions = []web.Action{{Label: "Sign out at the identity provider", URL: providerSignOutURL}}
 	}
 	page.Actions = append(page.Actions, web.Action{Label: "Log in again", URL: portal.ActionHome.URL})
 	return page

@@ -19,18 +19,18 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// userinfoTimeout is short, because a login may do without.
+// userinfoTimeout is short, because a login can succeed without the userinfo response.
 const userinfoTimeout = 5 * time.Second
 
-// provider is our client at the identity provider, whose tokens go no further than this file.
+// provider is the OIDC client. The identity provider's tokens never leave this file.
 type provider struct {
 	issuer, secretFile string
 	claims             claimRules
 	client             *http.Client
-	// config has no secret, and no endpoint before discover.
+	// config never holds the client secret. Its endpoint is set by discover.
 	config     oauth2.Config
 	discovered *oidc.Provider
-	// switchPrompt has the provider offer another account. signOutURL may be empty.
+	// switchPrompt is the prompt value that makes the provider offer another account. signOutURL may be empty.
 	switchPrompt, signOutURL string
 }
 
@@ -55,7 +55,7 @@ func newProvider(options Options, redirectURL string) (*provider, error) {
 	return p, errors.Join(caErr, secretErr)
 }
 
-// clientSecret is read at each use, like the keys, so that it can be rotated.
+// clientSecret reads the secret's file on every use, so that the secret can be rotated.
 func (p *provider) clientSecret() (string, error) {
 	secret, err := os.ReadFile(p.secretFile)
 	if err != nil {
@@ -64,24 +64,25 @@ func (p *provider) clientSecret() (string, error) {
 	return strings.TrimSpace(string(secret)), nil
 }
 
-// discover has to succeed before the first login.
+// discover fetches the provider's OIDC metadata. It has to succeed before the first login.
 func (p *provider) discover(ctx context.Context) (err error) {
 	if p.discovered, err = oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.issuer); err != nil {
 		return err
 	}
 	p.config.Endpoint = p.discovered.Endpoint()
-	var more struct {
+	var metadata struct {
 		Prompts    []string `json:"prompt_values_supported"`
 		EndSession string   `json:"end_session_endpoint"`
 	}
-	if err := p.discovered.Claims(&more); err != nil {
+	if err := p.discovered.Claims(&metadata); err != nil {
 		return err
 	}
-	// Many refuse select_account. Google documents nothing else, and does not list it.
-	if p.switchPrompt = "login"; slices.Contains(more.Prompts, "select_account") || p.issuer == "https://accounts.google.com" {
+	// Many providers reject select_account. Google does not advertise it, but documents no other way to switch accounts.
+	p.switchPrompt = "login"
+	if slices.Contains(metadata.Prompts, "select_account") || p.issuer == "https://accounts.google.com" {
 		p.switchPrompt = "select_account"
 	}
-	if u, err := url.Parse(more.EndSession); err == nil && u.Host != "" {
+	if u, err := url.Parse(metadata.EndSession); err == nil && u.Host != "" {
 		query := u.Query()
 		query.Set("client_id", p.config.ClientID)
 		u.RawQuery = query.Encode()
@@ -90,26 +91,25 @@ func (p *provider) discover(ctx context.Context) (err error) {
 	return nil
 }
 
-// loginURL is where a person proves who they are.
-func (p *provider) loginURL(t trip, otherAccount bool) string {
-	options := []oauth2.AuthCodeOption{oidc.Nonce(t.Nonce), oauth2.S256ChallengeOption(t.verifier)}
-	if otherAccount {
+func (p *provider) loginURL(state loginState, switchAccount bool) string {
+	options := []oauth2.AuthCodeOption{oidc.Nonce(state.Nonce), oauth2.S256ChallengeOption(state.verifier)}
+	if switchAccount {
 		options = append(options, oauth2.SetAuthURLParam("prompt", p.switchPrompt))
 	}
-	return p.config.AuthCodeURL(t.state, options...)
+	return p.config.AuthCodeURL(state.encrypted, options...)
 }
 
-// identify redeems the code that a person came back with.
-func (p *provider) identify(ctx context.Context, code string, t trip, log logr.Logger) (who access.Identity, err error) {
+// identify exchanges an authorization code for tokens, and returns the identity in their claims.
+func (p *provider) identify(ctx context.Context, code string, state loginState, log logr.Logger) (who access.Identity, err error) {
 	ctx = oidc.ClientContext(ctx, p.client)
 	config := oauth2.Config{ClientID: p.config.ClientID, Endpoint: p.config.Endpoint, RedirectURL: p.config.RedirectURL}
 	if config.ClientSecret, err = p.clientSecret(); err != nil {
 		return who, err
 	}
-	tokens, err := config.Exchange(ctx, code, oauth2.VerifierOption(t.verifier))
-	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		// Its text may quote the code or the secret.
-		return who, fmt.Errorf("redeem the code: the provider answered %s %q", refused.Response.Status, refused.ErrorCode)
+	tokens, err := config.Exchange(ctx, code, oauth2.VerifierOption(state.verifier))
+	if rejected, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		// Do not wrap this error, because its text may contain the code or the client secret.
+		return who, fmt.Errorf("redeem the code: the provider responded with %s %q", rejected.Response.Status, rejected.ErrorCode)
 	} else if err != nil {
 		return who, fmt.Errorf("redeem the code: %w", err)
 	}
@@ -118,19 +118,20 @@ func (p *provider) identify(ctx context.Context, code string, t trip, log logr.L
 	if err != nil {
 		return who, fmt.Errorf("verify the ID token: %w", err)
 	}
-	if token.Nonce != t.Nonce {
+	if token.Nonce != state.Nonce {
 		return who, errors.New("the ID token belongs to another login")
 	}
-	var inToken, atUserinfo claims
-	if err := token.Claims(&inToken); err != nil {
+	var tokenClaims, userinfoClaims claims
+	if err := token.Claims(&tokenClaims); err != nil {
 		return who, err
 	}
-	if !p.claims.satisfiedBy(inToken) && p.discovered.UserInfoEndpoint() != "" {
-		if atUserinfo, err = p.userinfo(ctx, tokens, token.Subject); err != nil {
-			log.Error(err, "Going by the ID token alone")
+	if !p.claims.satisfiedBy(tokenClaims) && p.discovered.UserInfoEndpoint() != "" {
+		if userinfoClaims, err = p.userinfo(ctx, tokens, token.Subject); err != nil {
+			log.Error(err, "The userinfo request failed, so only the ID token's claims are used")
 		}
 	}
-	if who, err = p.claims.identityOf(inToken, atUserinfo); who.Groups == nil && inToken.find("_claim_names."+p.claims.groups) != nil {
+	who, err = p.claims.identityOf(tokenClaims, userinfoClaims)
+	if who.Groups == nil && tokenClaims.find("_claim_names."+p.claims.groups) != nil {
 		log.Info("The provider has left out a person's groups, probably because there are too many", "user", who.User)
 	}
 	return who, err

@@ -1,16 +1,15 @@
 package login
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/login/portal"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/web"
@@ -19,29 +18,28 @@ import (
 
 const callbackPath = "/callback"
 
-// workspaces is what logins and tokens need of a directory.Directory.
-type workspaces interface {
-	Has(origin string) bool
-	At(ctx context.Context, origin string) (*directory.Workspace, error)
+// workspaceDirectory is the part of directory.Directory that the server uses.
+type workspaceDirectory interface {
+	portal.Directory
+	HasOrigin(origin string) bool
 	HasLink(digest string) bool
 	OriginOf(name string) string
 	GroupsInUse(groups []string) []string
-	IsCurrent() bool
 }
 
-// server joins the provider, the cookies, the decisions and the pages.
+// server holds the dependencies of the login service's HTTP handlers.
 type server struct {
 	origin, keysDirectory string
 	provider              *provider
-	workspaces            workspaces
-	programs              *programs
+	workspaces            workspaceDirectory
+	callers               *authenticator
 	settings              atomic.Pointer[config.Config]
-	record                record
+	audit                 auditLog
 	log                   logr.Logger
 }
 
-// newServer reports every problem with the options.
-func newServer(options Options, workspaces workspaces, cluster accounts, log logr.Logger) (*server, error) {
+// newServer validates the options, and reports all invalid ones in a single error.
+func newServer(options Options, workspaces workspaceDirectory, accounts serviceAccounts, log logr.Logger) (*server, error) {
 	origin, urlErr := naming.HTTPSOrigin(options.URL)
 	if urlErr != nil {
 		urlErr = fmt.Errorf("--url: %w", urlErr)
@@ -52,63 +50,69 @@ func newServer(options Options, workspaces workspaces, cluster accounts, log log
 	if err := errors.Join(urlErr, providerErr, keysErr, defaultsErr); err != nil {
 		return nil, err
 	}
-	s := &server{origin: origin, keysDirectory: options.SigningKeys, provider: provider, workspaces: workspaces, programs: newPrograms(cluster), record: newRecord(log), log: log}
+	s := &server{
+		origin: origin, keysDirectory: options.SigningKeys, provider: provider, workspaces: workspaces,
+		callers: newAuthenticator(accounts), audit: newAuditLog(log), log: log,
+	}
 	s.settings.Store(defaults)
 	return s, nil
 }
 
-func (s *server) handler(home portal.Directory) http.Handler {
+func (s *server) handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET "+access.StartPath, s.withCookies(s.start))
-	mux.Handle("GET "+loginPath, s.withCookies(s.serveLogin))
-	mux.Handle("GET "+callbackPath, s.withCookies(s.callback))
-	mux.Handle("GET "+access.KeysPath, s.withCookies(publishKeys))
-	mux.Handle("GET "+access.LogoutPath, s.withCookies(s.offerSignOut))
-	mux.Handle("POST "+access.LogoutPath, s.withCookies(s.signOut))
-	mux.Handle("GET "+access.TerminalPath, s.withCookies(s.serveTerminal))
-	mux.Handle("POST "+access.TerminalPath, s.withCookies(s.serveTerminal))
-	mux.Handle("POST "+access.TokenPath, s.withCookies(s.serveToken))
-	mux.Handle("GET /", s.showing(pageNotFound))
-	pages := &portal.Portal{
-		Origin: s.origin, Directory: home, Settings: s.settings.Load, Log: s.log, Changes: s.record.changes, Person: s.person, Program: s.program,
-		SwitchURL: func(path string) string { return startURL(access.Request{Return: path}, access.PromptSwitch) },
+	mux.Handle("GET "+access.StartPath, s.withKeys(s.start))
+	mux.Handle("GET "+loginPath, s.withKeys(s.serveLogin))
+	mux.Handle("GET "+callbackPath, s.withKeys(s.callback))
+	mux.Handle("GET "+access.KeysPath, s.withKeys(publishKeys))
+	mux.Handle("GET "+access.LogoutPath, s.withKeys(s.confirmSignOut))
+	mux.Handle("POST "+access.LogoutPath, s.withKeys(s.signOut))
+	mux.Handle("GET "+access.TerminalPath, s.withKeys(s.serveTerminal))
+	mux.Handle("POST "+access.TerminalPath, s.withKeys(s.serveTerminal))
+	mux.Handle("POST "+access.TokenPath, s.withKeys(s.serveToken))
+	mux.Handle("GET /", s.staticPage(pageNotFound))
+	home := &portal.Portal{
+		Origin: s.origin, Directory: s.workspaces, Settings: s.settings.Load, Log: s.log, Changes: s.audit.changes,
+		AuthenticateBrowser: s.authenticateBrowser, AuthenticateAPI: s.authenticateAPI, SwitchAccountURL: switchAccountURL,
 	}
-	pages.Register(mux)
-	// Workspaces may be the same site as we are, so SameSite does not protect the forms.
-	forms := http.NewCrossOriginProtection()
-	forms.SetDenyHandler(s.showing(pageForged))
-	own := forms.Handler(mux)
+	home.Register(mux)
+	// A workspace may be on the same site as the login service, so SameSite cookies do not prevent forged form posts.
+	csrf := http.NewCrossOriginProtection()
+	csrf.SetDenyHandler(s.staticPage(pageCrossOrigin))
+	protected := csrf.Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// Sidecars may fetch the keys under any name.
-		if answered := web.ServeHealthCheck(w, r) || r.URL.Path != access.KeysPath && pages.CatchAll(w, r); !answered {
-			own.ServeHTTP(w, r)
+		// The keys bypass the catch-all, because sidecars may fetch them under any host name.
+		handled := web.AnswerHealthCheck(w, r) || r.URL.Path != access.KeysPath && home.CatchAll(w, r)
+		if !handled {
+			protected.ServeHTTP(w, r)
 		}
 	})
 }
 
-// withCookies reads the keys for each request, so that they can be rotated. One bad file stops no login.
-func (s *server) withCookies(handler func(http.ResponseWriter, *http.Request, cookies)) http.HandlerFunc {
+// withKeys reads the signing keys on every request, so that they can be rotated. It logs and skips an invalid key file.
+func (s *server) withKeys(handler func(http.ResponseWriter, *http.Request, codec)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		keys, err := readKeys(s.keysDirectory)
 		if err != nil {
 			s.log.Error(err, "Check the signing keys")
 		}
 		if len(keys) == 0 {
-			s.show(w, r, pageNoKey(r))
+			s.writePage(w, r, pageNoKey(r))
 			return
 		}
-		handler(w, r, cookies{s.origin, keys})
+		handler(w, r, codec{s.origin, keys})
 	}
 }
 
-func (s *server) show(w http.ResponseWriter, r *http.Request, page web.Page) {
+func (s *server) sessionLifetime() time.Duration { return s.settings.Load().OIDC.SessionLifetime }
+
+func (s *server) writePage(w http.ResponseWriter, r *http.Request, page web.Page) {
 	web.Site{SupportURL: s.settings.Load().OIDC.SupportURL}.Write(w, r, page)
 }
 
-func (s *server) showing(page web.Page) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) { s.show(w, r, page) }
+func (s *server) staticPage(page web.Page) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { s.writePage(w, r, page) }
 }
 
-func publishKeys(w http.ResponseWriter, _ *http.Request, c cookies) {
+func publishKeys(w http.ResponseWriter, _ *http.Request, c codec) {
 	web.WriteJSON(w, http.StatusOK, c.keys.public())
 }

@@ -22,20 +22,22 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
+	"github.com/workspace-routing/workspace-routing/internal/login/portal"
 )
 
-// oneWorkspace is a directory.
+// oneWorkspace is a directory with a single workspace.
 type oneWorkspace struct {
+	portal.Directory
 	*directory.Workspace
 	behind bool
 }
 
-func (d *oneWorkspace) Has(origin string) bool        { return slices.Contains(d.Origins, origin) }
+func (d *oneWorkspace) HasOrigin(origin string) bool  { return slices.Contains(d.Origins, origin) }
 func (d *oneWorkspace) HasLink(string) bool           { return true }
 func (d *oneWorkspace) IsCurrent() bool               { return !d.behind }
 func (d *oneWorkspace) GroupsInUse([]string) []string { return nil }
 
-func (d *oneWorkspace) At(context.Context, string) (*directory.Workspace, error) {
+func (d *oneWorkspace) ByOrigin(context.Context, string) (*directory.Workspace, error) {
 	return d.Workspace, nil
 }
 
@@ -81,7 +83,7 @@ func (g *rig) send(method, address string, headers ...string) *httptest.Response
 	for _, cookie := range g.jar.Cookies(r.URL) {
 		r.AddCookie(cookie)
 	}
-	g.handler(nil).ServeHTTP(w, r)
+	g.handler().ServeHTTP(w, r)
 	g.jar.SetCookies(r.URL, w.Result().Cookies())
 	if next := w.Header().Get("Location"); strings.HasPrefix(next, "/") {
 		return g.get(next)
@@ -162,7 +164,7 @@ func TestALoginEndsInAGrant(t *testing.T) {
 	next := asked
 	next.Origin, g.shop.behind = originOf("preview"), true
 	second := g.grantIn(g.get(startURL(next, "")), next.Origin)
-	equal(t, "the same browser and word of the provider", []bool{second.Browser == first.Browser, second.AuthTime == first.AuthTime}, []bool{true, true})
+	equal(t, "the same browser and auth_time", []bool{second.Browser == first.Browser, second.AuthTime == first.AuthTime}, []bool{true, true})
 	equal(t, "a decision from a cache that is behind", second.Decision, nil)
 	contains(t, g.logged.String(), "msg=Login user=cy@example.com workspace=team/shop origin="+asked.Origin+" by=provider", "origin="+next.Origin+" by=session")
 }
@@ -171,7 +173,7 @@ func TestLoginsThatEndInAPage(t *testing.T) {
 	unverified, restart, again := person("ana"), asked.Origin+asked.Return, startURL(asked, access.PromptFresh)
 	unverified.EmailVerified = false
 	set := func(name, value string) func(*rig, url.Values) {
-		return func(_ *rig, answer url.Values) { answer.Set(name, value) }
+		return func(_ *rig, response url.Values) { response.Set(name, value) }
 	}
 	for _, tc := range []struct {
 		name       string
@@ -200,11 +202,11 @@ func TestLoginsThatEndInAPage(t *testing.T) {
 			}
 			g := newRig(t)
 			back := g.atProvider(tc.who, tc.atProvider)
-			answer := back.Query()
+			response := back.Query()
 			if tc.then != nil {
-				tc.then(g, answer)
+				tc.then(g, response)
 			}
-			w := g.get(callbackPath + "?" + answer.Encode())
+			w := g.get(callbackPath + "?" + response.Encode())
 			equal(t, "status", w.Code, tc.status)
 			equal(t, "redirect", w.Header().Get("Location"), "")
 			if tc.status != http.StatusServiceUnavailable {

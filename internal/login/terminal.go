@@ -13,96 +13,97 @@ import (
 )
 
 const (
-	codeType     = "workspace-code+jwt"
-	codeLifetime = 5 * time.Minute
-	maxState     = 128
+	codeType       = "workspace-code+jwt"
+	codeLifetime   = 5 * time.Minute
+	maxStateLength = 128
 )
 
-// code is worth a credential to the terminal that has the PKCE verifier.
-type code struct {
+// terminalCode is an authorization code. The terminal that has the PKCE verifier can exchange it for a credential.
+type terminalCode struct {
 	session
 	Challenge string `json:"challenge"`
 }
 
-// terminal is what auth login asks for. With no port, the person carries the code over.
-type terminal struct {
+// terminalRequest holds the parameters that "auth login" sends. If port is 0, the user copies the code by hand.
+type terminalRequest struct {
 	challenge, state string
 	port             uint64
 }
 
-func readTerminal(query url.Values) (t terminal, sound bool) {
-	t = terminal{challenge: query.Get(access.ParamChallenge), state: query.Get(access.ParamState)}
+func parseTerminalRequest(query url.Values) (t terminalRequest, valid bool) {
+	t = terminalRequest{challenge: query.Get(access.ParamChallenge), state: query.Get(access.ParamState)}
 	var err error
 	if query.Has(access.ParamPort) {
 		t.port, err = strconv.ParseUint(query.Get(access.ParamPort), 10, 16)
 	}
-	return t, err == nil && len(t.challenge) == len(access.Digest("")) && len(t.state) <= maxState
+	return t, err == nil && len(t.challenge) == len(access.Digest("")) && len(t.state) <= maxStateLength
 }
 
-func (t terminal) loopback() string { return fmt.Sprint("http://127.0.0.1:", t.port) }
+func (t terminalRequest) loopbackOrigin() string { return fmt.Sprint("http://127.0.0.1:", t.port) }
 
-// serveTerminal asks first. Any page can link here, and an editor may forward a port on loopback to someone else's workspace.
-func (s *server) serveTerminal(w http.ResponseWriter, r *http.Request, c cookies) {
-	t, sound := readTerminal(r.URL.Query())
-	if !sound {
-		s.show(w, r, pageNoTerminal)
+// serveTerminal issues a code only after the user confirms with a POST. Any page can link here, and an editor may be
+// forwarding the loopback port to someone else's workspace.
+func (s *server) serveTerminal(w http.ResponseWriter, r *http.Request, c codec) {
+	t, valid := parseTerminalRequest(r.URL.Query())
+	if !valid {
+		s.writePage(w, r, pageBadTerminalRequest)
 		return
 	}
-	// A credential counts from the provider's word, so that should be recent.
-	maxAge := s.settings.Load().OIDC.SessionLifetime
+	// A credential's lifetime starts at the session's auth_time, so the confirmation page requires a recent login.
+	maxAge := s.sessionLifetime()
 	if r.Method == http.MethodGet {
-		maxAge = max(maxAge/24, justNow)
+		maxAge = max(maxAge/24, freshLoginAge)
 	}
 	who := s.requireSession(w, r, c, maxAge)
 	if who == nil {
 		return
 	}
 	if r.Method != http.MethodPost {
-		s.show(w, r, pageAskForTerminal(who.User, t, r.URL.RequestURI()))
+		s.writePage(w, r, pageConfirmTerminal(who.User, t, r.URL.RequestURI()))
 		return
 	}
 	who.GroupSet = who.GroupSet.Trimmed()
-	token, err := access.Sign(c.keys.signer(), codeType, c.origin, time.Now().Add(codeLifetime), code{*who, t.challenge})
+	token, err := access.Sign(c.keys.signer(), codeType, c.origin, time.Now().Add(codeLifetime), terminalCode{*who, t.challenge})
 	switch {
 	case err != nil:
 		s.log.Error(err, "Cannot sign a terminal's code")
-		s.show(w, r, refusalFailed(err).page)
+		s.writePage(w, r, refusalFailed(err).page)
 	case t.port == 0:
-		s.show(w, r, web.Page{Status: http.StatusOK, Title: "Paste this code into your terminal", Text: "It works for 5 minutes. Give it to nobody else.", Copy: token})
+		s.writePage(w, r, web.Page{Status: http.StatusOK, Title: "Paste this code into your terminal", Text: "It works for 5 minutes. Give it to nobody else.", Copy: token})
 	default:
-		web.Redirect(w, t.loopback()+"/?"+url.Values{access.ParamCode: {token}, access.ParamState: {t.state}}.Encode())
+		web.Redirect(w, t.loopbackOrigin()+"/?"+url.Values{access.ParamCode: {token}, access.ParamState: {t.state}}.Encode())
 	}
 }
 
 func (x *exchange) redeemCode(token, verifier string) (issued access.TokenResponse, err error) {
-	// A long code may have been wrapped on its way.
-	got, _, err := access.Verify[code](strings.Join(strings.Fields(token), ""), x.keys.public(), codeType, x.cookies.origin)
-	if err != nil || got.Challenge != access.Digest(verifier) {
+	// Remove whitespace, because a pasted code may have been wrapped across lines.
+	code, _, err := access.Verify[terminalCode](strings.Join(strings.Fields(token), ""), x.keys.public(), codeType, x.codec.origin)
+	if err != nil || code.Challenge != access.Digest(verifier) {
 		return issued, &access.ErrorResponse{
 			Status: http.StatusBadRequest, Code: "invalid_grant", Description: "the code is incomplete, has expired, or is for another run of auth login",
 		}
 	}
-	expiry := time.Unix(got.AuthTime, 0).Add(x.settings.Load().OIDC.SessionLifetime)
-	issued = newIssued(got.User, time.Until(expiry))
-	if issued.AccessToken, err = access.Sign(x.keys.signer(), credentialType, x.cookies.origin, expiry, got.session); err == nil {
-		x.record.terminal(got.User)
+	expiry := time.Unix(code.AuthTime, 0).Add(x.sessionLifetime())
+	issued = newTokenResponse(code.User, time.Until(expiry))
+	if issued.AccessToken, err = access.Sign(x.keys.signer(), credentialType, x.codec.origin, expiry, code.session); err == nil {
+		x.audit.terminalLogin(code.User)
 	}
 	return issued, err
 }
 
-var pageNoTerminal = web.Page{
+var pageBadTerminalRequest = web.Page{
 	Status: http.StatusBadRequest, Title: "This link is incomplete", Text: "Run workspace-routing auth login again, and open the whole address that it prints.",
 }
 
-func pageAskForTerminal(user string, t terminal, address string) web.Page {
+func pageConfirmTerminal(user string, t terminalRequest, address string) web.Page {
 	page := web.Page{
 		Status: http.StatusOK, Title: "Log in at your terminal?",
 		Text: "A program on your machine will be able to open your workspaces and share them, as " + user + ". " +
 			"Go on only if you have just run workspace-routing auth login yourself.",
-		Actions: []web.Action{{Label: "Log in", URL: address, Post: true}, {Label: "Switch account", URL: startURL(access.Request{Return: address}, access.PromptSwitch)}},
+		Actions: []web.Action{{Label: "Log in", URL: address, Post: true}, {Label: "Switch account", URL: switchAccountURL(address)}},
 	}
 	if t.port != 0 {
-		page.FormRedirectOrigin = t.loopback()
+		page.FormsLeadTo = t.loopbackOrigin()
 	}
 	return page
 }

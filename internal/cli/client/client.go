@@ -1,4 +1,4 @@
-// Package client is the command line's side of class oidc. It needs no kubeconfig.
+// Package client is the command line's client of the login service and of protected endpoints. It needs no kubeconfig.
 package client
 
 import (
@@ -23,20 +23,20 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-const maxAnswerBytes = 32 << 20
+const maxResponseBytes = 32 << 20
 
-// Options say who the client is. With no token file it is whoever has logged in at this terminal.
+// Options select the login service and the identity. Without a TokenFile, the client uses the credential from "auth login".
 type Options struct{ LoginURL, TokenFile, CAFile string }
 
-// Client talks to one login service. Its address comes from the user, and never from a workspace.
+// Client calls one login service. That service's URL always comes from the user, and never from a workspace.
 type Client struct {
 	LoginURL string
-	// subject reads the credential anew each time, since a kubelet or another login may have replaced it.
+	// subject returns the subject token. It reads the file on every call, since the kubelet or a new login may replace it.
 	subject func() (string, error)
 	http    *http.Client
 }
 
-// New returns ErrNotLoggedIn if there is nothing to go by.
+// New returns a client, or ErrNotLoggedIn if there is neither a token file nor a stored credential.
 func New(options Options) (*Client, error) {
 	loginURL, err := options.loginURL()
 	if err != nil {
@@ -58,7 +58,7 @@ func New(options Options) (*Client, error) {
 		}
 		loginURL, bundle, subject = stored.LoginURL, stored.CABundle, storedToken
 	}
-	if bundle, err = options.bundle(bundle); err != nil {
+	if bundle, err = options.caBundle(bundle); err != nil {
 		return nil, err
 	}
 	c, err := newClient(loginURL, bundle)
@@ -72,20 +72,20 @@ func (o Options) loginURL() (string, error) {
 	if o.LoginURL == "" {
 		return "", nil
 	}
-	return naming.HTTPSOrigin(WithScheme(o.LoginURL))
+	return naming.HTTPSOrigin(withScheme(o.LoginURL))
 }
 
-// bundle returns the certificates that the user has named, or else those from an earlier time.
-func (o Options) bundle(earlier string) (string, error) {
+// caBundle returns the content of CAFile or, if that is not set, the bundle that was stored at the last login.
+func (o Options) caBundle(stored string) (string, error) {
 	if o.CAFile == "" {
-		return earlier, nil
+		return stored, nil
 	}
 	bundle, err := os.ReadFile(o.CAFile)
 	return string(bundle), err
 }
 
-// WithScheme takes a bare host, as people type it and as ssh's %h gives it, for an HTTPS URL.
-func WithScheme(address string) string {
+// withScheme adds https:// to a bare host, as users type it and as ssh's %h gives it.
+func withScheme(address string) string {
 	if address = strings.TrimSpace(address); strings.Contains(address, "://") {
 		return address
 	}
@@ -97,12 +97,12 @@ func newClient(loginURL, bundle string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A redirect would take the credential elsewhere.
+	// Follow no redirect, because it could send the credential to another host.
 	c.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	transport := c.Transport.(*http.Transport)
 	dial := transport.DialContext
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		// Browsers and curl do this by themselves.
+		// Resolve *.localhost to loopback, as browsers and curl do.
 		if host, port, _ := net.SplitHostPort(address); strings.HasSuffix(host, ".localhost") {
 			address = "127.0.0.1:" + port
 		}
@@ -127,7 +127,7 @@ func readAccountToken(file string) (token string, audiences []string, err error)
 	return token, claims.Audience, nil
 }
 
-// audienceOf is the login service that whoever wrote the pod has named.
+// audienceOf returns the login service's URL from a token's only audience, which the pod's author has chosen.
 func audienceOf(file string) (string, error) {
 	_, audiences, err := readAccountToken(file)
 	if err != nil {
@@ -141,7 +141,7 @@ func audienceOf(file string) (string, error) {
 	return "", fmt.Errorf("the token in %s is for %q; give it the login service's URL as its only audience", file, audiences)
 }
 
-// accountToken sends no token anywhere that it was not made for.
+// accountToken returns a ServiceAccount's token only if loginURL is among its audiences, so that it is sent nowhere else.
 func accountToken(file, loginURL string) (string, error) {
 	token, audiences, err := readAccountToken(file)
 	if err == nil && !slices.Contains(audiences, loginURL) && !slices.Contains(audiences, loginURL+"/") {
@@ -152,7 +152,7 @@ func accountToken(file, loginURL string) (string, error) {
 
 // Token gets a token for the endpoint at a URL.
 func (c *Client) Token(ctx context.Context, address string) (access.TokenResponse, error) {
-	origin, err := access.OriginOf(WithScheme(address))
+	origin, err := access.OriginOf(withScheme(address))
 	if err != nil {
 		return access.TokenResponse{}, err
 	}
@@ -167,38 +167,39 @@ func (c *Client) exchange(ctx context.Context, form url.Values) (access.TokenRes
 	return call[access.TokenResponse](ctx, c, http.MethodPost, access.TokenPath, http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, form.Encode())
 }
 
-func call[T any](ctx context.Context, c *Client, method, path string, header http.Header, body string) (answer T, _ error) {
+func call[T any](ctx context.Context, c *Client, method, path string, header http.Header, body string) (result T, _ error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.LoginURL+path, strings.NewReader(body))
 	if err != nil {
-		return answer, err
+		return result, err
 	}
 	request.Header = header
 	response, err := c.http.Do(request)
 	if err != nil {
-		return answer, fmt.Errorf("reach the login service: %w", withAdvice(err))
+		return result, fmt.Errorf("reach the login service: %w", withCAHint(err))
 	}
 	defer response.Body.Close()
-	decoder, failure := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)), &access.ErrorResponse{Status: response.StatusCode}
+	decoder, failure := json.NewDecoder(io.LimitReader(response.Body, maxResponseBytes)), &access.ErrorResponse{Status: response.StatusCode}
 	switch {
 	case response.StatusCode == http.StatusNoContent:
-		return answer, nil
-	case response.StatusCode < http.StatusMultipleChoices && decoder.Decode(&answer) == nil:
-		return answer, nil
+		return result, nil
+	case response.StatusCode < http.StatusMultipleChoices && decoder.Decode(&result) == nil:
+		return result, nil
 	case decoder.Decode(failure) == nil && failure.Description != "":
 		failure.Description = Printable(failure.Description)
-		return answer, failure
+		return result, failure
 	}
-	return answer, fmt.Errorf("%s answered %d %s; it is down, is not a login service, or is too old for this command", c.LoginURL, response.StatusCode, http.StatusText(response.StatusCode))
+	return result, fmt.Errorf("%s answered %d %s; it is down, is not a login service, or is too old for this command",
+		c.LoginURL, response.StatusCode, http.StatusText(response.StatusCode))
 }
 
-func withAdvice(err error) error {
+func withCAHint(err error) error {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return fmt.Errorf("%w; for a private CA, pass --ca-file", err)
 	}
 	return err
 }
 
-// Printable keeps others' text from steering a terminal.
+// Printable replaces control characters in untrusted text, so that it cannot send escape sequences to a terminal.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsGraphic(r) {

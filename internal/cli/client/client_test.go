@@ -135,10 +135,10 @@ func TestARedirectTakesNoCredentialAlong(t *testing.T) {
 	noError(t, err)
 	c.subject = func() (string, error) { return "secret", nil }
 	issued, err := c.Token(t.Context(), "shop.example.com")
-	outcomeHas(t, "the answer", issued, err, "answered 307")
+	outcomeHas(t, "the response", issued, err, "answered 307")
 }
 
-// inProcess answers requests with no network, so that a test can have a clock of its own.
+// inProcess serves requests with no network, so that a test can have a clock of its own.
 type inProcess http.HandlerFunc
 
 func (serve inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -171,7 +171,7 @@ func TestTokensAreRenewed(t *testing.T) {
 		}
 		expect("early", 4*time.Minute, "token1", 1)
 		expect("halfway", time.Minute, "token2", 2)
-		e.doubt()
+		e.invalidateToken()
 		expect("after the sidecar has refused it", 0, "token3", 3)
 		failure = access.Unavailable
 		expect("the login service is away", 5*time.Minute, "token3", 4)
@@ -234,16 +234,16 @@ func TestWhoMayUseTheLocalProxy(t *testing.T) {
 	}
 }
 
-func TestOnlyAWholeOriginIsRebased(t *testing.T) {
+func TestOnlyAWholeOriginIsReplaced(t *testing.T) {
 	for from, want := range map[string]string{"https://a": "http://b", "https://a/x?y": "http://b/x?y", "https://a.other/": "https://a.other/", "https://a:1": "https://a:1", "/x": "/x"} {
 		header := http.Header{"Location": {from}}
-		if rebase(header, "Location", "https://a", "http://b"); header.Get("Location") != want {
+		if replaceOrigin(header, "Location", "https://a", "http://b"); header.Get("Location") != want {
 			t.Errorf("%s became %s, want %s", from, header.Get("Location"), want)
 		}
 	}
 }
 
-func TestARefusalIsToldFromTheAppsAnswer(t *testing.T) {
+func TestARefusalIsToldFromTheAppsResponse(t *testing.T) {
 	for _, tc := range []struct {
 		status           int
 		mark, body, want string

@@ -10,10 +10,10 @@ import (
 	"time"
 )
 
-// ErrNotLoggedIn means that there is no credential.
+// ErrNotLoggedIn means that no credential is stored.
 var ErrNotLoggedIn = errors.New("you are not logged in; run: workspace-routing auth login URL (in a pod, set WORKSPACE_ROUTING_TOKEN_FILE)")
 
-// Credential is what a login at a terminal leaves behind.
+// Credential is the content of credential.json, which "auth login" writes.
 type Credential struct {
 	LoginURL string    `json:"loginUrl"`
 	User     string    `json:"user"`
@@ -22,7 +22,7 @@ type Credential struct {
 	CABundle string    `json:"caBundle,omitempty"`
 }
 
-// CredentialFile is where it is kept.
+// CredentialFile returns the path of the stored credential.
 func CredentialFile() (string, error) {
 	directory, err := os.UserConfigDir()
 	return filepath.Join(directory, "workspace-routing", "credential.json"), err
@@ -46,7 +46,7 @@ func Load() (stored Credential, _ error) {
 	return stored, nil
 }
 
-// loadFor keeps a credential from any login service but its own. An empty URL stands for that one.
+// loadFor returns the stored credential only if it is for loginURL, so that no other service gets it. An empty URL matches.
 func loadFor(loginURL string) (Credential, error) {
 	stored, err := Load()
 	if err == nil && loginURL != "" && loginURL != stored.LoginURL {
@@ -63,7 +63,7 @@ func storedToken(loginURL string) (string, error) {
 	return stored.Token, err
 }
 
-// save replaces the file whole, with one that only its owner can read.
+// save atomically replaces the credential's file with one that only its owner can read.
 func (c Credential) save() error {
 	file, err := CredentialFile()
 	if err == nil {
@@ -72,15 +72,15 @@ func (c Credential) save() error {
 	if err != nil {
 		return err
 	}
-	next, err := os.CreateTemp(filepath.Dir(file), "credential-*")
+	temp, err := os.CreateTemp(filepath.Dir(file), "credential-*")
 	if err != nil {
 		return err
 	}
-	defer os.Remove(next.Name())
-	if err := errors.Join(json.NewEncoder(next).Encode(c), next.Close()); err != nil {
+	defer os.Remove(temp.Name())
+	if err := errors.Join(json.NewEncoder(temp).Encode(c), temp.Close()); err != nil {
 		return err
 	}
-	return os.Rename(next.Name(), file)
+	return os.Rename(temp.Name(), file)
 }
 
 // Forget deletes the credential, and reports whether there was one.

@@ -15,10 +15,10 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/tunnel"
 )
 
-// ErrOldSidecar is for a pod that has run since before there were tokens.
+// ErrOldSidecar means that the pod still runs a sidecar of the first release, which does not accept tokens.
 var ErrOldSidecar = errors.New("the workspace's sidecar is too old for tokens and tunnels; restart the workspace")
 
-// Endpoint is a protected endpoint, for which it keeps a token at hand.
+// Endpoint is a client of one protected endpoint. It caches and renews the token for that endpoint.
 type Endpoint struct {
 	Origin   string
 	IsTunnel bool
@@ -29,25 +29,25 @@ type Endpoint struct {
 	renewAt, expiry time.Time
 }
 
-// Endpoint gets a first token, and so finds out whether there is access, and to what.
+// Endpoint gets a first token for a URL, which shows whether the user has access and whether the endpoint is a tunnel.
 func (c *Client) Endpoint(ctx context.Context, address string) (*Endpoint, error) {
 	issued, err := c.Token(ctx, address)
 	if err != nil {
 		return nil, err
 	}
 	e := &Endpoint{client: c, IsTunnel: issued.Protocol == access.ProtocolTCP}
-	e.keep(issued)
-	e.Origin, err = access.OriginOf(WithScheme(address))
+	e.cacheToken(issued)
+	e.Origin, err = access.OriginOf(withScheme(address))
 	return e, err
 }
 
-// keep goes by the wall clock, which also counts the time that a laptop sleeps.
-func (e *Endpoint) keep(issued access.TokenResponse) {
-	now, lasts := time.Now().Round(0), time.Duration(issued.ExpiresIn)*time.Second
-	e.token, e.renewAt, e.expiry = issued.AccessToken, now.Add(lasts/2), now.Add(lasts)
+// cacheToken uses the wall clock, because the monotonic clock stops while a laptop sleeps.
+func (e *Endpoint) cacheToken(issued access.TokenResponse) {
+	now, lifetime := time.Now().Round(0), time.Duration(issued.ExpiresIn)*time.Second
+	e.token, e.renewAt, e.expiry = issued.AccessToken, now.Add(lifetime/2), now.Add(lifetime)
 }
 
-// Token renews a token halfway through. While the login service is away, the old one serves to its end.
+// Token returns the cached token, renewed at half its lifetime. While the login service is down, it is used until it expires.
 func (e *Endpoint) Token(ctx context.Context) (string, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -55,10 +55,10 @@ func (e *Endpoint) Token(ctx context.Context) (string, error) {
 		return e.token, nil
 	}
 	issued, err := e.client.Token(ctx, e.Origin)
-	failure, answered := errors.AsType[*access.ErrorResponse](err)
-	switch isRefused := answered && failure.Status == http.StatusBadRequest; {
+	failure, responded := errors.AsType[*access.ErrorResponse](err)
+	switch isRefused := responded && failure.Status == http.StatusBadRequest; {
 	case err == nil:
-		e.keep(issued)
+		e.cacheToken(issued)
 	case isRefused || !time.Now().Before(e.expiry):
 		return "", err
 	default:
@@ -68,18 +68,18 @@ func (e *Endpoint) Token(ctx context.Context) (string, error) {
 	return e.token, nil
 }
 
-// doubt has the next use get a new token, after the sidecar has refused this one. Its key may have been withdrawn.
-func (e *Endpoint) doubt() {
+// invalidateToken forces a renewal after the sidecar has refused the token, whose signing key may have been withdrawn.
+func (e *Endpoint) invalidateToken() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.renewAt = time.Time{}
 }
 
-// Dial opens a tunnel. If the sidecar refuses the token, it asks for another once.
+// Dial opens a tunnel. If the sidecar refuses the token, Dial retries once with a new token.
 func (e *Endpoint) Dial(ctx context.Context) (*tunnel.Tunnel, error) {
 	t, refused, err := e.dial(ctx)
 	if refused {
-		e.doubt()
+		e.invalidateToken()
 		t, _, err = e.dial(ctx)
 	}
 	return t, err
@@ -92,7 +92,7 @@ func (e *Endpoint) dial(ctx context.Context) (_ *tunnel.Tunnel, tokenRefused boo
 	}
 	t, response, err := tunnel.Dial(ctx, e.client.transport(), e.Origin, http.Header{access.TokenHeader: {token}})
 	if response == nil {
-		return t, false, withAdvice(err)
+		return t, false, withCAHint(err)
 	}
 	defer response.Body.Close()
 	if err := Refusal(response); err != nil {
@@ -106,13 +106,13 @@ func refusesToken(response *http.Response) bool {
 	return response.Header.Get(access.RefusalHeader) != "" && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden)
 }
 
-// firstSidecarSays has what it answers to a token at an HTTP endpoint, and at a tunnel's host.
-var firstSidecarSays = []string{"Log in with a browser first.", "This workspace has no protected endpoint at this address."}
+// legacyRefusals are the first release's sidecar's responses to a token: at an HTTP endpoint, and at a tunnel's host.
+var legacyRefusals = []string{"Log in with a browser first.", "This workspace has no protected endpoint at this address."}
 
-// Refusal returns why a sidecar has not let a request with a token through to the app, or nil. It leaves the body whole.
+// Refusal returns the sidecar's reason for refusing a request with a token, or nil. The whole body can still be read afterwards.
 func Refusal(response *http.Response) error {
-	isOurs := response.Header.Get(access.RefusalHeader) != ""
-	if !isOurs && response.StatusCode != http.StatusUnauthorized && response.StatusCode != http.StatusForbidden {
+	fromSidecar := response.Header.Get(access.RefusalHeader) != ""
+	if !fromSidecar && response.StatusCode != http.StatusUnauthorized && response.StatusCode != http.StatusForbidden {
 		return nil
 	}
 	start, _ := io.ReadAll(io.LimitReader(response.Body, 1024))
@@ -120,10 +120,10 @@ func Refusal(response *http.Response) error {
 		io.Reader
 		io.Closer
 	}{io.MultiReader(bytes.NewReader(start), response.Body), response.Body}
-	if isOurs {
+	if fromSidecar {
 		return errors.New(Printable(string(start)))
 	}
-	for _, text := range firstSidecarSays {
+	for _, text := range legacyRefusals {
 		if strings.Contains(string(start), text) {
 			return ErrOldSidecar
 		}

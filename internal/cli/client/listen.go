@@ -19,7 +19,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// Listen takes a port, or an address on loopback. Any other would lend the user's access to the network.
+// Listen listens on a port or a loopback address. Any other address would let others on the network use the user's access.
 func Listen(ctx context.Context, address string) (net.Listener, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
@@ -46,30 +46,30 @@ func isLoopback(host string) bool {
 	return err == nil && ip.IsLoopback() || host == "localhost"
 }
 
-// pipes are standard input and output as one stream.
-type pipes struct {
+// stdio joins standard input and output into one stream.
+type stdio struct {
 	io.Reader
 	out io.Writer
-	// fail ends the tunnel, since input may never end by itself.
+	// fail ok the tunnel after a write error, since standard input may never end by itself.
 	fail context.CancelCauseFunc
 }
 
-func (p pipes) Write(data []byte) (int, error) {
-	n, err := p.out.Write(data)
+func (s stdio) Write(data []byte) (int, error) {
+	n, err := s.out.Write(data)
 	if err != nil {
-		p.fail(err)
+		s.fail(err)
 	}
 	return n, err
 }
 
-func (p pipes) CloseWrite() error {
-	if out, closes := p.out.(io.Closer); closes {
+func (s stdio) CloseWrite() error {
+	if out, ok := s.out.(io.Closer); ok {
 		return out.Close()
 	}
 	return nil
 }
 
-// Pipe carries one connection. It closes out when the far end has no more to say.
+// Pipe connects in and out to one tunnel. It ok out when the remote end has finished sending.
 func (e *Endpoint) Pipe(ctx context.Context, in io.Reader, out io.Writer) error {
 	t, err := e.Dial(ctx)
 	if err != nil {
@@ -77,17 +77,17 @@ func (e *Endpoint) Pipe(ctx context.Context, in io.Reader, out io.Writer) error 
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	return t.Relay(ctx, pipes{in, out, fail})
+	return t.Carry(ctx, stdio{in, out, fail})
 }
 
-// Serve brings the endpoint to a local port until ctx ends. What goes wrong with one connection goes to report.
+// Serve forwards a local port to the endpoint until ctx ends. It passes the errors of single connections to report.
 func (e *Endpoint) Serve(ctx context.Context, listener net.Listener, report func(error)) error {
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
 	var err error
 	if e.IsTunnel {
 		err = e.serveTunnels(ctx, listener, report)
 	} else {
-		server := &http.Server{Handler: e.proxy(report), ReadHeaderTimeout: 30 * time.Second, Protocols: new(http.Protocols)}
+		server := &http.Server{Handler: e.reverseProxy(report), ReadHeaderTimeout: 30 * time.Second, Protocols: new(http.Protocols)}
 		// gRPC tools speak h2c.
 		server.Protocols.SetHTTP1(true)
 		server.Protocols.SetUnencryptedHTTP2(true)
@@ -105,8 +105,9 @@ func (e *Endpoint) serveTunnels(ctx context.Context, listener net.Listener, repo
 	for {
 		connection, err := listener.Accept()
 		if err != nil {
-			// Those that are open go on, and new ones should not hang meanwhile.
-			if listener.Close(); ctx.Err() == nil {
+			// Open tunnels continue. Close the listener, so that new connections fail instead of hanging.
+			listener.Close()
+			if ctx.Err() == nil {
 				report(err)
 			}
 			return err
@@ -115,7 +116,7 @@ func (e *Endpoint) serveTunnels(ctx context.Context, listener net.Listener, repo
 			defer connection.Close()
 			t, err := e.Dial(ctx)
 			if err == nil {
-				err = t.Relay(ctx, &screened{TCPConn: connection.(*net.TCPConn), report: report})
+				err = t.Carry(ctx, &filteredConn{TCPConn: connection.(*net.TCPConn), report: report})
 			}
 			if err != nil && ctx.Err() == nil {
 				report(err)
@@ -124,7 +125,7 @@ func (e *Endpoint) serveTunnels(ctx context.Context, listener net.Listener, repo
 	}
 }
 
-func (e *Endpoint) proxy(report func(error)) http.Handler {
+func (e *Endpoint) reverseProxy(report func(error)) http.Handler {
 	host := strings.TrimPrefix(e.Origin, "https://")
 	transport := e.client.transport().Clone()
 	transport.DisableCompression, transport.MaxIdleConnsPerHost = true, 32
@@ -132,7 +133,7 @@ func (e *Endpoint) proxy(report func(error)) http.Handler {
 		if r.Context().Err() == nil {
 			report(err)
 		}
-		web.Site{}.Write(w, r, web.Page{Status: http.StatusBadGateway, Title: "The workspace cannot be reached", Text: withAdvice(err).Error()})
+		web.Site{}.Write(w, r, web.Page{Status: http.StatusBadGateway, Title: "The workspace cannot be reached", Text: withCAHint(err).Error()})
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !isLocal(r) {
@@ -150,13 +151,13 @@ func (e *Endpoint) proxy(report func(error)) http.Handler {
 			Rewrite: func(r *httputil.ProxyRequest) {
 				r.Out.URL.Scheme, r.Out.URL.Host, r.Out.Host, r.Out.URL.RawQuery = "https", host, host, r.In.URL.RawQuery
 				r.Out.Header.Set(access.TokenHeader, token)
-				rebase(r.Out.Header, "Origin", local, e.Origin)
-				rebase(r.Out.Header, "Referer", local, e.Origin)
+				replaceOrigin(r.Out.Header, "Origin", local, e.Origin)
+				replaceOrigin(r.Out.Header, "Referer", local, e.Origin)
 			},
 			ModifyResponse: func(response *http.Response) error {
-				rebase(response.Header, "Location", e.Origin, local)
+				replaceOrigin(response.Header, "Location", e.Origin, local)
 				if refusesToken(response) {
-					e.doubt()
+					e.invalidateToken()
 				}
 				if err := Refusal(response); errors.Is(err, ErrOldSidecar) {
 					return err
@@ -167,9 +168,9 @@ func (e *Endpoint) proxy(report func(error)) http.Handler {
 	})
 }
 
-// rebase moves the URL in a header from one origin to another.
-func rebase(header http.Header, name, from, to string) {
-	if rest, is := strings.CutPrefix(header.Get(name), from); is && (rest == "" || strings.ContainsAny(rest[:1], "/?#")) {
+// replaceOrigin changes the origin of the URL in a header, if that origin is exactly from.
+func replaceOrigin(header http.Header, name, from, to string) {
+	if rest, ok := strings.CutPrefix(header.Get(name), from); ok && (rest == "" || strings.ContainsAny(rest[:1], "/?#")) {
 		header.Set(name, to+rest)
 	}
 }

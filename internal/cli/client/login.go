@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,40 +18,38 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// ErrNoBrowser is from Login.ByLoopback, when pasting a code may still work.
+// ErrNoBrowser is returned by Login.ByLoopback. The user may still be able to log in by pasting a code.
 var ErrNoBrowser = errors.New("no browser could be opened")
 
-// Login is one run of auth login. Its code is of no use without its PKCE verifier.
+// Login is one run of "auth login". Its authorization code can be redeemed only with its PKCE verifier.
 type Login struct {
 	client           *Client
 	bundle, verifier string
 }
 
-// NewLogin goes to the login service of the last time, unless the options name one.
+// NewLogin starts a login at the service that the options name, or else at the service of the stored credential.
 func NewLogin(ctx context.Context, options Options) (*Login, error) {
 	loginURL, err := options.loginURL()
 	if err != nil {
 		return nil, err
 	}
-	earlier, _ := loadFor(loginURL)
-	if loginURL == "" {
-		if loginURL = earlier.LoginURL; loginURL == "" {
-			return nil, errors.New("name the login service, as in: workspace-routing auth login https://login.example.com")
-		}
+	stored, _ := loadFor(loginURL)
+	if loginURL = cmp.Or(loginURL, stored.LoginURL); loginURL == "" {
+		return nil, errors.New("name the login service, as in: workspace-routing auth login https://login.example.com")
 	}
 	l := &Login{verifier: oauth2.GenerateVerifier()}
-	if l.bundle, err = options.bundle(earlier.CABundle); err != nil {
+	if l.bundle, err = options.caBundle(stored.CABundle); err != nil {
 		return nil, err
 	}
 	if l.client, err = newClient(loginURL, l.bundle); err != nil {
 		return nil, err
 	}
-	// A typo or a private CA should show now, and not after the trip to the browser.
+	// Call the service now, so that a mistyped URL or an untrusted CA fails before the user has logged in with a browser.
 	_, err = call[struct{}](ctx, l.client, http.MethodGet, access.KeysPath, http.Header{}, "")
 	return l, err
 }
 
-// URL is the page that shows a code to paste.
+// URL returns the address of the page that shows a code for the user to paste.
 func (l *Login) URL() string { return l.url(url.Values{}) }
 
 func (l *Login) url(query url.Values) string {
@@ -58,7 +57,7 @@ func (l *Login) url(query url.Values) string {
 	return l.client.LoginURL + access.TerminalPath + "?" + query.Encode()
 }
 
-// Redeem turns a code into a credential, and stores that.
+// Redeem exchanges an authorization code for a credential, and stores the credential.
 func (l *Login) Redeem(ctx context.Context, code string) (Credential, error) {
 	issued, err := l.client.exchange(ctx, url.Values{"grant_type": {access.GrantCode}, "code": {code}, "code_verifier": {l.verifier}})
 	if err != nil {
@@ -71,7 +70,7 @@ func (l *Login) Redeem(ctx context.Context, code string) (Credential, error) {
 	return credential, credential.save()
 }
 
-// ByLoopback has a browser on this machine bring the code. Open may block until that browser is closed.
+// ByLoopback receives the code on a loopback port, from the browser that open starts. open may block until that browser exits.
 func (l *Login) ByLoopback(ctx context.Context, open func(address string) error) (Credential, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
@@ -82,14 +81,14 @@ func (l *Login) ByLoopback(ctx context.Context, open func(address string) error)
 		err error
 	}
 	state, done := rand.Text(), make(chan outcome, 1)
-	end := func(o outcome) {
+	finish := func(o outcome) {
 		select {
 		case done <- o:
 		default:
 		}
 	}
 	server := &http.Server{ReadHeaderTimeout: 30 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// Any page can call this port, but cannot end the login.
+		// Any web page can call this port, but without the state it can neither complete nor abort the login.
 		if r.URL.Query().Get(access.ParamState) != state {
 			web.Site{}.Write(w, r, web.Page{Status: http.StatusBadRequest, Title: "This is not the login that your terminal waits for", Text: "Open the address that it has printed."})
 			return
@@ -100,11 +99,11 @@ func (l *Login) ByLoopback(ctx context.Context, open func(address string) error)
 			page = web.Page{Status: http.StatusBadGateway, Title: "The login did not work", Text: "Your terminal has the cause."}
 		}
 		web.Site{}.Write(w, r, page)
-		end(outcome{credential, err})
+		finish(outcome{credential, err})
 	})}
 	go func() { _ = server.Serve(listener) }()
 	defer func() {
-		// The page should arrive, but a browser's spare connection is not worth waiting for.
+		// Let the last response reach the browser, but do not wait long for the browser's unused connections.
 		grace, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
 		_ = server.Shutdown(grace)
@@ -112,7 +111,7 @@ func (l *Login) ByLoopback(ctx context.Context, open func(address string) error)
 	go func() {
 		port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 		if err := open(l.url(url.Values{access.ParamPort: {port}, access.ParamState: {state}})); err != nil {
-			end(outcome{err: fmt.Errorf("%w: %w", ErrNoBrowser, err)})
+			finish(outcome{err: fmt.Errorf("%w: %w", ErrNoBrowser, err)})
 		}
 	}()
 	select {

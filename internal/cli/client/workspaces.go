@@ -13,26 +13,26 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-func ask[T any](ctx context.Context, c *Client, method, path, body string) (answer T, _ error) {
+func callAPI[T any](ctx context.Context, c *Client, method, path, body string) (result T, _ error) {
 	subject, err := c.subject()
 	if err != nil {
-		return answer, err
+		return result, err
 	}
 	return call[T](ctx, c, method, access.WorkspacesPath+path, http.Header{"Authorization": {"Bearer " + subject}, "Content-Type": {"application/json"}}, body)
 }
 
-// Workspaces returns one page of those that match a search.
+// Workspaces returns one page of the user's workspaces that match a search.
 func (c *Client) Workspaces(ctx context.Context, search string, page int) (access.Listing, error) {
-	return ask[access.Listing](ctx, c, http.MethodGet, "?"+url.Values{access.ParamSearch: {search}, access.ParamPage: {strconv.Itoa(page)}}.Encode(), "")
+	return callAPI[access.Listing](ctx, c, http.MethodGet, "?"+url.Values{access.ParamSearch: {search}, access.ParamPage: {strconv.Itoa(page)}}.Encode(), "")
 }
 
-// Workspace finds one by namespace/name, or by its name alone if that is clear.
+// Workspace finds a workspace by namespace/name, or by its name alone if that is unambiguous.
 func (c *Client) Workspace(ctx context.Context, typed string) (access.ListedWorkspace, error) {
-	if namespace, name, whole := strings.Cut(typed, "/"); whole {
+	if namespace, name, qualified := strings.Cut(typed, "/"); qualified {
 		if namespace == "" || name == "" || strings.Contains(name, "/") {
 			return access.ListedWorkspace{}, fmt.Errorf("%q is not NAME or NAMESPACE/NAME; an endpoint goes after a space", typed)
 		}
-		return ask[access.ListedWorkspace](ctx, c, http.MethodGet, pathOf(access.ListedWorkspace{Namespace: namespace, Name: name}), "")
+		return callAPI[access.ListedWorkspace](ctx, c, http.MethodGet, pathOf(access.ListedWorkspace{Namespace: namespace, Name: name}), "")
 	}
 	listing, err := c.Workspaces(ctx, "/"+typed, 1)
 	if err != nil {
@@ -52,22 +52,22 @@ func pathOf(w access.ListedWorkspace) string {
 	return "/" + url.PathEscape(w.Namespace) + "/" + url.PathEscape(w.Name)
 }
 
-// Bookmark is the address that leads to an endpoint or a port, or with no target to the main endpoint.
+// Bookmark returns the stable URL of an endpoint or a port. An empty target means the main endpoint.
 func (c *Client) Bookmark(w access.ListedWorkspace, target string) string {
 	return strings.TrimSuffix(c.LoginURL+strings.TrimSuffix(access.OpenPath, "/")+pathOf(w)+"/"+url.PathEscape(target), "/")
 }
 
-// Share makes a share.
-func (c *Client) Share(ctx context.Context, w access.ListedWorkspace, asked access.NewShare) (access.ListedShare, error) {
-	body, err := json.Marshal(asked)
+// Share creates a share of a workspace.
+func (c *Client) Share(ctx context.Context, w access.ListedWorkspace, wanted access.NewShare) (access.ListedShare, error) {
+	body, err := json.Marshal(wanted)
 	if err != nil {
 		return access.ListedShare{}, err
 	}
-	return ask[access.ListedShare](ctx, c, http.MethodPost, pathOf(w)+"/shares", string(body))
+	return callAPI[access.ListedShare](ctx, c, http.MethodPost, pathOf(w)+"/shares", string(body))
 }
 
-// Revoke ends the share with a name, or closes the port with a number.
+// Revoke deletes the share with the given name, or closes the port with the given number.
 func (c *Client) Revoke(ctx context.Context, w access.ListedWorkspace, name string) error {
-	_, err := ask[struct{}](ctx, c, http.MethodDelete, pathOf(w)+"/shares/"+url.PathEscape(name), "")
+	_, err := callAPI[struct{}](ctx, c, http.MethodDelete, pathOf(w)+"/shares/"+url.PathEscape(name), "")
 	return err
 }

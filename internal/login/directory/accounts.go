@@ -10,39 +10,39 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 )
 
-// issuerPause keeps made-up tokens from becoming requests.
-const issuerPause = time.Minute
+// accountKeysInterval limits how often the keys are fetched, so that forged tokens cannot cause requests to the API server.
+const accountKeysInterval = time.Minute
 
-// issuer has the keys with which the cluster signs its ServiceAccounts' tokens.
-type issuer struct {
+// accountKeyCache holds the public keys that verify the cluster's ServiceAccount tokens.
+type accountKeyCache struct {
 	mu      sync.Mutex
 	keys    jose.JSONWebKeySet
 	triedAt time.Time
 }
 
-// AccountKeys returns those keys, or the last ones that could be read. They only tell whose limit a token counts against.
+// AccountKeys returns the last keys that could be fetched. They only select a token's rate limit, and never authenticate it.
 func (d *Directory) AccountKeys(ctx context.Context) jose.JSONWebKeySet {
-	d.issuer.mu.Lock()
-	keys, isDue := d.issuer.keys, time.Since(d.issuer.triedAt) >= issuerPause
+	d.accountKeys.mu.Lock()
+	keys, isDue := d.accountKeys.keys, time.Since(d.accountKeys.triedAt) >= accountKeysInterval
 	if isDue {
-		d.issuer.triedAt = time.Now()
+		d.accountKeys.triedAt = time.Now()
 	}
-	d.issuer.mu.Unlock()
+	d.accountKeys.mu.Unlock()
 	if !isDue {
 		return keys
 	}
 	var fresh jose.JSONWebKeySet
-	// Whoever happens to ask must not be able to cancel it for the others.
+	// All callers share the result, so the caller that triggers the fetch must not be able to cancel it.
 	if text, err := d.client.AccountKeys(context.WithoutCancel(ctx)); err != nil || json.Unmarshal(text, &fresh) != nil {
 		return keys
 	}
-	d.issuer.mu.Lock()
-	defer d.issuer.mu.Unlock()
-	d.issuer.keys = fresh
+	d.accountKeys.mu.Lock()
+	defer d.accountKeys.mu.Unlock()
+	d.accountKeys.keys = fresh
 	return fresh
 }
 
-// Review has the API server fill in a review's status.
+// Review submits a TokenReview, whose status the API server fills in.
 func (d *Directory) Review(ctx context.Context, review *authenticationv1.TokenReview) error {
 	return d.client.Create(ctx, review)
 }

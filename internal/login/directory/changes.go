@@ -20,13 +20,13 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// The CRD has the same limits.
+// These limits match those in the WorkspaceShare CRD.
 const (
-	maxPeople = 32
-	maxName   = 320
+	maxPeople     = 32
+	maxNameLength = 320
 )
 
-// PortOf returns the port that a target names, or 0.
+// PortOf parses a target's name as a port number. It returns 0 if the name is not one.
 func PortOf(target string) int32 {
 	port, err := strconv.ParseUint(target, 10, 16)
 	if err != nil {
@@ -35,69 +35,69 @@ func PortOf(target string) int32 {
 	return int32(port)
 }
 
-// Draft is a share that has yet to be made.
+// Draft is a validated share that has not been created yet.
 type Draft struct {
 	Share *v1alpha1.WorkspaceShare
-	// URL is for the guests. That of a link holds the secret, which is kept nowhere else.
+	// URL is the address to send to the guests. For a share link it contains the secret, which is stored nowhere else.
 	URL string
 }
 
-// Entry describes the share to its maker.
-func (d Draft) Entry() access.ListedShare {
-	entry := entryOf(share.Evaluation{WorkspaceShare: d.Share, Until: d.Share.Spec.ExpiresAt.Time})
+// Listed returns the share as it is shown to its creator, including its URL.
+func (d Draft) Listed() access.ListedShare {
+	entry := listedShare(share.Evaluation{WorkspaceShare: d.Share, Until: d.Share.Spec.ExpiresAt.Time})
 	entry.URL = d.URL
 	return entry
 }
 
-// WhyNoShares is empty if the workspace can have any.
+// WhyNoShares explains why the workspace cannot have shares, or returns "" if it can.
 func (w *Workspace) WhyNoShares() string {
-	if w.Caps().MaxDuration == 0 {
+	if w.Limits().MaxDuration == 0 {
 		return "sharing is not set up here; the admin can find the cause in the login service's log"
 	}
 	return w.evaluator.WhyNoShares()
 }
 
-// Caps are the admin's.
-func (w *Workspace) Caps() config.Shares { return w.evaluator.Config.Shares }
+// Limits returns the admin's settings for shares.
+func (w *Workspace) Limits() config.Shares { return w.evaluator.Config.Shares }
 
-// Draft checks what an owner asks for, as they have typed it. The error is for them to read.
-func (w *Workspace) Draft(asked access.NewShare, loginURL string) (Draft, error) {
+// Draft validates and normalises an owner's input, and builds the share. Its errors are meant to be shown to the owner.
+func (w *Workspace) Draft(input access.NewShare, loginURL string) (Draft, error) {
 	if why := w.WhyNoShares(); why != "" {
 		return Draft{}, errors.New(why)
 	}
-	routing, place := w.routing(), w.TargetNamed(strings.TrimSpace(asked.Target))
+	routing, target := w.routing(), w.TargetNamed(strings.TrimSpace(input.Target))
 	s := &v1alpha1.WorkspaceShare{ObjectMeta: metav1.ObjectMeta{Namespace: routing.Namespace, GenerateName: routing.Name + "-"}}
 	s.Spec.Routing = routing.Name
-	if place != nil && !place.OnDemand {
-		s.Spec.Endpoint = place.Name
-	} else if s.Spec.Port = PortOf(strings.TrimSpace(asked.Target)); s.Spec.Port == 0 {
-		return Draft{}, fmt.Errorf("%.100q is neither a public endpoint of this workspace nor a port from 1 to 65535", asked.Target)
+	if target != nil && !target.OnDemand {
+		s.Spec.Endpoint = target.Name
+	} else if s.Spec.Port = PortOf(strings.TrimSpace(input.Target)); s.Spec.Port == 0 {
+		return Draft{}, fmt.Errorf("%.100q is neither a public endpoint of this workspace nor a port from 1 to 65535", input.Target)
 	}
-	var usersErr, groupsErr, endErr error
-	s.Spec.Users, usersErr = tidy(asked.Users, w.userOf)
-	s.Spec.Groups, groupsErr = tidy(asked.Groups, func(group string) (string, error) { return group, nil })
-	s.Spec.ExpiresAt, endErr = w.endOf(asked)
+	var usersErr, groupsErr, expiryErr error
+	s.Spec.Users, usersErr = normalizeNames(input.Users, w.parseUser)
+	s.Spec.Groups, groupsErr = normalizeNames(input.Groups, func(group string) (string, error) { return group, nil })
+	s.Spec.ExpiresAt, expiryErr = w.expiryOf(input)
 	secret := rand.Text()
-	if asked.Link {
+	if input.Link {
 		s.Spec.LinkDigest = access.LinkDigest(secret)
 	}
-	if err := cmp.Or(endErr, usersErr, groupsErr, w.refusal(&s.Spec)); err != nil {
+	if err := cmp.Or(expiryErr, usersErr, groupsErr, w.validate(&s.Spec)); err != nil {
 		return Draft{}, err
 	}
 	s.Annotations = map[string]string{share.AnnotationOwner: routing.Spec.Access.Owner}
 	share.Bind(s, routing)
-	if !asked.Link {
+	if !input.Link {
 		return Draft{s, loginURL + access.OpenPath + w.Workspace + "/" + url.PathEscape(share.Target(&s.Spec))}, nil
 	}
-	if place == nil || place.URL == "" {
+	if target == nil || target.URL == "" {
 		return Draft{}, errors.New("a link needs an address, so start the workspace or open the port first")
 	}
-	link, err := linkTo(place.URL, secret)
+	link, err := shareLink(target.URL, secret)
 	return Draft{s, link}, err
 }
 
-func (w *Workspace) refusal(spec *v1alpha1.WorkspaceShareSpec) error {
-	inForce := slices.DeleteFunc(slices.Clone(w.shares), func(v share.Evaluation) bool { return !v.IsInForce() })
+func (w *Workspace) validate(spec *v1alpha1.WorkspaceShareSpec) error {
+	inForce := slices.DeleteFunc(slices.Clone(w.shares), func(e share.Evaluation) bool { return !e.IsInForce() })
 	switch why := w.evaluator.Refusal(spec); {
 	case why != "":
 		return errors.New(why)
@@ -111,7 +111,7 @@ func (w *Workspace) refusal(spec *v1alpha1.WorkspaceShareSpec) error {
 	return nil
 }
 
-func linkTo(endpointURL, secret string) (string, error) {
+func shareLink(endpointURL, secret string) (string, error) {
 	u, err := url.Parse(endpointURL)
 	if err != nil {
 		return "", err
@@ -123,27 +123,27 @@ func linkTo(endpointURL, secret string) (string, error) {
 	return "https://" + u.Host + access.LinkPath + "?" + query.Encode(), nil
 }
 
-// tidy drops blank entries and repeats.
-func tidy(typed []string, read func(string) (string, error)) (names []string, err error) {
+// normalizeNames trims and parses each name, and drops blank ones and duplicates.
+func normalizeNames(typed []string, parse func(string) (string, error)) (names []string, err error) {
 	for _, text := range typed {
 		name := strings.TrimSpace(text)
 		if name == "" {
 			continue
-		} else if name, err = read(name); err != nil {
+		} else if name, err = parse(name); err != nil {
 			return nil, err
 		}
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
-		if len(name) > maxName || len(names) > maxPeople {
-			return nil, fmt.Errorf("a share may name %d people and as many groups, each in up to %d characters", maxPeople, maxName)
+		if len(name) > maxNameLength || len(names) > maxPeople {
+			return nil, fmt.Errorf("a share may name %d people and as many groups, each in up to %d characters", maxPeople, maxNameLength)
 		}
 	}
 	return names, nil
 }
 
-// userOf also takes an address as mail programs copy it.
-func (w *Workspace) userOf(typed string) (string, error) {
+// parseUser returns a user's name as a share stores it. It accepts the form "Name <address>" of mail programs.
+func (w *Workspace) parseUser(typed string) (string, error) {
 	if w.evaluator.Config.OIDC.Identity == config.IdentityName || strings.HasPrefix(typed, access.AccountPrefix) {
 		return typed, nil
 	}
@@ -154,42 +154,42 @@ func (w *Workspace) userOf(typed string) (string, error) {
 	return address.Address, nil
 }
 
-// endOf always gives a time, so that neither a higher cap nor a restore makes a share last longer.
-func (w *Workspace) endOf(asked access.NewShare) (*metav1.Time, error) {
-	most := w.Caps().MaxDuration
-	lasts, err := most, error(nil)
+// expiryOf always returns an absolute time, so that neither a raised maximum nor a restore from backup extends a share.
+func (w *Workspace) expiryOf(input access.NewShare) (*metav1.Time, error) {
+	limit := w.Limits().MaxDuration
+	lifetime, err := limit, error(nil)
 	switch {
-	case asked.For != "" && !asked.Until.IsZero():
+	case input.For != "" && !input.Until.IsZero():
 		return nil, errors.New("give either a duration or a time")
-	case asked.For != "":
-		lasts, err = parseDuration(asked.For)
-	case !asked.Until.IsZero():
-		lasts = asked.Until.Sub(w.now)
+	case input.For != "":
+		lifetime, err = parseDuration(input.For)
+	case !input.Until.IsZero():
+		lifetime = input.Until.Sub(w.now)
 	}
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%.100q is not a duration such as 30m, 8h or 2d", asked.For)
-	case lasts < time.Second:
+		return nil, fmt.Errorf("%.100q is not a duration such as 30m, 8h or 2d", input.For)
+	case lifetime < time.Second:
 		return nil, errors.New("the share would have ended already")
-	case lasts > most:
-		return nil, fmt.Errorf("a share may last %s at most here", Spell(most))
+	case lifetime > limit:
+		return nil, fmt.Errorf("a share may last %s at most here", FormatDuration(limit))
 	}
-	return &metav1.Time{Time: w.now.Add(lasts).Truncate(time.Second)}, nil
+	return &metav1.Time{Time: w.now.Add(lifetime).Truncate(time.Second)}, nil
 }
 
 const day = 24 * time.Hour
 
 func parseDuration(typed string) (time.Duration, error) {
 	typed = strings.ToLower(strings.TrimSpace(typed))
-	if days, is := strings.CutSuffix(typed, "d"); is {
+	if days, ok := strings.CutSuffix(typed, "d"); ok {
 		count, err := strconv.ParseUint(days, 10, 16)
 		return time.Duration(count) * day, err
 	}
 	return time.ParseDuration(typed)
 }
 
-// Spell gives a duration in the largest unit that fits it evenly.
-func Spell(d time.Duration) string {
+// FormatDuration formats a duration in the largest unit that divides it evenly, such as "2 days".
+func FormatDuration(d time.Duration) string {
 	for _, unit := range []struct {
 		name   string
 		length time.Duration
@@ -203,18 +203,19 @@ func Spell(d time.Duration) string {
 	return d.String()
 }
 
-// SharesToEnd returns what has to go to take back the share with a name. A port closes only with all of its shares.
-func (w *Workspace) SharesToEnd(name string) (shares []*v1alpha1.WorkspaceShare) {
+// SharesToRevoke returns the shares to delete for a share's name or a port's number. Closing a port deletes all its shares.
+func (w *Workspace) SharesToRevoke(name string) (shares []*v1alpha1.WorkspaceShare) {
 	port := PortOf(name)
-	if at := slices.IndexFunc(w.shares, func(v share.Evaluation) bool { return v.Name == name }); at >= 0 {
+	if at := slices.IndexFunc(w.shares, func(e share.Evaluation) bool { return e.Name == name }); at >= 0 {
 		named := w.shares[at].WorkspaceShare
-		if port = named.Spec.Port; !share.NamesNobody(&named.Spec) {
+		if !share.NamesNobody(&named.Spec) {
 			return append(shares, named)
 		}
+		port = named.Spec.Port
 	}
-	for _, v := range w.shares {
-		if port != 0 && v.Spec.Port == port {
-			shares = append(shares, v.WorkspaceShare)
+	for _, e := range w.shares {
+		if port != 0 && e.Spec.Port == port {
+			shares = append(shares, e.WorkspaceShare)
 		}
 	}
 	return shares

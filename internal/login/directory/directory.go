@@ -1,16 +1,16 @@
-// Package directory is what the login service knows of workspaces, and the only code by which it writes to the cluster.
+// Package directory is the login service's cache of routings and shares, and its only code that writes to the cluster.
 package directory
 
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,26 +24,26 @@ import (
 )
 
 const (
-	// maxNameBytes bounds the names by which a routing is listed. Those past it get in all the same.
+	// maxNameBytes bounds the names in a routing's summary. People beyond it have access, but do not find it in their list.
 	maxNameBytes = 32 << 10
-	// maxReads bounds the memory for routings that are too large to keep.
+	// maxReads bounds concurrent reads, and so the memory used, for routings that are too large to cache.
 	maxReads = 4
-	// The CRD of shares may be installed after us.
+	// recheckShares is how often to look for the WorkspaceShare CRD, which may be installed after the login service starts.
 	recheckShares = 30 * time.Second
 )
 
 // Directory caches a cluster's routings and shares.
 type Directory struct {
-	client   *kube.Client
-	routings *kube.Store[kept]
-	shares   *shares.Store
-	config   atomic.Pointer[config.Config]
-	reading  *semaphore.Weighted
-	issuer   issuer
+	client      *kube.Client
+	routings    *kube.Store[summary]
+	shares      *shares.Store
+	config      atomic.Pointer[config.Config]
+	reading     *semaphore.Weighted
+	accountKeys accountKeyCache
 }
 
-// kept is empty for a routing that is nothing to any of our people.
-type kept struct {
+// summary is the cached form of a routing. It is empty if the routing is irrelevant to the login service.
+type summary struct {
 	hashes, origins []string
 	owner           string
 	people          access.People
@@ -51,11 +51,11 @@ type kept struct {
 	packed          kube.Packed
 }
 
-// New returns a directory that is empty until it is started. No share counts until it is configured.
+// New returns a directory that is empty until it is started. It ignores all shares until Configure is called.
 func New(c *kube.Client) *Directory {
 	d := &Directory{
 		client: c, shares: shares.New(c, shareKeys, "create", "delete"), reading: semaphore.NewWeighted(maxReads),
-		routings: kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, keep, func(e *kube.Entry[kept]) []string { return e.Value.hashes }),
+		routings: kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, summarize, func(e *kube.Entry[summary]) []string { return e.Value.hashes }),
 	}
 	d.Configure(&config.Config{})
 	return d
@@ -71,70 +71,71 @@ func shareKeys(s *v1alpha1.WorkspaceShare) (keys []string) {
 	return keys
 }
 
-func keep(routing *v1alpha1.WorkspaceRouting, err error) kept {
-	// That class's people are OpenShift's, and a name may be someone else's at our provider.
+func summarize(routing *v1alpha1.WorkspaceRouting, err error) summary {
+	// Class openshift-oauth names OpenShift users. At our identity provider, the same name may belong to someone else.
 	if err != nil || cmp.Or(routing.Spec.RoutingClass, routing.Status.RoutingClass) == "openshift-oauth" {
-		return kept{}
+		return summary{}
 	}
 	w := WorkspaceOf(routing, nil, &config.Config{}, time.Time{})
-	k, budget := kept{origins: w.Origins, owner: routing.Spec.Access.Owner, ready: routing.Status.Phase == v1alpha1.PhaseReady}, maxNameBytes
+	s, budget := summary{origins: w.Origins, owner: routing.Spec.Access.Owner, ready: routing.Status.Phase == v1alpha1.PhaseReady}, maxNameBytes
 	add := func(to *[]string, names []string) {
 		for _, name := range names {
-			if budget -= len(name) + 16; budget >= 0 {
+			budget -= len(name) + 16
+			if budget >= 0 {
 				*to = append(*to, name)
 			}
 		}
 	}
-	add(&k.people.Groups, routing.Spec.Access.Groups)
-	add(&k.people.Users, routing.Spec.Access.Users)
-	for _, place := range w.Targets {
-		k.hashes = append(k.hashes, place.Hash)
-		add(&k.people.Groups, place.People.Groups)
-		add(&k.people.Users, place.People.Users)
+	add(&s.people.Groups, routing.Spec.Access.Groups)
+	add(&s.people.Users, routing.Spec.Access.Users)
+	for _, target := range w.Targets {
+		s.hashes = append(s.hashes, target.Hash)
+		add(&s.people.Groups, target.People.Groups)
+		add(&s.people.Users, target.People.Users)
 	}
-	if k.isEmpty() {
-		return kept{}
+	if s.isEmpty() {
+		return summary{}
 	}
-	k.packed = kube.Pack(routing)
-	return k
+	s.packed = kube.Pack(routing)
+	return s
 }
 
-func (k *kept) isEmpty() bool {
-	return k.owner == "" && k.people.Users == nil && k.people.Groups == nil && len(k.origins) == 0
+func (s *summary) isEmpty() bool {
+	return s.owner == "" && s.people.Users == nil && s.people.Groups == nil && len(s.origins) == 0
 }
 
-// Configure puts the admin's settings in force.
+// Configure applies the admin's settings.
 func (d *Directory) Configure(cfg *config.Config) { d.config.Store(cfg) }
 
 // Start fills the directory, and keeps it current until ctx ends.
 func (d *Directory) Start(ctx context.Context) error {
 	d.routings.Start(ctx, d.client)
-	followShares := func(ctx context.Context) error {
+	watchShares := func(ctx context.Context) error {
 		apis, err := d.client.Discover(ctx)
 		if err != nil {
 			return err
 		}
 		return d.shares.Follow(ctx, apis)
 	}
-	if err := d.client.Await(ctx, "start", followShares); err != nil {
+	if err := d.client.Await(ctx, "start", watchShares); err != nil {
 		return err
 	}
 	go func() {
 		_ = wait.PollUntilContextCancel(ctx, recheckShares, false, func(context.Context) (bool, error) {
-			return d.shares.IsEnabled() || followShares(ctx) == nil && d.shares.IsEnabled(), nil
+			return d.shares.IsEnabled() || watchShares(ctx) == nil && d.shares.IsEnabled(), nil
 		})
 	}()
 	return cmp.Or(d.routings.Wait(ctx), d.shares.Wait(ctx))
 }
 
-// IsCurrent reports whether a change would have reached us.
+// IsCurrent reports whether the watches are connected to the API server, so that the cache is up to date.
 func (d *Directory) IsCurrent() bool {
 	return d.routings.Connection().Up && (!d.shares.IsEnabled() || d.shares.Connection().Up)
 }
 
-// find returns the routing with a place whose hosts carry a hash, or nil. With an origin, the place has to have that.
-func (d *Directory) find(hash, origin string) *kube.Entry[kept] {
-	found := slices.DeleteFunc(d.routings.Find(hash), func(e *kube.Entry[kept]) bool { return origin != "" && !slices.Contains(e.Value.origins, origin) })
+// find returns the routing that has a target with the host hash, or nil. A non-empty origin has to match as well.
+func (d *Directory) find(hash, origin string) *kube.Entry[summary] {
+	found := slices.DeleteFunc(d.routings.Find(hash), func(e *kube.Entry[summary]) bool { return origin != "" && !slices.Contains(e.Value.origins, origin) })
 	for _, port := range d.shares.Find(hash) {
 		if e := d.routings.Get(shares.RoutingOf(port)); e != nil && access.HostHashAt(port.Value.Status.URL) == hash && (origin == "" || origin == port.Value.Status.URL) {
 			found = append(found, e)
@@ -143,32 +144,32 @@ func (d *Directory) find(hash, origin string) *kube.Entry[kept] {
 	if len(found) == 0 {
 		return nil
 	}
-	// Of two routings with one workspace id, only the first gets its objects.
-	return found[max(0, slices.IndexFunc(found, func(e *kube.Entry[kept]) bool { return e.Value.ready }))]
+	// If two routings have the same workspace ID, only the first gets its children. Prefer that one, which is Ready.
+	return found[max(0, slices.IndexFunc(found, func(e *kube.Entry[summary]) bool { return e.Value.ready }))]
 }
 
-// Has reports whether people may be returned to an origin. It makes no request.
-func (d *Directory) Has(origin string) bool {
+// HasOrigin reports whether a login may redirect to an origin. It reads only the cache.
+func (d *Directory) HasOrigin(origin string) bool {
 	return origin != "" && d.find(access.HostHashAt(origin), origin) != nil
 }
 
-// HasLink reports whether any share has a link's digest. It makes no request.
+// HasLink reports whether any share has a link's digest. It reads only the cache.
 func (d *Directory) HasLink(digest string) bool {
 	return d.config.Load().Shares.Links && len(d.shares.Find(digest)) > 0
 }
 
-// At returns the workspace that an origin is or was for, or nil. Only its Origins say whether it still is.
-func (d *Directory) At(ctx context.Context, origin string) (*Workspace, error) {
+// ByOrigin returns the workspace that has an origin's host hash, or nil. Check its Origins to see if it still has the origin.
+func (d *Directory) ByOrigin(ctx context.Context, origin string) (*Workspace, error) {
 	hash := access.HostHashAt(origin)
 	return d.load(ctx, cmp.Or(d.find(hash, origin), d.find(hash, "")))
 }
 
-// Named returns a workspace, or nil.
-func (d *Directory) Named(ctx context.Context, key client.ObjectKey) (*Workspace, error) {
+// Get returns the workspace with a namespace and name, or nil.
+func (d *Directory) Get(ctx context.Context, key client.ObjectKey) (*Workspace, error) {
 	return d.load(ctx, d.routings.Get(key))
 }
 
-func (d *Directory) load(ctx context.Context, e *kube.Entry[kept]) (*Workspace, error) {
+func (d *Directory) load(ctx context.Context, e *kube.Entry[summary]) (*Workspace, error) {
 	if e == nil || e.Value.isEmpty() {
 		return nil, nil
 	}
@@ -189,7 +190,7 @@ func (d *Directory) load(ctx context.Context, e *kube.Entry[kept]) (*Workspace, 
 	return WorkspaceOf(routing, d.shares.Of(e.Key), &cfg, time.Now()), nil
 }
 
-// OriginOf returns one origin of the workspace with a namespace and name, or nothing.
+// OriginOf returns any one origin of the workspace called "namespace/name", or "" if it has none.
 func (d *Directory) OriginOf(name string) string {
 	namespace, name, _ := strings.Cut(name, "/")
 	if e := d.routings.Get(client.ObjectKey{Namespace: namespace, Name: name}); e != nil && len(e.Value.origins) > 0 {
@@ -198,24 +199,29 @@ func (d *Directory) OriginOf(name string) string {
 	return ""
 }
 
-// Naming lists the workspaces that name someone and have every word of a search, their own first. Only View says what they may know.
-func (d *Directory) Naming(who access.Identity, search string) []client.ObjectKey {
-	// Looking a group up in a GroupSet is slow, so that is done once for each and not for each routing.
-	who.Groups, who.GroupSet = slices.DeleteFunc(slices.Collect(maps.Keys(d.groups())), func(group string) bool { return !who.IsIn(group) }), nil
+// Search lists the workspaces that name a user and match every word of a query, with the user's own workspaces first.
+// It does not authorize: call Workspace.View before showing a result.
+func (d *Directory) Search(who access.Identity, query string) []client.ObjectKey {
+	// A lookup in a GroupSet is slow, so resolve the user's groups once instead of once per routing.
+	who.Groups, who.GroupSet = slices.DeleteFunc(d.groups().UnsortedList(), func(group string) bool { return !who.IsIn(group) }), nil
 	shared, cfg, now := map[client.ObjectKey]bool{}, d.config.Load(), time.Now()
 	for _, e := range d.shares.List() {
 		if s := e.Value; s.Status.Phase != v1alpha1.ShareFailed && now.Before(share.End(s, cfg)) && share.People(&s.Spec).Include(who) {
 			shared[shares.RoutingOf(e)] = true
 		}
 	}
-	words := strings.Fields(strings.ToLower(search))
-	matches := func(e *kube.Entry[kept]) bool {
+	return search(d.routings.List(), shared, who, query)
+}
+
+func search(routings []*kube.Entry[summary], shared map[client.ObjectKey]bool, who access.Identity, query string) []client.ObjectKey {
+	words := strings.Fields(strings.ToLower(query))
+	matches := func(e *kube.Entry[summary]) bool {
 		return !slices.ContainsFunc(words, func(word string) bool {
 			return !strings.Contains(e.Key.String()+" "+strings.ToLower(e.Value.owner), word)
 		})
 	}
 	var own, others []client.ObjectKey
-	for _, e := range d.routings.List() {
+	for _, e := range routings {
 		if isOwner := e.Value.owner != "" && who.Is(e.Value.owner); isOwner && matches(e) {
 			own = append(own, e.Key)
 		} else if (shared[e.Key] || e.Value.people.Include(who)) && matches(e) {
@@ -223,43 +229,35 @@ func (d *Directory) Naming(who access.Identity, search string) []client.ObjectKe
 		}
 	}
 	byName := func(a, b client.ObjectKey) int {
-		if order := strings.Compare(a.Name, b.Name); order != 0 {
-			return order
-		}
-		return strings.Compare(a.Namespace, b.Namespace)
+		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Namespace, b.Namespace))
 	}
 	slices.SortFunc(own, byName)
 	slices.SortFunc(others, byName)
 	return append(own, others...)
 }
 
-// GroupsInUse returns those of some groups that any routing or share names.
+// GroupsInUse returns the given groups that at least one routing or share names.
 func (d *Directory) GroupsInUse(groups []string) []string {
 	named := d.groups()
-	return slices.DeleteFunc(slices.Clone(groups), func(group string) bool { return !named[group] })
+	return slices.DeleteFunc(slices.Clone(groups), func(group string) bool { return !named.Has(group) })
 }
 
-func (d *Directory) groups() map[string]bool {
-	named := map[string]bool{}
-	note := func(groups []string) {
-		for _, group := range groups {
-			named[group] = true
-		}
-	}
+func (d *Directory) groups() sets.Set[string] {
+	named := sets.New[string]()
 	for _, e := range d.routings.List() {
-		note(e.Value.people.Groups)
+		named.Insert(e.Value.people.Groups...)
 	}
 	for _, e := range d.shares.List() {
-		note(e.Value.Spec.Groups)
+		named.Insert(e.Value.Spec.Groups...)
 	}
 	return named
 }
 
-// Create makes a share, and gives it its name.
+// Create creates a share, and sets its generated name in s.
 func (d *Directory) Create(ctx context.Context, s *v1alpha1.WorkspaceShare) error {
 	err := d.client.Create(ctx, s)
 	if err == nil {
-		d.awaitEcho(ctx, kube.Wrote(s))
+		d.waitForCache(ctx, kube.Wrote(s))
 	}
 	return err
 }
@@ -268,12 +266,12 @@ func (d *Directory) Create(ctx context.Context, s *v1alpha1.WorkspaceShare) erro
 func (d *Directory) Delete(ctx context.Context, s *v1alpha1.WorkspaceShare) error {
 	err := client.IgnoreNotFound(d.client.Delete(ctx, s.DeepCopy(), client.Preconditions{UID: &s.UID}))
 	if err == nil {
-		d.awaitEcho(ctx, kube.Deleted(s))
+		d.waitForCache(ctx, kube.Deleted(s))
 	}
 	return err
 }
 
-// awaitEcho lets the next page show a change. It is made all the same if the cache lags.
-func (d *Directory) awaitEcho(ctx context.Context, write kube.Write) {
+// waitForCache waits briefly until the cache reflects a write, so that the next page shows it. A timeout is not an error.
+func (d *Directory) waitForCache(ctx context.Context, write kube.Write) {
 	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 2*time.Second, true, func(context.Context) (bool, error) { return d.shares.Reflects(write), nil })
 }

@@ -49,8 +49,8 @@ func TestView(t *testing.T) {
 	f.share("refused", "port: 5432, users: [old@example.com]")
 	f.share("port", `port: 5173, groups: [testers], expiresAt: "2030-01-01T14:00:00Z"`)
 	describe := func(who access.Identity) string {
-		view, mayKnow := f.workspace().View(who)
-		if !mayKnow {
+		view, visible := f.workspace().View(who)
+		if !visible {
 			return "nothing"
 		}
 		words := []string{string(view.Role), view.Phase, view.People.Names(), view.Detail, view.StartURL}
@@ -127,7 +127,7 @@ func TestDraftAsPeopleTypeIt(t *testing.T) {
 		{to(" "), nil, "at least one person"},
 		{to(many[1:]...), nil, "^web: u1@"},
 		{to(many...), nil, "32 people"},
-		{to(strings.Repeat("a", maxName) + "@example.com"), nil, "320 characters"},
+		{to(strings.Repeat("a", maxNameLength) + "@example.com"), nil, "320 characters"},
 		{access.NewShare{Target: " 8080 ", People: access.People{Groups: []string{"cn=a, dc=b\r", ""}}}, nil, "^web: group cn=a, dc=b for"},
 		{access.NewShare{Target: "api", Link: true}, nil, "has no login"},
 		{access.NewShare{Target: "db", Link: true}, nil, "neither a public endpoint"},
@@ -163,7 +163,7 @@ func TestDraftAsPeopleTypeIt(t *testing.T) {
 		draft, err := f.workspace().Draft(tc.asked, "https://login.example")
 		got := fmt.Sprint(err)
 		if err == nil {
-			e := draft.Entry()
+			e := draft.Listed()
 			got = fmt.Sprint(e.Target, ": ", e.Guests(), " for ", e.Until.Sub(m.SharedAt))
 			m.Matches(t, "its address and its owners", fmt.Sprint(e.URL, draft.Share.Annotations, draft.Share.OwnerReferences),
 				"^https://login.example/open/team/shop/"+e.Target+"map.*ana@example.com.*shop-uid")
@@ -199,7 +199,7 @@ func TestOnlyALinksSecretOpensIt(t *testing.T) {
 	}
 }
 
-func TestSharesToEnd(t *testing.T) {
+func TestSharesToRevoke(t *testing.T) {
 	f := newFixture(t)
 	f.share("review", "endpoint: web, users: [bo]")
 	f.share("open", "port: 5173")
@@ -207,7 +207,7 @@ func TestSharesToEnd(t *testing.T) {
 	f.share("other", "port: 3000")
 	for name, want := range map[string]string{"review": "review", "shown": "shown", "open": "open shown", "5173": "open shown", "web": "", "0": "", "": ""} {
 		var got []string
-		for _, s := range f.workspace().SharesToEnd(name) {
+		for _, s := range f.workspace().SharesToRevoke(name) {
 			got = append(got, s.Name)
 		}
 		m.Matches(t, name, strings.Join(got, " "), "^"+want+"$")

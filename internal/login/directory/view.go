@@ -13,13 +13,13 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// IsOwnedBy reports whether someone may change who has access.
+// IsOwnedBy reports whether a user is the workspace's owner, who alone may change who has access.
 func (w *Workspace) IsOwnedBy(who access.Identity) bool {
 	return access.People{Users: []string{w.routing().Spec.Access.Owner}}.Include(who)
 }
 
-// View returns what someone may know of the workspace. A stranger may not know that it exists.
-func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, mayKnow bool) {
+// View returns the part of the workspace that a user may see. If visible is false, they must not learn that it exists.
+func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, visible bool) {
 	routing := w.routing()
 	view := access.ListedWorkspace{Namespace: routing.Namespace, Name: routing.Name, Owner: routing.Spec.Access.Owner, Role: access.RoleGuest}
 	if w.IsOwnedBy(who) {
@@ -28,12 +28,12 @@ func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, mayKnow
 		view.Role = access.RoleMember
 	}
 	isGuest := view.Role == access.RoleGuest
-	for _, place := range w.Targets {
-		until, admitted := w.AdmitsUntil(who, place.Hash, w.now)
+	for _, target := range w.Targets {
+		until, admitted := w.AdmitsUntil(who, target.Hash, w.now)
 		if !admitted {
 			continue
 		}
-		entry := place.ListedEndpoint
+		entry := target.ListedEndpoint
 		if until != 0 {
 			entry.Until = time.Unix(until, 0).UTC()
 		}
@@ -45,8 +45,9 @@ func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, mayKnow
 		}
 		view.Endpoints = append(view.Endpoints, entry)
 	}
-	if view.Phase, view.Explanation = phaseOf(routing); w.IsStopped() && len(view.Endpoints) > 0 {
-		view.StartURL = w.StartURL(view.Endpoints[0].Name)
+	view.Phase, view.Why = phaseOf(routing)
+	if w.IsStopped() && len(view.Entries) > 0 {
+		view.StartURL = w.StartURL(view.Entries[0].Name)
 	}
 	if isGuest {
 		return view, len(view.Endpoints) > 0
@@ -55,33 +56,33 @@ func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, mayKnow
 	if view.Explanation != "" {
 		view.Detail = routing.Status.Message
 	}
-	for _, v := range w.shares {
-		if v.Phase != v1alpha1.ShareExpired {
-			view.Shares = append(view.Shares, entryOf(v))
+	for _, e := range w.shares {
+		if e.Phase != v1alpha1.ShareExpired {
+			view.Shares = append(view.Shares, listedShare(e))
 		}
 	}
 	return view, true
 }
 
-func entryOf(v share.Evaluation) access.ListedShare {
+func listedShare(e share.Evaluation) access.ListedShare {
 	entry := access.ListedShare{
-		Name: v.Name, Target: share.Target(&v.Spec), OnDemand: v.Spec.Port != 0, People: share.People(&v.Spec), IsLink: v.Spec.LinkDigest != "",
-		Until: v.Until.UTC(), Problem: v.Message,
+		Name: e.Name, Target: share.Target(&e.Spec), OnDemand: e.Spec.Port != 0, People: share.People(&e.Spec), IsLink: e.Spec.LinkDigest != "",
+		Until: e.Until.UTC(), Problem: e.Message,
 	}
-	if v.Status.Phase == v1alpha1.ShareFailed {
-		entry.Problem = cmp.Or(entry.Problem, v.Status.Message)
+	if e.Status.Phase == v1alpha1.ShareFailed {
+		entry.Problem = cmp.Or(entry.Problem, e.Status.Message)
 	}
 	return entry
 }
 
-// StartURL is the admin's link that starts the workspace, for someone who wants an endpoint. It may be empty.
+// StartURL returns the URL that starts the workspace, from the admin's start_url template, or "" if there is none.
 func (w *Workspace) StartURL(endpoint string) string {
 	routing := w.routing()
-	// The template has been tried. Should it fail all the same, there is no link.
-	link, _ := w.evaluator.Config.StartURL(config.HostFields{
+	// The template was validated when the config was parsed. If it still fails, the page offers no URL.
+	address, _ := w.evaluator.Config.StartURL(config.HostFields{
 		Namespace: routing.Namespace, WorkspaceID: naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name), Endpoint: endpoint, Owner: routing.Spec.Access.Owner,
 	}, routing.Name)
-	return link
+	return address
 }
 
 var plainReasons = map[string]string{
@@ -91,7 +92,7 @@ var plainReasons = map[string]string{
 	v1alpha1.ReasonInvalid:          "Part of it cannot be served with the settings that it has.",
 }
 
-// phaseOf also says why a routing is not Ready, to someone who knows no Kubernetes.
+// phaseOf returns a routing's phase and, unless that is Ready, an explanation for users who do not know Kubernetes.
 func phaseOf(routing *v1alpha1.WorkspaceRouting) (phase, why string) {
 	ready := meta.FindStatusCondition(routing.Status.Conditions, v1alpha1.ConditionReady)
 	switch phase = string(routing.Status.Phase); {

@@ -8,48 +8,48 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// listing unpacks only the workspaces on the page that is asked for, or else on the nearest.
-func (v visit) listing() (access.Listing, error) {
-	query := v.r.URL.Query()
+// listing returns the requested page of the user's workspaces, or the nearest page. It loads only that page's workspaces.
+func (req request) listing() (access.Listing, error) {
+	query := req.r.URL.Query()
 	if len(query.Get(access.ParamSearch)) > maxSearch {
 		return access.Listing{}, refused(http.StatusBadRequest, "a search may have %d characters", maxSearch)
 	}
-	keys := v.Directory.Naming(v.who, query.Get(access.ParamSearch))
+	keys := req.Directory.Search(req.who, query.Get(access.ParamSearch))
 	page, _ := strconv.Atoi(query.Get(access.ParamPage))
 	listing := access.Listing{Workspaces: []access.ListedWorkspace{}, Pages: max(1, (len(keys)+pageSize-1)/pageSize)}
 	listing.Page = min(max(page, 1), listing.Pages)
 	for _, key := range keys[(listing.Page-1)*pageSize : min(listing.Page*pageSize, len(keys))] {
-		w, err := v.Directory.Named(v.r.Context(), key)
+		w, err := req.Directory.Get(req.r.Context(), key)
 		if err != nil {
 			return listing, err
 		}
-		if _, view, err := v.viewOf(w, nil); err == nil {
+		if _, view, err := req.viewOf(w, nil); err == nil {
 			listing.Workspaces = append(listing.Workspaces, view)
 		}
 	}
 	return listing, nil
 }
 
-func (v visit) showHome() error {
-	listing, err := v.listing()
+func (req request) showHome() error {
+	listing, err := req.listing()
 	if err != nil {
 		return err
 	}
-	return v.render(http.StatusOK, "My workspaces", "home", content{Listing: listing, Search: v.r.URL.Query().Get(access.ParamSearch)})
+	return req.render(http.StatusOK, "My workspaces", "home", templateData{Listing: listing, Search: req.r.URL.Query().Get(access.ParamSearch)})
 }
 
-func (v visit) getListing() error {
-	listing, err := v.listing()
+func (req request) getListing() error {
+	listing, err := req.listing()
 	if err == nil {
-		web.WriteJSON(v.w, http.StatusOK, listing)
+		web.WriteJSON(req.w, http.StatusOK, listing)
 	}
 	return err
 }
 
-func (v visit) getWorkspace() error {
-	_, view, err := v.workspace()
+func (req request) getWorkspace() error {
+	_, view, err := req.workspace()
 	if err == nil {
-		web.WriteJSON(v.w, http.StatusOK, view)
+		web.WriteJSON(req.w, http.StatusOK, view)
 	}
 	return err
 }

@@ -11,54 +11,55 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// wish is what a bookmark or a workspace's own URL asks for.
-type wish struct {
-	// target is empty for the main endpoint, and path for the endpoint's own, to which query is then added.
+// location is the page of a workspace that a bookmark, or one of the workspace's own URLs, points to.
+type location struct {
+	// An empty target means the main endpoint. An empty path means the endpoint's own path, with query appended.
 	target, path, query string
-	// origin is one that the visitor has come from.
+	// origin is set instead of target if the user came from one of the workspace's own URLs.
 	origin string
 }
 
-// wishIn reads what follows /open/namespace/name.
-func wishIn(address *url.URL) wish {
+// parseBookmark parses the part of a URL after /open/NAMESPACE/NAME or /wait/NAMESPACE/NAME.
+func parseBookmark(address *url.URL) location {
 	parts := append(strings.SplitN(address.EscapedPath(), "/", 6), "", "")
 	target, _ := url.PathUnescape(parts[4])
 	switch {
 	case parts[5] == "":
-		return wish{target: target, query: address.RawQuery}
+		return location{target: target, query: address.RawQuery}
 	case address.RawQuery == "":
-		return wish{target: target, path: "/" + parts[5]}
+		return location{target: target, path: "/" + parts[5]}
 	}
-	return wish{target: target, path: "/" + parts[5] + "?" + address.RawQuery}
+	return location{target: target, path: "/" + parts[5] + "?" + address.RawQuery}
 }
 
-// placeFor returns the place that a wish is for, if the visitor may open it.
-func (v visit) placeFor(w *directory.Workspace, view access.ListedWorkspace, wanted wish) *directory.Target {
-	place := w.TargetNamed(wanted.target)
+// targetFor returns a location's target, or nil if there is none that the user may open.
+func (req request) targetFor(w *directory.Workspace, view access.ListedWorkspace, wanted location) *directory.Target {
+	target := w.TargetNamed(wanted.target)
 	switch {
 	case wanted.origin != "":
-		place = w.TargetAt(access.HostHashAt(wanted.origin))
-	case wanted.target == "" && len(view.Endpoints) > 0:
-		at := slices.IndexFunc(view.Endpoints, func(e access.ListedEndpoint) bool { return e.Main })
+		target = w.TargetAt(access.HostHashAt(wanted.origin))
+	case wanted.target == "" && len(view.Entries) > 0:
+		at := slices.IndexFunc(view.Entries, func(e access.ListedEndpoint) bool { return e.Main })
 		if at < 0 {
 			at = max(0, slices.IndexFunc(view.Endpoints, func(e access.ListedEndpoint) bool { return !e.Tunnel }))
 		}
-		place = w.TargetNamed(view.Endpoints[at].Name)
+		target = w.TargetNamed(view.Entries[at].Name)
 	}
-	if place == nil || !w.Admits(v.who, place.Hash) {
+	if target == nil || !w.Admits(req.who, target.Hash) {
 		return nil
 	}
-	return place
+	return target
 }
 
-// destination takes the host from the workspace's status, never from the request. It is empty while there is none.
-func destination(w *directory.Workspace, place *directory.Target, wanted wish) (address, origin string) {
-	u, err := url.Parse(place.URL)
+// destination returns a location's URL and origin, if it has any yet. The host has to be in the workspace's status.
+func destination(w *directory.Workspace, target *directory.Target, wanted location) (address, origin string) {
+	u, err := url.Parse(target.URL)
 	if err != nil || u.Host == "" || w.IsStopped() {
 		return "", ""
 	}
 	u.Scheme = strings.Replace(u.Scheme, "ws", "http", 1)
-	if origin = u.Scheme + "://" + u.Host; place.Serves(wanted.origin) {
+	origin = u.Scheme + "://" + u.Host
+	if target.Serves(wanted.origin) {
 		origin = wanted.origin
 	}
 	if wanted.path == "" {
@@ -68,33 +69,33 @@ func destination(w *directory.Workspace, place *directory.Target, wanted wish) (
 	return origin + access.SafePath(wanted.path), origin
 }
 
-func (v visit) open() error {
-	w, view, err := v.workspace()
+func (req request) openBookmark() error {
+	w, view, err := req.workspace()
 	if err != nil {
 		return err
 	}
-	wanted := wishIn(v.r.URL)
-	place := v.placeFor(w, view, wanted)
-	if place == nil {
-		page, err := v.pageForNoPlace(w, view, wanted)
+	wanted := parseBookmark(req.r.URL)
+	target := req.targetFor(w, view, wanted)
+	if target == nil {
+		page, err := req.pageForMissingTarget(w, view, wanted)
 		if err == nil {
-			v.show(page)
+			req.show(page)
 		}
 		return err
 	}
-	if address, _ := destination(w, place, wanted); address != "" && !place.Tunnel {
-		web.Redirect(v.w, address)
+	if address, _ := destination(w, target, wanted); address != "" && !target.Tunnel {
+		web.Redirect(req.w, address)
 	} else {
-		v.wait(w, view, place, wanted)
+		req.wait(w, view, target, wanted)
 	}
 	return nil
 }
 
-// pageForNoPlace offers the owner to open a port. Following a link never does that by itself.
-func (v visit) pageForNoPlace(w *directory.Workspace, view access.ListedWorkspace, wanted wish) (web.Page, error) {
+// pageForMissingTarget asks the owner whether to open a port, or returns an error. A GET request never opens a port.
+func (req request) pageForMissingTarget(w *directory.Workspace, view access.ListedWorkspace, wanted location) (web.Page, error) {
 	switch {
 	case view.Role == access.RoleGuest:
-		return web.Page{}, errUnknown
+		return web.Page{}, errNotFound
 	case directory.PortOf(wanted.target) == 0:
 		return web.Page{}, refused(http.StatusNotFound, "workspace %s has no public endpoint %.100q", view.Name, wanted.target)
 	case w.IsStopped():
@@ -102,25 +103,25 @@ func (v visit) pageForNoPlace(w *directory.Workspace, view access.ListedWorkspac
 	case view.Role != access.RoleOwner:
 		return web.Page{}, refused(http.StatusForbidden, "port %s is not open, and only the workspace's owner, %s, can open it", wanted.target, view.Owner)
 	}
-	draft, err := w.Draft(access.NewShare{Target: wanted.target}, v.Origin)
+	draft, err := w.Draft(access.NewShare{Target: wanted.target}, req.Origin)
 	if err != nil {
 		return web.Page{}, refused(http.StatusForbidden, "%v", err)
 	}
-	return pageAskForPort(view, draft.Entry().Target, w.Caps().MaxDuration, v.r.URL.RequestURI()), nil
+	return pageConfirmPort(view, draft.Listed().Target, w.Limits().MaxDuration, req.r.URL.RequestURI()), nil
 }
 
-func (v visit) openPort() error {
-	target := wishIn(v.r.URL).target
-	err := v.change(func(w *directory.Workspace) error {
-		// A second click, or a second tab.
-		if w.TargetNamed(target) != nil {
+func (req request) openPort() error {
+	name := parseBookmark(req.r.URL).target
+	err := req.asOwner(func(w *directory.Workspace) error {
+		// The target already exists after a second click, or a click in a second tab.
+		if w.TargetNamed(name) != nil {
 			return nil
 		}
-		_, err := v.create(w, access.NewShare{Target: target})
+		_, err := req.create(w, access.NewShare{Target: name})
 		return err
 	})
 	if err == nil {
-		web.Redirect(v.w, waitPath+"/"+strings.TrimPrefix(v.r.URL.RequestURI(), access.OpenPath))
+		web.Redirect(req.w, waitPath+"/"+strings.TrimPrefix(req.r.URL.RequestURI(), access.OpenPath))
 	}
 	return err
 }

@@ -20,14 +20,14 @@ func TestWhereABookmarkLeads(t *testing.T) {
 		`{name: ide, targetPort: 3100, secure: true, path: /editor/, attributes: {type: main}}`, m.DB)), m.Config(t)
 	m.Serve(routing, cfg)
 	host := regexp.MustCompile(`^https://[^/]*-(ide|web)-[^/]*\.apps\.example`)
-	leadsTo := func(user string, wanted wish) string {
-		w, v := directory.WorkspaceOf(routing, nil, cfg, m.SharedAt), visit{who: access.Identity{User: user + "@example.com"}}
-		view, _ := w.View(v.who)
-		place := v.placeFor(w, view, wanted)
-		if place == nil {
-			return "no place"
+	leadsTo := func(user string, wanted location) string {
+		w, req := directory.WorkspaceOf(routing, nil, cfg, m.SharedAt), request{who: access.Identity{User: user + "@example.com"}}
+		view, _ := w.View(req.who)
+		target := req.targetFor(w, view, wanted)
+		if target == nil {
+			return "no target"
 		}
-		address, _ := destination(w, place, wanted)
+		address, _ := destination(w, target, wanted)
 		return host.ReplaceAllString(address, "$1")
 	}
 	for _, tc := range []struct{ user, rest, want string }{
@@ -43,27 +43,27 @@ func TestWhereABookmarkLeads(t *testing.T) {
 		{"ana", "/8080/a%2Fb/c?d=e%20f", "web/a%2Fb/c?d=e%20f"},
 		{"ana", "/web//other.example", "web//other.example"},
 		{"ana", "/web/@other.example", "web/@other.example"},
-		{"ana", "/db", "no place"},
-		{"ana", "/5173", "no place"},
+		{"ana", "/db", "no target"},
+		{"ana", "/5173", "no target"},
 		{"guest", "", "web"},
-		{"guest", "/ide", "no place"},
-		{"guest", "/3100", "no place"},
-		{"eve", "/web", "no place"},
+		{"guest", "/ide", "no target"},
+		{"guest", "/3100", "no target"},
+		{"eve", "/web", "no target"},
 	} {
 		address, err := url.Parse("/open/team/shop" + tc.rest)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := leadsTo(tc.user, wishIn(address)); got != tc.want {
+		if got := leadsTo(tc.user, parseBookmark(address)); got != tc.want {
 			t.Errorf("%s at %q: got %s", tc.user, tc.rest, got)
 		}
 	}
 
 	// The hash alone does not make a host ours.
 	lookAlike := strings.Replace(routing.Status.MainURL, "apps.example/editor/", "other.example", 1)
-	m.Matches(t, "from a host that is not served", leadsTo("ana", wish{origin: lookAlike, path: "/a"}), "^ide/a$")
+	m.Matches(t, "from a host that is not served", leadsTo("ana", location{origin: lookAlike, path: "/a"}), "^ide/a$")
 	routing.Spec.Stopped = true
-	m.Matches(t, "while it is stopped", leadsTo("ana", wish{target: "ide"}), "^$")
+	m.Matches(t, "while it is stopped", leadsTo("ana", location{target: "ide"}), "^$")
 }
 
 func TestCatchAll(t *testing.T) {
@@ -83,7 +83,8 @@ func TestCatchAll(t *testing.T) {
 		{"GET", "https://notapps.example/", "text/html", "ours"},
 	} {
 		w, r, got := httptest.NewRecorder(), httptest.NewRequest(tc.method, tc.address, nil), "ours"
-		if r.Header.Set("Accept", tc.accept); p.CatchAll(w, r) {
+		r.Header.Set("Accept", tc.accept)
+		if p.CatchAll(w, r) {
 			asked, _ := url.QueryUnescape(strings.TrimPrefix(w.Header().Get("Location"), p.Origin+waitPath+"?url="))
 			got = fmt.Sprint(w.Code, " ", asked)
 		}

@@ -27,7 +27,7 @@ var (
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
 		"connect": access.ConnectCommand, "names": access.People.Names, "sentence": sentence,
 		"manage": func(w access.ListedWorkspace) string { return managePath + w.Namespace + "/" + w.Name },
-		// A port that has just been opened has no address yet, so its link leads to the page that waits for one.
+		// A port that has just been opened has no URL yet, so its hyperlink leads to the waiting page.
 		"linkTo": func(w access.ListedWorkspace, e access.ListedEndpoint) string {
 			switch {
 			case strings.HasPrefix(e.URL, "http"):
@@ -43,106 +43,106 @@ var (
 	}).Parse(markup))
 )
 
-// ActionHome leads to the list of a person's workspaces.
+// ActionHome is the hyperlink to the list of the user's workspaces.
 var ActionHome = web.Action{Label: "My workspaces", URL: "/"}
 
-// content is what the templates are given.
-type content struct {
+type templateData struct {
 	User, Origin, SupportURL string
 
 	access.Listing
 	Search string
 
 	Workspace            access.ListedWorkspace
-	Caps                 config.Shares
+	Limits               config.Shares
 	CannotShare, Problem string
 	Form                 form
 	Link                 access.ListedShare
 }
 
-// PageURL leads to another page of the list.
-func (c content) PageURL(step int) string {
-	query := url.Values{access.ParamPage: {strconv.Itoa(c.Page + step)}}
-	if c.Search != "" {
-		query.Set(access.ParamSearch, c.Search)
+// PageURL returns the URL of the list's page at an offset from the current page.
+func (data templateData) PageURL(offset int) string {
+	query := url.Values{access.ParamPage: {strconv.Itoa(data.Page + offset)}}
+	if data.Search != "" {
+		query.Set(access.ParamSearch, data.Search)
 	}
 	return "/?" + query.Encode()
 }
 
-type choice struct {
+type option struct {
 	Value, Label string
 	Chosen       bool
 }
 
-// Durations are those that a form offers, under the admin's cap.
-func (c content) Durations(do string) (choices []choice) {
-	most := c.Caps.MaxDuration
-	chosen := min(8*time.Hour, most).String()
-	if c.Form.Do == do {
-		chosen = c.Form.For
+// Durations returns the options of a form's "How long" field, up to the admin's maximum.
+func (data templateData) Durations(action string) (options []option) {
+	limit := data.Limits.MaxDuration
+	chosen := min(8*time.Hour, limit).String()
+	if data.Form.Do == action {
+		chosen = data.Form.For
 	}
-	for _, d := range append(slices.DeleteFunc([]time.Duration{time.Hour, 8 * time.Hour, 24 * time.Hour, 7 * 24 * time.Hour}, func(d time.Duration) bool { return d >= most }), most) {
-		choices = append(choices, choice{d.String(), directory.Spell(d), d.String() == chosen})
+	usual := []time.Duration{time.Hour, 8 * time.Hour, 24 * time.Hour, 7 * 24 * time.Hour}
+	for _, d := range append(slices.DeleteFunc(usual, func(d time.Duration) bool { return d >= limit }), limit) {
+		options = append(options, option{d.String(), directory.FormatDuration(d), d.String() == chosen})
 	}
-	return choices
+	return options
 }
 
-// Targets are what a form can share. The editor is the last thing to share by mistake, so it is not the first choice.
-func (c content) Targets(do string) (choices []choice) {
-	var main []choice
-	for _, e := range c.Workspace.Endpoints {
-		if !e.Protected || e.Tunnel && do == doLink {
+// Targets returns the targets that a form can share. The main endpoint comes last, so that nobody shares an editor by mistake.
+func (data templateData) Targets(action string) (options []option) {
+	var main []option
+	for _, e := range data.Workspace.Entries {
+		if !e.Protected || e.Tunnel && action == doLink {
 			continue
 		}
-		if option := (choice{e.Name, e.Label(), c.Form.Do == do && c.Form.Target == e.Name}); e.Main {
-			main = append(main, option)
+		if o := (option{e.Name, e.Label(), data.Form.Do == action && data.Form.Target == e.Name}); e.Main {
+			main = append(main, o)
 		} else {
-			choices = append(choices, option)
+			options = append(options, o)
 		}
 	}
-	return append(choices, main...)
+	return append(options, main...)
 }
 
-func (v visit) render(status int, title, name string, c content) error {
-	c.User, c.Origin, c.SupportURL = v.who.User, v.Origin, v.Settings().OIDC.SupportURL
+func (req request) render(status int, title, name string, data templateData) error {
+	data.User, data.Origin, data.SupportURL = req.who.User, req.Origin, req.Settings().OIDC.SupportURL
 	var body strings.Builder
-	if err := templates.ExecuteTemplate(&body, name, c); err != nil {
+	if err := templates.ExecuteTemplate(&body, name, data); err != nil {
 		return err
 	}
-	v.show(web.Page{Status: status, Title: title, Body: template.HTML(body.String()), Style: style})
+	req.show(web.Page{Status: status, Title: title, Body: template.HTML(body.String()), Style: style})
 	return nil
 }
 
-func (v visit) show(page web.Page) {
-	// A page that waits has to load again to show this one.
-	if v.isPoll() {
-		web.WriteJSON(v.w, http.StatusOK, web.Progress{Title: page.Title})
+func (req request) show(page web.Page) {
+	// A polling waiting page gets only the new title, and reloads itself because the title has changed.
+	if req.isPoll() {
+		web.WriteJSON(req.w, http.StatusOK, web.Progress{Title: page.Title})
 		return
 	}
 	if page.Task != nil {
-		page.Task.Page = waitingAt(v.r.URL)
+		page.Task.Page = pollURL(req.r.URL)
 	}
-	web.Site{SupportURL: v.Settings().OIDC.SupportURL}.Write(v.w, v.r, page)
+	web.Site{SupportURL: req.Settings().OIDC.SupportURL}.Write(req.w, req.r, page)
 }
 
-func (v visit) showError(err error) {
-	switch failure := v.failure(err); {
+func (req request) showError(err error) {
+	switch failure := req.errorResponse(err); {
 	case failure == nil:
-	case v.isPoll() && failure.Status >= http.StatusInternalServerError:
-		// The page that waits outlasts our trouble.
-		web.WriteError(v.w, failure)
-	case failure == errUnknown:
-		v.show(web.Page{
+	case req.isPoll() && failure.Status >= http.StatusInternalServerError:
+		// An error status makes the waiting page keep polling until the login service has recovered.
+		web.WriteFailure(req.w, failure)
+	case failure == errNotFound:
+		req.show(web.Page{
 			Status: failure.Status, Title: "There is nothing here for you",
-			Text:    "There is no workspace at this address, or it is not shared with you. You are logged in as " + v.who.User + ".",
-			Actions: []web.Action{ActionHome, {Label: "Switch account", URL: v.SwitchURL("/")}},
+			Text:    "There is no workspace at this address, or it is not shared with you. You are logged in as " + req.who.User + ".",
+			Actions: []web.Action{ActionHome, {Label: "Switch account", URL: req.SwitchAccountURL("/")}},
 		})
 	default:
-		v.show(web.Page{Status: failure.Status, Title: "That did not work", Text: sentence(failure.Description), Actions: []web.Action{ActionHome}})
+		req.show(web.Page{Status: failure.Status, Title: "That did not work", Text: sentence(failure.Description), Actions: []web.Action{ActionHome}})
 	}
 }
 
-// sentence turns an error's text into one.
+// sentence capitalises an error message and ends it with a full stop.
 func sentence(text string) string {
 	if text == "" {
 		return ""
@@ -161,40 +161,41 @@ func pageStopped(view access.ListedWorkspace, startURL string) web.Page {
 	return page
 }
 
-// pageStarting takes the place's address, if it has one yet.
-func pageStarting(view access.ListedWorkspace, place *directory.Target, address string) web.Page {
+// pageStarting is the waiting page of a workspace that is not stopped. address is empty until the target has a URL.
+func pageStarting(view access.ListedWorkspace, target *directory.Target, address string) web.Page {
 	page := web.Page{
 		Status: http.StatusServiceUnavailable, Title: view.Name + " is starting", Actions: []web.Action{ActionHome},
 		Text: "This page goes on by itself as soon as it answers.", Task: &web.Task{Name: web.TaskWaitForWorkspace, Next: address},
 	}
-	if place.OnDemand {
-		page.Title = "Opening port " + place.Name
+	if target.OnDemand {
+		page.Title = "Opening port " + target.Name
 		page.Detail = "A workspace that was started before ports could be opened needs a restart first."
 	}
 	switch {
 	case address != "":
 		page.Actions = []web.Action{{Label: "Try it now", URL: address}, ActionHome}
-	case place.Problem != "" || !place.OnDemand && view.Phase == string(v1alpha1.PhaseFailed):
-		page.Title, page.Icon = place.Label()+" of "+view.Name+" has no address", web.IconError
-		if page.Text = cmp.Or(view.Explanation, "The cluster has refused it."); view.Role != access.RoleGuest {
-			page.Detail = sentence(cmp.Or(place.Problem, view.Detail))
+	case target.Problem != "" || !target.OnDemand && view.Phase == string(v1alpha1.PhaseFailed):
+		page.Title, page.Mood = target.Label()+" of "+view.Name+" has no address", web.MoodStop
+		page.Text = cmp.Or(view.Why, "The cluster has refused it.")
+		if view.Role != access.RoleGuest {
+			page.Detail = sentence(cmp.Or(target.Problem, view.Detail))
 		}
 	}
 	return page
 }
 
-func pageTunnel(view access.ListedWorkspace, place *directory.Target) web.Page {
+func pageTunnel(view access.ListedWorkspace, target *directory.Target) web.Page {
 	return web.Page{
-		Status: http.StatusOK, Title: place.Name + " of " + view.Name + " is not a web page", Actions: []web.Action{ActionHome},
-		Text: "It is a TCP port. Log in with workspace-routing auth login, and then run:", Copy: access.ConnectCommand(place.ListedEndpoint),
+		Status: http.StatusOK, Title: target.Name + " of " + view.Name + " is not a web page", Actions: []web.Action{ActionHome},
+		Text: "It is a TCP port. Log in with workspace-routing auth login, and then run:", Copy: access.ConnectCommand(target.ListedEndpoint),
 	}
 }
 
-func pageAskForPort(view access.ListedWorkspace, port string, lasts time.Duration, address string) web.Page {
+func pageConfirmPort(view access.ListedWorkspace, port string, lifetime time.Duration, address string) web.Page {
 	return web.Page{
 		Status: http.StatusOK, Title: "Open port " + port + " of " + view.Name + "?",
 		Text: "It gets an address of its own, for you and the workspace's other people. " +
-			"It closes when you say so, when the workspace stops, or after " + directory.Spell(lasts) + ".",
+			"It closes when you say so, when the workspace stops, or after " + directory.FormatDuration(lifetime) + ".",
 		Actions: []web.Action{{Label: "Open the port", URL: address, Post: true}, ActionHome},
 	}
 }

@@ -1,5 +1,5 @@
-// Package portal is the home of a person's workspaces at the login service: the list, sharing, bookmarks, ports on demand,
-// and the page for a workspace that is not there. Browsers get pages, and the command line the same as JSON.
+// Package portal serves the login service's home page: the list of a user's workspaces, sharing, bookmarks, ports on demand,
+// and the waiting page for a workspace that is stopped or starting. The command line gets the same data from a JSON API.
 package portal
 
 import (
@@ -20,7 +20,7 @@ import (
 
 const (
 	managePath = "/workspaces/"
-	// waitPath takes the URL that a catch-all was asked for. With a path as for access.OpenPath, it waits for that.
+	// waitPath is the waiting page. It takes a workspace's URL in paramURL, or the same sub-path as access.OpenPath.
 	waitPath = "/wait"
 
 	pageSize     = 20
@@ -28,73 +28,73 @@ const (
 	maxFormBytes = 64 << 10
 )
 
-// Directory is what the portal needs of a directory.Directory.
+// Directory is the part of directory.Directory that the portal uses.
 type Directory interface {
-	Naming(who access.Identity, search string) []client.ObjectKey
-	Named(ctx context.Context, key client.ObjectKey) (*directory.Workspace, error)
-	At(ctx context.Context, origin string) (*directory.Workspace, error)
+	Search(who access.Identity, query string) []client.ObjectKey
+	Get(ctx context.Context, key client.ObjectKey) (*directory.Workspace, error)
+	ByOrigin(ctx context.Context, origin string) (*directory.Workspace, error)
 	IsCurrent() bool
 	Create(ctx context.Context, s *v1alpha1.WorkspaceShare) error
 	Delete(ctx context.Context, s *v1alpha1.WorkspaceShare) error
 }
 
-// Portal leaves it to the login service to say who is asking, and to keep other sites from posting its forms.
+// Portal holds the handlers' dependencies. Its caller provides authentication and the protection against cross-site requests.
 type Portal struct {
 	Origin    string
 	Directory Directory
 	Settings  func() *config.Config
 	Log       logr.Logger
-	// Changes has one label, whose values are the package's Changes.
+	// Changes counts changes to shares. Its only label takes the values in ChangeOutcomes.
 	Changes *prometheus.CounterVec
-	// Person answers the request itself if nobody is logged in.
-	Person  func(http.ResponseWriter, *http.Request) (access.Identity, bool)
-	Program func(*http.Request) (access.Identity, *access.ErrorResponse)
-	// SwitchURL leads to a path by way of a login with another account.
-	SwitchURL func(path string) string
+	// AuthenticateBrowser writes the response itself, and returns false, if the browser has no session.
+	AuthenticateBrowser func(http.ResponseWriter, *http.Request) (access.Identity, bool)
+	AuthenticateAPI     func(*http.Request) (access.Identity, *access.ErrorResponse)
+	// SwitchAccountURL returns the URL of a login with another account, which ends at path.
+	SwitchAccountURL func(path string) string
 }
 
-// visit is a request by someone who is known.
-type visit struct {
+// request is an HTTP request of an authenticated user.
+type request struct {
 	*Portal
 	w   http.ResponseWriter
 	r   *http.Request
 	who access.Identity
 }
 
-// Register adds the portal's paths.
+// Register adds the portal's pages and its API to mux.
 func (p *Portal) Register(mux *http.ServeMux) {
 	const workspace = "{namespace}/{name}"
-	for pattern, serve := range map[string]func(visit) error{
-		"GET /{$}":                                  visit.showHome,
-		"GET " + managePath + workspace:             visit.showWorkspace,
-		"POST " + managePath + workspace:            visit.postChange,
-		"GET " + waitPath:                           visit.waitForURL,
-		"GET " + waitPath + "/" + workspace:         visit.waitForPlace,
-		"GET " + waitPath + "/" + workspace + "/":   visit.waitForPlace,
-		"GET " + access.OpenPath + workspace:        visit.open,
-		"GET " + access.OpenPath + workspace + "/":  visit.open,
-		"POST " + access.OpenPath + workspace + "/": visit.openPort,
+	for pattern, serve := range map[string]func(request) error{
+		"GET /{$}":                                  request.showHome,
+		"GET " + managePath + workspace:             request.showWorkspace,
+		"POST " + managePath + workspace:            request.postForm,
+		"GET " + waitPath:                           request.waitForURL,
+		"GET " + waitPath + "/" + workspace:         request.waitForTarget,
+		"GET " + waitPath + "/" + workspace + "/":   request.waitForTarget,
+		"GET " + access.OpenPath + workspace:        request.openBookmark,
+		"GET " + access.OpenPath + workspace + "/":  request.openBookmark,
+		"POST " + access.OpenPath + workspace + "/": request.openPort,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-			if who, known := p.Person(w, r); known {
-				v := visit{p, w, r, who}
-				v.showError(serve(v))
+			if who, ok := p.AuthenticateBrowser(w, r); ok {
+				req := request{p, w, r, who}
+				req.showError(serve(req))
 			}
 		})
 	}
-	for pattern, serve := range map[string]func(visit) error{
-		"GET " + access.WorkspacesPath:                                          visit.getListing,
-		"GET " + access.WorkspacesPath + "/" + workspace:                        visit.getWorkspace,
-		"POST " + access.WorkspacesPath + "/" + workspace + "/shares":           visit.postShare,
-		"DELETE " + access.WorkspacesPath + "/" + workspace + "/shares/{share}": visit.deleteShare,
+	for pattern, serve := range map[string]func(request) error{
+		"GET " + access.WorkspacesPath:                                          request.getListing,
+		"GET " + access.WorkspacesPath + "/" + workspace:                        request.getWorkspace,
+		"POST " + access.WorkspacesPath + "/" + workspace + "/shares":           request.postShare,
+		"DELETE " + access.WorkspacesPath + "/" + workspace + "/shares/{share}": request.deleteShare,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-			who, failure := p.Program(r)
+			who, failure := p.AuthenticateAPI(r)
 			if failure == nil {
-				v := visit{p, w, r, who}
-				failure = v.failure(serve(v))
+				req := request{p, w, r, who}
+				failure = req.errorResponse(serve(req))
 			}
 			if failure != nil {
 				web.WriteError(w, failure)
@@ -103,35 +103,35 @@ func (p *Portal) Register(mux *http.ServeMux) {
 	}
 }
 
-// errUnknown is the one answer about a workspace that does not exist and one that is not shared with whoever asks.
-var errUnknown = &access.ErrorResponse{Status: http.StatusNotFound, Code: "not_found", Description: "there is no such workspace, or it is not shared with you"}
+// errNotFound is the same for a missing workspace and for one that the user may not see, so that names cannot be probed.
+var errNotFound = &access.ErrorResponse{Status: http.StatusNotFound, Code: "not_found", Description: "there is no such workspace, or it is not shared with you"}
 
 func refused(status int, format string, args ...any) *access.ErrorResponse {
 	return &access.ErrorResponse{Status: status, Code: "refused", Description: fmt.Sprintf(format, args...)}
 }
 
-// failure is what the visitor is told of an error, or nil. A cause that is not for them goes to the log.
-func (v visit) failure(err error) *access.ErrorResponse {
-	if failure, told := err.(*access.ErrorResponse); told || err == nil { //nolint:errorlint // A wrapped one is not meant for the visitor.
+// errorResponse converts an error to the user's response, or nil to nil. It logs an internal error, and hides its text.
+func (req request) errorResponse(err error) *access.ErrorResponse {
+	if failure, isPublic := err.(*access.ErrorResponse); isPublic || err == nil { //nolint:errorlint // A wrapped error is internal.
 		return failure
 	}
-	v.Log.Error(err, "Cannot answer", "user", v.who.User, "path", fmt.Sprintf("%.300s", v.r.URL.Path))
+	req.Log.Error(err, "Cannot serve a request", "user", req.who.User, "path", fmt.Sprintf("%.300s", req.r.URL.Path))
 	return access.Unavailable
 }
 
-// workspace returns the one in the request's path, if the visitor may know of it.
-func (v visit) workspace() (*directory.Workspace, access.ListedWorkspace, error) {
-	return v.viewOf(v.Directory.Named(v.r.Context(), client.ObjectKey{Namespace: v.r.PathValue("namespace"), Name: v.r.PathValue("name")}))
+// workspace returns the workspace that the request's path names and the user's view of it, or errNotFound.
+func (req request) workspace() (*directory.Workspace, access.ListedWorkspace, error) {
+	return req.viewOf(req.Directory.Get(req.r.Context(), client.ObjectKey{Namespace: req.r.PathValue("namespace"), Name: req.r.PathValue("name")}))
 }
 
-func (v visit) viewOf(w *directory.Workspace, err error) (*directory.Workspace, access.ListedWorkspace, error) {
+func (req request) viewOf(w *directory.Workspace, err error) (*directory.Workspace, access.ListedWorkspace, error) {
 	if err != nil {
 		return nil, access.ListedWorkspace{}, err
 	}
 	if w != nil {
-		if view, mayKnow := w.View(v.who); mayKnow {
+		if view, visible := w.View(req.who); visible {
 			return w, view, nil
 		}
 	}
-	return nil, access.ListedWorkspace{}, errUnknown
+	return nil, access.ListedWorkspace{}, errNotFound
 }

@@ -15,12 +15,12 @@ import (
 
 const (
 	paramURL = "url"
-	// maxPath is what still fits a trip to the provider, escaped.
+	// maxPath is the length of the longest escaped path that still fits into the state of a login.
 	maxPath = 512
 )
 
-// CatchAll answers a request for a workspace's host that the router had no route for, and reports whether it was one.
-// It looks nothing up and reads no cookie, so its answer tells nothing. None of our pages is served at such a host.
+// CatchAll handles a request to a workspace's host for which the router has no route, and returns false for any other host.
+// It does no lookup and reads no cookie, so its response reveals nothing. No other page of ours is served at such a host.
 func (p *Portal) CatchAll(w http.ResponseWriter, r *http.Request) bool {
 	if !p.isWorkspaceHost(r.Host) {
 		return false
@@ -33,17 +33,17 @@ func (p *Portal) CatchAll(w http.ResponseWriter, r *http.Request) bool {
 		web.Redirect(w, p.Origin+waitPath+"?"+url.Values{paramURL: {"https://" + r.Host + path}}.Encode())
 		return true
 	}
-	// Not 404: the DevWorkspace Operator takes that for an editor that is up. The page that waits has to read the status.
+	// The waiting page reads the status from another origin. It is 503, as the DevWorkspace Operator treats 404 as healthy.
 	w.Header().Set("Access-Control-Allow-Origin", "*")
 	w.Header().Set("Retry-After", "5")
-	// The holder of a link gets this too, since they have no account to log in with.
+	// The holder of a share link gets this page instead of a redirect, since they may have no account to log in with.
 	web.Site{}.Write(w, r, web.Page{
 		Status: http.StatusServiceUnavailable, Title: "No workspace answers at this address", Text: "It may be stopped or starting, or may not exist.",
 	})
 	return true
 }
 
-// isWorkspaceHost leaves to the login service the other names that it may be called by, such as its Service's.
+// isWorkspaceHost reports whether a host can be a workspace's. The login service's own names, such as its Service's, cannot.
 func (p *Portal) isWorkspaceHost(hostPort string) bool {
 	host, settings := hostOf(hostPort), p.Settings()
 	isUnder := func(suffix string) bool { return suffix != "" && strings.HasSuffix(host, "."+suffix) }
@@ -58,71 +58,71 @@ func hostOf(hostPort string) string {
 	return strings.TrimSuffix(strings.ToLower(hostPort), ".")
 }
 
-func (v visit) waitForURL() error {
-	address := v.r.URL.Query().Get(paramURL)
+func (req request) waitForURL() error {
+	address := req.r.URL.Query().Get(paramURL)
 	u, err := url.Parse(address)
 	if err != nil {
-		return errUnknown
+		return errNotFound
 	}
-	// OpenShift's error page passes on a URL as it was asked for.
+	// OpenShift's error page passes on the URL as it was requested, which may be with http.
 	u.Scheme = "https"
 	origin, err := access.OriginOf(u.String())
 	if err != nil {
-		return errUnknown
+		return errNotFound
 	}
-	w, view, err := v.viewOf(v.Directory.At(v.r.Context(), origin))
+	w, view, err := req.viewOf(req.Directory.ByOrigin(req.r.Context(), origin))
 	if err != nil {
 		return err
 	}
-	wanted := wish{origin: origin, path: u.RequestURI()}
+	wanted := location{origin: origin, path: u.RequestURI()}
 	if u.Fragment != "" {
 		wanted.path += "#" + u.EscapedFragment()
 	}
-	place := v.placeFor(w, view, wanted)
-	if place == nil {
-		return errUnknown
+	target := req.targetFor(w, view, wanted)
+	if target == nil {
+		return errNotFound
 	}
-	v.wait(w, view, place, wanted)
+	req.wait(w, view, target, wanted)
 	return nil
 }
 
-// waitForPlace never redirects to a new route, since a router reports one a moment before it serves it.
-func (v visit) waitForPlace() error {
-	w, view, err := v.workspace()
+// waitForTarget shows the waiting page even if the target has a URL, since a router reports a route just before serving it.
+func (req request) waitForTarget() error {
+	w, view, err := req.workspace()
 	if err != nil {
 		return err
 	}
-	wanted := wishIn(v.r.URL)
-	if place := v.placeFor(w, view, wanted); place != nil {
-		v.wait(w, view, place, wanted)
+	wanted := parseBookmark(req.r.URL)
+	if target := req.targetFor(w, view, wanted); target != nil {
+		req.wait(w, view, target, wanted)
 	} else {
-		web.Redirect(v.w, access.OpenPath+strings.TrimPrefix(v.r.URL.RequestURI(), waitPath+"/"))
+		web.Redirect(req.w, access.OpenPath+strings.TrimPrefix(req.r.URL.RequestURI(), waitPath+"/"))
 	}
 	return nil
 }
 
-// wait shows what a place is waiting for. The page asks again, and is then told in JSON.
-func (v visit) wait(w *directory.Workspace, view access.ListedWorkspace, place *directory.Target, wanted wish) {
-	address, origin := destination(w, place, wanted)
-	page := pageStarting(view, place, address)
+// wait responds with a target's waiting page, or with its progress in JSON when that page polls.
+func (req request) wait(w *directory.Workspace, view access.ListedWorkspace, target *directory.Target, wanted location) {
+	address, origin := destination(w, target, wanted)
+	page := pageStarting(view, target, address)
 	if w.IsStopped() {
-		page = pageStopped(view, w.StartURL(place.Name))
-	} else if place.Tunnel && address != "" {
-		page, address = pageTunnel(view, place), ""
+		page = pageStopped(view, w.StartURL(target.Name))
+	} else if target.Tunnel && address != "" {
+		page, address = pageTunnel(view, target), ""
 	}
-	if v.isPoll() {
-		web.WriteJSON(v.w, http.StatusOK, web.Progress{Title: page.Title, Next: address, Probe: origin + access.PresencePath, Proxied: place.Protected})
+	if req.isPoll() {
+		web.WriteJSON(req.w, http.StatusOK, web.Progress{Title: page.Title, Next: address, Probe: origin + access.PresencePath, Proxied: target.Protected})
 		return
 	}
-	v.show(page)
+	req.show(page)
 }
 
-// waitingAt is where a page asks for news. A bookmark would answer with a redirect that the page cannot follow.
-func waitingAt(address *url.URL) string {
+// pollURL returns the URL that a waiting page polls. A bookmark's own URL would redirect to an origin that the page cannot read.
+func pollURL(address *url.URL) string {
 	if rest, isBookmark := strings.CutPrefix(address.RequestURI(), access.OpenPath); isBookmark {
 		return waitPath + "/" + rest
 	}
 	return address.RequestURI()
 }
 
-func (v visit) isPoll() bool { return v.r.Header.Get("Accept") == "application/json" }
+func (req request) isPoll() bool { return req.r.Header.Get("Accept") == "application/json" }

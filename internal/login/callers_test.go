@@ -36,8 +36,8 @@ func (c *signingCluster) Review(_ context.Context, review *authenticationv1.Toke
 	return err
 }
 
-func TestWhoAProgramIs(t *testing.T) {
-	c, others := cookies{loginOrigin, newKeyring(t)}, newKeyring(t)
+func TestWhoACallerIs(t *testing.T) {
+	c, others := codec{loginOrigin, newKeyring(t)}, newKeyring(t)
 	ana := session{Identity: access.Identity{User: "ana@example.com"}, AuthTime: time.Now().Add(-time.Hour).Unix()}
 	for _, tc := range []struct {
 		name, subject string
@@ -57,7 +57,7 @@ func TestWhoAProgramIs(t *testing.T) {
 		{"nonsense", "x", 0, "is neither", 0},
 	} {
 		cluster := &signingCluster{keys: others}
-		who, err := newPrograms(cluster).identify(t.Context(), c, tc.subject, tc.lifetime)
+		who, err := newAuthenticator(cluster).authenticate(t.Context(), c, tc.subject, tc.lifetime)
 		contains(t, fmt.Sprint(who.User, err), tc.want)
 		equal(t, tc.name+": reviews and groups", []int{cluster.reviews, len(who.Groups)}, []int{tc.reviews, 0})
 	}
@@ -65,29 +65,29 @@ func TestWhoAProgramIs(t *testing.T) {
 
 func TestStrangersDoNotUseUpOthersLimits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, cluster := cookies{loginOrigin, newKeyring(t)}, &signingCluster{keys: newKeyring(t)}
+		c, cluster := codec{loginOrigin, newKeyring(t)}, &signingCluster{keys: newKeyring(t)}
 		claims := jwt.Claims{Subject: agent}
 		sound, madeUp := signed(t, cluster.keys, "JWT", loginOrigin, time.Hour, claims), signed(t, c.keys, "JWT", loginOrigin, time.Hour, claims)
-		p := newPrograms(cluster)
+		p := newAuthenticator(cluster)
 		statuses := func(subject string, times int) map[int]int {
 			counts := map[int]int{}
 			for range times {
-				if who, err := p.identify(t.Context(), c, subject, time.Hour); err != nil {
-					counts[p.failure(err, who.User != "").Status]++
+				if who, err := p.authenticate(t.Context(), c, subject, time.Hour); err != nil {
+					counts[p.errorResponse(err, who.User != "").Status]++
 				} else {
 					counts[http.StatusOK]++
 				}
 			}
 			return counts
 		}
-		equal(t, "strangers", statuses(madeUp, 1000), map[int]int{400: allRefused.burst, 429: 1000 - allRefused.burst})
-		equal(t, "reviews", cluster.reviews, allUnproved.burst)
-		equal(t, "the agent in whose name they came", statuses(sound, eachCaller.burst+1), map[int]int{200: eachCaller.burst, 429: 1})
+		equal(t, "strangers", statuses(madeUp, 1000), map[int]int{400: refusedLimit.burst, 429: 1000 - refusedLimit.burst})
+		equal(t, "reviews", cluster.reviews, unverifiedLimit.burst)
+		equal(t, "the agent in whose name they came", statuses(sound, perCallerLimit.burst+1), map[int]int{200: perCallerLimit.burst, 429: 1})
 		time.Sleep(time.Second)
-		equal(t, "a second later", statuses(sound, eachCaller.rate+1), map[int]int{200: eachCaller.rate, 429: 1})
+		equal(t, "a second later", statuses(sound, perCallerLimit.rate+1), map[int]int{200: perCallerLimit.rate, 429: 1})
 		cluster.deleted = true
 		time.Sleep(time.Second)
 		equal(t, "the same token, once the account is deleted", statuses(sound, 1), map[int]int{400: 1})
-		equal(t, "what is told of the API server's fault", p.failure(errors.New("private"), false), access.Unavailable)
+		equal(t, "what is told of the API server's fault", p.errorResponse(errors.New("private"), false), access.Unavailable)
 	})
 }

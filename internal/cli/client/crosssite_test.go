@@ -38,9 +38,9 @@ func TestAPageCannotWriteIntoATunnel(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := io.ReadAll(&screened{TCPConn: connection.(*net.TCPConn), report: func(error) {}})
+		got, err := io.ReadAll(&filteredConn{TCPConn: connection.(*net.TCPConn), report: func(error) {}})
 		connection.Close()
-		if passes && (err != nil || string(got) != sent) || !passes && (!errors.Is(err, errPage) || len(got) > 0) {
+		if passes && (err != nil || string(got) != sent) || !passes && (!errors.Is(err, errCrossSite) || len(got) > 0) {
 			t.Errorf("%.60q: got %.60q, %v", sent, got, err)
 		}
 	}

@@ -1,0 +1,62 @@
+package client
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// isLocal reports whether a request comes from a program or a same-origin page, with a loopback Host that rules out DNS
+// rebinding. The sidecar does not check the source of a request that has a token, so the local port has to block other sites.
+func isLocal(r *http.Request) bool {
+	site, from := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
+	sameOrigin := (site == "" || site == "none" || site == "same-origin") && (from == "" || from == "http://"+r.Host)
+	return sameOrigin && isLoopback((&url.URL{Host: r.Host}).Hostname())
+}
+
+var (
+	errCrossSite = errors.New("another site's page has tried to use this port")
+
+	requestLine = regexp.MustCompile(`^[A-Za-z-]+ /`)
+)
+
+// filteredConn is a connection to a tunnel's local port that rejects HTTP requests from other sites' pages.
+// Some databases execute the commands that they find in the body of such a request.
+type filteredConn struct {
+	*net.TCPConn
+	// rest is nil until the first Read, which inspects the data. Doing so earlier would block protocols where the server starts.
+	rest   io.Reader
+	report func(error)
+}
+
+func (c *filteredConn) Read(data []byte) (int, error) {
+	if c.rest != nil {
+		return c.rest.Read(data)
+	}
+	n, err := c.TCPConn.Read(data)
+	c.rest = c.TCPConn
+	if !requestLine.Match(data[:n]) {
+		return n, err
+	}
+	seen := bytes.NewBuffer(bytes.Clone(data[:n]))
+	head := io.MultiReader(bytes.NewReader(data[:n]), io.TeeReader(io.LimitReader(c.TCPConn, http.DefaultMaxHeaderBytes), seen))
+	r, err := http.ReadRequest(bufio.NewReader(head))
+	crossSite := err == nil && isBrowser(r) && !isLocal(r)
+	malformed := err != nil && bytes.Contains(seen.Bytes(), []byte(" HTTP/1.1\r\n"))
+	if seen.Len() > http.DefaultMaxHeaderBytes || crossSite || malformed {
+		c.report(errCrossSite)
+		return 0, errCrossSite
+	}
+	c.rest = io.MultiReader(seen, c.TCPConn)
+	return c.rest.Read(data)
+}
+
+func isBrowser(r *http.Request) bool {
+	return r.Header.Get("Origin") != "" || r.Header.Get("Sec-Fetch-Site") != "" || strings.HasPrefix(r.UserAgent(), "Mozilla/")
+}

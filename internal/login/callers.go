@@ -1,0 +1,177 @@
+package login
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+	"golang.org/x/time/rate"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/utils/lru"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+)
+
+const (
+	credentialType = "workspace-credential+jwt"
+	maxCallers     = 10000
+)
+
+// rateLimit is a token bucket's rate per second and its burst size. Each replica has its own buckets.
+type rateLimit struct{ rate, burst int }
+
+var (
+	perCallerLimit = rateLimit{10, 100}
+	// unverifiedLimit covers all tokens that no known key has signed. It bounds the TokenReviews that anonymous clients cause.
+	unverifiedLimit = rateLimit{50, 500}
+	refusedLimit    = rateLimit{10, 100}
+)
+
+func (l rateLimit) limiter() *rate.Limiter { return rate.NewLimiter(rate.Limit(l.rate), l.burst) }
+
+func (l rateLimit) exceededBy(who string) *access.ErrorResponse {
+	return &access.ErrorResponse{
+		Status: http.StatusTooManyRequests, Code: "slow_down",
+		Description: fmt.Sprintf("too many requests from %s: the limit is %d a second; wait a moment, and use a token until it expires", who, l.rate),
+	}
+}
+
+// serviceAccounts verifies ServiceAccount tokens with the API server.
+type serviceAccounts interface {
+	AccountKeys(context.Context) jose.JSONWebKeySet
+	Review(context.Context, *authenticationv1.TokenReview) error
+}
+
+// authenticator identifies a caller by a terminal's credential or a ServiceAccount's token. Routers hide client addresses, so
+// rate limits are keyed by verified identity. Anonymous callers have separate limits, and cannot use up anyone else's.
+type authenticator struct {
+	accounts            serviceAccounts
+	unverified, refused *rate.Limiter
+	perCaller           *lru.Cache
+}
+
+func newAuthenticator(accounts serviceAccounts) *authenticator {
+	return &authenticator{accounts: accounts, unverified: unverifiedLimit.limiter(), refused: refusedLimit.limiter(), perCaller: lru.New(maxCallers)}
+}
+
+// caller is an authenticated API client. A ServiceAccount has no expiry here, because its token is reviewed on every request.
+type caller struct {
+	access.Identity
+	expiry   time.Time
+	authTime int64
+}
+
+// authenticate verifies a subject token. If the caller's name has been verified, it is returned even with an error.
+func (a *authenticator) authenticate(ctx context.Context, c codec, subject string, lifetime time.Duration) (caller, error) {
+	subject = strings.TrimSpace(subject)
+	parsed, err := jwt.ParseSigned(subject, access.AccountAlgorithms)
+	var claims jwt.Claims
+	if err != nil || parsed.UnsafeClaimsWithoutVerification(&claims) != nil {
+		return caller{}, invalidRequest("the subject token is neither a ServiceAccount's token nor the credential from workspace-routing auth login")
+	}
+	audiences := []string{c.origin, c.origin + "/"}
+	switch kind, _ := parsed.Headers[0].ExtraHeaders[jose.HeaderType].(string); {
+	case kind == credentialType:
+		return a.verifyCredential(c, subject, lifetime)
+	case strings.HasPrefix(kind, "workspace-"):
+		return caller{}, invalidRequest("a token for an endpoint or a browser cannot be exchanged")
+	// The next two cases only save a TokenReview and give a clearer message. The API server checks both claims again.
+	case !slices.ContainsFunc(audiences, claims.Audience.Contains):
+		return caller{}, invalidRequest("the token is for another audience; it has to be for %s", c.origin)
+	case claims.Expiry != nil && claims.Expiry.Time().Before(time.Now()):
+		return caller{}, invalidRequest("the ServiceAccount's token has expired; read its file again")
+	}
+	if parsed.Claims(a.accounts.AccountKeys(ctx)) != nil {
+		// The token may still be valid: the cluster may have a new key, or may not let us read its keys.
+		if !a.unverified.Allow() {
+			return caller{}, unverifiedLimit.exceededBy("callers with an unknown token")
+		}
+	} else if err := a.checkRate(claims.Subject); err != nil {
+		return caller{Identity: access.Identity{User: claims.Subject}}, err
+	}
+	return a.reviewAccountToken(ctx, subject, audiences)
+}
+
+func (a *authenticator) verifyCredential(c codec, credential string, lifetime time.Duration) (caller, error) {
+	who, expiry, err := access.Verify[session](credential, c.keys.public(), credentialType, c.origin)
+	// Apply the current lifetime too, since the admin may have shortened it after the credential was issued.
+	until := time.Unix(min(expiry.Unix(), who.AuthTime+int64(lifetime.Seconds())), 0)
+	if err != nil || time.Until(until) < time.Second {
+		return caller{}, invalidRequest("the login has expired or is not known here; run: workspace-routing auth login %s", c.origin)
+	}
+	return caller{who.Identity, until, who.AuthTime}, a.checkRate(who.User)
+}
+
+func (a *authenticator) reviewAccountToken(ctx context.Context, token string, audiences []string) (caller, error) {
+	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: audiences}}
+	if err := a.accounts.Review(ctx, review); err != nil {
+		return caller{}, fmt.Errorf("review a token: %w", err)
+	}
+	user, err := reviewedAccount(review)
+	if err != nil {
+		return caller{}, err
+	}
+	// The account's groups are dropped, or system:authenticated in an access list would admit every ServiceAccount.
+	return caller{Identity: access.Identity{User: user, ByName: true}}, nil
+}
+
+// reviewedAccount returns the ServiceAccount that a TokenReview has confirmed. It requires our audience in the status, because
+// a Kubernetes authenticator that ignores audiences confirms only that the token is valid for the API server.
+func reviewedAccount(review *authenticationv1.TokenReview) (string, error) {
+	switch status := review.Status; {
+	case !status.Authenticated:
+		return "", invalidRequest("the cluster does not accept the token; its ServiceAccount or its pod may have been deleted")
+	case !slices.ContainsFunc(status.Audiences, func(audience string) bool { return slices.Contains(review.Spec.Audiences, audience) }):
+		return "", invalidRequest("the token is for another audience; it has to be for %s", review.Spec.Audiences[0])
+	case !strings.HasPrefix(status.User.Username, access.AccountPrefix):
+		return "", invalidRequest("the token is not a ServiceAccount's")
+	}
+	return review.Status.User.Username, nil
+}
+
+func (a *authenticator) checkRate(user string) error {
+	limiter, known := a.perCaller.Get(user)
+	if !known {
+		limiter = perCallerLimit.limiter()
+		a.perCaller.Add(user, limiter)
+	}
+	if !limiter.(*rate.Limiter).Allow() {
+		return perCallerLimit.exceededBy(user)
+	}
+	return nil
+}
+
+// errorResponse converts an error to the caller's response. It hides internal errors, and rate-limits anonymous failures.
+func (a *authenticator) errorResponse(err error, identified bool) *access.ErrorResponse {
+	response, isPublic := errors.AsType[*access.ErrorResponse](err)
+	switch {
+	case !isPublic:
+		return access.Unavailable
+	case !identified && !a.refused.Allow():
+		limited := refusedLimit.exceededBy("callers who are refused")
+		limited.Description += ". This one was refused because " + response.Description
+		return limited
+	}
+	return response
+}
+
+func (s *server) authenticateAPI(r *http.Request) (access.Identity, *access.ErrorResponse) {
+	keys, _ := readKeys(s.keysDirectory)
+	subject, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	who, err := s.callers.authenticate(r.Context(), codec{s.origin, keys}, subject, s.sessionLifetime())
+	if err == nil {
+		return who.Identity, nil
+	}
+	response := *s.callers.errorResponse(err, who.User != "")
+	s.audit.tokenRefused(auditFields{user: who.User}, &response, err)
+	if response.Status == http.StatusBadRequest {
+		response.Status, response.Code = http.StatusUnauthorized, "invalid_token"
+	}
+	return access.Identity{}, &response
+}
