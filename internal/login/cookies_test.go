@@ -85,7 +85,7 @@ func TestSession(t *testing.T) {
 		saved := httptest.NewRecorder()
 		check(t, ours.writeSession(saved, session{Identity: access.Identity{User: "ana"}, AuthTime: time.Now().Unix()}, time.Hour))
 		r := requestWith(saved.Result().Cookies()...)
-		grant, err := access.Sign(ours.keys.signer(), access.GrantType, loginOrigin, time.Now().Add(time.Hour), *ours.readSession(r, time.Hour))
+		grant, err := access.Sign(ours.keys.signer(), access.LegacyGrantType, loginOrigin, time.Now().Add(time.Hour), *ours.readSession(r, time.Hour))
 		check(t, err)
 		time.Sleep(59 * time.Minute)
 		equal(t, "in time", ours.readSession(r, time.Hour).User, "ana")

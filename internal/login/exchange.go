@@ -42,7 +42,7 @@ func (s *server) serveToken(w http.ResponseWriter, r *http.Request, c codec) {
 	}
 	response := s.callers.errorResponse(err, x.fields.user != "")
 	s.audit.tokenRefused(x.fields, response, err)
-	web.WriteFailure(w, response)
+	web.WriteError(w, response)
 }
 
 func (x *exchange) handle() (access.TokenResponse, error) {

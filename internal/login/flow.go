@@ -153,7 +153,7 @@ func (f *flow) issueGrant(who *session, w *directory.Workspace, prompt access.Pr
 	}
 	tokenType := access.AgedGrantType
 	if f.isLegacySidecar() {
-		tokenType = access.GrantType
+		tokenType = access.LegacyGrantType
 	}
 	token, err := access.Sign(f.keys.signer(), tokenType, f.request.Origin, now.Add(grantLifetime), grant)
 	if err != nil {

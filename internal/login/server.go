@@ -81,7 +81,7 @@ func (s *server) handler() http.Handler {
 	protected := csrf.Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The keys bypass the catch-all, because sidecars may fetch them under any host name.
-		handled := web.AnswerHealthCheck(w, r) || r.URL.Path != access.KeysPath && home.CatchAll(w, r)
+		handled := web.ServeHealthCheck(w, r) || r.URL.Path != access.KeysPath && home.CatchAll(w, r)
 		if !handled {
 			protected.ServeHTTP(w, r)
 		}

@@ -22,14 +22,13 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
-	"github.com/workspace-routing/workspace-routing/internal/login/portal"
 )
 
 // oneWorkspace is a directory with a single workspace.
 type oneWorkspace struct {
-	portal.Directory
 	*directory.Workspace
 	behind bool
+	writes int
 }
 
 func (d *oneWorkspace) HasOrigin(origin string) bool  { return slices.Contains(d.Origins, origin) }

@@ -67,7 +67,7 @@ func (s *server) startPageLogin(w http.ResponseWriter, r *http.Request, c codec,
 	if len(path) > maxReturnPath {
 		path = "/"
 	}
-	f := &flow{server: s, codec: c, w: w, r: r, request: access.Request{Origin: s.origin, Return: access.Path(path)}}
+	f := &flow{server: s, codec: c, w: w, r: r, request: access.Request{Origin: s.origin, Return: access.SafePath(path)}}
 	f.handleError(f.redirectToProvider(switchAccount))
 }
 

@@ -103,7 +103,7 @@ func pageConfirmTerminal(user string, t terminalRequest, address string) web.Pag
 		Actions: []web.Action{{Label: "Log in", URL: address, Post: true}, {Label: "Switch account", URL: switchAccountURL(address)}},
 	}
 	if t.port != 0 {
-		page.FormsLeadTo = t.loopbackOrigin()
+		page.FormRedirectOrigin = t.loopbackOrigin()
 	}
 	return page
 }

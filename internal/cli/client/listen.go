@@ -77,7 +77,7 @@ func (e *Endpoint) Pipe(ctx context.Context, in io.Reader, out io.Writer) error 
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	return t.Carry(ctx, stdio{in, out, fail})
+	return t.Relay(ctx, stdio{in, out, fail})
 }
 
 // Serve forwards a local port to the endpoint until ctx ends. It passes the errors of single connections to report.
@@ -116,7 +116,7 @@ func (e *Endpoint) serveTunnels(ctx context.Context, listener net.Listener, repo
 			defer connection.Close()
 			t, err := e.Dial(ctx)
 			if err == nil {
-				err = t.Carry(ctx, &filteredConn{TCPConn: connection.(*net.TCPConn), report: report})
+				err = t.Relay(ctx, &filteredConn{TCPConn: connection.(*net.TCPConn), report: report})
 			}
 			if err != nil && ctx.Err() == nil {
 				report(err)

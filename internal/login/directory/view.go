@@ -45,9 +45,9 @@ func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, visible
 		}
 		view.Endpoints = append(view.Endpoints, entry)
 	}
-	view.Phase, view.Why = phaseOf(routing)
-	if w.IsStopped() && len(view.Entries) > 0 {
-		view.StartURL = w.StartURL(view.Entries[0].Name)
+	view.Phase, view.Explanation = phaseOf(routing)
+	if w.IsStopped() && len(view.Endpoints) > 0 {
+		view.StartURL = w.StartURL(view.Endpoints[0].Name)
 	}
 	if isGuest {
 		return view, len(view.Endpoints) > 0

@@ -38,12 +38,12 @@ func (req request) targetFor(w *directory.Workspace, view access.ListedWorkspace
 	switch {
 	case wanted.origin != "":
 		target = w.TargetAt(access.HostHashAt(wanted.origin))
-	case wanted.target == "" && len(view.Entries) > 0:
-		at := slices.IndexFunc(view.Entries, func(e access.ListedEndpoint) bool { return e.Main })
+	case wanted.target == "" && len(view.Endpoints) > 0:
+		at := slices.IndexFunc(view.Endpoints, func(e access.ListedEndpoint) bool { return e.Main })
 		if at < 0 {
 			at = max(0, slices.IndexFunc(view.Endpoints, func(e access.ListedEndpoint) bool { return !e.Tunnel }))
 		}
-		target = w.TargetNamed(view.Entries[at].Name)
+		target = w.TargetNamed(view.Endpoints[at].Name)
 	}
 	if target == nil || !w.Admits(req.who, target.Hash) {
 		return nil

@@ -90,7 +90,7 @@ func (data templateData) Durations(action string) (options []option) {
 // Targets returns the targets that a form can share. The main endpoint comes last, so that nobody shares an editor by mistake.
 func (data templateData) Targets(action string) (options []option) {
 	var main []option
-	for _, e := range data.Workspace.Entries {
+	for _, e := range data.Workspace.Endpoints {
 		if !e.Protected || e.Tunnel && action == doLink {
 			continue
 		}
@@ -130,7 +130,7 @@ func (req request) showError(err error) {
 	case failure == nil:
 	case req.isPoll() && failure.Status >= http.StatusInternalServerError:
 		// An error status makes the waiting page keep polling until the login service has recovered.
-		web.WriteFailure(req.w, failure)
+		web.WriteError(req.w, failure)
 	case failure == errNotFound:
 		req.show(web.Page{
 			Status: failure.Status, Title: "There is nothing here for you",
@@ -175,8 +175,8 @@ func pageStarting(view access.ListedWorkspace, target *directory.Target, address
 	case address != "":
 		page.Actions = []web.Action{{Label: "Try it now", URL: address}, ActionHome}
 	case target.Problem != "" || !target.OnDemand && view.Phase == string(v1alpha1.PhaseFailed):
-		page.Title, page.Mood = target.Label()+" of "+view.Name+" has no address", web.MoodStop
-		page.Text = cmp.Or(view.Why, "The cluster has refused it.")
+		page.Title, page.Icon = target.Label()+" of "+view.Name+" has no address", web.IconError
+		page.Text = cmp.Or(view.Explanation, "The cluster has refused it.")
 		if view.Role != access.RoleGuest {
 			page.Detail = sentence(cmp.Or(target.Problem, view.Detail))
 		}
