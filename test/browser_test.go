@@ -51,7 +51,7 @@ func TestBrowserPortal(t *testing.T) {
 	s.publishWith("shop", "access: {owner: maya@example.com, users: [leo@example.com], groups: [payments]}",
 		editor, forNoor, "{name: ssh, targetPort: 22, protocol: tcp, secure: true}")
 	s.publishWith("notes", maya, editor, preview)
-	s.Ports["sidecar"] = int(policy.ProxyPort(s.routing("notes").Status.PodAdditions))
+	s.Ports["sidecar"] = int(policy.SidecarPort(s.routing("notes").Status.PodAdditions))
 	for _, name := range []string{"blog", "wiki"} {
 		s.publishWith(name, maya, editor, forNoor)
 		check(t, s.Delete(t.Context(), &discoveryv1.EndpointSlice{ObjectMeta: s.meta(s.service(name).Name)}))

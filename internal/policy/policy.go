@@ -1,15 +1,12 @@
-// Package policy reads from a routing who may open what. The controller and the login service
-// both go by it, so that the sidecar and the login never disagree for long.
+// Package policy builds the access policy of a routing from its spec and its shares. The controller builds the policy
+// that it gives to the sidecar, and the login service builds the one by which it issues grants. Both use this package,
+// so that they agree on who may open what.
 package policy
 
 import (
-	"iter"
-	"maps"
 	"net/url"
 	"path"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -17,18 +14,51 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
-// For returns a routing's policy, with no endpoint yet.
-func For(routing *v1alpha1.WorkspaceRouting) *access.Policy {
-	people := routing.Spec.Access
-	return &access.Policy{
-		Workspace: routing.Namespace + "/" + routing.Name,
-		People:    access.People{Users: append([]string{people.Owner}, people.Users...), Groups: people.Groups},
-		Endpoints: map[string]access.Endpoint{},
-	}
+// Builder holds everything that a policy is built from, except for the shares.
+type Builder struct {
+	Routing   *v1alpha1.WorkspaceRouting
+	Endpoints []Endpoint
+	// Settings has the policy's fields that come from the config, such as the login URL.
+	Settings access.Policy
 }
 
-// Endpoint returns the entry of a protected endpoint.
-func Endpoint(e *v1alpha1.Endpoint) access.Endpoint {
+// Endpoint is an endpoint that the policy covers, with the origins of its routes.
+type Endpoint struct {
+	*v1alpha1.Endpoint
+	Origins []string
+}
+
+// Share is a WorkspaceShare that is in force.
+type Share struct {
+	access.Share
+	// HostHash identifies the endpoint or port that is shared.
+	HostHash string
+	// Port is set for a port on demand, and Origin once that port has a route.
+	Port   int32
+	Origin string
+}
+
+// Build returns the policy. It ignores a share of an endpoint that the policy does not cover.
+func (b *Builder) Build(shares []Share) *access.Policy {
+	p, routing := b.Settings, b.Routing
+	p.Workspace = routing.Namespace + "/" + routing.Name
+	p.People = access.People{Users: append([]string{routing.Spec.Access.Owner}, routing.Spec.Access.Users...), Groups: routing.Spec.Access.Groups}
+	p.Endpoints = map[string]access.Endpoint{}
+	id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)
+	for _, e := range b.Endpoints {
+		p.Endpoints[naming.HostHash(routing.Namespace, id, e.Name)] = entryOf(e.Endpoint)
+		// A tunnel serves no pages, so no browser request may come from its origin.
+		if e.IsHTTP() {
+			p.Origins = append(p.Origins, e.Origins...)
+		}
+	}
+	for _, share := range shares {
+		addShare(&p, share)
+	}
+	return &p
+}
+
+func entryOf(e *v1alpha1.Endpoint) access.Endpoint {
 	if !e.IsHTTP() {
 		return access.Endpoint{App: access.App{Port: e.TargetPort, Protocol: access.ProtocolTCP}, People: access.People(e.Access)}
 	}
@@ -40,34 +70,28 @@ func Endpoint(e *v1alpha1.Endpoint) access.Endpoint {
 	return access.Endpoint{App: app, HealthPath: healthPath(e), People: access.People(e.Access)}
 }
 
-// Endpoints yields those of a routing's spec, with the components sorted by name.
-func Endpoints(routing *v1alpha1.WorkspaceRouting) iter.Seq[*v1alpha1.Endpoint] {
-	return func(yield func(*v1alpha1.Endpoint) bool) {
-		for _, component := range slices.Sorted(maps.Keys(routing.Spec.Endpoints)) {
-			for i := range routing.Spec.Endpoints[component] {
-				if !yield(&routing.Spec.Endpoints[component][i]) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// ProxyPort is where the sidecar of class oidc listens. It is 0 if the additions, which may be nil, have none.
-func ProxyPort(additions *v1alpha1.PodAdditions) int32 {
-	if additions != nil {
-		if at := slices.IndexFunc(additions.Containers, func(c corev1.Container) bool { return c.Name == access.Container && len(c.Ports) > 0 }); at >= 0 {
-			return additions.Containers[at].Ports[0].ContainerPort
-		}
-	}
-	return 0
-}
-
-// healthPath is where the DevWorkspace Operator probes: under the endpoint's own path.
+// healthPath returns the path that the DevWorkspace Operator probes, which is under the endpoint's own path.
 func healthPath(e *v1alpha1.Endpoint) string {
 	u, err := url.Parse("http://host" + naming.Path(e.Path))
 	if err != nil {
 		return ""
 	}
 	return path.Join(u.Path, "healthz")
+}
+
+func addShare(p *access.Policy, share Share) {
+	e, covered := p.Endpoints[share.HostHash]
+	if share.Port != 0 {
+		// A port stays open until the last of its shares ends.
+		e.App, e.ClosesAt = access.App{Port: share.Port, Localhost: true}, max(e.ClosesAt, share.Until)
+	} else if !covered {
+		return
+	}
+	if len(share.Users) > 0 || len(share.Groups) > 0 || share.Link != "" {
+		e.Shares = append(e.Shares, share.Share)
+	}
+	p.Endpoints[share.HostHash] = e
+	if share.Origin != "" && !slices.Contains(p.Origins, share.Origin) {
+		p.Origins = append(p.Origins, share.Origin)
+	}
 }

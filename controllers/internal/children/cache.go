@@ -2,9 +2,12 @@ package children
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,6 +19,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
 // Summary is what is kept of an object that has our label. Of a stranger's it is nothing.
@@ -142,6 +146,20 @@ func (c *Cache) SetOf(r *render.Rendering, history *History) *Set {
 		}
 	}
 	return set
+}
+
+// OrphanedSecrets reads the Secrets that have a routing's workspace id and no owner. The cache has only their names.
+func (c *Cache) OrphanedSecrets(ctx context.Context, routing *v1alpha1.WorkspaceRouting) (secrets []*corev1.Secret, _ error) {
+	id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)
+	for _, e := range c.stores[kinds.Secret].Find(orphansKey(routing.Namespace, id)) {
+		secret := &corev1.Secret{}
+		if err := c.client.Get(ctx, e.Key, secret); err == nil {
+			secrets = append(secrets, secret)
+		} else if !apierrors.IsNotFound(err) {
+			return nil, fmt.Errorf("cannot read Secret %s: %w", e.Key.Name, err)
+		}
+	}
+	return secrets, nil
 }
 
 // isBeingFreed reports whether someone else's object is about to go. What we cannot read only makes us wait.

@@ -43,11 +43,6 @@ func (h *History) End(seen child.Seen, now time.Time) (wake time.Time) {
 	return wake
 }
 
-// IsEmpty reports whether there is nothing to remember.
-func (h *History) IsEmpty() bool {
-	return h.fights.IsEmpty() && h.refusals.IsEmpty() && len(h.failingSince) == 0
-}
-
 // hasLasted notes that a child has a fault, and reports whether it has had one for long.
 func (h *History) hasLasted(id child.ID, now time.Time) bool {
 	if h.failingSince == nil {

@@ -44,8 +44,8 @@ func (s *Set) Lookup(ctx context.Context, id child.ID) {
 	}
 }
 
-// Expect is Lookup for a child that is probably there. Of a kind that keeps being refused, it probably is not.
-func (s *Set) Expect(ctx context.Context, id child.ID) {
+// LookupExpected is Lookup for a child that is probably there. Of a kind that keeps being refused, it probably is not.
+func (s *Set) LookupExpected(ctx context.Context, id child.ID) {
 	if id.Kind.Role == kinds.AsRoute || !s.history.refusals.GaveUp(child.Request{Verb: "create", Kind: id.Kind}) {
 		s.Lookup(ctx, id)
 	}

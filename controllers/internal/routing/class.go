@@ -7,10 +7,28 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
+	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// recordClass leaves the rendering's routing with the metadata that it has afterwards.
+// resolveClass returns the solver of a routing's class, or nil if the class is another controller's.
+// A routing that was restored without a record of its class keeps its login, which its orphaned Secret reveals.
+func (r *Controller) resolveClass(ctx context.Context, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) (solver.Solver, error) {
+	recorded := r.solvers.Find(r.solvers.ClassOf(routing, cfg))
+	if recorded == nil || !r.solvers.MayHaveLostLogin(routing, cfg) {
+		return recorded, nil
+	}
+	orphans, err := r.children.OrphanedSecrets(ctx, routing)
+	if withLogin := r.solvers.LoginClassOf(routing, cfg, orphans); withLogin != nil {
+		return withLogin, nil
+	}
+	return recorded, err
+}
+
+// recordClass annotates a routing that got a class with a login by default, so that a backup records the class.
+// It updates the rendering's copy of the routing, whose new resource version the status write needs.
 func (r *Controller) recordClass(ctx context.Context, rendering *render.Rendering) error {
 	if !rendering.NeedsClassRecord() || !r.annotate.IsGranted() {
 		return nil

@@ -1,4 +1,5 @@
-// Package routing reconciles WorkspaceRoutings. It makes no decision of its own: those are under internal/model.
+// Package routing reconciles WorkspaceRoutings. It decides when a routing gets a pass, and carries out the decisions about its
+// children and status, which the packages under internal/model make.
 package routing
 
 import (
@@ -11,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -36,20 +38,21 @@ type Controller struct {
 	children *children.Cache
 	shares   *shares.Store
 	annotate kube.OptionalPermission
-	// doubted is when we last had reason to think that we have missed something.
-	doubted atomic.Pointer[time.Time]
+	// graceRestartedAt is when the controller may last have missed an event. No grace period counts time before it.
+	graceRestartedAt atomic.Pointer[time.Time]
 
-	queue   kube.Queue
-	backoff workqueue.TypedRateLimiter[reconcile.Request]
-	echoes  kube.Expectations
-	memos   memos
-	pulse   pulse
-	metrics *metrics
+	queue        kube.Queue
+	backoff      workqueue.TypedRateLimiter[reconcile.Request]
+	expectations kube.Expectations
+	states       states
+	router       routerMonitor
+	metrics      *metrics
 }
 
 // Start begins to cache routings, and adds the controller to the manager.
 func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings.Settings, solvers render.Solvers, recorder events.EventRecorder) (*Controller, error) {
 	r := &Controller{client: c, settings: s, solvers: solvers, recorder: recorder, log: logr.FromContextOrDiscard(ctx), backoff: kube.Backoff()}
+	r.states.byKey = map[client.ObjectKey]state{}
 	r.annotate = kube.OptionalPermission{Kind: kinds.WorkspaceRouting, Verbs: []string{"patch"}, Without: "a backup does not record a default class"}
 	r.routings = cached.NewRoutings(c, solvers)
 	r.children = children.NewCache(c, r.routings, r.childChanged)
@@ -58,16 +61,16 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 	r.metrics = newMetrics(r)
 	r.routings.OnChange(r.routingChanged)
 	r.routings.Start(ctx, c)
-	// A pass that hangs or has thousands of children makes way after a second.
+	// A pass that hangs or has thousands of children stops counting towards the limit of quick passes after a second.
 	limits := kube.Limits{MaxQuick: 16, SlowAfter: time.Second, MaxTotal: 128, MaxLarge: 1, IsLarge: r.routings.IsLarge}
 	return r, r.queue.Register(mgr, "workspacerouting", controller.Options{Reconciler: r}, limits, func() {
 		// Time as a standby does not count towards a grace period.
-		r.doubted.Store(new(time.Now()))
+		r.graceRestartedAt.Store(new(time.Now()))
 		r.EnqueueAll()
 	})
 }
 
-// Watch begins to cache the kinds that it does not cache yet.
+// Watch starts to cache the kinds that the cluster has gained, and checks the optional permissions again.
 func (r *Controller) Watch(ctx context.Context, apis kube.APIs) error {
 	r.children.Watch(ctx, apis)
 	gained, err := r.annotate.Check(ctx, r.client)
@@ -82,13 +85,13 @@ func (r *Controller) Wait(ctx context.Context) error {
 	return cmp.Or(r.children.Wait(ctx), r.shares.Wait(ctx), r.routings.Wait(ctx))
 }
 
-// Store is the cache of routings.
+// Store returns the cache of routings.
 func (r *Controller) Store() cached.Routings { return r.routings }
 
-// Metrics collects the controller's metrics.
+// Metrics returns the collector of the controller's metrics.
 func (r *Controller) Metrics() prometheus.Collector { return r.metrics }
 
-// EnqueueAll looks at every routing, those with an unanswered spec first.
+// EnqueueAll schedules a pass over every routing. Routings whose status is for an older spec come first.
 func (r *Controller) EnqueueAll() {
 	for _, routing := range r.routings.List() {
 		priority := kube.Background
@@ -97,16 +100,17 @@ func (r *Controller) EnqueueAll() {
 		}
 		r.queue.Add(routing.Key, priority)
 	}
-	// Some have no routing.
+	// A share needs a pass even if its routing does not exist.
 	for _, share := range r.shares.List() {
 		r.queue.Add(shares.RoutingOf(share), kube.Background)
 	}
 }
 
-func (r *Controller) contact() kube.Connection {
-	contact := r.routings.Connection().And(r.children.Connection())
-	if doubted := r.doubted.Load(); doubted != nil {
-		contact = contact.And(kube.Connection{Up: true, Since: *doubted})
+// connection is the combined state of the watches on routings and their children.
+func (r *Controller) connection() kube.Connection {
+	connection := r.routings.Connection().And(r.children.Connection())
+	if at := r.graceRestartedAt.Load(); at != nil {
+		connection = connection.And(kube.Connection{Up: true, Since: *at})
 	}
-	return contact
+	return connection
 }

@@ -32,7 +32,7 @@ func newMetrics(controller *Controller) *metrics {
 		}),
 		repairs: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: metricPrefix + "drift_repairs_total",
-			Help: "Objects put right after someone else changed or deleted them.",
+			Help: "Objects repaired after someone else changed or deleted them.",
 		}, []string{"kind"}),
 		routings:    prometheus.NewDesc(metricPrefix+"routings", "Routings of this controller's classes.", []string{"phase", "class"}, nil),
 		degraded:    prometheus.NewDesc(metricPrefix+"degraded_routings", "Routings of this controller's classes that tolerate a fault.", []string{"reason"}, nil),
@@ -47,7 +47,7 @@ func newMetrics(controller *Controller) *metrics {
 	return m
 }
 
-func (m *metrics) repaired(writes []kube.Write) {
+func (m *metrics) countRepairs(writes []kube.Write) {
 	for _, write := range writes {
 		if !write.IsDeletion() {
 			m.repairs.WithLabelValues(write.Kind.Kind).Inc()
@@ -55,8 +55,8 @@ func (m *metrics) repaired(writes []kube.Write) {
 	}
 }
 
-// becameReady takes the routing as it was before.
-func (m *metrics) becameReady(routing *v1alpha1.WorkspaceRouting) {
+// observeReady records how long a routing took to become Ready. The routing still has its previous status.
+func (m *metrics) observeReady(routing *v1alpha1.WorkspaceRouting) {
 	switch ready := meta.FindStatusCondition(routing.Status.Conditions, v1alpha1.ConditionReady); {
 	case ready == nil:
 		m.timeToReady.Observe(time.Since(routing.CreationTimestamp.Time).Seconds())
@@ -74,13 +74,13 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	m.repairs.Collect(out)
 
 	classes := m.controller.solvers.Names()
-	all := takeCensus(m.controller.routings.List(), classes, m.controller.settings.Config())
+	all := countRoutings(m.controller.routings.List(), classes, m.controller.settings.Config())
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
 	for _, class := range classes {
 		for _, phase := range []v1alpha1.Phase{v1alpha1.PhasePreparing, v1alpha1.PhaseReady, v1alpha1.PhaseFailed, v1alpha1.PhaseStopped} {
-			gauge(m.routings, all.phases[phaseOf{class, phase}], string(phase), class)
+			gauge(m.routings, all.phases[classAndPhase{class, phase}], string(phase), class)
 		}
 	}
 	for class, n := range all.unanswered {
@@ -90,12 +90,12 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		gauge(m.degraded, n, reason)
 	}
 	gauge(m.retiring, all.retiring)
-	gauge(m.configValid, count(m.controller.settings.Valid()))
-	gauge(m.meltdown, count(!m.controller.pulse.read().Up && all.silent > 0))
+	gauge(m.configValid, oneIf(m.controller.settings.Valid()))
+	gauge(m.meltdown, oneIf(!m.controller.router.uptime().Up && all.silent > 0))
 }
 
-func count(holds bool) int {
-	if holds {
+func oneIf(condition bool) int {
+	if condition {
 		return 1
 	}
 	return 0

@@ -15,64 +15,45 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
-// Reconcile makes one pass over a routing. It returns no error, because it logs and paces its own retries.
+// Reconcile makes one pass over a routing. It never returns an error, because it logs errors and schedules retries itself.
 func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
-	if wait := r.echoes.Delay(key, r.shows); wait > 0 {
-		return reconcile.Result{RequeueAfter: wait}, nil
+	if delay := r.expectations.Delay(key, r.cacheReflects); delay > 0 {
+		return reconcile.Result{RequeueAfter: delay}, nil
 	}
 	entry, cfg := r.routings.Get(key), r.settings.Config()
-	// Children go by garbage collection, so a routing that is missing from the cache loses nothing.
 	if entry == nil || entry.Deleting || r.solvers.Find(cmp.Or(entry.Value.Class, cfg.DefaultClass)) == nil {
-		r.memos.forget(key)
-		var strays settled
-		if entry == nil {
-			strays = r.settleStrays(ctx, key, cfg)
-		} else {
-			strays = r.settleForeign(ctx, key, cfg)
-		}
-		logOnce(ctx, strays.err, "")
-		return r.next(request, strays.wake, strays.err != nil), nil
+		// The garbage collector deletes the children of a deleted routing, so only the shares need attention.
+		r.states.delete(key)
+		outcome := results{shares: r.syncUnservedShares(ctx, key, entry != nil, cfg)}.outcome(false, time.Now())
+		logIfNew(ctx, outcome.Err, "")
+		return r.requeue(request, outcome, time.Now()), nil
 	}
 
-	m := r.memos.get(key)
-	if m.trouble == nil {
-		m.trouble = &trouble{}
-	}
-	wake, err := r.pass(ctx, entry, cfg, &m)
-	m.trouble.logged = logOnce(ctx, err, m.trouble.logged)
-	if m.trouble.isOver() {
-		m.trouble = nil
-	}
-	r.memos.set(key, m)
-	return r.next(request, wake, m.retrying), nil
+	s := r.states.get(key)
+	result := r.pass(ctx, entry, cfg, &s)
+	outcome := result.outcome(s.retrying, time.Now())
+	s.retrying, s.lastError = outcome.Retry, logIfNew(ctx, outcome.Err, s.lastError)
+	r.states.set(key, s)
+	return r.requeue(request, outcome, time.Now()), nil
 }
 
-// next asks for another pass, if one is due at some time.
-func (r *Controller) next(request reconcile.Request, wake time.Time, retrying bool) reconcile.Result {
-	if retrying {
-		wake = lifecycle.Earliest(wake, time.Now().Add(r.backoff.When(request)))
+// requeue schedules the next pass for the outcome's timer or for its retry, whichever is due first.
+func (r *Controller) requeue(request reconcile.Request, outcome Outcome, now time.Time) reconcile.Result {
+	wake := outcome.Wake
+	if outcome.Retry {
+		wake = lifecycle.Earliest(wake, now.Add(r.backoff.When(request)))
 	} else {
 		r.backoff.Forget(request)
 	}
 	if wake.IsZero() {
 		return reconcile.Result{}
 	}
-	return reconcile.Result{RequeueAfter: max(time.Until(wake), time.Millisecond), Priority: new(int(kube.Background))}
+	return reconcile.Result{RequeueAfter: max(wake.Sub(now), time.Millisecond), Priority: new(int(kube.Background))}
 }
 
-func (r *Controller) shows(write kube.Write) bool {
-	switch write.Kind {
-	case kinds.WorkspaceRouting:
-		return r.routings.Reflects(write)
-	case kinds.WorkspaceShare:
-		return r.shares.Reflects(write)
-	}
-	return r.children.Reflects(write)
-}
-
-// logOnce returns the text of the error, which it logs unless that was the last one.
-func logOnce(ctx context.Context, err error, last string) string {
+// logIfNew logs an error unless its text is the same as last, and returns that text.
+func logIfNew(ctx context.Context, err error, last string) string {
 	if err == nil || ctx.Err() != nil {
 		return ""
 	}
@@ -81,4 +62,14 @@ func logOnce(ctx context.Context, err error, last string) string {
 		logr.FromContextOrDiscard(ctx).Error(errors.New(text), "Will retry")
 	}
 	return text
+}
+
+func (r *Controller) cacheReflects(write kube.Write) bool {
+	switch write.Kind {
+	case kinds.WorkspaceRouting:
+		return r.routings.Reflects(write)
+	case kinds.WorkspaceShare:
+		return r.shares.Reflects(write)
+	}
+	return r.children.Reflects(write)
 }

@@ -16,23 +16,23 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
-// report is what became of a status.
-type report struct {
-	// current means that the cluster has it, whole.
-	current bool
-	// heldUntil is set for one that is not worth a write yet.
+// statusResult is the result of reporting a routing's status.
+type statusResult struct {
+	// stored means that the API server has the complete status.
+	stored bool
+	// heldUntil is set if the write was postponed, so that several small changes share one write.
 	heldUntil time.Time
 	writes    []kube.Write
 	err       error
 }
 
-// report stores a status if it has changed, and tells the user if it cannot, unless they have been told.
-func (r *Controller) report(ctx context.Context, routing *v1alpha1.WorkspaceRouting, next v1alpha1.WorkspaceRoutingStatus, written []kube.Write, told string) (result report) {
+// reportStatus writes the status if it has changed. A failure becomes a Warning Event, unless it repeats lastError.
+func (r *Controller) reportStatus(ctx context.Context, routing *v1alpha1.WorkspaceRouting, next v1alpha1.WorkspaceRoutingStatus, written []kube.Write, lastError string) (result statusResult) {
 	if hold := status.HoldUntil(&routing.Status, &next); time.Until(hold) > 0 && !equality.Semantic.DeepEqual(&routing.Status, &next) {
-		return report{heldUntil: hold}
+		return statusResult{heldUntil: hold}
 	}
 	result.writes, result.err = r.writeStatus(ctx, routing, next, written)
-	result.current = result.err == nil
+	result.stored = result.err == nil
 	if kube.IsTooLarge(result.err) {
 		result.writes, result.err = r.writeStatus(ctx, routing, status.WithoutEndpoints(next, &routing.Status, time.Now()), written)
 	}
@@ -40,8 +40,8 @@ func (r *Controller) report(ctx context.Context, routing *v1alpha1.WorkspaceRout
 		return result
 	}
 	result.err = fmt.Errorf("cannot store the status: %w", result.err)
-	// Where the API server does not answer at all, an Event would not get through either.
-	if answer := apierrors.APIStatus(nil); errors.As(result.err, &answer) && result.err.Error() != told {
+	// If the API server did not respond at all, an Event would not reach it either.
+	if response := apierrors.APIStatus(nil); errors.As(result.err, &response) && result.err.Error() != lastError {
 		kube.Warn(r.recorder, routing, v1alpha1.ReasonStatusNotStored, result.err.Error())
 	}
 	return result
@@ -59,7 +59,7 @@ func (r *Controller) writeStatus(ctx context.Context, routing *v1alpha1.Workspac
 		kube.Warn(r.recorder, routing, condition.Reason, condition.Message)
 	}
 	if next.Phase == v1alpha1.PhaseReady {
-		r.metrics.becameReady(routing)
+		r.metrics.observeReady(routing)
 	}
 	return []kube.Write{kube.WroteOver(routing)}, nil
 }

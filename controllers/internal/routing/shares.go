@@ -3,9 +3,9 @@ package routing
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,42 +19,50 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// maxShareWrites ends a pass over a flood of shares. The writes' events ask for the next one.
+// maxShareWrites limits how many shares one pass writes. The events of those writes trigger a pass for the rest.
 const maxShareWrites = 2 * share.MaxPerRouting
 
-// settled is what became of a routing's shares.
-type settled struct {
+// sharesResult is the result of syncing a routing's shares.
+type sharesResult struct {
+	// wake is when the next share ends or is due for deletion.
 	wake   time.Time
 	writes []kube.Write
 	err    error
 }
 
-// settleShares ties, reports on and deletes shares. The routing is nil if there is none.
-func (r *Controller) settleShares(ctx context.Context, routing *v1alpha1.WorkspaceRouting, verdicts []share.Evaluation, served status.Served, now time.Time) (result settled) {
-	tried := 0
-	for _, v := range verdicts {
-		if now.Before(v.Until) {
-			result.wake = lifecycle.Earliest(result.wake, v.Until)
+// nextShareChange returns when the next of some shares ends or is due for deletion, or zero.
+func nextShareChange(shares []share.Evaluation, now time.Time) (wake time.Time) {
+	for _, v := range shares {
+		for _, at := range []time.Time{v.Until, v.DeleteAt} {
+			if at.After(now) {
+				wake = lifecycle.Earliest(wake, at)
+			}
 		}
-		if now.Before(v.DeleteAt) {
-			result.wake = lifecycle.Earliest(result.wake, v.DeleteAt)
-		}
-		// One that the API server refuses must not keep the others waiting, but one that hangs must not be repeated.
+	}
+	return wake
+}
+
+// syncShares deletes the shares that are due, binds the others to the routing, which may be nil, and writes their statuses.
+func (r *Controller) syncShares(ctx context.Context, routing *v1alpha1.WorkspaceRouting, shares []share.Evaluation, served status.Served, now time.Time) sharesResult {
+	result, tried := sharesResult{wake: nextShareChange(shares, now)}, 0
+	for _, v := range shares {
+		// A refused write must not hold up the other shares. After a time-out, though, the next write would hang as well.
 		if tried == maxShareWrites || kube.IsTimeout(result.err) {
-			continue
+			break
 		}
-		writes, err := r.settleShare(ctx, routing, v, served, now)
+		writes, err := r.syncShare(ctx, routing, v, served, now)
 		if len(writes) > 0 || err != nil {
 			tried++
 		}
-		if result.writes = append(result.writes, writes...); kube.IgnoreBenign(err) != nil {
+		result.writes = append(result.writes, writes...)
+		if kube.IgnoreBenign(err) != nil {
 			result.err = fmt.Errorf("write WorkspaceShare %s: %w", v.Name, err)
 		}
 	}
 	return result
 }
 
-func (r *Controller) settleShare(ctx context.Context, routing *v1alpha1.WorkspaceRouting, v share.Evaluation, served status.Served, now time.Time) (writes []kube.Write, _ error) {
+func (r *Controller) syncShare(ctx context.Context, routing *v1alpha1.WorkspaceRouting, v share.Evaluation, served status.Served, now time.Time) (writes []kube.Write, _ error) {
 	s := v.DeepCopy()
 	if !now.Before(v.DeleteAt) {
 		if err := r.client.Delete(ctx, s, client.Preconditions{UID: &s.UID, ResourceVersion: &s.ResourceVersion}); err != nil {
@@ -72,60 +80,49 @@ func (r *Controller) settleShare(ctx context.Context, routing *v1alpha1.Workspac
 		if err := kube.UpdateStatus(ctx, r.client, s, next); err != nil {
 			return writes, err
 		}
-		if writes = append(writes, kube.WroteOver(s)); next.Phase != s.Status.Phase || next.ObservedGeneration != s.Status.ObservedGeneration {
-			r.logShare("Share", s, "phase", next.Phase, "until", v.Until.UTC())
+		writes = append(writes, kube.WroteOver(s))
+		if next.Phase != s.Status.Phase || next.ObservedGeneration != s.Status.ObservedGeneration {
+			r.shareLogger(s).Info("Share", "phase", next.Phase, "until", v.Until.UTC())
 		}
 	}
 	return writes, nil
 }
 
-// settleStrays deals with the shares of a routing that is not in the cache.
-func (r *Controller) settleStrays(ctx context.Context, key client.ObjectKey, cfg *config.Config) settled {
+// syncUnservedShares handles the shares of a routing that gets no pass: it is missing, being deleted or another controller's.
+func (r *Controller) syncUnservedShares(ctx context.Context, key client.ObjectKey, isCached bool, cfg *config.Config) sharesResult {
 	shares, now := r.shares.Of(key), time.Now()
-	if len(shares) == 0 {
-		return settled{}
+	if isCached || len(shares) == 0 {
+		// Another controller may have its own use for shares, so they get no status and are only deleted once they have ended.
+		due, wake := endedShares(shares, cfg, now)
+		result := r.syncShares(ctx, nil, due, status.Served{}, now)
+		result.wake = wake
+		return result
 	}
-	// Only the API server can say that it is gone. If it is there, its event is on the way.
+	// The cache may lag. If the API server has the routing, its event will trigger a pass.
 	if _, err := r.client.Metadata(ctx, kinds.WorkspaceRouting, key); !apierrors.IsNotFound(err) {
-		return settled{err: err}
+		return sharesResult{err: err}
 	}
-	result := r.settleShares(ctx, nil, share.Evaluator{Config: cfg}.Evaluate(shares, now), status.Served{}, now)
-	r.echoes.Expect(key, result.writes)
+	result := r.syncShares(ctx, nil, share.Evaluator{Config: cfg}.Evaluate(shares, now), status.Served{}, now)
+	r.expectations.Expect(key, result.writes)
 	return result
 }
 
-// settleForeign only cleans up after a routing of another controller's class, which may have its own view of shares.
-func (r *Controller) settleForeign(ctx context.Context, key client.ObjectKey, cfg *config.Config) settled {
-	var due []share.Evaluation
-	var wake time.Time
-	now := time.Now()
-	for _, s := range r.shares.Of(key) {
-		if discard := share.End(s, cfg).Add(cfg.GracePeriod); now.Before(discard) {
-			wake = lifecycle.Earliest(wake, discard)
+// endedShares returns the shares that ended at least a grace period ago, marked for deletion, and when the next one will have.
+func endedShares(shares []*v1alpha1.WorkspaceShare, cfg *config.Config, now time.Time) (due []share.Evaluation, wake time.Time) {
+	for _, s := range shares {
+		if deleteAt := share.End(s, cfg).Add(cfg.GracePeriod); now.Before(deleteAt) {
+			wake = lifecycle.Earliest(wake, deleteAt)
 		} else {
-			due = append(due, share.Evaluation{WorkspaceShare: s})
+			due = append(due, share.Evaluation{WorkspaceShare: s, DeleteAt: deleteAt})
 		}
 	}
-	result := r.settleShares(ctx, nil, due, status.Served{}, now)
-	result.wake = wake
-	return result
+	return due, wake
 }
 
-// fingerprint changes with whatever shares add to a rendering.
-func fingerprint(verdicts []share.Evaluation) string {
-	var text strings.Builder
-	for _, v := range verdicts {
-		if v.IsInForce() {
-			fmt.Fprint(&text, v.UID, v.Generation, " ")
-		}
-	}
-	return text.String()
-}
-
-// logShare also covers what is done with kubectl, which the login service's log does not have.
-func (r *Controller) logShare(message string, s *v1alpha1.WorkspaceShare, more ...any) {
-	r.log.WithValues(
+// shareLogger logs what happens to a share. Unlike the login service's log, this one includes shares made with kubectl.
+func (r *Controller) shareLogger(s *v1alpha1.WorkspaceShare) logr.Logger {
+	return r.log.WithValues(
 		"workspace", s.Namespace+"/"+s.Spec.Routing, "share", s.Name, "target", share.Target(&s.Spec),
 		"users", s.Spec.Users, "groups", s.Spec.Groups, "link", s.Spec.LinkDigest != "",
-	).Info(message, more...)
+	)
 }

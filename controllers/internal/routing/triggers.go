@@ -1,9 +1,8 @@
 package routing
 
 import (
+	"cmp"
 	"slices"
-	"sync"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -12,98 +11,84 @@ import (
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
-	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 )
 
-func (r *Controller) routingChanged(old, current *cached.Entry) {
+// routingPriority says whether a change of a routing needs a pass, and how urgently. During retries a change that leaves
+// the spec alone needs none: if an error's text differs each time, each status write would otherwise cause the next pass.
+func routingPriority(old, current *cached.Entry, retrying bool) (_ kube.Priority, needsPass bool) {
 	switch {
 	case current == nil:
-		r.queue.Add(old.Key, kube.Background)
+		return kube.Background, true
 	case old == nil || old.UID != current.UID || old.Value.Generation != current.Value.Generation:
-		r.queue.Add(current.Key, kube.Urgent)
-	case !r.memos.get(current.Key).retrying:
-		// While retrying, an error whose text differs each time would loop through its own status.
-		r.queue.Add(current.Key, kube.Background)
+		return kube.Urgent, true
+	}
+	return kube.Background, !retrying
+}
+
+// sharePriority is like routingPriority, for a change of one of the routing's shares.
+func sharePriority(old, current *shares.Entry, retrying bool) (_ kube.Priority, needsPass bool) {
+	if old == nil || current == nil || old.Value.Generation != current.Value.Generation || old.Deleting != current.Deleting {
+		return kube.Urgent, true
+	}
+	return kube.FollowUp, !retrying
+}
+
+// childPriority returns the priority of a pass after a change of a child. The routing is nil if it is not in the cache.
+func childPriority(routing *cached.Entry) kube.Priority {
+	if routing != nil && routing.Value.Phase == v1alpha1.PhasePreparing {
+		return kube.Finishing
+	}
+	return kube.FollowUp
+}
+
+func (r *Controller) routingChanged(old, current *cached.Entry) {
+	key := cmp.Or(current, old).Key
+	if priority, needsPass := routingPriority(old, current, r.states.get(key).retrying); needsPass {
+		r.queue.Add(key, priority)
 	}
 }
 
 func (r *Controller) shareChanged(old, current *shares.Entry) {
 	if current == nil {
-		r.logShare("Share removed", old.Value)
+		r.shareLogger(old.Value).Info("Share removed")
 	}
-	priority := kube.Urgent
-	if old != nil && current != nil && old.Value.Generation == current.Value.Generation && old.Deleting == current.Deleting {
-		// As for a routing, an error whose text differs each time would loop through the status.
-		if priority = kube.FollowUp; r.memos.get(shares.RoutingOf(current)).retrying {
-			return
+	// The two versions name different routings if the share was deleted and created again while the watch was down.
+	for _, version := range []*shares.Entry{old, current} {
+		if version == nil {
+			continue
 		}
-	}
-	// A share that was deleted and made again while we did not watch may name another routing.
-	for _, e := range []*shares.Entry{old, current} {
-		if e != nil {
-			r.queue.Add(shares.RoutingOf(e), priority)
+		key := shares.RoutingOf(version)
+		if priority, needsPass := sharePriority(old, current, r.states.get(key).retrying); needsPass {
+			r.queue.Add(key, priority)
 		}
 	}
 }
 
 func (r *Controller) childChanged(old, current *children.Entry) {
-	if r.pulse.add(verdicts(current) - verdicts(old)) {
-		r.wake(slices.DeleteFunc(r.routings.List(), func(e *cached.Entry) bool { return e.Value.Degraded == "" }))
+	if r.router.update(old, current) {
+		r.enqueue(slices.DeleteFunc(r.routings.List(), func(e *cached.Entry) bool { return e.Value.Degraded == "" }))
 	}
 	if current == nil {
-		// Its name may be what another routing is waiting for.
-		r.wake(r.routings.FailedIn(old.Key.Namespace))
+		// Another routing may have failed because this child had the name that it needs.
+		r.enqueue(r.routings.FailedIn(old.Key.Namespace))
 	} else if id := current.Value.OrphanOf; id != "" {
-		r.wake(r.routings.WithID(current.Key.Namespace, id))
+		r.enqueue(r.routings.WithID(current.Key.Namespace, id))
 	}
-	r.wakeOwner(current)
+	r.enqueueOwner(current)
 	if old != nil && (current == nil || current.Value.Owner != old.Value.Owner) {
-		r.wakeOwner(old)
+		r.enqueueOwner(old)
 	}
 }
 
-func (r *Controller) wakeOwner(child *children.Entry) {
-	if child == nil || child.Value.Owner == "" {
-		return
+func (r *Controller) enqueueOwner(child *children.Entry) {
+	if child != nil && child.Value.Owner != "" {
+		key := client.ObjectKey{Namespace: child.Key.Namespace, Name: child.Value.Owner}
+		r.queue.Add(key, childPriority(r.routings.Get(key)))
 	}
-	key := client.ObjectKey{Namespace: child.Key.Namespace, Name: child.Value.Owner}
-	priority := kube.FollowUp
-	if routing := r.routings.Get(key); routing != nil && routing.Value.Phase == v1alpha1.PhasePreparing {
-		priority = kube.Finishing
-	}
-	r.queue.Add(key, priority)
 }
 
-func (r *Controller) wake(routings []*cached.Entry) {
+func (r *Controller) enqueue(routings []*cached.Entry) {
 	for _, routing := range routings {
 		r.queue.Add(routing.Key, kube.FollowUp)
 	}
-}
-
-func verdicts(child *children.Entry) int { return count(child != nil && child.Value.HasRouterStatus) }
-
-// pulse counts the routes in the cluster that have a verdict. With none, the router is at fault.
-type pulse struct {
-	mu      sync.Mutex
-	reports int
-	since   time.Time
-}
-
-// add reports whether the pulse has stopped or come back.
-func (p *pulse) add(delta int) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	was := p.reports > 0
-	p.reports += delta
-	changed := was != (p.reports > 0)
-	if changed {
-		p.since = time.Now()
-	}
-	return changed
-}
-
-func (p *pulse) read() lifecycle.Uptime {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return lifecycle.Uptime{Up: p.reports > 0, Since: p.since}
 }

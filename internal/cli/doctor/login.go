@@ -26,7 +26,7 @@ func (e *endpoint) isTunnel() bool {
 // checkLogin calls the way sound only if it has got past the login.
 func (e *endpoint) checkLogin(ctx context.Context) (string, error) {
 	fromOutside := e.checkLoginProxy(ctx)
-	if _, isBroken := errors.AsType[*broken](fromOutside); isBroken || policy.ProxyPort(e.routing.Status.PodAdditions) == 0 {
+	if _, isBroken := errors.AsType[*broken](fromOutside); isBroken || policy.SidecarPort(e.routing.Status.PodAdditions) == 0 {
 		return "", fromOutside
 	}
 	ctx, cancel := context.WithTimeout(ctx, networkTimeout)

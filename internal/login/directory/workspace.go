@@ -22,9 +22,10 @@ type Workspace struct {
 	ProtectedOrigins []string
 	Targets          []*Target
 
-	evaluator share.Evaluator
-	shares    []share.Evaluation
-	now       time.Time
+	otherOrigins []string
+	evaluator    share.Evaluator
+	shares       []share.Evaluation
+	now          time.Time
 }
 
 // Target is a public endpoint, or a port on demand.
@@ -40,36 +41,37 @@ type Target struct {
 // WorkspaceOf takes origins from statuses, which users cannot write, and still only those that carry their place's hash.
 func WorkspaceOf(routing *v1alpha1.WorkspaceRouting, shares []*v1alpha1.WorkspaceShare, cfg *config.Config, now time.Time) *Workspace {
 	status.FillLegacyServices(&routing.Status)
-	w := &Workspace{Policy: policy.For(routing), evaluator: share.Evaluator{Routing: routing, Additions: routing.Status.PodAdditions, Config: cfg}, now: now}
-	w.addEndpoints()
+	w := &Workspace{evaluator: share.Evaluator{Routing: routing, Additions: routing.Status.PodAdditions, Config: cfg}, now: now}
 	w.shares = w.evaluator.Evaluate(shares, now)
-	share.Apply(w.Policy, routing, w.shares)
+	builder := policy.Builder{Routing: routing, Endpoints: w.addEndpoints()}
+	w.Policy = builder.Build(share.InForce(routing, w.shares))
 	for _, v := range w.shares {
 		if v.IsInForce() && v.Spec.Port != 0 {
 			w.addPort(v)
 		}
 	}
 	slices.Sort(w.ProtectedOrigins)
-	w.Origins = slices.Concat(w.ProtectedOrigins, w.Origins)
+	w.Origins = slices.Concat(w.ProtectedOrigins, w.otherOrigins)
 	return w
 }
 
 func (w *Workspace) routing() *v1alpha1.WorkspaceRouting { return w.evaluator.Routing }
 
-func (w *Workspace) addEndpoints() {
-	routing, proxyPort := w.routing(), policy.ProxyPort(w.evaluator.Additions)
+// addEndpoints adds a target for each public endpoint, and returns those endpoints for the policy.
+func (w *Workspace) addEndpoints() (endpoints []policy.Endpoint) {
+	routing, proxyPort := w.routing(), policy.SidecarPort(w.evaluator.Additions)
 	served := map[*v1alpha1.Endpoint]*v1alpha1.ExposedEndpoint{}
-	for component, endpoints := range routing.Status.ExposedEndpoints {
+	for component, statuses := range routing.Status.ExposedEndpoints {
 		specs := routing.Spec.Endpoints[component]
-		for i := range endpoints {
-			at := slices.IndexFunc(specs, func(e v1alpha1.Endpoint) bool { return e.Name == endpoints[i].Name && e.IsPublic() })
-			if at >= 0 && (len(endpoints[i].Routes) > 0 || endpoints[i].URL != "") {
-				served[&specs[at]] = &endpoints[i]
+		for i := range statuses {
+			at := slices.IndexFunc(specs, func(e v1alpha1.Endpoint) bool { return e.Name == statuses[i].Name && e.IsPublic() })
+			if at >= 0 && (len(statuses[i].Routes) > 0 || statuses[i].URL != "") {
+				served[&specs[at]] = &statuses[i]
 			}
 		}
 	}
 	// Of two uses of a name, the one that is served counts.
-	isServed := map[string]bool{}
+	isServed, isAdded := map[string]bool{}, map[string]bool{}
 	for e := range served {
 		isServed[e.Name] = true
 	}
@@ -77,13 +79,14 @@ func (w *Workspace) addEndpoints() {
 	for e := range policy.Endpoints(routing) {
 		hash, exposed := naming.HostHash(routing.Namespace, id, e.Name), served[e]
 		isTunnel := e.Protocol == v1alpha1.ProtocolTCP && e.IsSecure() && proxyPort != 0
-		if _, again := w.Endpoints[hash]; again || !e.IsPublic() || !e.IsHTTP() && !isTunnel || isServed[e.Name] && exposed == nil {
+		if isAdded[hash] || !e.IsPublic() || !e.IsHTTP() && !isTunnel || isServed[e.Name] && exposed == nil {
 			continue
 		}
 		place := &Target{Hash: hash, ListedEndpoint: access.ListedEndpoint{
 			Name: e.Name, Port: e.TargetPort, Main: e.IsMain(), Tunnel: isTunnel, Protected: proxyPort != 0 && e.IsSecure(), People: access.People(e.Access),
 		}}
-		w.Endpoints[hash], w.Targets = policy.Endpoint(e), append(w.Targets, place)
+		isAdded[hash] = true
+		endpoints, w.Targets = append(endpoints, policy.Endpoint{Endpoint: e}), append(w.Targets, place)
 		if exposed == nil {
 			continue
 		}
@@ -96,6 +99,7 @@ func (w *Workspace) addEndpoints() {
 			w.addOrigin(place, route.Origin, route.State)
 		}
 	}
+	return endpoints
 }
 
 func (w *Workspace) addPort(v share.Evaluation) {
@@ -120,7 +124,7 @@ func (w *Workspace) addOrigin(place *Target, origin string, state v1alpha1.Route
 	if place.Protected && !place.Tunnel && state.CarriesURL() {
 		w.ProtectedOrigins = append(w.ProtectedOrigins, origin)
 	} else {
-		w.Origins = append(w.Origins, origin)
+		w.otherOrigins = append(w.otherOrigins, origin)
 	}
 	if state != v1alpha1.RoutePending && state != v1alpha1.RouteRejected {
 		place.accepted = append(place.accepted, origin)

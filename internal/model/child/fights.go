@@ -77,6 +77,3 @@ func (f *Contention) Wake(now time.Time) (wake time.Time) {
 	}
 	return wake
 }
-
-// IsEmpty reports whether there is nothing to remember.
-func (f *Contention) IsEmpty() bool { return len(f.byChild) == 0 }

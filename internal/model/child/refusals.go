@@ -82,6 +82,3 @@ func (r *run) likewise() *Fault {
 	fault.Message = "held back with others of its kind: " + fault.Message
 	return &fault
 }
-
-// IsEmpty reports whether there is nothing to remember.
-func (r *CircuitBreaker) IsEmpty() bool { return len(r.runs) == 0 }

@@ -69,7 +69,7 @@ func ForNewPod(solvers render.Solvers, routing *v1alpha1.WorkspaceRouting, cfg *
 	if r.Problem != "" || needsSidecar && len(source.Additions.Containers) == 0 {
 		return Source{}, fmt.Errorf("WorkspaceRouting %s cannot be served, so the pod would lack what it needs: %s", routing.Name, r.Problems()[0])
 	}
-	if policy.ProxyPort(r.PodAdditions) != 0 && cfg.Shares.Ports {
+	if policy.SidecarPort(r.PodAdditions) != 0 && cfg.Shares.Ports {
 		source.portURL = cfg.OIDC.LoginURL + access.OpenPath + routing.Namespace + "/" + routing.Name + "/{{port}}"
 	}
 	return source, nil

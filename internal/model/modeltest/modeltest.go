@@ -64,9 +64,9 @@ func Config(t testing.TB, keys ...string) *config.Config {
 	return cfg
 }
 
-// Render renders a routing in its class.
-func Render(routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *render.Rendering {
-	return render.Render(Solvers.Find(Solvers.ClassOf(routing, cfg)), routing, cfg)
+// Render renders a routing in its class, with its shares evaluated at SharedAt.
+func Render(routing *v1alpha1.WorkspaceRouting, cfg *config.Config, shares ...*v1alpha1.WorkspaceShare) *render.Rendering {
+	return render.WithShares(Solvers.Find(Solvers.ClassOf(routing, cfg)), routing, cfg, shares, SharedAt)
 }
 
 // Healthy has every child of a rendering, with its Routes admitted.

@@ -11,7 +11,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
-	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
@@ -27,13 +26,6 @@ func Share(t testing.TB, name, spec string) *v1alpha1.WorkspaceShare {
 		t.Fatal(err)
 	}
 	return s
-}
-
-// AddShares judges shares at SharedAt, and adds them to a rendering.
-func AddShares(r *render.Rendering, shares ...*v1alpha1.WorkspaceShare) []share.Evaluation {
-	verdicts := share.Evaluator{Routing: r.Routing, Additions: r.PodAdditions, Config: r.Config}.Evaluate(shares, SharedAt)
-	r.AddShares(verdicts)
-	return verdicts
 }
 
 // Serve gives a routing the status of one whose routes have all been accepted.

@@ -41,7 +41,7 @@ func (r *Rendering) Dependencies(seen child.Seen) Dependencies {
 		if seen[id].Fault != nil {
 			b.faultyGuards = append(b.faultyGuards, id)
 		}
-		if b.lax == nil && isLax(seen[id], guard) {
+		if b.lax == nil && r.isLax(seen[id], guard) {
 			b.lax = &id
 		}
 	}

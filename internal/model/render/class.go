@@ -2,14 +2,13 @@ package render
 
 import (
 	"cmp"
-	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
-	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
+	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
 // AnnotationDefaultClass records on a routing that it got a class with a login by default.
@@ -36,33 +35,26 @@ func (s Solvers) hasLogin(class string) bool {
 	return found != nil && found.Class().Login
 }
 
-// Reclaim keeps the login of a routing that came back with no record of its class, and got a default without one.
-// It returns the rendering in the class that has made one of its orphaned Secrets, or else the one that it was given.
-func (s Solvers) Reclaim(r *Rendering, seen child.Seen) (*Rendering, error) {
-	if r.Routing.Spec.RoutingClass != "" || r.class.Login {
-		return r, nil
-	}
-	var orphans []*corev1.Secret
-	for id, c := range seen {
-		if id.Kind == kinds.Secret && c.Presence == child.Unknown && c.Fault != nil {
-			return nil, errors.New(c.Fault.Message)
-		}
-		if secret, ok := c.Object.(*corev1.Secret); ok && isFree(secret) {
-			orphans = append(orphans, secret)
-		}
-	}
+// MayHaveLostLogin reports whether a routing names no class and is in one without a login. Such a routing may have been
+// restored from a backup that did not record its class, and must not open endpoints that were protected before.
+func (s Solvers) MayHaveLostLogin(routing *v1alpha1.WorkspaceRouting, cfg *config.Config) bool {
+	return routing.Spec.RoutingClass == "" && !s.hasLogin(s.ClassOf(routing, cfg))
+}
+
+// LoginClassOf returns the solver of the class with a login that made one of the orphaned Secrets for a routing, or nil.
+func (s Solvers) LoginClassOf(routing *v1alpha1.WorkspaceRouting, cfg *config.Config, orphans []*corev1.Secret) solver.Solver {
 	for _, candidate := range s {
 		if len(orphans) == 0 || !candidate.Class().Login {
 			continue
 		}
-		other := Render(candidate, r.Routing, r.Config)
+		r := Render(candidate, routing, cfg)
 		for _, orphan := range orphans {
-			if planned, ok := other.guard(child.IDOf(orphan)).(*corev1.Secret); ok && sharesKey(orphan, planned) {
-				return other, nil
+			if planned, ok := r.guard(child.IDOf(orphan)).(*corev1.Secret); ok && r.Recognises(orphan) && sharesKey(orphan, planned) {
+				return candidate
 			}
 		}
 	}
-	return r, nil
+	return nil
 }
 
 // NeedsClassRecord reports whether the routing has yet to get AnnotationDefaultClass.

@@ -66,7 +66,7 @@ func (r *renderer) chooseTunnel(e *Endpoint) {
 		return
 	}
 	status := &r.Routing.Status
-	if policy.ProxyPort(status.PodAdditions) == 0 {
+	if policy.SidecarPort(status.PodAdditions) == 0 {
 		e.awaitsStart = slices.ContainsFunc(status.ExposedEndpoints[e.Component], func(was v1alpha1.ExposedEndpoint) bool {
 			return was.Name == e.Name && strings.Contains(was.Message, refusedTCP)
 		})

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -63,19 +64,26 @@ func (s Solvers) Find(class string) solver.Solver {
 
 // Render works out what a routing should have. It reads the status for what must not change under a running workspace.
 func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
-	return renderFor(s, routing, cfg, false)
+	return renderFor(s, routing, cfg, false).Rendering
+}
+
+// WithShares is like Render, and also evaluates the routing's shares and renders those that are in force.
+func WithShares(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, shares []*v1alpha1.WorkspaceShare, now time.Time) *Rendering {
+	r := renderFor(s, routing, cfg, false)
+	r.addShares(shares, now)
+	return r.Rendering
 }
 
 // ForNewPod is Render for a pod that is being made. Its sidecars get today's image and resources, and the ports that the Services have.
 func ForNewPod(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
 	starting := *routing
 	starting.Spec.Stopped = false
-	return renderFor(s, &starting, cfg, true)
+	return renderFor(s, &starting, cfg, true).Rendering
 }
 
-func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, newPod bool) *Rendering {
+func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, newPod bool) *renderer {
 	class := s.Class()
-	r := renderer{forNewPod: newPod, servedIn: map[string]string{}, spokenAt: map[solver.Backend][]*Endpoint{}, Rendering: &Rendering{
+	r := &renderer{forNewPod: newPod, servedIn: map[string]string{}, spokenAt: map[solver.Backend][]*Endpoint{}, Rendering: &Rendering{
 		class:       class,
 		Routing:     routing,
 		Config:      cfg,
@@ -86,7 +94,7 @@ func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.
 	plan, err := r.solve(s)
 	if err == nil {
 		// Even a routing that is not admitted has to follow its spec on who gets in.
-		r.Objects = plan.Objects
+		r.Objects, r.policyBuilder = plan.Objects, plan.Policy
 		for _, object := range r.Objects {
 			r.stamp(object, nil)
 		}
@@ -98,7 +106,7 @@ func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.
 				e.Problem = awaitingStart
 			}
 		}
-		return r.Rendering
+		return r
 	}
 
 	r.Services, r.PodAdditions = plan.Services, r.pin(plan.PodAdditions)
@@ -115,7 +123,7 @@ func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.
 		}
 	}
 	r.addURLFile()
-	return r.Rendering
+	return r
 }
 
 type renderer struct {

@@ -11,7 +11,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
+	"github.com/workspace-routing/workspace-routing/internal/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
@@ -31,9 +33,12 @@ type Rendering struct {
 	Services     []*corev1.Service
 	Objects      []solver.Object
 	PodAdditions *v1alpha1.PodAdditions
+	// Shares has the evaluation of each of the routing's shares, the oldest first.
+	Shares []share.Evaluation
 
-	class   config.Class
-	urlFile *corev1.Secret
+	policyBuilder *policy.Builder
+	class         config.Class
+	urlFile       *corev1.Secret
 	// ports are those on demand, and proxy is the backend that they share.
 	ports  []*Endpoint
 	proxy  solver.Backend

@@ -15,7 +15,7 @@ import (
 )
 
 // isLax reports whether a guard that we cannot bring up to date may be letting in someone whom the spec keeps out.
-func isLax(c child.Child, planned solver.Object) bool {
+func (r *Rendering) isLax(c child.Child, planned solver.Object) bool {
 	if stuck := c.Contention != "" || (c.Fault != nil && c.Fault.Persistent); !stuck {
 		return false
 	}
@@ -23,7 +23,7 @@ func isLax(c child.Child, planned solver.Object) bool {
 	case *corev1.Secret:
 		// Without the Secret, a running pod keeps the copy that it has.
 		live, known := c.Object.(*corev1.Secret)
-		return !known || secretRevokes(live, planned)
+		return !known || r.secretRevokes(live, planned)
 	case *rbacv1.RoleBinding:
 		live, known := c.Object.(*rbacv1.RoleBinding)
 		return !known || !sets.New(planned.Subjects...).HasAll(live.Subjects...)
@@ -32,14 +32,15 @@ func isLax(c child.Child, planned solver.Object) bool {
 }
 
 // secretRevokes takes any change that it does not understand for one that takes access away.
-func secretRevokes(live, planned *corev1.Secret) bool {
+func (r *Rendering) secretRevokes(live, planned *corev1.Secret) bool {
 	for key, was := range live.Data {
 		next, kept := planned.Data[key]
 		if kept && (next == nil || bytes.Equal(was, next)) {
 			continue
 		}
-		var before, after access.Policy
-		if key != access.PolicyFile || json.Unmarshal(was, &before) != nil || json.Unmarshal(next, &after) != nil || !after.Covers(&before, time.Now()) {
+		var stored access.Policy
+		isPolicy := key == access.PolicyFile && planned == r.PolicySecret()
+		if !isPolicy || json.Unmarshal(was, &stored) != nil || !r.policy().Covers(&stored, time.Now()) {
 			return true
 		}
 	}

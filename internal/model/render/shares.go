@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -19,33 +20,38 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// AddShares puts shares into the proxy's policy, and gives each port on demand a route.
-// No solver sees them, so they cannot change the pod, the Services or the routing's own URLs.
-func (r *Rendering) AddShares(verdicts []share.Evaluation) {
+// addShares gives each port on demand a route, and writes the sidecar's policy again with the shares that are in force.
+// It runs after the solver, so that a share cannot change the pod, the Services or the routing's own URLs.
+func (r *renderer) addShares(shares []*v1alpha1.WorkspaceShare, now time.Time) {
+	r.Shares = share.Evaluator{Routing: r.Routing, Additions: r.PodAdditions, Config: r.Config}.Evaluate(shares, now)
 	secret := r.PolicySecret()
-	var policy access.Policy
-	if secret == nil || !slices.ContainsFunc(verdicts, share.Evaluation.IsInForce) || json.Unmarshal(secret.Data[access.PolicyFile], &policy) != nil {
+	if secret == nil || !slices.ContainsFunc(r.Shares, share.Evaluation.IsInForce) {
 		return
 	}
-	share.Apply(&policy, r.Routing, verdicts)
-	for _, v := range verdicts {
+	for _, v := range r.Shares {
 		if v.IsInForce() && v.Spec.Port != 0 && r.Port(v.Spec.Port) == nil {
-			r.ports = append(r.ports, (&renderer{Rendering: r}).portOnDemand(&v.Spec))
-		}
-	}
-	for _, port := range r.ports {
-		if port.Route != nil {
-			policy.Origins = append(policy.Origins, port.Origin)
+			r.ports = append(r.ports, r.portOnDemand(&v.Spec))
 		}
 	}
 	secret.Data = maps.Clone(secret.Data)
-	secret.Data[access.PolicyFile], _ = json.Marshal(policy) // It has just been decoded.
+	secret.Data[access.PolicyFile], _ = json.Marshal(r.policy()) // A policy holds only strings and numbers, which always encode.
 }
 
-// PolicySecret returns the plan's Secret for the proxy of class oidc, or nil.
+// policy builds the sidecar's policy with the shares that are in force. The plan must have a policy builder.
+func (r *Rendering) policy() *access.Policy {
+	shares := share.InForce(r.Routing, r.Shares)
+	for i := range shares {
+		if port := r.Port(shares[i].Port); port != nil && port.Route != nil {
+			shares[i].Origin = port.Origin
+		}
+	}
+	return r.policyBuilder.Build(shares)
+}
+
+// PolicySecret returns the Secret that holds the sidecar's policy, or nil if the plan has no policy.
 func (r *Rendering) PolicySecret() *corev1.Secret {
 	for _, object := range r.Objects {
-		if secret, is := object.(*corev1.Secret); is && secret.Data[access.PolicyFile] != nil {
+		if secret, is := object.(*corev1.Secret); is && r.policyBuilder != nil && secret.Data[access.PolicyFile] != nil {
 			return secret
 		}
 	}

@@ -15,9 +15,9 @@ import (
 
 func TestSharesChangeOnlyThePolicyAndTheirOwnRoutes(t *testing.T) {
 	routing, cfg := m.Routing(t, m.Login+m.Endpoints(m.Secure)), m.Config(t, "url_file=true")
-	plain, shared, refused := m.Render(routing, cfg), m.Render(routing, cfg), m.Render(routing, cfg)
-	m.AddShares(shared, m.Share(t, "a", "endpoint: web, users: [bo]"), m.Share(t, "b", "port: 5173"), m.Share(t, "c", "port: 5173, users: [cy]"), m.Share(t, "d", "port: 8080"))
-	m.AddShares(refused, m.Share(t, "d", "port: 8080"))
+	plain := m.Render(routing, cfg)
+	shared := m.Render(routing, cfg, m.Share(t, "a", "endpoint: web, users: [bo]"), m.Share(t, "b", "port: 5173"), m.Share(t, "c", "port: 5173, users: [cy]"), m.Share(t, "d", "port: 8080"))
+	refused := m.Render(routing, cfg, m.Share(t, "d", "port: 8080"))
 
 	text := func(r *render.Rendering) []byte { return r.PolicySecret().Data[access.PolicyFile] }
 	if diff := cmp.Diff(string(text(plain)), string(text(refused))); diff != "" {

@@ -114,7 +114,7 @@ func (w Evaluator) evaluate(s *v1alpha1.WorkspaceShare, now time.Time) Evaluatio
 
 // WhyNoShares is empty if the routing can have any.
 func (w Evaluator) WhyNoShares() string {
-	if policy.ProxyPort(w.Additions) == 0 {
+	if policy.SidecarPort(w.Additions) == 0 {
 		return "the workspace has no endpoint behind the login; sharing needs a secure one, in class oidc"
 	}
 	return ""
@@ -148,7 +148,7 @@ func (w Evaluator) portRefusal(port int32) string {
 	switch {
 	case !w.Config.Shares.Ports:
 		return "ports on demand are switched off here; the admin can set shares.ports"
-	case port == policy.ProxyPort(w.Additions):
+	case port == policy.SidecarPort(w.Additions):
 		return fmt.Sprintf("port %d is the login's own", port)
 	case listed != nil:
 		return fmt.Sprintf("port %d is that of endpoint %q, which says who can reach it", port, listed.Name)
@@ -175,22 +175,15 @@ func HostHash(routing *v1alpha1.WorkspaceRouting, spec *v1alpha1.WorkspaceShareS
 	return naming.HostHash(routing.Namespace, id, spec.Endpoint)
 }
 
-// Apply adds to a routing's policy the shares that are in force.
-func Apply(p *access.Policy, routing *v1alpha1.WorkspaceRouting, verdicts []Evaluation) {
-	for _, v := range verdicts {
-		hash := HostHash(routing, &v.Spec)
-		e, known := p.Endpoints[hash]
-		if !v.IsInForce() || !known && v.Spec.Port == 0 {
-			continue
+// InForce returns the shares that are in force, in the form that the policy builder takes.
+func InForce(routing *v1alpha1.WorkspaceRouting, evaluations []Evaluation) (shares []policy.Share) {
+	for _, v := range evaluations {
+		if v.IsInForce() {
+			grant := access.Share{People: People(&v.Spec), Link: strings.ToLower(v.Spec.LinkDigest), Until: v.Until.Unix()}
+			shares = append(shares, policy.Share{Share: grant, HostHash: HostHash(routing, &v.Spec), Port: v.Spec.Port})
 		}
-		if v.Spec.Port != 0 {
-			e.App, e.ClosesAt = access.App{Port: v.Spec.Port, Localhost: true}, max(e.ClosesAt, v.Until.Unix())
-		}
-		if !NamesNobody(&v.Spec) {
-			e.Shares = append(e.Shares, access.Share{People: People(&v.Spec), Link: strings.ToLower(v.Spec.LinkDigest), Until: v.Until.Unix()})
-		}
-		p.Endpoints[hash] = e
 	}
+	return shares
 }
 
 // People are those whom a share names.

@@ -72,7 +72,7 @@ func TestJudge(t *testing.T) {
 		{"a port", "port: 5173", nil, "in force"},
 		{"a port that is listed for UDP", "port: 53", nil, "in force"},
 		{"a port that is not allowed", "port: 5173", func(w *world) { w.Config.Shares.Ports = false }, "Failed.*shares.ports"},
-		{"the sidecar's port", "port: 1", func(w *world) { w.share.Spec.Port = policy.ProxyPort(w.Additions) }, "Failed.*login's own"},
+		{"the sidecar's port", "port: 1", func(w *world) { w.share.Spec.Port = policy.SidecarPort(w.Additions) }, "Failed.*login's own"},
 		{"an internal endpoint's port", "port: 5432", nil, `Failed.*"db"`},
 		{"a hidden endpoint's port", "port: 24", nil, `Failed.*"hidden"`},
 		{"a port at the stop", "port: 5173", func(w *world) { w.Routing.Spec.Stopped = true }, "Expired.*stopped.*discarded"},
@@ -134,14 +134,14 @@ func TestLongNamesCannotFillThePolicy(t *testing.T) {
 		s.Spec.Groups = slices.Repeat([]string{strings.Repeat("<", 256)}, 32)
 		shares = append(shares, s)
 	}
-	verdicts := workspace(t).Evaluate(append(shares, m.Share(t, "short", withBo)), made)
-	if !verdicts[4].IsInForce() || !verdicts[share.MaxPerRouting].IsInForce() {
+	evaluations := workspace(t).Evaluate(append(shares, m.Share(t, "short", withBo)), made)
+	if !evaluations[4].IsInForce() || !evaluations[share.MaxPerRouting].IsInForce() {
 		t.Error("a share that fits is not in force")
 	}
-	m.Matches(t, "the first that does not fit", fmt.Sprint(verdicts[5].Phase, verdicts[5].Message), "^Failed.*256 KiB")
+	m.Matches(t, "the first that does not fit", fmt.Sprint(evaluations[5].Phase, evaluations[5].Message), "^Failed.*256 KiB")
 }
 
-func TestApply(t *testing.T) {
+func TestOnlySharesInForceReachThePolicy(t *testing.T) {
 	w := workspace(t)
 	shares := []*v1alpha1.WorkspaceShare{
 		m.Share(t, "a", withBo),
@@ -152,10 +152,10 @@ func TestApply(t *testing.T) {
 		m.Share(t, "refused", "port: 5432, users: [bo]"),
 	}
 	web, port, end := share.HostHash(w.Routing, &shares[0].Spec), share.HostHash(w.Routing, &shares[2].Spec), made.Add(week).Unix()
-	p := &access.Policy{Endpoints: map[string]access.Endpoint{web: {App: access.App{Port: 8080}}}}
-	share.Apply(p, w.Routing, w.Evaluate(shares, made))
+	builder := policy.Builder{Routing: w.Routing, Endpoints: []policy.Endpoint{{Endpoint: &v1alpha1.Endpoint{Name: "web", TargetPort: 8080}}}}
+	p := builder.Build(share.InForce(w.Routing, w.Evaluate(shares, made)))
 	want := map[string]access.Endpoint{
-		web: {App: access.App{Port: 8080}, Shares: []access.Share{{People: access.People{Users: []string{"bo"}}, Until: end}, {Link: digest, Until: end}}},
+		web: {App: access.App{Port: 8080}, HealthPath: "/healthz", Shares: []access.Share{{People: access.People{Users: []string{"bo"}}, Until: end}, {Link: digest, Until: end}}},
 		port: {
 			App: access.App{Port: 5173, Localhost: true}, ClosesAt: end,
 			Shares: []access.Share{{People: access.People{Groups: []string{"team"}}, Until: made.Add(time.Hour).Unix()}},
@@ -169,21 +169,21 @@ func TestApply(t *testing.T) {
 	}
 }
 
-func TestTie(t *testing.T) {
+func TestBind(t *testing.T) {
 	routing, s := workspace(t).Routing, m.Share(t, "review", withBo)
-	tie := func() string {
+	bind := func() string {
 		changed := share.Bind(s, routing)
 		return fmt.Sprint(changed, " ", s.Annotations[share.AnnotationOwner], " ", slices.ContainsFunc(s.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == routing.UID }))
 	}
 	routing.CreationTimestamp.Time = made.Add(time.Second)
-	m.Matches(t, "older than its routing", tie(), "false  false")
+	m.Matches(t, "older than its routing", bind(), "false  false")
 	routing.CreationTimestamp.Time = made
-	m.Matches(t, "new", tie(), "true ana@example.com true")
-	m.Matches(t, "again", tie(), "false ana@example.com true")
+	m.Matches(t, "new", bind(), "true ana@example.com true")
+	m.Matches(t, "again", bind(), "false ana@example.com true")
 	routing.UID, routing.CreationTimestamp.Time, s.OwnerReferences = "restored", made.Add(time.Hour), nil
-	m.Matches(t, "restored", tie(), "true ana@example.com true")
+	m.Matches(t, "restored", bind(), "true ana@example.com true")
 	s.OwnerReferences = []metav1.OwnerReference{{UID: "a pipeline's"}}
-	m.Matches(t, "something else's to delete", tie(), "false ana@example.com false")
+	m.Matches(t, "something else's to delete", bind(), "false ana@example.com false")
 	routing.UID, routing.Spec.Access.Owner, s.OwnerReferences = "later", "eve@example.com", nil
-	m.Matches(t, "another owner's", tie(), "false ana@example.com false")
+	m.Matches(t, "another owner's", bind(), "false ana@example.com false")
 }

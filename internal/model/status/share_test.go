@@ -44,9 +44,9 @@ func TestOfShare(t *testing.T) {
 		{"a port that the cluster refuses", port, func(w *world) { w.port = m.Invalid }, `Ready Failed  invalid`},
 		{"a port whose name is taken", port, func(w *world) { w.port = m.Taken }, `Ready Failed  taken`},
 	} {
-		r := m.Render(m.Routing(t, m.Login+m.Endpoints(m.Secure)), m.Config(t))
 		w := world{share: m.Share(t, "a", tc.spec)}
-		verdicts, seen := m.AddShares(r, w.share, m.Share(t, "b", port)), m.Healthy(r)
+		r := m.Render(m.Routing(t, m.Login+m.Endpoints(m.Secure)), m.Config(t), w.share, m.Share(t, "b", port))
+		seen := m.Healthy(r)
 		w.web, w.route = seen[child.IDOf(r.Endpoints[0].Route)].Object.(*routev1.Route), r.Port(5173).Route.(*routev1.Route)
 		m.Judge(w.route, corev1.ConditionTrue)
 		if w.port, w.secret = (child.Child{Presence: child.Ours, Object: w.route}), seen[child.IDOf(r.PolicySecret())]; tc.change != nil {
@@ -54,9 +54,9 @@ func TestOfShare(t *testing.T) {
 		}
 		seen[child.IDOf(w.route)], seen[child.IDOf(r.PolicySecret())] = w.port, w.secret
 		routing := compute(r, seen, now, false)
-		got := status.Served{Rendering: r, Children: seen, Status: &routing}.OfShare(verdicts[0])
+		got := status.Served{Rendering: r, Children: seen, Status: &routing}.OfShare(r.Shares[0])
 		m.Matches(t, tc.name, fmt.Sprintf("%s %s %s %s", routing.Phase, got.Phase, got.URL, got.Message), "^"+tc.want)
-		if got.ObservedGeneration != 1 || !got.ExpiresAt.Time.Equal(verdicts[0].Until) {
+		if got.ObservedGeneration != 1 || !got.ExpiresAt.Time.Equal(r.Shares[0].Until) {
 			t.Errorf("%s: got %+v", tc.name, got)
 		}
 	}

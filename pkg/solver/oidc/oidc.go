@@ -13,7 +13,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/attribute"
-	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
@@ -30,14 +29,14 @@ func (oidc) Class() config.Class { return config.Class{Name: "oidc", Login: true
 
 func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
 	settings := in.Config.OIDC
-	var missing string
+	var refusal string
 	if settings.LoginURL == "" || settings.Image == "" {
-		missing = "it needs a login, for which the admin has to set both oidc.login_url and oidc.image"
+		refusal = "it needs a login, for which the admin has to set both oidc.login_url and oidc.image"
 	} else if owner := in.Routing.Spec.Access.Owner; settings.Identity != config.IdentityName && !strings.Contains(owner, "@") && !strings.HasPrefix(owner, access.AccountPrefix) {
-		missing = fmt.Sprintf("class oidc knows people by email address unless oidc.identity is name, and spec.access.owner is %q", owner)
+		refusal = fmt.Sprintf("class oidc knows people by email address unless oidc.identity is name, and spec.access.owner is %q", owner)
 	}
 	port := guard.NewPorts(in).Proxy("login-proxy")
-	plan := guard.Plan(in, guard.Options{ProxyPort: func(*solver.Endpoint) corev1.ServicePort { return port }, Refusal: missing})
+	plan := guard.Plan(in, guard.Options{ProxyPort: func(*solver.Endpoint) corev1.ServicePort { return port }, Refusal: refusal})
 	if len(guard.Proxied(in)) == 0 {
 		return plan, nil
 	}
@@ -50,10 +49,12 @@ func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
 		}
 	}
 
-	// All that can change is in the Secret, which the kubelet refreshes in a running pod.
-	policyJSON, err := json.Marshal(policyOf(in, plan))
+	// Everything that can change is in the Secret, which the kubelet refreshes without restarting the pod.
+	// The plan is complete as it stands. The controller writes the policy again only if the routing has shares.
+	plan.Policy = policyBuilder(in, plan)
+	policyJSON, err := json.Marshal(plan.Policy.Build(nil))
 	if err != nil {
-		return nil, fmt.Errorf("encode the proxy's policy: %w", err)
+		return nil, fmt.Errorf("encode the sidecar's policy: %w", err)
 	}
 	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: in.ObjectName("login")},
@@ -73,20 +74,19 @@ func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
 	return plan, nil
 }
 
-func policyOf(in *solver.Input, plan *solver.Plan) *access.Policy {
-	settings, p := in.Config.OIDC, policy.For(in.Routing)
-	p.LoginURL, p.KeysURL = settings.LoginURL, cmp.Or(settings.KeysURL, settings.LoginURL+access.KeysPath)
-	p.CABundle, p.SupportURL = settings.CABundle, settings.SupportURL
-	if p.SessionSeconds = int64(settings.SessionLifetime.Seconds()); settings.MaxSession > settings.SessionLifetime {
-		p.MaxSessionSeconds = int64(settings.MaxSession.Seconds())
+func policyBuilder(in *solver.Input, plan *solver.Plan) *policy.Builder {
+	settings := in.Config.OIDC
+	builder := &policy.Builder{Routing: in.Routing, Settings: access.Policy{
+		LoginURL: settings.LoginURL, KeysURL: cmp.Or(settings.KeysURL, settings.LoginURL+access.KeysPath),
+		CABundle: settings.CABundle, SupportURL: settings.SupportURL, SessionSeconds: int64(settings.SessionLifetime.Seconds()),
+	}}
+	if settings.MaxSession > settings.SessionLifetime {
+		builder.Settings.MaxSessionSeconds = int64(settings.MaxSession.Seconds())
 	}
 	for _, e := range in.Endpoints {
 		if exposure := plan.Exposures[e.Name]; exposure.Protected && exposure.Publish == solver.PublishRoute {
-			if !e.Tunnelled {
-				p.Origins = append(p.Origins, e.Origins...)
-			}
-			p.Endpoints[naming.HostHash(in.Routing.Namespace, in.WorkspaceID, e.Name)] = policy.Endpoint(e.Endpoint)
+			builder.Endpoints = append(builder.Endpoints, policy.Endpoint{Endpoint: e.Endpoint, Origins: e.Origins})
 		}
 	}
-	return p
+	return builder
 }

@@ -9,24 +9,25 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// otherClass stands for the classes that we have no solver for. Users choose those names, so they make no labels.
+// otherClass is the label for every class that has no solver here. Users choose those names, so their number is unbounded.
 const otherClass = "(other)"
 
-// census is what the gauges count.
-type census struct {
-	phases map[phaseOf]int
-	// degraded is by reason, and unanswered by class.
+// counts holds the values of the gauges.
+type counts struct {
+	phases map[classAndPhase]int
+	// degraded is keyed by reason. unanswered is keyed by class, and counts routings whose status is missing or for an older spec.
 	degraded, unanswered map[string]int
-	retiring, silent     int
+	// retiring and silent count routes in those states.
+	retiring, silent int
 }
 
-type phaseOf struct {
+type classAndPhase struct {
 	class string
 	phase v1alpha1.Phase
 }
 
-func takeCensus(routings []*cached.Entry, classes []string, cfg *config.Config) census {
-	c := census{phases: map[phaseOf]int{}, degraded: map[string]int{}, unanswered: map[string]int{otherClass: 0}}
+func countRoutings(routings []*cached.Entry, classes []string, cfg *config.Config) counts {
+	c := counts{phases: map[classAndPhase]int{}, degraded: map[string]int{}, unanswered: map[string]int{otherClass: 0}}
 	for _, class := range classes {
 		c.unanswered[class] = 0
 	}
@@ -38,8 +39,8 @@ func takeCensus(routings []*cached.Entry, classes []string, cfg *config.Config) 
 		if !slices.Contains(classes, class) {
 			class = otherClass
 		}
-		c.phases[phaseOf{class, routing.Phase}]++
-		c.unanswered[class] += count(!routing.Answered && !e.Deleting)
+		c.phases[classAndPhase{class, routing.Phase}]++
+		c.unanswered[class] += oneIf(!routing.Answered && !e.Deleting)
 		if routing.Degraded != "" && class != otherClass {
 			c.degraded[routing.Degraded]++
 		}

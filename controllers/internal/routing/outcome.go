@@ -1,0 +1,71 @@
+package routing
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
+)
+
+// Outcome says what follows a pass.
+type Outcome struct {
+	// Retry means that the pass left work undone, and is repeated after a back-off.
+	Retry bool
+	// Wake is when a timer makes the next pass due, or zero if no timer runs.
+	Wake time.Time
+	// Err is the error to log. A pass can need a retry without one, such as after a conflict.
+	Err error
+}
+
+// results collects what the phases of one pass have returned.
+type results struct {
+	// stale means that the pass ended early, because the routing has changed or its namespace is being deleted.
+	stale bool
+	// routingErr is from reading the routing, or from resolving or recording its class.
+	routingErr error
+	children   child.Seen
+	status     statusResult
+	shares     sharesResult
+	// These are when a route's next step is due, when a stop's grace period ends, and when a child's back-off ends.
+	routesWake, stopWake, childrenWake time.Time
+}
+
+// outcome folds the results of a pass. wasRetrying is the Retry of the pass before.
+func (r results) outcome(wasRetrying bool, now time.Time) Outcome {
+	o := Outcome{
+		Retry: r.stale || len(r.children.Faulty()) > 0 || cmp.Or(r.routingErr, r.status.err, r.shares.err) != nil,
+		Wake:  lifecycle.Earliest(r.status.heldUntil, lifecycle.Earliest(r.shares.wake, r.childrenWake)),
+		Err:   cmp.Or(kube.IgnoreBenign(r.status.err), kube.IgnoreBenign(r.routingErr), faultsToLog(r.children), r.shares.err),
+	}
+	// A route's next step starts from the stored status, so its timer counts only once the status is stored.
+	if r.status.stored {
+		o.Wake = lifecycle.Earliest(o.Wake, r.routesWake)
+	}
+	if r.children.HasServicesOrRoutes() {
+		o.Wake = lifecycle.Earliest(o.Wake, r.stopWake)
+	}
+	// Status events are ignored during retries, so the first pass that succeeds schedules its own follow-up.
+	if wasRetrying && !o.Retry {
+		o.Wake = now
+	}
+	return o
+}
+
+// faultsToLog joins the faults that an admin may have to fix. The others are the user's to fix, and are only in the status.
+func faultsToLog(seen child.Seen) error {
+	var messages []string
+	for _, id := range seen.Faulty() {
+		if fault := seen[id].Fault; fault.IsTransient() && !fault.Benign {
+			messages = append(messages, fault.Message)
+		}
+	}
+	if messages == nil {
+		return nil
+	}
+	return errors.New(strings.Join(slices.Compact(messages), "\n"))
+}

@@ -1,0 +1,94 @@
+package routing
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
+)
+
+// state is what the controller remembers about a routing from one pass to the next. It only saves requests and
+// log lines, so it is kept in memory and nothing is lost at a restart.
+type state struct {
+	inputs  inputs
+	history children.History
+	// retrying and lastError come from the outcome of the last pass.
+	retrying  bool
+	lastError string
+	// stoppedAt replaces status.stoppedAt while the status cannot be stored, so that the routes still close in time.
+	stoppedAt *metav1.MicroTime
+}
+
+// inputs identifies what a rendering was made from. If two passes have the same inputs, they want the same children.
+type inputs struct {
+	uid        types.UID
+	generation int64
+	config     *config.Config
+	// shares lists the UID and generation of each share that is in force.
+	shares string
+}
+
+func inputsOf(r *render.Rendering) inputs {
+	var shares strings.Builder
+	for _, share := range r.Shares {
+		if share.IsInForce() {
+			fmt.Fprint(&shares, share.UID, share.Generation, " ")
+		}
+	}
+	return inputs{r.Routing.UID, r.Routing.Generation, r.Config, shares.String()}
+}
+
+// begin starts a pass. It reports whether the last pass finished with the same inputs, in which case every write
+// of this pass repairs a change that someone else has made.
+func (s *state) begin(current inputs, now time.Time) (repairing bool) {
+	if s.inputs.uid != current.uid {
+		// The routing was deleted and created again under the same name.
+		*s = state{retrying: s.retrying}
+	}
+	unchanged := s.inputs == current
+	s.inputs = current
+	s.history.Begin(unchanged, now)
+	return unchanged && !s.retrying
+}
+
+// end finishes a pass, and returns when a child's back-off ends, or zero.
+func (s *state) end(result results, stop lifecycle.Stop, now time.Time) (wake time.Time) {
+	s.stoppedAt = nil
+	if result.status.err != nil {
+		s.stoppedAt = stop.At
+	}
+	return s.history.End(result.children, now)
+}
+
+// states holds the state of each routing. Workers write it, and event handlers read it.
+type states struct {
+	mu    sync.RWMutex
+	byKey map[client.ObjectKey]state
+}
+
+func (s *states) get(key client.ObjectKey) state {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.byKey[key]
+}
+
+func (s *states) set(key client.ObjectKey, value state) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byKey[key] = value
+}
+
+func (s *states) delete(key client.ObjectKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.byKey, key)
+}
