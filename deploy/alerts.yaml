@@ -19,8 +19,8 @@ spec:
         severity: critical
     - alert: WorkspaceRoutingConfigInvalid
       annotations:
-        description: The controller will not start again with it. Its log lists the
-          problems.
+        description: The controller keeps its last valid config, but cannot restart
+          until this is fixed. Its log lists the problems.
         summary: The ConfigMap workspace-routing is invalid.
       expr: min(workspace_routing_config_valid) == 0
       for: 5m
@@ -30,7 +30,7 @@ spec:
       annotations:
         description: The fault is likely in the router, not in the workspaces. Look
           at its pods and its log.
-        summary: The router reports on no workspace endpoint in the cluster.
+        summary: The router reports no status for any workspace route in the cluster.
       expr: max(workspace_routing_meltdown) == 1
       for: 5m
       labels:
@@ -57,7 +57,7 @@ spec:
         description: The controller cannot write their status, or no controller has
           their class. kubectl get wr -A shows them.
         summary: Routings of class {{ $labels.class }} have had no status for their
-          spec for 15 minutes.
+          current spec for 15 minutes.
       expr: max by (class) (workspace_routing_unanswered_routings) > 0
       for: 15m
       labels:
@@ -103,9 +103,8 @@ spec:
         severity: warning
     - alert: WorkspaceRoutingStillRetiring
       annotations:
-        description: They go when their workspaces stop, or after cluster.routing.retire_after.
-        summary: Replaced objects have been serving beside their successors for a
-          week.
+        description: They are deleted when their workspaces stop, or after cluster.routing.retire_after.
+        summary: Old routes have been serving beside their replacements for a week.
       expr: max(workspace_routing_retiring_objects) > 0
       for: 7d
       labels:

@@ -5,7 +5,7 @@ metadata:
   namespace: workspace-routing
 spec:
   groups:
-    # Every replica exports the gauges, hence max and min. Only the leader counts, hence sum.
+    # Every replica exports the gauges, so they use max or min. Only the leader increments the counters, so they use sum.
     - name: workspace-routing
       rules:
         - alert: WorkspaceRoutingDown
@@ -21,13 +21,13 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: The ConfigMap workspace-routing is invalid.
-            description: The controller will not start again with it. Its log lists the problems.
+            description: The controller keeps its last valid config, but cannot restart until this is fixed. Its log lists the problems.
         - alert: WorkspaceRoutingMeltdown
           expr: max(workspace_routing_meltdown) == 1
           for: 5m
           labels: {severity: critical}
           annotations:
-            summary: The router reports on no workspace endpoint in the cluster.
+            summary: The router reports no status for any workspace route in the cluster.
             description: The fault is likely in the router, not in the workspaces. Look at its pods and its log.
         - alert: WorkspaceRoutingStuckPreparing
           expr: max by (class) (workspace_routing_routings{phase="Preparing"}) > 0
@@ -48,7 +48,7 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: Routings of class {{ $labels.class }} have had no status for their spec for 15 minutes.
+            summary: Routings of class {{ $labels.class }} have had no status for their current spec for 15 minutes.
             description: The controller cannot write their status, or no controller has their class. kubectl get wr -A shows them.
         - alert: WorkspaceRoutingDegraded
           expr: max by (reason) (workspace_routing_degraded_routings{reason!="Meltdown"}) > 0
@@ -83,5 +83,5 @@ spec:
           for: 7d
           labels: {severity: info}
           annotations:
-            summary: Replaced objects have been serving beside their successors for a week.
-            description: They go when their workspaces stop, or after cluster.routing.retire_after.
+            summary: Old routes have been serving beside their replacements for a week.
+            description: They are deleted when their workspaces stop, or after cluster.routing.retire_after.

@@ -9,7 +9,7 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: workspace-routing
-  # The old pod serves on if the new one refuses the ConfigMap.
+  # The old pod keeps running if the new pod rejects the ConfigMap.
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   template:

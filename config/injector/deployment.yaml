@@ -18,7 +18,7 @@ spec:
         app.kubernetes.io/name: workspace-routing-injector
     spec:
       serviceAccountName: workspace-routing-injector
-      # It serves on for 5 s after the signal, and then gives open requests 10 s.
+      # The injector keeps serving for 5 s after SIGTERM, and then gives open requests 10 s to finish.
       terminationGracePeriodSeconds: 20
       securityContext:
         runAsNonRoot: true

@@ -11,9 +11,9 @@ metadata:
 rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings]
-    # It reads a routing that is too large to keep in memory when it needs it.
+    # The login service needs get for routings that are too large to cache.
     verbs: [get, list, watch]
-  # It faces the internet, so this is all that it may write in users' namespaces.
+  # The login service faces the internet, so shares are all that it may write in users' namespaces.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceshares]
     verbs: [list, watch, create, delete]

@@ -16,7 +16,7 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
     verbs: [get, list, watch, create, patch, delete]
-  # Class openshift-oauth grants this to owners. Holding it spares the controller escalate and bind.
+  # Class openshift-oauth grants this to owners. Because the controller holds it too, it needs neither escalate nor bind.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceendpoints]
     verbs: [open]

@@ -19,12 +19,12 @@ spec:
         resources: [workspaceroutings]
         operations: [CREATE, UPDATE]
   variables:
-    # Each of these has a login or no public URL.
+    # Each of these classes has either a login or no public URL.
     - name: safe
       expression: "['openshift-oauth', 'oidc', 'cluster', 'cluster-tls']"
-    # Our default class is allowed, and left to cluster.routing.allowed_classes.
-    # On the operator's kinds an empty class is the operator's default, which is not.
-    # Its web-terminal, which OpenShift's console uses, has no public URL.
+    # Our default class is allowed here, because cluster.routing.allowed_classes restricts it.
+    # On the DevWorkspace Operator's kinds, an empty class means the operator's default, which is not allowed.
+    # The operator's class web-terminal, which OpenShift's console uses, has no public URL.
     - name: allowed
       expression: >-
         request.resource.group == 'workspacerouting.io'

@@ -18,7 +18,8 @@ rules:
   - apiGroups: [gateway.networking.k8s.io]
     resources: [httproutes]
     verbs: [get, list, watch, create, patch, delete]
-  # A patch records a default class with a login. The other writes keep one WorkspaceRouting for each DevWorkspaceRouting.
+  # Patch records the default class on a routing if that class has a login.
+  # The other writes maintain one WorkspaceRouting for each DevWorkspaceRouting.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings]
     verbs: [get, list, watch, create, update, patch, delete]
@@ -26,7 +27,7 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings/status, workspaceroutings/finalizers]
     verbs: [update]
-  # A patch ties a share to its routing.
+  # Patch binds a share to its routing.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceshares]
     verbs: [list, watch, patch, delete]
@@ -43,7 +44,7 @@ rules:
   - apiGroups: [workspace.devfile.io]
     resources: [devworkspaces]
     verbs: [get, list, watch]
-  # The class says which router it is.
+  # The IngressClass or GatewayClass identifies the router.
   - apiGroups: [networking.k8s.io]
     resources: [ingressclasses]
     verbs: [list]

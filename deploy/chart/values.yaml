@@ -7,7 +7,7 @@ routingSuffix: ""
 #   cluster.routing.labels: {example.com/team: tools}
 config: {}
 
-# true or false, or auto to see whether the cluster serves Routes.
+# true or false, or auto to detect whether the cluster serves Routes.
 openshift: auto
 
 # No image is published: build one with make image or make push.
@@ -25,7 +25,7 @@ resources:
 nodeSelector: {}
 tolerations: []
 priorityClassName: ""
-# For the controller and the login service. The injector always has one.
+# For the controller and the login service. The injector always has a disruption budget.
 podDisruptionBudget:
   enabled: false
 
@@ -44,27 +44,27 @@ admissionPolicy:
 # The webhook that gives pods with the label workspacerouting.io/inject their sidecar and URLs; see docs/pods.md.
 injector:
   enabled: false
-  # Labelled pods are refused while none is ready.
+  # Labelled pods are refused while no replica is ready.
   replicas: 2
   resources:
     requests: {cpu: 50m, memory: 64Mi}
     limits: {memory: 256Mi}
-  # How long each of its own certificates lasts, such as 720h. By default a year.
+  # How long each of the injector's self-signed certificates lasts, such as 720h. By default a year.
   certificateLifetime: ""
 
 # The login service of class oidc. It needs the Secret workspace-routing-oidc-client; see docs/oidc.md.
 # The controller makes its signing key.
 login:
   enabled: false
-  # Where browsers reach it, such as https://login.example.com.
+  # The login service's public URL, such as https://login.example.com.
   url: ""
   issuer: ""
   clientID: ""
   scopes: [openid, email]
   groupsClaim: ""
-  # The claim that names people, if not email. They must not be able to change it. Set oidc.identity to name with it.
+  # The claim that identifies users, if not email. Users must not be able to change it. Also set oidc.identity to name.
   userClaim: ""
-  # Takes an email address that the provider does not call verified. Only for one at which people cannot choose theirs.
+  # Accepts email addresses that the provider has not verified. Safe only if users cannot choose their own address.
   trustEmail: false
   # A ConfigMap whose key ca.crt holds the issuer's CA, if that is a private one.
   issuerCAConfigMap: ""
@@ -76,11 +76,11 @@ login:
   route:
     enabled: true
     annotations: {}
-    # For an Ingress. By default the router's own certificate serves.
+    # For an Ingress. By default the router's own certificate is used.
     tlsSecretName: ""
     # For an HTTPRoute: namespace/name/listener of an HTTPS listener. By default gateway.parent.
     gatewayParent: ""
-  # Leads the hosts of stopped and unknown workspaces to the login service; see docs/catch-all.md.
+  # Routes the hosts of stopped and unknown workspaces to the login service; see docs/catch-all.md.
   # A wildcard Ingress or HTTPRoute for each suffix or, for OpenShift's router, an error page that you switch on.
   catchAll:
     enabled: false

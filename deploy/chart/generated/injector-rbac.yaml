@@ -13,12 +13,12 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings]
     verbs: [get, list, watch]
-  # It writes its own caBundle.
+  # The injector writes its own caBundle.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [workspace-routing-injector]
     verbs: [get, list, watch, patch]
-  # It reads the config as the controller does, and that depends on the router and the apps domain.
+  # The injector loads the config as the controller does, which needs the router's class and the apps domain.
   - apiGroups: [networking.k8s.io]
     resources: [ingressclasses]
     verbs: [list]

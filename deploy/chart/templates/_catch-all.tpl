@@ -1,4 +1,4 @@
-{{/* The suffix and the allowed ones, as the controller reads them, separated by spaces. */}}
+{{/* Returns the default suffix and the allowed suffixes, as the controller reads them, separated by spaces. */}}
 {{- define "workspace-routing.suffixes" -}}
 {{- $config := include "workspace-routing.config" . | fromYaml -}}
 {{- $main := get $config "cluster.routing.suffix" | trim -}}
@@ -20,7 +20,7 @@
 {{- uniq $suffixes | join " " -}}
 {{- end -}}
 
-{{/* Gives "true" if OpenShift's router serves the workspaces, else nothing. It fails if that cannot be told, since a wildcard there takes the suffix from every other namespace. */}}
+{{/* Returns "true" if OpenShift's router serves the workspaces, else nothing. It fails if that is uncertain, since a wildcard there takes the suffix from every other namespace. */}}
 {{- define "workspace-routing.needsErrorPage" -}}
 {{- $platform := include "workspace-routing.platform" . -}}
 {{- if eq $platform "route" -}}

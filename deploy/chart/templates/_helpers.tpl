@@ -1,16 +1,16 @@
-{{/* Gives "true" on OpenShift, else nothing. */}}
+{{/* Returns "true" on OpenShift, else nothing. */}}
 {{- define "workspace-routing.openshift" -}}
 {{- $choice := toString .Values.openshift -}}
 {{- if or (eq $choice "true") (and (eq $choice "auto") (.Capabilities.APIVersions.Has "route.openshift.io/v1")) }}true{{ end -}}
 {{- end -}}
 
-{{/* Takes the root and a name. Gives that file of generated/, moved to the release's namespace. */}}
+{{/* Takes the root and a name. Returns that file of generated/, moved to the release's namespace. */}}
 {{- define "workspace-routing.generated" -}}
 {{- $root := first . -}}
 {{- $root.Files.Get (printf "generated/%s.yaml" (last .)) | replace " namespace: workspace-routing\n" (printf " namespace: %q\n" $root.Release.Namespace) -}}
 {{- end -}}
 
-{{/* Takes text. Gives it as a container's argument, in which the kubelet would expand $(NAME) and halve $$. */}}
+{{/* Escapes text for a container's argument, in which the kubelet would expand $(NAME) and halve $$. */}}
 {{- define "workspace-routing.argument" -}}
 {{- replace "$" "$$" . | quote -}}
 {{- end -}}
@@ -38,7 +38,7 @@
 {{- toYaml $data -}}
 {{- end -}}
 
-{{/* Takes the root and a Deployment's name. Gives the pod fields that all Deployments share. */}}
+{{/* Takes the root and a Deployment's name. Returns the pod fields that all Deployments share. */}}
 {{- define "workspace-routing.pod" -}}
 {{- $root := first . -}}
 serviceAccountName: {{ last . }}

@@ -1,15 +1,15 @@
-{{/* The platform in force. */}}
+{{/* Returns the platform, with auto resolved. */}}
 {{- define "workspace-routing.platform" -}}
 {{- $platform := get (include "workspace-routing.config" . | fromYaml) "cluster.routing.platform" | trim | lower | default "auto" -}}
 {{- if eq $platform "auto" }}{{ ternary "ingress" "route" (empty (include "workspace-routing.openshift" .)) }}{{ else }}{{ $platform }}{{ end -}}
 {{- end -}}
 
-{{/* Takes the root and a route's own Gateway, if any. Gives the one in force, as namespace/name or namespace/name/listener. */}}
+{{/* Takes the root and a route's own Gateway, if any. Returns the Gateway to use, as namespace/name or namespace/name/listener. */}}
 {{- define "workspace-routing.parent" -}}
 {{- last . | default (get (include "workspace-routing.config" (first .) | fromYaml) "gateway.parent") | trim | required "platform gateway needs gateway.parent in config" -}}
 {{- end -}}
 
-{{/* Takes the same. Gives the controller name of the route's class, chosen as the controller does. helm template sees no cluster, and gets none. */}}
+{{/* Takes the root and a Gateway. Returns the controller name of the route's class, chosen as the controller does. It is empty under helm template, which sees no cluster. */}}
 {{- define "workspace-routing.classController" -}}
 {{- if eq (include "workspace-routing.platform" (first .)) "gateway" -}}
   {{- $parent := include "workspace-routing.parent" . | split "/" -}}
@@ -19,7 +19,7 @@
 {{- else -}}
   {{- $wanted := get (include "workspace-routing.config" (first .) | fromYaml) "ingress.class" | trim | lower -}}
   {{- $classes := get (lookup "networking.k8s.io/v1" "IngressClass" "" "") "items" | default list -}}
-  {{- /* GKE has these without an IngressClass. */ -}}
+  {{- /* GKE serves these classes without an IngressClass object. */ -}}
   {{- $controller := ternary "k8s.io/ingress-gce" "" (has $wanted (list "gce" "gce-internal")) -}}
   {{- $newest := "" -}}
   {{- /* Of several defaults the API server takes the newest, and of those the first by name, as they are listed. */ -}}
@@ -35,7 +35,7 @@
 {{- end -}}
 {{- end -}}
 
-{{/* Takes the same. Gives the row of the router in force, from the controller's own table, with its name. Not for platform route. */}}
+{{/* Takes the root and a Gateway. Returns the router's name and profile, from the controller's table of routers. Not for platform route. */}}
 {{- define "workspace-routing.router" -}}
 {{- $root := first . -}}
 {{- $platform := include "workspace-routing.platform" $root -}}
@@ -51,12 +51,12 @@
 {{- set $row "name" $router | toJson -}}
 {{- end -}}
 
-{{/* What the router in force needs on the login service's Ingress or HTTPRoute. */}}
+{{/* Returns what the router needs on the login service's Ingress or HTTPRoute. */}}
 {{- define "workspace-routing.loginProfile" -}}
 {{- if ne (include "workspace-routing.platform" .) "route" -}}
   {{- $config := include "workspace-routing.config" . | fromYaml -}}
   {{- $row := include "workspace-routing.router" (list . .Values.login.route.gatewayParent) | fromYaml -}}
-  {{- /* A login always has TLS, so off counts as router. */ -}}
+  {{- /* A login always has TLS, so TLS mode off is treated as router. */ -}}
   {{- $route := dig (get $config "cluster.routing.tls" | trim | lower) $row.modes.router $row.modes -}}
   {{- $login := urlParse .Values.login.url -}}
   {{- $port := (split ":" $login.host)._1 | default "443" -}}

@@ -13,7 +13,7 @@ metadata:
   name: workspace-routing-error-pages
   namespace: openshift-config
   annotations:
-    # A router whose IngressController still names it cannot start without it.
+    # The router cannot start without this ConfigMap while its IngressController still names it.
     helm.sh/resource-policy: keep
 data:
   # With pages of the admin's own, a host that has no Route gets the 404 page.
@@ -25,7 +25,7 @@ data:
 {{- $hosts := list }}
 {{- range splitList " " $suffixes }}{{ $hosts = append $hosts (print "*." .) }}{{ end }}
 
-{{- /* It stands in for workspaces, so it has their scheme, port and Gateway, not the login's. */}}
+{{- /* The catch-all route serves workspaces' hosts, so it has their scheme, port and Gateway, not those of the login service. */}}
 {{- $tls := get $config "cluster.routing.tls" | trim | lower | default (ternary "off" "router" (empty (get $config "ingress.tls_secret" | trim))) }}
 {{- if and $onIngress (eq $tls "cert-manager") (not $catchAll.tlsSecretName) }}
   {{- fail "login.catchAll.enabled with TLS cert-manager needs login.catchAll.tlsSecretName: a Secret with a wildcard certificate, which an ACME issuer gives only through DNS-01" }}
@@ -37,13 +37,13 @@ data:
 
 {{- $annotations := $profile.annotations | default dict }}
 {{- range $key, $value := get $config "cluster.routing.annotations" | fromYaml }}{{ $_ := set $annotations $key (toString $value) }}{{ end }}
-{{- /* The workspaces' issuer would overwrite the wildcard certificate, and their rank would tie with them. */}}
+{{- /* The workspaces' issuer would overwrite the wildcard certificate, and with the workspaces' priority the wildcard would tie with their routes. */}}
 {{- $annotations = omit $annotations "cert-manager.io/cluster-issuer" "cert-manager.io/issuer" }}
 {{- $annotations = mergeOverwrite $annotations ($row.wildcard | default dict) ($catchAll.annotations | default dict) }}
 
 {{- $routes := dict "workspace-routing-catch-all" $hosts }}
 {{- if not $onIngress }}
-  {{- /* One for each suffix: an HTTPRoute holds 16 hosts at most, and Traefik ranks it by its longest. */}}
+  {{- /* Each suffix gets its own route: an HTTPRoute holds 16 hosts at most, and Traefik ranks a route by its longest host. */}}
   {{- $routes = dict }}
   {{- range $hosts }}{{ $_ := set $routes (print "workspace-routing-catch-all-" (sha256sum . | trunc 8)) (list .) }}{{ end }}
 {{- end }}
