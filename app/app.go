@@ -1,4 +1,4 @@
-// Package app is the whole program, for a main that chooses its routing classes.
+// Package app is the entry point for a main package that builds the program with its own choice of routing classes.
 package app
 
 import (

@@ -6,14 +6,13 @@ import (
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// checkPermissions asks about the rights whose lack would show only once a user needs them.
-// The stores find out about list and watch by trying, and each kube.Right is checked where it is used.
+// checkPermissions verifies at start-up the permissions whose absence would otherwise show only when a user needs them. The stores
+// detect missing list and watch permissions themselves, and each kube.OptionalPermission is checked where it is used.
 func checkPermissions(ctx context.Context, client *kube.Client, apis kube.APIs, options Options) error {
 	var needed []authorizationv1.ResourceAttributes
 	need := func(kind *kinds.Kind, subresource string, verbs ...string) {
@@ -33,7 +32,7 @@ func checkPermissions(ctx context.Context, client *kube.Client, apis kube.APIs, 
 	if options.LeaderElect {
 		for _, lease := range []struct{ verb, name string }{{"get", name}, {"update", name}, {"create", ""}} {
 			needed = append(needed, authorizationv1.ResourceAttributes{
-				Verb: lease.verb, Group: coordinationv1.GroupName, Resource: "leases", Namespace: options.Namespace, Name: lease.name,
+				Verb: lease.verb, Group: kinds.Lease.Group, Resource: kinds.Lease.Resource, Namespace: options.Namespace, Name: lease.name,
 			})
 		}
 	}

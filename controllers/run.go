@@ -1,4 +1,4 @@
-// Package controllers runs everything that talks to the API server.
+// Package controllers runs the controller for WorkspaceRoutings and WorkspaceShares, and the DevWorkspace adapter.
 package controllers
 
 import (
@@ -29,16 +29,17 @@ const name = "workspace-routing"
 
 // Options configure Run.
 type Options struct {
+	// Solvers are the routing classes to serve.
 	Solvers []solver.Solver
-	// Namespace holds the ConfigMap and the lease.
+	// Namespace holds the ConfigMap and, with LeaderElect, the Lease for leader election.
 	Namespace   string
 	LeaderElect bool
-	// An address that is empty or "0" switches that server off.
+	// HealthProbeAddress and MetricsAddress are addresses to listen on. An empty address or "0" disables that server.
 	HealthProbeAddress, MetricsAddress string
 }
 
-// Run serves routings until ctx ends, logging to the logger in ctx. It waits for a cluster that it
-// cannot reach or use, and returns an error for an invalid ConfigMap at start-up or a lost lease.
+// Run reconciles routings until ctx ends, and logs to the logger in ctx. It keeps retrying while the cluster is unreachable or a
+// CRD or permission is missing. It returns an error if the ConfigMap is invalid at start-up, or if it loses the Lease.
 func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
@@ -60,7 +61,7 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 		return err
 	}
 
-	// All waiting comes before the manager, so that a replica that cannot work never holds the lease.
+	// The manager starts only after these checks have passed, so that a replica that cannot work never holds the Lease.
 	config := settings.New(client, options.Namespace, options.Solvers)
 	var apis kube.APIs
 	if err := wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(ctx context.Context) (bool, error) {
@@ -100,7 +101,7 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 		}
 		return errors.Join(err, adapter.Watch(ctx, apis))
 	}
-	// A first pass that did not know of the shares would end them.
+	// The store of shares has to be filled before the first pass, which would otherwise revoke every share.
 	if err := client.Await(ctx, "start", func(context.Context) error { return loaded(apis, false) }); err != nil {
 		return err
 	}

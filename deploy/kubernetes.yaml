@@ -84,7 +84,7 @@ spec:
                     maxLength: 320
                     type: string
                   users:
-                    description: Users, named like the owner.
+                    description: Users, identified in the same way as the owner.
                     items:
                       maxLength: 320
                       minLength: 1
@@ -110,7 +110,8 @@ spec:
                             maxItems: 256
                             type: array
                           users:
-                            description: Users, named like the owner.
+                            description: Users, identified in the same way as the
+                              owner.
                             items:
                               maxLength: 320
                               minLength: 1
@@ -121,8 +122,8 @@ spec:
                       annotations:
                         additionalProperties:
                           type: string
-                        description: Put on the endpoint's Route, Ingress or HTTPRoute.
-                          The admin has to allow each key.
+                        description: Annotations for the endpoint's Route, Ingress
+                          or HTTPRoute. The admin has to allow each key.
                         maxProperties: 32
                         type: object
                         x-kubernetes-validations:
@@ -146,22 +147,23 @@ spec:
                         - none
                         type: string
                       name:
-                        description: Any printable text.
+                        description: The endpoint's name, which may be any printable
+                          text.
                         maxLength: 63
                         minLength: 1
                         pattern: ^[\p{L}\p{M}\p{N}\p{P}\p{S}\p{Zs}]*$
                         type: string
                       path:
                         description: The path, query and fragment of the published
-                          URL. The whole host is routed whatever it says.
+                          URL. All paths of the host are routed, whatever this says.
                         maxLength: 2048
                         type: string
                       protocol:
                         default: http
                         description: |-
-                          What clients speak. With https and wss the app itself still speaks its appProtocol; whether
-                          TLS is in front is the admin's choice. Protocols tcp and udp get no public URL,
-                          except that class oidc gives a secure tcp endpoint a wss URL for the connect command.
+                          The protocol that clients use. With https and wss the app itself still speaks its appProtocol, and the admin
+                          decides whether the router uses TLS. Protocols tcp and udp get no public URL, except that class oidc gives a secure
+                          tcp endpoint a wss URL for the connect command.
                         enum:
                         - http
                         - https
@@ -171,8 +173,8 @@ spec:
                         - udp
                         type: string
                       secure:
-                        description: Asks for a login, in the classes that have one.
-                          The attribute secure counts too.
+                        description: Requires a login, in the classes that have one.
+                          The attribute secure has the same effect.
                         type: boolean
                       targetPort:
                         description: The port on which the app listens.
@@ -214,8 +216,8 @@ spec:
                 maxLength: 63
                 type: string
               routingSuffix:
-                description: The domain under which hosts are made, if not the default
-                  one. The admin has to allow it.
+                description: The domain under which hosts are generated, in place
+                  of the default one. The admin has to allow it.
                 maxLength: 253
                 type: string
               serviceAccountName:
@@ -226,8 +228,8 @@ spec:
                 type: string
               stopped:
                 description: |-
-                  Stops the workspace. Discoverable names are freed at once, the other Services and the routes
-                  after the grace period. Starting again gives the same URLs.
+                  Stops the workspace. The Services of discoverable endpoints are deleted at once, and the other Services and the
+                  routes after the grace period. Starting again gives the same URLs.
                 type: boolean
               workspaceId:
                 description: Names the workspace in hosts and object names. Immutable.
@@ -251,7 +253,8 @@ spec:
             description: What is exposed.
             properties:
               conditions:
-                description: Ready, and Degraded while a fault is being tolerated.
+                description: The condition Ready, and the condition Degraded while
+                  something is wrong that does not change the phase.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -316,16 +319,17 @@ spec:
                     description: ExposedEndpoint is the state of one endpoint.
                     properties:
                       attributes:
-                        description: The attributes from the spec. Past 64 KiB in
-                          a routing, only those that the controller reads.
+                        description: The attributes from the spec. If a routing's
+                          attributes exceed 64 KiB, only those that the controller
+                          reads.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       internalUrl:
-                        description: Where to reach the endpoint from inside the cluster.
+                        description: The endpoint's URL inside the cluster.
                         type: string
                       message:
-                        description: What the endpoint waits for, what is wrong, or
-                          what to know about it.
+                        description: What the endpoint waits for, what is wrong with
+                          it, or a note about it.
                         type: string
                       name:
                         description: The name as written in the spec.
@@ -339,8 +343,8 @@ spec:
                         - Stopped
                         type: string
                       routes:
-                        description: 'The objects that lead to the endpoint: one,
-                          or more after a change of config.'
+                        description: The endpoint's Routes, Ingresses or HTTPRoutes.
+                          There is normally one, and more after a change of config.
                         items:
                           description: RouteStatus is the state of one Route, Ingress
                             or HTTPRoute.
@@ -352,16 +356,19 @@ spec:
                               description: The object's name.
                               type: string
                             origin:
-                              description: The scheme, host and port that it serves.
+                              description: The scheme, host and port that the route
+                                serves.
                               type: string
                             since:
-                              description: When it entered a state that has a timer.
+                              description: When the route entered its state, if that
+                                state has a timer.
                               format: date-time
                               type: string
                             state:
                               description: |-
-                                Pending or Rejected by the router; Settling before it takes over the URL; Published, or Silent
-                                while the router does not report on it; Retiring once it has been replaced.
+                                Pending until the router reports on the route, and Rejected if the router refuses it. Settling while it waits to
+                                replace an older route. Published while it provides the endpoint's URL, or Silent if the router has stopped
+                                reporting on it. Retiring once it has been replaced.
                               type: string
                           required:
                           - kind
@@ -372,7 +379,8 @@ spec:
                         type: array
                       service:
                         description: The Service and the port that internalUrl leads
-                          to. After a stop, the Service that has yet to go.
+                          to. After a stop, the Service that has not been deleted
+                          yet.
                         properties:
                           name:
                             description: The Service's name.
@@ -386,9 +394,9 @@ spec:
                         - port
                         type: object
                       url:
-                        description: Where to reach the endpoint, once the router
-                          has accepted it. The scheme is https or wss exactly when
-                          TLS is in front.
+                        description: The endpoint's URL, once the router has accepted
+                          its route. The scheme is https or wss exactly when clients
+                          connect over TLS.
                         type: string
                     required:
                     - name
@@ -418,7 +426,8 @@ spec:
                 - Stopped
                 type: string
               podAdditions:
-                description: What the pod's creator has to merge into the pod.
+                description: The containers, volumes and annotations that the pod's
+                  creator has to merge into the pod.
                 properties:
                   containers:
                     description: Containers to append.
@@ -436,12 +445,12 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
               routingClass:
-                description: The class in force. A later change of the default class
-                  does not move it.
+                description: The class that serves the routing. It stays the same
+                  if the default class is changed later.
                 type: string
               stoppedAt:
-                description: When the controller saw spec.stopped. The grace period
-                  runs from here.
+                description: When the controller first saw spec.stopped. The grace
+                  period starts at this time.
                 format: date-time
                 type: string
             type: object
@@ -495,8 +504,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: WorkspaceShare opens one endpoint or port of a workspace in class
-          oidc, for a while.
+        description: WorkspaceShare gives temporary access to one endpoint or port
+          of a workspace in class oidc.
         properties:
           apiVersion:
             description: |-
@@ -519,19 +528,21 @@ spec:
             description: What to share, and with whom.
             properties:
               endpoint:
-                description: One of its protected public endpoints.
+                description: The name of a protected public endpoint of the routing.
+                  Set either this or port.
                 maxLength: 63
                 type: string
               expiresAt:
-                description: When it ends. That is never later than shares.max_duration
-                  after its creation.
+                description: When the share expires. It never lasts longer than shares.max_duration
+                  from its creation.
                 format: date-time
                 type: string
                 x-kubernetes-validations:
                 - message: give a time such as 2030-01-01T12:00:00Z
                   rule: self > timestamp('2000-01-01T00:00:00Z')
               groups:
-                description: Groups, as the identity provider names them.
+                description: The groups to give access to, as the identity provider
+                  names them.
                 items:
                   maxLength: 320
                   minLength: 1
@@ -539,13 +550,13 @@ spec:
                 maxItems: 32
                 type: array
               linkDigest:
-                description: The SHA-256, in hex, of a link's secret. The admin has
-                  to allow links.
+                description: The SHA-256 digest, in hex, of a share link's secret.
+                  The admin has to allow links.
                 pattern: ^([0-9a-fA-F]{64})?$
                 type: string
               port:
-                description: Or a port that it does not list. With nobody named, only
-                  the workspace's own people get in.
+                description: A port of the pod that the routing does not list. If
+                  the share names nobody, only the workspace's own people have access.
                 format: int32
                 maximum: 65535
                 minimum: 1
@@ -560,7 +571,8 @@ spec:
                 - message: routing is immutable
                   rule: self == oldSelf
               users:
-                description: Users, named like the routing's owner.
+                description: The users to give access to, identified in the same way
+                  as the routing's owner.
                 items:
                   maxLength: 320
                   minLength: 1
@@ -578,22 +590,22 @@ spec:
                 && size(self.groups) > 0 || has(self.linkDigest) && size(self.linkDigest)
                 > 0
           status:
-            description: Whether it works.
+            description: Whether the share works.
             properties:
               expiresAt:
-                description: When it ends, under the admin's cap.
+                description: When the share expires, with shares.max_duration applied.
                 format: date-time
                 type: string
               message:
-                description: What the share waits for, what is wrong, or what to know
-                  about it.
+                description: What the share waits for, what is wrong with it, or a
+                  note about it.
                 type: string
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
               phase:
-                description: Preparing until the URL is there, then Ready. Failed
+                description: Preparing until the URL is available, then Ready. Failed
                   when a person has to act.
                 enum:
                 - Preparing
@@ -602,7 +614,7 @@ spec:
                 - Expired
                 type: string
               url:
-                description: Where to reach the endpoint or the port.
+                description: The URL of the endpoint or the port.
                 type: string
             type: object
         required:

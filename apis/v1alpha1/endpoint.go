@@ -8,7 +8,7 @@ import (
 // IsPublic reports whether the endpoint asks to be reached from outside the cluster.
 func (e *Endpoint) IsPublic() bool { return e.Exposure == "" || e.Exposure == ExposurePublic }
 
-// IsHTTP reports whether an HTTP router can carry the endpoint.
+// IsHTTP reports whether the endpoint's protocol is HTTP or WebSocket, which a router can serve.
 func (e *Endpoint) IsHTTP() bool { return e.Protocol != ProtocolTCP && e.Protocol != ProtocolUDP }
 
 // IsSecure reports whether the endpoint asks for a login, by field or by attribute.
@@ -17,10 +17,10 @@ func (e *Endpoint) IsSecure() bool { return e.Secure || e.Attributes.is("secure"
 // IsDiscoverable reports whether the endpoint asks for a Service under its own name.
 func (e *Endpoint) IsDiscoverable() bool { return e.Attributes.is("discoverable", "true") }
 
-// IsMain reports whether the endpoint is the workspace's front door.
+// IsMain reports whether the endpoint has the attribute type: main, which makes its URL the workspace's main URL.
 func (e *Endpoint) IsMain() bool { return e.Attributes.is("type", "main") }
 
-// is compares an attribute with want, whether or not it is quoted.
+// is reports whether an attribute equals want, ignoring case and whether the JSON value is a string.
 func (a Attributes) is(key, want string) bool {
 	raw := a[key].Raw
 	if len(raw) == 0 {

@@ -2,7 +2,7 @@ package v1alpha1
 
 // Labels and annotations on the objects that the controller makes.
 const (
-	// LabelWorkspaceID is on every object.
+	// LabelWorkspaceID is set on every object, to the id of its workspace.
 	LabelWorkspaceID = "workspacerouting.io/workspace-id"
 	// AnnotationEndpointName holds the endpoint's name as the user wrote it.
 	AnnotationEndpointName = "workspacerouting.io/endpoint-name"
@@ -12,7 +12,7 @@ const (
 const (
 	// ConditionReady is true in phase Ready.
 	ConditionReady = "Ready"
-	// ConditionDegraded is present, and true, while a fault is being tolerated.
+	// ConditionDegraded is present, and true, while something is wrong that does not change the phase.
 	ConditionDegraded = "Degraded"
 )
 
@@ -21,26 +21,26 @@ const (
 	ReasonReady            = "Ready"
 	ReasonStopped          = "Stopped"
 	ReasonWaitingForRouter = "WaitingForRouter"
-	// ReasonWriteFailed means that a request failed in a way that may pass.
+	// ReasonWriteFailed means that a request to the API server failed with an error that may be transient.
 	ReasonWriteFailed = "WriteFailed"
-	// ReasonInvalid means that the spec cannot be served under the config in force.
+	// ReasonInvalid means that the spec cannot be served with the current config.
 	ReasonInvalid = "Invalid"
-	// ReasonNameTaken means that someone else's object has a name that the routing needs.
+	// ReasonNameTaken means that an object that the routing does not own has a name that the routing needs.
 	ReasonNameTaken = "NameTaken"
 	// ReasonRejected means that the router or the API server refused an object.
 	ReasonRejected = "Rejected"
-	// ReasonRouterSilent means that the router stopped reporting on an endpoint.
+	// ReasonRouterSilent means that the router has stopped reporting a status for an endpoint's route.
 	ReasonRouterSilent = "RouterSilent"
-	// ReasonMeltdown means that the router reports on no endpoint in the cluster.
+	// ReasonMeltdown means a router outage: no route in the cluster has a status.
 	ReasonMeltdown = "Meltdown"
-	// ReasonMoving means that an old route serves while the router looks at its successor.
+	// ReasonMoving means that an old route keeps serving until the router has accepted its replacement.
 	ReasonMoving = "Moving"
-	// ReasonMoveStalled means that an old route serves because its successor does not work.
+	// ReasonMoveStalled means that an old route keeps serving because its replacement does not work.
 	ReasonMoveStalled = "MoveStalled"
-	// ReasonContested means that something else keeps undoing what the controller writes.
+	// ReasonContested means that another writer keeps reverting the controller's changes.
 	ReasonContested = "Contested"
 	// ReasonNoLogin is for an Event: a secure endpoint is open to everyone, because its class has no login.
 	ReasonNoLogin = "NoLogin"
-	// ReasonStatusNotStored means that the API server does not take the routing's status.
+	// ReasonStatusNotStored means that the API server refuses to store the routing's status.
 	ReasonStatusNotStored = "StatusNotStored"
 )

@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// WorkspaceShare opens one endpoint or port of a workspace in class oidc, for a while.
+// WorkspaceShare gives temporary access to one endpoint or port of a workspace in class oidc.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -20,7 +20,7 @@ type WorkspaceShare struct {
 
 	// What to share, and with whom.
 	Spec WorkspaceShareSpec `json:"spec"`
-	// Whether it works.
+	// Whether the share works.
 	// +optional
 	Status WorkspaceShareStatus `json:"status,omitzero"`
 }
@@ -46,43 +46,43 @@ type WorkspaceShareSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="routing is immutable"
 	Routing string `json:"routing"`
 
-	// One of its protected public endpoints.
+	// The name of a protected public endpoint of the routing. Set either this or port.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Endpoint string `json:"endpoint,omitempty"`
 
-	// Or a port that it does not list. With nobody named, only the workspace's own people get in.
+	// A port of the pod that the routing does not list. If the share names nobody, only the workspace's own people have access.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=65535
 	Port int32 `json:"port,omitempty"`
 
-	// Users, named like the routing's owner.
+	// The users to give access to, identified in the same way as the routing's owner.
 	// +optional
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=320
 	Users []string `json:"users,omitempty"`
 
-	// Groups, as the identity provider names them.
+	// The groups to give access to, as the identity provider names them.
 	// +optional
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=320
 	Groups []string `json:"groups,omitempty"`
 
-	// The SHA-256, in hex, of a link's secret. The admin has to allow links.
+	// The SHA-256 digest, in hex, of a share link's secret. The admin has to allow links.
 	// +optional
 	// +kubebuilder:validation:Pattern=`^([0-9a-fA-F]{64})?$`
 	LinkDigest string `json:"linkDigest,omitempty"`
 
-	// When it ends. That is never later than shares.max_duration after its creation.
+	// When the share expires. It never lasts longer than shares.max_duration from its creation.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="self > timestamp('2000-01-01T00:00:00Z')",message="give a time such as 2030-01-01T12:00:00Z"
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 }
 
-// SharePhase sums up a share.
+// SharePhase summarises the state of a share.
 //
 // +kubebuilder:validation:Enum=Preparing;Ready;Failed;Expired
 type SharePhase string
@@ -97,11 +97,11 @@ const (
 
 // WorkspaceShareStatus says whether a share works.
 type WorkspaceShareStatus struct {
-	// Preparing until the URL is there, then Ready. Failed when a person has to act.
+	// Preparing until the URL is available, then Ready. Failed when a person has to act.
 	// +optional
 	Phase SharePhase `json:"phase,omitempty"`
 
-	// What the share waits for, what is wrong, or what to know about it.
+	// What the share waits for, what is wrong with it, or a note about it.
 	// +optional
 	Message string `json:"message,omitempty"`
 
@@ -109,11 +109,11 @@ type WorkspaceShareStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Where to reach the endpoint or the port.
+	// The URL of the endpoint or the port.
 	// +optional
 	URL string `json:"url,omitempty"`
 
-	// When it ends, under the admin's cap.
+	// When the share expires, with shares.max_duration applied.
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 }

@@ -52,7 +52,7 @@ type WorkspaceRoutingSpec struct {
 	// +kubebuilder:validation:MaxLength=63
 	RoutingClass string `json:"routingClass,omitempty"`
 
-	// The domain under which hosts are made, if not the default one. The admin has to allow it.
+	// The domain under which hosts are generated, in place of the default one. The admin has to allow it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	RoutingSuffix string `json:"routingSuffix,omitempty"`
@@ -63,8 +63,8 @@ type WorkspaceRoutingSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(k, size(k) <= 317 && size(self[k]) <= 63)",message="a label key may have 317 characters and a value 63"
 	PodSelector map[string]string `json:"podSelector"`
 
-	// Stops the workspace. Discoverable names are freed at once, the other Services and the routes
-	// after the grace period. Starting again gives the same URLs.
+	// Stops the workspace. The Services of discoverable endpoints are deleted at once, and the other Services and the
+	// routes after the grace period. Starting again gives the same URLs.
 	// +optional
 	Stopped bool `json:"stopped,omitempty"`
 
@@ -81,7 +81,7 @@ type WorkspaceRoutingSpec struct {
 	// The endpoints, by component. An endpoint's name is unique in the routing.
 	// A component may have 128, or 2560 divided by the number of components if that is less.
 	// ---
-	// That admits any 100 endpoints. A sum would be plainer, but Kubernetes 1.29 cannot estimate its cost.
+	// This rule admits any 100 endpoints. A limit on the sum would be simpler, but Kubernetes 1.29 cannot estimate its CEL cost.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=128
 	// +kubebuilder:validation:XValidation:rule="self.all(k, size(k) <= 63)",message="a component's name may have 63 characters"
@@ -96,7 +96,7 @@ type EndpointList []Endpoint
 
 // Endpoint has the fields of a devfile 2 endpoint.
 type Endpoint struct {
-	// Any printable text.
+	// The endpoint's name, which may be any printable text.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[\p{L}\p{M}\p{N}\p{P}\p{S}\p{Zs}]*$`
@@ -112,18 +112,18 @@ type Endpoint struct {
 	// +kubebuilder:default=public
 	Exposure Exposure `json:"exposure,omitempty"`
 
-	// What clients speak. With https and wss the app itself still speaks its appProtocol; whether
-	// TLS is in front is the admin's choice. Protocols tcp and udp get no public URL,
-	// except that class oidc gives a secure tcp endpoint a wss URL for the connect command.
+	// The protocol that clients use. With https and wss the app itself still speaks its appProtocol, and the admin
+	// decides whether the router uses TLS. Protocols tcp and udp get no public URL, except that class oidc gives a secure
+	// tcp endpoint a wss URL for the connect command.
 	// +optional
 	// +kubebuilder:default=http
 	Protocol Protocol `json:"protocol,omitempty"`
 
-	// Asks for a login, in the classes that have one. The attribute secure counts too.
+	// Requires a login, in the classes that have one. The attribute secure has the same effect.
 	// +optional
 	Secure bool `json:"secure,omitempty"`
 
-	// The path, query and fragment of the published URL. The whole host is routed whatever it says.
+	// The path, query and fragment of the published URL. All paths of the host are routed, whatever this says.
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048
 	Path string `json:"path,omitempty"`
@@ -137,7 +137,7 @@ type Endpoint struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Attributes Attributes `json:"attributes,omitempty"`
 
-	// Put on the endpoint's Route, Ingress or HTTPRoute. The admin has to allow each key.
+	// Annotations for the endpoint's Route, Ingress or HTTPRoute. The admin has to allow each key.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=32
 	// +kubebuilder:validation:XValidation:rule="self.all(k, size(k) <= 317 && size(self[k]) <= 4096)",message="an annotation key may have 317 characters and a value 4096"
@@ -163,7 +163,7 @@ type Access struct {
 
 // People lists users and groups.
 type People struct {
-	// Users, named like the owner.
+	// Users, identified in the same way as the owner.
 	// +optional
 	// +kubebuilder:validation:MaxItems=256
 	// +kubebuilder:validation:items:MinLength=1

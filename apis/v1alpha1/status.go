@@ -5,20 +5,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Phase sums up a routing or an endpoint.
+// Phase summarises the state of a routing or an endpoint.
 //
 // +kubebuilder:validation:Enum=Preparing;Ready;Failed;Stopped
 type Phase string
 
 // The phases.
 const (
-	// PhasePreparing means that something is not there yet, and will come without anyone's help.
+	// PhasePreparing means that the controller is waiting for something that needs no action from a person.
 	PhasePreparing Phase = "Preparing"
 	// PhaseReady means that the router has accepted every public endpoint.
 	PhaseReady Phase = "Ready"
-	// PhaseFailed means that a person has to act. The sound endpoints are still served.
+	// PhaseFailed means that a person has to act. Endpoints that have no problem are still served.
 	PhaseFailed Phase = "Failed"
-	// PhaseStopped answers spec.stopped.
+	// PhaseStopped means that the controller has seen spec.stopped.
 	PhaseStopped Phase = "Stopped"
 )
 
@@ -36,7 +36,7 @@ type WorkspaceRoutingStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// The class in force. A later change of the default class does not move it.
+	// The class that serves the routing. It stays the same if the default class is changed later.
 	// +optional
 	RoutingClass string `json:"routingClass,omitempty"`
 
@@ -44,11 +44,11 @@ type WorkspaceRoutingStatus struct {
 	// +optional
 	MainURL string `json:"mainUrl,omitempty"`
 
-	// When the controller saw spec.stopped. The grace period runs from here.
+	// When the controller first saw spec.stopped. The grace period starts at this time.
 	// +optional
 	StoppedAt *metav1.MicroTime `json:"stoppedAt,omitempty"`
 
-	// Ready, and Degraded while a fault is being tolerated.
+	// The condition Ready, and the condition Degraded while something is wrong that does not change the phase.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -58,7 +58,7 @@ type WorkspaceRoutingStatus struct {
 	// +optional
 	ExposedEndpoints map[string][]ExposedEndpoint `json:"exposedEndpoints,omitempty"`
 
-	// What the pod's creator has to merge into the pod.
+	// The containers, volumes and annotations that the pod's creator has to merge into the pod.
 	// +optional
 	PodAdditions *PodAdditions `json:"podAdditions,omitempty"`
 }
@@ -72,30 +72,30 @@ type ExposedEndpoint struct {
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
 
-	// What the endpoint waits for, what is wrong, or what to know about it.
+	// What the endpoint waits for, what is wrong with it, or a note about it.
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// Where to reach the endpoint, once the router has accepted it. The scheme is https or wss exactly when TLS is in front.
+	// The endpoint's URL, once the router has accepted its route. The scheme is https or wss exactly when clients connect over TLS.
 	// +optional
 	URL string `json:"url,omitempty"`
 
-	// Where to reach the endpoint from inside the cluster.
+	// The endpoint's URL inside the cluster.
 	// +optional
 	InternalURL string `json:"internalUrl,omitempty"`
 
-	// The Service and the port that internalUrl leads to. After a stop, the Service that has yet to go.
+	// The Service and the port that internalUrl leads to. After a stop, the Service that has not been deleted yet.
 	// +optional
 	Service *ServicePort `json:"service,omitempty"`
 
-	// The attributes from the spec. Past 64 KiB in a routing, only those that the controller reads.
+	// The attributes from the spec. If a routing's attributes exceed 64 KiB, only those that the controller reads.
 	// +optional
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Attributes Attributes `json:"attributes,omitempty"`
 
-	// The objects that lead to the endpoint: one, or more after a change of config.
+	// The endpoint's Routes, Ingresses or HTTPRoutes. There is normally one, and more after a change of config.
 	// +optional
 	Routes []RouteStatus `json:"routes,omitempty"`
 }
@@ -117,14 +117,15 @@ type RouteStatus struct {
 	// The object's name.
 	Name string `json:"name"`
 
-	// The scheme, host and port that it serves.
+	// The scheme, host and port that the route serves.
 	Origin string `json:"origin"`
 
-	// Pending or Rejected by the router; Settling before it takes over the URL; Published, or Silent
-	// while the router does not report on it; Retiring once it has been replaced.
+	// Pending until the router reports on the route, and Rejected if the router refuses it. Settling while it waits to
+	// replace an older route. Published while it provides the endpoint's URL, or Silent if the router has stopped
+	// reporting on it. Retiring once it has been replaced.
 	State RouteState `json:"state"`
 
-	// When it entered a state that has a timer.
+	// When the route entered its state, if that state has a timer.
 	// +optional
 	Since *metav1.MicroTime `json:"since,omitempty"`
 }
@@ -142,7 +143,7 @@ const (
 	RouteRetiring  RouteState = "Retiring"
 )
 
-// CarriesURL reports whether a route in this state is the one in the endpoint's URL.
+// CarriesURL reports whether a route in this state is the active route, whose origin is in the endpoint's URL.
 func (s RouteState) CarriesURL() bool { return s == RoutePublished || s == RouteSilent }
 
 // PodAdditions is what a routing class needs in the workspace's pod.

@@ -77,7 +77,7 @@ spec:
                     maxLength: 320
                     type: string
                   users:
-                    description: Users, named like the owner.
+                    description: Users, identified in the same way as the owner.
                     items:
                       maxLength: 320
                       minLength: 1
@@ -103,7 +103,8 @@ spec:
                             maxItems: 256
                             type: array
                           users:
-                            description: Users, named like the owner.
+                            description: Users, identified in the same way as the
+                              owner.
                             items:
                               maxLength: 320
                               minLength: 1
@@ -114,8 +115,8 @@ spec:
                       annotations:
                         additionalProperties:
                           type: string
-                        description: Put on the endpoint's Route, Ingress or HTTPRoute.
-                          The admin has to allow each key.
+                        description: Annotations for the endpoint's Route, Ingress
+                          or HTTPRoute. The admin has to allow each key.
                         maxProperties: 32
                         type: object
                         x-kubernetes-validations:
@@ -139,22 +140,23 @@ spec:
                         - none
                         type: string
                       name:
-                        description: Any printable text.
+                        description: The endpoint's name, which may be any printable
+                          text.
                         maxLength: 63
                         minLength: 1
                         pattern: ^[\p{L}\p{M}\p{N}\p{P}\p{S}\p{Zs}]*$
                         type: string
                       path:
                         description: The path, query and fragment of the published
-                          URL. The whole host is routed whatever it says.
+                          URL. All paths of the host are routed, whatever this says.
                         maxLength: 2048
                         type: string
                       protocol:
                         default: http
                         description: |-
-                          What clients speak. With https and wss the app itself still speaks its appProtocol; whether
-                          TLS is in front is the admin's choice. Protocols tcp and udp get no public URL,
-                          except that class oidc gives a secure tcp endpoint a wss URL for the connect command.
+                          The protocol that clients use. With https and wss the app itself still speaks its appProtocol, and the admin
+                          decides whether the router uses TLS. Protocols tcp and udp get no public URL, except that class oidc gives a secure
+                          tcp endpoint a wss URL for the connect command.
                         enum:
                         - http
                         - https
@@ -164,8 +166,8 @@ spec:
                         - udp
                         type: string
                       secure:
-                        description: Asks for a login, in the classes that have one.
-                          The attribute secure counts too.
+                        description: Requires a login, in the classes that have one.
+                          The attribute secure has the same effect.
                         type: boolean
                       targetPort:
                         description: The port on which the app listens.
@@ -207,8 +209,8 @@ spec:
                 maxLength: 63
                 type: string
               routingSuffix:
-                description: The domain under which hosts are made, if not the default
-                  one. The admin has to allow it.
+                description: The domain under which hosts are generated, in place
+                  of the default one. The admin has to allow it.
                 maxLength: 253
                 type: string
               serviceAccountName:
@@ -219,8 +221,8 @@ spec:
                 type: string
               stopped:
                 description: |-
-                  Stops the workspace. Discoverable names are freed at once, the other Services and the routes
-                  after the grace period. Starting again gives the same URLs.
+                  Stops the workspace. The Services of discoverable endpoints are deleted at once, and the other Services and the
+                  routes after the grace period. Starting again gives the same URLs.
                 type: boolean
               workspaceId:
                 description: Names the workspace in hosts and object names. Immutable.
@@ -244,7 +246,8 @@ spec:
             description: What is exposed.
             properties:
               conditions:
-                description: Ready, and Degraded while a fault is being tolerated.
+                description: The condition Ready, and the condition Degraded while
+                  something is wrong that does not change the phase.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -309,16 +312,17 @@ spec:
                     description: ExposedEndpoint is the state of one endpoint.
                     properties:
                       attributes:
-                        description: The attributes from the spec. Past 64 KiB in
-                          a routing, only those that the controller reads.
+                        description: The attributes from the spec. If a routing's
+                          attributes exceed 64 KiB, only those that the controller
+                          reads.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       internalUrl:
-                        description: Where to reach the endpoint from inside the cluster.
+                        description: The endpoint's URL inside the cluster.
                         type: string
                       message:
-                        description: What the endpoint waits for, what is wrong, or
-                          what to know about it.
+                        description: What the endpoint waits for, what is wrong with
+                          it, or a note about it.
                         type: string
                       name:
                         description: The name as written in the spec.
@@ -332,8 +336,8 @@ spec:
                         - Stopped
                         type: string
                       routes:
-                        description: 'The objects that lead to the endpoint: one,
-                          or more after a change of config.'
+                        description: The endpoint's Routes, Ingresses or HTTPRoutes.
+                          There is normally one, and more after a change of config.
                         items:
                           description: RouteStatus is the state of one Route, Ingress
                             or HTTPRoute.
@@ -345,16 +349,19 @@ spec:
                               description: The object's name.
                               type: string
                             origin:
-                              description: The scheme, host and port that it serves.
+                              description: The scheme, host and port that the route
+                                serves.
                               type: string
                             since:
-                              description: When it entered a state that has a timer.
+                              description: When the route entered its state, if that
+                                state has a timer.
                               format: date-time
                               type: string
                             state:
                               description: |-
-                                Pending or Rejected by the router; Settling before it takes over the URL; Published, or Silent
-                                while the router does not report on it; Retiring once it has been replaced.
+                                Pending until the router reports on the route, and Rejected if the router refuses it. Settling while it waits to
+                                replace an older route. Published while it provides the endpoint's URL, or Silent if the router has stopped
+                                reporting on it. Retiring once it has been replaced.
                               type: string
                           required:
                           - kind
@@ -365,7 +372,8 @@ spec:
                         type: array
                       service:
                         description: The Service and the port that internalUrl leads
-                          to. After a stop, the Service that has yet to go.
+                          to. After a stop, the Service that has not been deleted
+                          yet.
                         properties:
                           name:
                             description: The Service's name.
@@ -379,9 +387,9 @@ spec:
                         - port
                         type: object
                       url:
-                        description: Where to reach the endpoint, once the router
-                          has accepted it. The scheme is https or wss exactly when
-                          TLS is in front.
+                        description: The endpoint's URL, once the router has accepted
+                          its route. The scheme is https or wss exactly when clients
+                          connect over TLS.
                         type: string
                     required:
                     - name
@@ -411,7 +419,8 @@ spec:
                 - Stopped
                 type: string
               podAdditions:
-                description: What the pod's creator has to merge into the pod.
+                description: The containers, volumes and annotations that the pod's
+                  creator has to merge into the pod.
                 properties:
                   containers:
                     description: Containers to append.
@@ -429,12 +438,12 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
               routingClass:
-                description: The class in force. A later change of the default class
-                  does not move it.
+                description: The class that serves the routing. It stays the same
+                  if the default class is changed later.
                 type: string
               stoppedAt:
-                description: When the controller saw spec.stopped. The grace period
-                  runs from here.
+                description: When the controller first saw spec.stopped. The grace
+                  period starts at this time.
                 format: date-time
                 type: string
             type: object

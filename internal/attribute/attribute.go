@@ -1,5 +1,5 @@
-// Package attribute reads the endpoint attributes that describe an app. Attributes are free-form, and older
-// routings may have any value, so one that we do not know counts as the default.
+// Package attribute reads the endpoint attributes that describe an app. Attributes are free-form, and existing routings
+// may have any value in them, so an unknown value gives the default, with known set to false.
 package attribute
 
 import (
@@ -20,23 +20,23 @@ const (
 // Localhost is the value of appHost besides the default, public.
 const Localhost = "localhost"
 
-// AppProtocol is what an endpoint's app speaks.
+// AppProtocol returns the protocol that an endpoint's app speaks.
 func AppProtocol(e *v1alpha1.Endpoint) (protocol string, known bool) {
 	return choice(e, "appProtocol", HTTP, HTTPS, H2C)
 }
 
-// AppHost is the Host that an app wants to see behind the sidecar.
+// AppHost says which Host header the sidecar sends to an endpoint's app: the public host or localhost.
 func AppHost(e *v1alpha1.Endpoint) (host string, known bool) {
 	return choice(e, "appHost", "public", Localhost)
 }
 
-// choice takes the first of the choices for the default.
+// choice reads an attribute that has a fixed set of values. The first of the choices is the default.
 func choice(e *v1alpha1.Endpoint, name string, choices ...string) (_ string, known bool) {
 	var text string
 	if raw := e.Attributes[name].Raw; e.IsHTTP() && len(raw) > 0 && json.Unmarshal(raw, &text) != nil {
 		return choices[0], false
 	}
-	// That is how a Service spells h2c.
+	// A Service's appProtocol spells h2c as kubernetes.io/h2c, so that spelling is accepted too.
 	text = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "kubernetes.io/")
 	if slices.Contains(choices, text) {
 		return text, true

@@ -17,66 +17,57 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// requestTimeout bounds how long a hanging webhook can hold a worker.
+// requestTimeout limits how long an admission webhook that hangs can block a worker.
 const requestTimeout = 15 * time.Second
 
-// Client reads live. Cached reads go through a Store.
+// Client sends every request to the API server. For cached reads, use a Store.
 type Client struct {
 	client.Client
 	Health *Health
-	// WriteErrors is for a metrics registry.
+	// WriteErrors counts failed writes by kind. The caller registers it as a metric.
 	WriteErrors *prometheus.CounterVec
 
 	raw rest.Interface
-	// These have no time-out.
+	// watcher and rawWatcher serve the stores' lists and watches, so they have no time-out.
 	watcher    client.WithWatch
 	rawWatcher rest.Interface
 }
 
-// NewClient makes no request.
+// NewClient returns a client without sending any request.
 func NewClient(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
-	// The API server's own fairness queues are the better limit.
+	// Client-side rate limiting is off, because the API server's Priority and Fairness does that job better.
 	config.QPS = -1
 	streams, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
 	}
-	options := client.Options{Scheme: newScheme(), Mapper: newMapper()}
-	watcher, err := client.NewWithWatch(config, client.Options{Scheme: options.Scheme, Mapper: options.Mapper, HTTPClient: streams})
-	if err != nil {
-		return nil, err
-	}
-	rawWatcher, err := discovery.NewDiscoveryClientForConfigAndClient(config, streams)
-	if err != nil {
-		return nil, err
-	}
+	scheme, mapper := newSchemeAndMapper()
+	watcher, watcherErr := client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: mapper, HTTPClient: streams})
+	rawWatcher, rawWatcherErr := discovery.NewDiscoveryClientForConfigAndClient(config, streams)
 
 	// Short requests cost less CPU time over HTTP/1.1. Watches stay on HTTP/2, whose pings notice a dead connection.
 	config.NextProtos = []string{"http/1.1"}
-	// Reading a large object is too frequent to have the API server compress it each time.
+	// Large objects are read too often to have the API server compress each response.
 	config.DisableCompression = true
 	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
-	live, err := client.New(config, options)
-	if err != nil {
+	live, liveErr := client.New(config, client.Options{Scheme: scheme, Mapper: mapper})
+	raw, rawErr := discovery.NewDiscoveryClientForConfig(config)
+	if err := cmp.Or(watcherErr, rawWatcherErr, liveErr, rawErr); err != nil {
 		return nil, err
 	}
-	raw, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	return &Client{Client: live, Health: newHealth(), WriteErrors: newWriteErrors(), raw: raw.RESTClient(), watcher: watcher, rawWatcher: rawWatcher.RESTClient()}, nil
+	return &Client{live, newHealth(), newWriteErrors(), raw.RESTClient(), watcher, rawWatcher.RESTClient()}, nil
 }
 
 // APIs says which optional APIs a cluster serves.
 type APIs struct{ Routes, ClusterIngress, HTTPRoutes, DevWorkspaceRoutings, DevWorkspaces, Shares bool }
 
-// ChildKinds are the kinds of object that routings can have on the cluster.
+// ChildKinds returns the kinds of child that routings can have on the cluster.
 func (a APIs) ChildKinds() []*kinds.Kind { return kinds.Children(a.Routes, a.HTTPRoutes) }
 
-// Discover asks the cluster what it serves. An answer that may be incomplete is an error, never a "no".
+// Discover asks the cluster which optional APIs it serves. If a request fails, it returns an error and does not guess.
 func (c *Client) Discover(ctx context.Context) (APIs, error) {
-	// Unlike aggregated discovery, this list keeps a group whose server is down.
+	// Unlike aggregated discovery, this list still has a group whose extension API server is down.
 	var groups metav1.APIGroupList
 	if err := c.raw.Get().AbsPath("/apis").Do(ctx).Into(&groups); err != nil {
 		return APIs{}, fmt.Errorf("discover APIs: %w", err)
@@ -90,9 +81,10 @@ func (c *Client) Discover(ctx context.Context) (APIs, error) {
 		return APIs{}, fmt.Errorf("the cluster does not serve %s.%s: install its CRD", kinds.WorkspaceRouting.Resource, kinds.WorkspaceRouting.Group)
 	}
 	apis := APIs{Routes: hasGroup(kinds.Route), ClusterIngress: hasGroup(kinds.ClusterIngress)}
-	// These groups are made of CRDs that are installed one by one.
+	// These groups consist of CRDs that can be installed separately, so each resource is looked up.
 	for k, served := range map[*kinds.Kind]*bool{
-		kinds.HTTPRoute: &apis.HTTPRoutes, kinds.DevWorkspaceRouting: &apis.DevWorkspaceRoutings, kinds.DevWorkspace: &apis.DevWorkspaces, kinds.WorkspaceShare: &apis.Shares,
+		kinds.HTTPRoute: &apis.HTTPRoutes, kinds.WorkspaceShare: &apis.Shares,
+		kinds.DevWorkspaceRouting: &apis.DevWorkspaceRoutings, kinds.DevWorkspace: &apis.DevWorkspaces,
 	} {
 		if !hasGroup(k) {
 			continue
@@ -106,27 +98,27 @@ func (c *Client) Discover(ctx context.Context) (APIs, error) {
 	return apis, nil
 }
 
-// Can asks whether we have a permission.
+// Can asks the API server whether this program has a permission.
 func (c *Client) Can(ctx context.Context, attributes authorizationv1.ResourceAttributes) (bool, error) {
 	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &attributes}}
 	err := c.Client.Create(ctx, review)
 	return review.Status.Allowed, err
 }
 
-// Metadata reads an object without its content, which may be large or may not decode.
+// Metadata reads only an object's metadata. The rest of the object may be large, or may not decode.
 func (c *Client) Metadata(ctx context.Context, kind *kinds.Kind, key client.ObjectKey) (*metav1.PartialObjectMetadata, error) {
 	live := &metav1.PartialObjectMetadata{}
 	live.SetGroupVersionKind(kind.GroupVersionKind)
 	return live, c.Get(ctx, key, live)
 }
 
-// IsCurrent asks whether an object is still as we have seen it. One that is gone is not.
+// IsCurrent reports whether the live object has the same resourceVersion as the given copy. It is false for a deleted object.
 func (c *Client) IsCurrent(ctx context.Context, object client.Object) (bool, error) {
 	live, err := c.Metadata(ctx, kinds.Of(object), client.ObjectKeyFromObject(object))
 	return err == nil && live.ResourceVersion == object.GetResourceVersion(), client.IgnoreNotFound(err)
 }
 
-// AccountKeys returns, as a JWKS, the public keys of ServiceAccounts' tokens. Every ServiceAccount may read them.
+// AccountKeys returns the JWKS that verifies ServiceAccount tokens. Every ServiceAccount is allowed to read it.
 func (c *Client) AccountKeys(ctx context.Context) ([]byte, error) {
 	return c.raw.Get().AbsPath("/openid/v1/jwks").SetHeader("Accept", "application/jwk-set+json").DoRaw(ctx)
 }

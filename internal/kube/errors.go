@@ -14,7 +14,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// IsBenign reports whether an error only says that someone else was first.
+// IsBenign reports whether an error only means that a request lost a race with another writer.
 func IsBenign(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) || IsNamespaceTerminating(err)
 }
@@ -24,19 +24,19 @@ func IsNamespaceTerminating(err error) bool {
 	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
-// IsTooLarge reports whether an object cannot be stored for its size. The API server passes etcd's refusals on as text.
+// IsTooLarge reports whether an object is too large to store. The API server passes etcd's errors on as plain text.
 func IsTooLarge(err error) bool {
 	return err != nil && (apierrors.IsRequestEntityTooLargeError(err) ||
 		strings.Contains(err.Error(), "etcdserver: request is too large") || strings.Contains(err.Error(), "message larger than max"))
 }
 
-// IsTimeout reports whether a request has hung, as it does behind a webhook that does not answer.
+// IsTimeout reports whether a request timed out, as it does when an admission webhook does not respond.
 func IsTimeout(err error) bool {
 	return os.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded) || apierrors.IsTimeout(err) ||
 		(apierrors.IsInternalError(err) && strings.Contains(err.Error(), context.DeadlineExceeded.Error()))
 }
 
-// IgnoreBenign returns nil for a routine error.
+// IgnoreBenign returns nil if IsBenign(err), and otherwise err.
 func IgnoreBenign(err error) error {
 	if IsBenign(err) {
 		return nil
@@ -49,36 +49,36 @@ func newWriteErrors() *prometheus.CounterVec {
 		Name: "workspace_routing_write_errors_total",
 		Help: "Writes that the API server refused or did not answer, apart from conflicts.",
 	}, []string{"kind"})
-	// A rate needs the zero before the first error.
+	// Each series starts at zero, because Prometheus's rate() would otherwise miss the first error.
 	for _, kind := range append(kinds.Children(true, true), kinds.WorkspaceRouting, kinds.WorkspaceShare, kinds.DevWorkspaceRouting) {
 		counter.WithLabelValues(kind.Kind)
 	}
 	return counter
 }
 
-func (c *Client) counted(object client.Object, err error) error {
+func (c *Client) countError(object client.Object, err error) error {
 	if IgnoreBenign(err) != nil && !errors.Is(err, context.Canceled) {
 		c.WriteErrors.WithLabelValues(kinds.Of(object).Kind).Inc()
 	}
 	return err
 }
 
-// Create counts its errors.
+// Create creates an object, and counts a failure in WriteErrors.
 func (c *Client) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
-	return c.counted(object, c.Client.Create(ctx, object, options...))
+	return c.countError(object, c.Client.Create(ctx, object, options...))
 }
 
-// Update counts its errors.
+// Update updates an object, and counts a failure in WriteErrors.
 func (c *Client) Update(ctx context.Context, object client.Object, options ...client.UpdateOption) error {
-	return c.counted(object, c.Client.Update(ctx, object, options...))
+	return c.countError(object, c.Client.Update(ctx, object, options...))
 }
 
-// Patch counts its errors.
+// Patch patches an object, and counts a failure in WriteErrors.
 func (c *Client) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
-	return c.counted(object, c.Client.Patch(ctx, object, patch, options...))
+	return c.countError(object, c.Client.Patch(ctx, object, patch, options...))
 }
 
-// Delete counts its errors.
+// Delete deletes an object, and counts a failure in WriteErrors.
 func (c *Client) Delete(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
-	return c.counted(object, c.Client.Delete(ctx, object, options...))
+	return c.countError(object, c.Client.Delete(ctx, object, options...))
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
-// The API server refuses an Event with a longer note.
+// maxNote is the API server's limit on the length of an Event's note.
 const maxNote = 1024
 
 // Warn records a Warning Event.

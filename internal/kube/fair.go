@@ -9,58 +9,58 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// Limits say how many passes a controller runs at once.
+// Limits bound the number of reconcile passes that a controller runs at once.
 type Limits struct {
-	// MaxQuick is the number in the ordinary course of things, and also the most that one namespace gets.
+	// MaxQuick limits the passes that have run for less than SlowAfter. It is also the limit for all passes of one namespace.
 	MaxQuick int
-	// SlowAfter is how long a pass counts as quick. After that it runs on beside them.
+	// SlowAfter is how long a pass counts against MaxQuick. A slower pass keeps running, and another may start beside it.
 	SlowAfter time.Duration
-	// MaxTotal includes the slow ones.
+	// MaxTotal limits quick and slow passes together.
 	MaxTotal int
-	// MaxLarge is the most that one namespace gets, besides, for objects that IsLarge picks. Each of
-	// their requests keeps the API server busy, and everyone waits for that. Both are optional.
+	// MaxLarge is each namespace's separate limit for the objects that IsLarge selects. Every request for such an object
+	// keeps the API server busy, which delays all other namespaces. Both fields are optional.
 	MaxLarge int
 	IsLarge  func(client.ObjectKey) bool
 }
 
-// tenant is what has a share.
-type tenant struct {
+// quotaKey identifies a quota. Each namespace has one for its ordinary objects and one for its large objects.
+type quotaKey struct {
 	namespace string
 	large     bool
 }
 
 type pass struct {
-	tenant
-	slow *time.Timer
+	quotaKey
+	slowTimer *time.Timer
 }
 
-// fairQueue keeps one namespace from holding up the others, without slowing it down while it is alone.
+// fairQueue keeps one namespace from delaying the others, without slowing that namespace down while it is the only busy one.
 type fairQueue struct {
 	priorityqueue.PriorityQueue[reconcile.Request]
 	limits Limits
-	// quick has a token for each quick pass, and for each worker that waits to start one.
+	// quick is a semaphore. It holds a token for each quick pass, and for each worker that is waiting for a request.
 	quick    chan struct{}
 	shutDown chan struct{}
 	stop     func()
 
 	mu      sync.Mutex
 	running map[reconcile.Request]pass
-	shares  map[tenant]*share
+	quotas  map[quotaKey]*quota
 }
 
-// share is one tenant's part of the work.
-type share struct {
+// quota counts the running passes of one namespace, and holds back the requests that exceed its limit.
+type quota struct {
 	running, limit int
-	// parked are the requests that came up while it was at its limit. The lines, one for each priority,
-	// may still have a request that has moved on.
+	// parked has the requests that were dequeued while the quota was used up, and fifos has their order for each
+	// priority. An item of fifos is stale, and is skipped, unless parked has that request with the same priority.
 	parked map[reconcile.Request]Priority
-	lines  [Finishing + 1][]reconcile.Request
+	fifos  [Finishing + 1][]reconcile.Request
 }
 
 func newFairQueue(inner priorityqueue.PriorityQueue[reconcile.Request], limits Limits) *fairQueue {
 	q := &fairQueue{
 		PriorityQueue: inner, limits: limits, quick: make(chan struct{}, limits.MaxQuick), shutDown: make(chan struct{}),
-		running: map[reconcile.Request]pass{}, shares: map[tenant]*share{},
+		running: map[reconcile.Request]pass{}, quotas: map[quotaKey]*quota{},
 	}
 	q.stop = sync.OnceFunc(func() { close(q.shutDown) })
 	return q
@@ -79,30 +79,30 @@ func (q *fairQueue) GetWithPriority() (request reconcile.Request, priority int, 
 	}
 }
 
-// admit starts a pass or parks the request.
+// admit reports whether a pass may start for the request. If its quota is used up, admit parks the request instead.
 func (q *fairQueue) admit(request reconcile.Request, priority Priority) bool {
-	t, limit := tenant{namespace: request.Namespace}, q.limits.MaxQuick
+	key, limit := quotaKey{namespace: request.Namespace}, q.limits.MaxQuick
 	if q.limits.IsLarge != nil && q.limits.IsLarge(request.NamespacedName) {
-		t.large, limit = true, q.limits.MaxLarge
+		key.large, limit = true, q.limits.MaxLarge
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.shares[t] == nil {
-		q.shares[t] = &share{limit: limit}
+	if q.quotas[key] == nil {
+		q.quotas[key] = &quota{limit: limit, parked: map[reconcile.Request]Priority{}}
 	}
-	// A request that we have handed back may have become the other share's. That must not cost this one a turn.
-	q.moveOn(tenant{t.namespace, !t.large})
-	s := q.shares[t]
-	if s.running >= s.limit {
-		s.park(request, priority)
+	// The namespace's other quota may have unparked this request before the object changed size. That quota must not lose its turn.
+	q.advance(quotaKey{key.namespace, !key.large})
+	quota := q.quotas[key]
+	if quota.running >= quota.limit {
+		quota.park(request, priority)
 		q.PriorityQueue.Done(request)
 		return false
 	}
-	s.running++
-	delete(s.parked, request)
-	q.running[request] = pass{t, time.AfterFunc(q.limits.SlowAfter, func() { <-q.quick })}
-	// A request that we hand back can merge with one in the queue, which would cost the namespace a turn for good.
-	q.unpark(s)
+	quota.running++
+	delete(quota.parked, request)
+	q.running[request] = pass{key, time.AfterFunc(q.limits.SlowAfter, func() { <-q.quick })}
+	// An unparked request can merge with an equal one in the queue. Without this, the namespace would lose that turn for good.
+	q.unpark(quota)
 	return true
 }
 
@@ -110,21 +110,21 @@ func (q *fairQueue) Done(request reconcile.Request) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	p := q.running[request]
-	if p.slow.Stop() {
+	if p.slowTimer.Stop() {
 		<-q.quick
 	}
 	delete(q.running, request)
 	q.PriorityQueue.Done(request)
-	q.shares[p.tenant].running--
-	q.moveOn(p.tenant)
+	q.quotas[p.quotaKey].running--
+	q.advance(p.quotaKey)
 }
 
-// moveOn gives a tenant its next turn, or forgets one that wants none.
-func (q *fairQueue) moveOn(t tenant) {
-	if s := q.shares[t]; s != nil && s.running == 0 && len(s.parked) == 0 {
-		delete(q.shares, t)
-	} else if s != nil {
-		q.unpark(s)
+// advance unparks a quota's next request, or deletes the quota if it is idle.
+func (q *fairQueue) advance(key quotaKey) {
+	if quota := q.quotas[key]; quota != nil && quota.running == 0 && len(quota.parked) == 0 {
+		delete(q.quotas, key)
+	} else if quota != nil {
+		q.unpark(quota)
 	}
 }
 
@@ -133,24 +133,20 @@ func (q *fairQueue) ShutDown() {
 	q.PriorityQueue.ShutDown()
 }
 
-func (s *share) park(request reconcile.Request, priority Priority) {
-	if was, parked := s.parked[request]; parked && was >= priority {
-		return
+func (q *quota) park(request reconcile.Request, priority Priority) {
+	if previous, parked := q.parked[request]; !parked || previous < priority {
+		q.parked[request], q.fifos[priority] = priority, append(q.fifos[priority], request)
 	}
-	if s.parked == nil {
-		s.parked = map[reconcile.Request]Priority{}
-	}
-	s.parked[request], s.lines[priority] = priority, append(s.lines[priority], request)
 }
 
-// unpark hands the most urgent request back to the queue, if the share has room.
-func (q *fairQueue) unpark(s *share) {
-	for priority := Finishing; priority >= Background && s.running < s.limit; priority-- {
-		for line := &s.lines[priority]; len(*line) > 0; {
-			request := (*line)[0]
-			*line = (*line)[1:]
-			if is, parked := s.parked[request]; parked && is == priority {
-				delete(s.parked, request)
+// unpark returns the most urgent parked request to the queue, if the quota has room for another pass.
+func (q *fairQueue) unpark(quota *quota) {
+	for priority := Finishing; priority >= Background && quota.running < quota.limit; priority-- {
+		for fifo := &quota.fifos[priority]; len(*fifo) > 0; {
+			request := (*fifo)[0]
+			*fifo = (*fifo)[1:]
+			if current, parked := quota.parked[request]; parked && current == priority {
+				delete(quota.parked, request)
 				q.AddWithOpts(priorityqueue.AddOpts{Priority: new(int(priority))}, request)
 				return
 			}

@@ -76,8 +76,8 @@ func TestTheQueueIsFair(t *testing.T) {
 		close(release["c2"])
 		close(release["c3"])
 		expect()
-		if len(q.shares)+len(q.running) > 0 {
-			t.Errorf("left over: %v, %v", q.shares, q.running)
+		if len(q.quotas)+len(q.running) > 0 {
+			t.Errorf("left over: %v, %v", q.quotas, q.running)
 		}
 	})
 }

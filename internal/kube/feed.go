@@ -20,36 +20,38 @@ import (
 
 const pageSize = 500
 
-// feed is both ends of a store's reflector: where it reads, and where its changes go.
+// feed connects a Store to client-go's reflector. It is the reflector's ListerWatcher, and also receives its changes.
 type feed[V any] struct {
-	cache.ListerWatcher // only the methods with a context are called
+	cache.ListerWatcher // nil: the reflector calls only the methods that take a context
 	store               *Store[V]
 	client              *Client
 	log                 logr.Logger
-	watching            func()
-	// resuming means that the next watch continues an earlier one, not a list.
+	markSynced          func()
+	// resuming is true when the next watch follows an earlier watch, and false when it follows a list.
 	resuming atomic.Bool
 }
 
-// listed carries an entry through the reflector's list.
-type listed[V any] struct {
+// listItem wraps an entry as a runtime.Object, so that a list in progress holds summaries and not whole objects.
+type listItem[V any] struct {
 	runtime.Object
 	entry *Entry[V]
 }
 
-// IsWatchListSemanticsUnSupported keeps to paged lists, which work on every server.
+// IsWatchListSemanticsUnSupported makes the reflector use paged lists, which every API server supports, and not streaming lists.
 func (*feed[V]) IsWatchListSemanticsUnSupported() bool { return true }
 
 func (f *feed[V]) ListWithContext(ctx context.Context, options metav1.ListOptions) (_ runtime.Object, err error) {
 	f.resuming.Store(false)
 	page := &metainternalversion.List{}
-	// No resourceVersion: the list is never older than what we wrote before a restart.
-	page.ListMeta, err = f.client.list(ctx, f.store.source, metav1.ListOptions{Limit: pageSize, Continue: options.Continue}, func(object client.Object, err error) {
-		page.Items = append(page.Items, &listed[V]{entry: f.store.entryOf(object, err)})
+	// With no resourceVersion the list is a consistent read, so it includes whatever we wrote before a restart.
+	options = metav1.ListOptions{Limit: pageSize, Continue: options.Continue}
+	page.ListMeta, err = f.client.list(ctx, f.store.source, options, func(object client.Object, err error) {
+		page.Items = append(page.Items, &listItem[V]{entry: f.store.entryOf(object, err)})
 	})
-	if f.report(ctx, "list", err); err == nil {
-		// The store is behind until it has all pages.
-		f.store.following.Store(nil)
+	f.report(ctx, "list", err)
+	if err == nil {
+		// The store is out of date until Replace has received all pages.
+		f.store.connectedSince.Store(nil)
 	}
 	return page, err
 }
@@ -61,15 +63,17 @@ func (f *feed[V]) WatchWithContext(ctx context.Context, options metav1.ListOptio
 	if err == nil {
 		w, err = f.client.watch(ctx, f.store.source, options)
 	}
-	if f.report(ctx, "watch", err); err == nil {
-		f.watching()
+	f.report(ctx, "watch", err)
+	if err == nil {
+		f.markSynced()
 	}
 	return w, err
 }
 
-// checkVersion notices a restored etcd. The API server takes a watch from a version in its future, and sends nothing.
-func (f *feed[V]) checkVersion(ctx context.Context, ours string) error {
-	// Any list has the version of the whole cluster, so ask for a cheap one.
+// checkVersion detects that etcd has been restored from a backup, and then returns an error that makes the reflector
+// relist. The API server itself accepts a watch from a resourceVersion that it has not reached yet, and sends no events.
+func (f *feed[V]) checkVersion(ctx context.Context, watchVersion string) error {
+	// Every list returns the resourceVersion of the whole cluster, so a list of one object in one namespace is enough.
 	source := f.store.source
 	if source.Kind.Scope == meta.RESTScopeNamespace {
 		source.Namespace = cmp.Or(source.Namespace, metav1.NamespaceDefault)
@@ -78,22 +82,23 @@ func (f *feed[V]) checkVersion(ctx context.Context, ours string) error {
 	if err != nil {
 		return err
 	}
-	if order, err := resourceversion.CompareResourceVersion(list.ResourceVersion, ours); err == nil && order < 0 {
+	if order, err := resourceversion.CompareResourceVersion(list.ResourceVersion, watchVersion); err == nil && order < 0 {
 		f.log.Info("The cluster has gone back in time, so listing again", "kind", source.Kind.Kind)
 		return apierrors.NewResourceExpired("resource versions have gone back")
 	}
 	return nil
 }
 
+// report records the result of a request in the store's connection state and in the client's Health.
 func (f *feed[V]) report(ctx context.Context, verb string, err error) {
-	// An uninstalled CRD or an expired resourceVersion is an answer, not an outage.
+	// A missing CRD or an expired resourceVersion is a valid response from a working API server, not an outage.
 	if apierrors.IsNotFound(err) || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
 		err = nil
 	}
 	if err != nil {
-		f.store.following.Store(nil)
+		f.store.connectedSince.Store(nil)
 	} else {
-		f.store.following.CompareAndSwap(nil, new(time.Now()))
+		f.store.connectedSince.CompareAndSwap(nil, new(time.Now()))
 	}
 	if ctx.Err() == nil {
 		f.client.Health.Report(f.log, verb+" "+f.store.source.Kind.String(), err)
@@ -103,12 +108,11 @@ func (f *feed[V]) report(ctx context.Context, verb string, err error) {
 func (f *feed[V]) Add(object any) error { return f.Update(object) }
 
 func (f *feed[V]) Update(object any) error {
-	var entry *Entry[V]
+	var decodeErr error
 	if broken, ok := object.(*undecodable); ok {
-		entry = f.store.entryOf(broken.Object, broken.err)
-	} else {
-		entry = f.store.entryOf(object.(client.Object), nil)
+		object, decodeErr = broken.Object, broken.err
 	}
+	entry := f.store.entryOf(object.(client.Object), decodeErr)
 	f.store.set(entry.Key, entry)
 	return nil
 }
@@ -119,19 +123,18 @@ func (f *feed[V]) Delete(object any) error {
 }
 
 func (f *feed[V]) Replace(objects []any, _ string) error {
-	// We may have missed something.
-	f.store.following.Store(new(time.Now()))
-	gone := map[client.ObjectKey]bool{}
-	for _, entry := range f.store.List() {
-		gone[entry.Key] = true
-	}
+	// Events may have been missed before this list, so the connection counts as new.
+	f.store.connectedSince.Store(new(time.Now()))
+	listed := make(map[client.ObjectKey]bool, len(objects))
 	for _, object := range objects {
-		entry := object.(*listed[V]).entry
-		delete(gone, entry.Key)
+		entry := object.(*listItem[V]).entry
+		listed[entry.Key] = true
 		f.store.set(entry.Key, entry)
 	}
-	for key := range gone {
-		f.store.set(key, nil)
+	for _, entry := range f.store.List() {
+		if !listed[entry.Key] {
+			f.store.set(entry.Key, nil)
+		}
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// Health tracks what keeps the program from seeing the cluster, for the log and /readyz.
+// Health tracks the errors that keep the program from reading the cluster, for the log and for /readyz.
 type Health struct {
 	mu      sync.Mutex
 	failing map[string]error
@@ -25,8 +25,7 @@ func newHealth() *Health {
 	return &Health{failing: map[string]error{}, logged: map[string]bool{}}
 }
 
-// Report records the outcome of an activity that is retried until it works.
-// Each cause is logged once in an outage.
+// Report records the latest result of an activity that is retried until it succeeds. Each cause is logged once per outage.
 func (h *Health) Report(log logr.Logger, activity string, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -36,7 +35,7 @@ func (h *Health) Report(log logr.Logger, activity string, err error) {
 		switch {
 		case h.logged[cause]:
 		case apierrors.IsTooManyRequests(err):
-			// A healthy API server says so while it fills its cache of a kind.
+			// A healthy API server responds with 429 while it fills its watch cache for a kind.
 			log.Info("Waiting for a busy API server", "cause", err.Error())
 		default:
 			log.Error(err, "Waiting, and will retry")
@@ -44,17 +43,14 @@ func (h *Health) Report(log logr.Logger, activity string, err error) {
 		h.logged[cause] = true
 		return
 	}
-	if h.failing[activity] == nil {
-		return
-	}
 	delete(h.failing, activity)
-	if len(h.failing) == 0 {
+	if len(h.failing) == 0 && len(h.logged) > 0 {
 		clear(h.logged)
 		log.Info("No longer waiting")
 	}
 }
 
-// causeOf leaves out what differs between requests that fail for one reason.
+// causeOf reduces an error to text that is the same for all requests that fail for the same reason.
 func causeOf(err error) string {
 	if _, ok := errors.AsType[*url.Error](err); ok {
 		return "unreachable"
@@ -65,7 +61,7 @@ func causeOf(err error) string {
 	return err.Error()
 }
 
-// Err says what keeps us from seeing the cluster, or is nil.
+// Err returns the error of one failing activity, or nil if none is failing.
 func (h *Health) Err() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -75,7 +71,7 @@ func (h *Health) Err() error {
 	return h.failing[slices.Min(slices.Collect(maps.Keys(h.failing)))]
 }
 
-// Await tries something until it works or ctx ends, and reports how that goes.
+// Await calls try until it succeeds or ctx ends, and reports each result to Health.
 func (c *Client) Await(ctx context.Context, activity string, try func(context.Context) error) error {
 	return wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(context.Context) (bool, error) {
 		err := try(ctx)

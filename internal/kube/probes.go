@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// ServeProbes answers /healthz and /readyz until ctx ends; address "0" switches them off.
-// The program is ready once started has been called, for as long as check returns nil.
+// ServeProbes serves /healthz and /readyz until ctx ends. An address that is empty or "0" disables them. The program is
+// ready once the caller has called started, and for as long as check returns nil.
 func ServeProbes(ctx context.Context, address string, check func() error) (started func(), err error) {
 	var running atomic.Bool
 	started = func() { running.Store(true) }

@@ -14,27 +14,26 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-// Priority orders a queue.
+// Priority orders the requests in a queue. Higher values go first.
 type Priority int
 
-// The priorities.
 const (
-	// Background is for sweeps, timers and retries.
+	// Background is for resyncs, timers and retries.
 	Background Priority = iota
 	// FollowUp is for the next step of background work.
 	FollowUp
-	// Urgent is for what a person is waiting for.
+	// Urgent is for work that a person is waiting for.
 	Urgent
-	// Finishing is for the last step of that, so that a rush is served in order.
+	// Finishing is for the last step of urgent work, so that in a burst the earliest routings become Ready first.
 	Finishing
 )
 
-// Backoff returns the delays between retries of one object, which never pass 30 s.
+// Backoff returns the rate limiter for retries of one object. Its delays never exceed 30 s.
 func Backoff() workqueue.TypedRateLimiter[reconcile.Request] {
 	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 30*time.Second)
 }
 
-// Queue feeds a controller from stores. It drops requests until the controller runs, as on a standby.
+// Queue lets stores enqueue requests for a controller. It drops them while the controller is not running, as on a standby replica.
 type Queue struct {
 	queue atomic.Pointer[priorityqueue.PriorityQueue[reconcile.Request]]
 }
@@ -46,8 +45,8 @@ func (q *Queue) Add(key client.ObjectKey, priority Priority) {
 	}
 }
 
-// Register adds a controller for the queue to a manager. When it starts, it calls sweep to catch up.
-func (q *Queue) Register(mgr manager.Manager, name string, options controller.Options, limits Limits, sweep func()) error {
+// Register adds a controller for the queue to a manager. The controller calls enqueueAll at its start, to replace dropped requests.
+func (q *Queue) Register(mgr manager.Manager, name string, options controller.Options, limits Limits, enqueueAll func()) error {
 	options.RateLimiter, options.MaxConcurrentReconciles, options.SkipNameValidation = Backoff(), limits.MaxTotal, new(true)
 	options.NewQueue = func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
 		return newFairQueue(priorityqueue.New(name, func(o *priorityqueue.Opts[reconcile.Request]) { o.RateLimiter = limiter }), limits)
@@ -58,7 +57,7 @@ func (q *Queue) Register(mgr manager.Manager, name string, options controller.Op
 	}
 	return c.Watch(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		q.queue.Store(new(queue.(priorityqueue.PriorityQueue[reconcile.Request])))
-		sweep()
+		enqueueAll()
 		return nil
 	}))
 }

@@ -1,4 +1,4 @@
-// Package kube is the plumbing between our programs and the API server.
+// Package kube is our programs' access to the API server: a client, caches, a work queue and health probes.
 package kube
 
 import (
@@ -9,23 +9,16 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// newScheme knows our kinds and no others.
-func newScheme() *runtime.Scheme {
-	scheme := runtime.NewScheme()
+// newSchemeAndMapper registers only the kinds that package kinds lists.
+func newSchemeAndMapper() (*runtime.Scheme, meta.RESTMapper) {
+	scheme, mapper := runtime.NewScheme(), meta.NewDefaultRESTMapper(nil)
 	for _, k := range kinds.All() {
 		if !scheme.IsVersionRegistered(k.GroupVersion()) {
 			metav1.AddToGroupVersion(scheme, k.GroupVersion())
 		}
 		scheme.AddKnownTypes(k.GroupVersion(), k.New(), k.NewList())
-	}
-	return scheme
-}
-
-func newMapper() meta.RESTMapper {
-	mapper := meta.NewDefaultRESTMapper(nil)
-	for _, k := range kinds.All() {
 		resource := k.GroupVersion().WithResource(k.Resource)
 		mapper.AddSpecific(k.GroupVersionKind, resource, resource, k.Scope)
 	}
-	return mapper
+	return scheme, mapper
 }

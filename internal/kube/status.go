@@ -11,8 +11,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// UpdateStatus writes a custom resource's status if its resourceVersion is current. It sends no spec,
-// which may be large or not as we would encode it, and does not decode the answer.
+// UpdateStatus writes a custom resource's status, provided that the object's resourceVersion is current. It does not send
+// the spec, which may be large or may not survive our encoding unchanged, and it does not decode the response.
 func UpdateStatus[S any](ctx context.Context, c *Client, object client.Object, status S) error {
 	k := kinds.Of(object)
 	body, err := json.Marshal(struct {
@@ -24,5 +24,5 @@ func UpdateStatus[S any](ctx context.Context, c *Client, object client.Object, s
 		return err
 	}
 	request := c.raw.Put().AbsPath(apiPath(k)).Namespace(object.GetNamespace()).Resource(k.Resource).Name(object.GetName()).SubResource("status")
-	return c.counted(object, request.SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx).Error())
+	return c.countError(object, request.SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx).Error())
 }

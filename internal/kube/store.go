@@ -17,10 +17,10 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// Jitter included, no wait passes 5 s.
+// watchBackoff spaces the attempts to list and watch. Even with its jitter, no delay exceeds 5 s.
 var watchBackoff = wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.25, Steps: 10, Cap: 4 * time.Second}
 
-// Meta is what a store keeps of every object.
+// Meta is the metadata that a store keeps for every object.
 type Meta struct {
 	Key      client.ObjectKey
 	UID      types.UID
@@ -28,29 +28,44 @@ type Meta struct {
 	Deleting bool
 }
 
-// Entry is what a store keeps of one object. It is shared: never change it.
+// Entry is an object's metadata and summary. All readers of a store get the same Entry, so they must not modify it.
 type Entry[V any] struct {
 	Meta
 	Value V
 }
 
-// Source says which objects a store follows. All but Kind are optional.
+// Source selects the objects that a store caches. Only Kind is required.
 type Source struct {
 	Kind      *kinds.Kind
 	Namespace string
-	// Name and Label narrow it to one object, or to those that have a label.
+	// Name selects a single object. Label selects the objects that have a label with that key.
 	Name, Label string
 }
 
-// Store is a cache of one kind. It stands in for a shared informer, which cannot cap its back-off,
-// tell when it has lost contact, pass over an object that does not decode, or read a list one object at a time.
+// Connection says whether a store's watch is connected to the API server, and since when without interruption.
+type Connection struct {
+	Up    bool
+	Since time.Time
+}
+
+// And combines the connections of two stores. The result is up only if both are, since the later of the two times.
+func (c Connection) And(other Connection) Connection {
+	if other.Since.After(c.Since) {
+		c.Since = other.Since
+	}
+	c.Up = c.Up && other.Up
+	return c
+}
+
+// Store caches a summary, of type V, of each object of one kind. It replaces a shared informer, which cannot cap its
+// back-off, report a lost connection, skip an object that does not decode, or decode a list one object at a time.
 type Store[V any] struct {
-	source Source
-	keep   func(client.Object, error) V
-	index  func(*Entry[V]) []string
-	synced chan struct{}
-	// following is when the present contact began, and nil without one.
-	following atomic.Pointer[time.Time]
+	source    Source
+	summarize func(client.Object, error) V
+	index     func(*Entry[V]) []string
+	synced    chan struct{}
+	// connectedSince is when the current connection to the API server began. It is nil while there is none.
+	connectedSince atomic.Pointer[time.Time]
 
 	mu        sync.RWMutex
 	entries   map[client.ObjectKey]*Entry[V]
@@ -60,34 +75,36 @@ type Store[V any] struct {
 
 // NewStore returns a store that is empty until it is started.
 //
-// It holds only what keep makes of each object. With an error, the object has its metadata and whatever else could be decoded.
-// Index, which may be nil, gives the keys under which Find finds an entry. Each key should be shared by few.
-func NewStore[O client.Object, V any](source Source, keep func(O, error) V, index func(*Entry[V]) []string) *Store[V] {
+// The store keeps only the value that summarize returns for each object. If an object does not decode, summarize gets the
+// error and an object with the metadata and whatever else could be decoded.
+// Index, which may be nil, returns the keys under which Find finds an entry. An update scans all entries that have the
+// same key, so each key should match few.
+func NewStore[O client.Object, V any](source Source, summarize func(O, error) V, index func(*Entry[V]) []string) *Store[V] {
 	if index == nil {
 		index = func(*Entry[V]) []string { return nil }
 	}
 	return &Store[V]{
 		source: source, index: index, synced: make(chan struct{}),
-		keep:    func(object client.Object, err error) V { return keep(object.(O), err) },
-		entries: map[client.ObjectKey]*Entry[V]{}, indexed: map[string][]*Entry[V]{},
+		summarize: func(object client.Object, err error) V { return summarize(object.(O), err) },
+		entries:   map[client.ObjectKey]*Entry[V]{}, indexed: map[string][]*Entry[V]{},
 	}
 }
 
-// NewNotifier returns a store that only tells when something changes.
+// NewNotifier returns a store that keeps only metadata, and calls changed after each change.
 func NewNotifier(source Source, changed func()) *Store[struct{}] {
 	store := NewStore(source, func(client.Object, error) struct{} { return struct{}{} }, nil)
 	store.OnChange(func(_, _ *Entry[struct{}]) { changed() })
 	return store
 }
 
-// OnChange calls listener after each change. Old is nil for a new object, and current for one that has gone.
+// OnChange registers a listener that is called after each change. Old is nil for a new object, and current for a deleted one.
 func (s *Store[V]) OnChange(listener func(old, current *Entry[V])) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.listeners = append(s.listeners, listener)
 }
 
-// Get returns an entry, or nil.
+// Get returns an object's entry, or nil if the object is not in the store.
 func (s *Store[V]) Get(key client.ObjectKey) *Entry[V] {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -111,20 +128,20 @@ func (s *Store[V]) List() []*Entry[V] {
 // Reflects reports whether the store has caught up with a write.
 func (s *Store[V]) Reflects(write Write) bool {
 	if entry := s.Get(write.Key); entry != nil {
-		return write.shownBy(&entry.Meta)
+		return write.isReflectedBy(&entry.Meta)
 	}
-	return write.shownBy(nil)
+	return write.isReflectedBy(nil)
 }
 
-// Connection tells whether the store is following the API server.
+// Connection returns the state of the store's connection to the API server.
 func (s *Store[V]) Connection() Connection {
-	if since := s.following.Load(); since != nil {
+	if since := s.connectedSince.Load(); since != nil {
 		return Connection{true, *since}
 	}
 	return Connection{}
 }
 
-// Wait blocks until the store is filled and watching.
+// Wait blocks until the store has been filled and its first watch is open.
 func (s *Store[V]) Wait(ctx context.Context) error {
 	select {
 	case <-s.synced:
@@ -136,34 +153,35 @@ func (s *Store[V]) Wait(ctx context.Context) error {
 
 // Start fills the store and keeps it current until ctx ends.
 func (s *Store[V]) Start(ctx context.Context, c *Client) {
-	f := &feed[V]{store: s, client: c, log: logr.FromContextOrDiscard(ctx), watching: sync.OnceFunc(func() { close(s.synced) })}
+	f := &feed[V]{store: s, client: c, markSynced: sync.OnceFunc(func() { close(s.synced) }), log: logr.FromContextOrDiscard(ctx)}
 	reflector := cache.NewReflectorWithOptions(f, nil, f, cache.ReflectorOptions{Backoff: new(watchBackoff)})
-	// Health logs each cause once, where the reflector would log every attempt.
+	// The reflector would log every failed attempt, so its log is discarded. Health logs each cause once.
 	go reflector.RunWithContext(logr.NewContext(ctx, logr.Discard()))
 }
 
-// entryOf shares the entry of an object that has not changed, so that listing again takes little memory.
+// entryOf builds an object's entry. It reuses the cached entry of an unchanged object, so that a relist takes little memory.
 func (s *Store[V]) entryOf(object client.Object, err error) *Entry[V] {
 	meta := metaOf(object)
 	if known := s.Get(meta.Key); known != nil && known.Meta == meta {
 		return known
 	}
 	object.SetManagedFields(nil)
-	return &Entry[V]{meta, s.keep(object, err)}
+	return &Entry[V]{meta, s.summarize(object, err)}
 }
 
 func metaOf(object client.Object) Meta {
 	return Meta{client.ObjectKeyFromObject(object), object.GetUID(), object.GetResourceVersion(), object.GetDeletionTimestamp() != nil}
 }
 
-// set takes nil for an object that has gone.
+// set replaces an entry, or deletes it if current is nil. It then notifies the listeners of the change, without holding the lock.
 func (s *Store[V]) set(key client.ObjectKey, current *Entry[V]) {
 	s.mu.Lock()
 	old, listeners := s.entries[key], s.listeners
 	if old != nil {
 		delete(s.entries, key)
 		for _, index := range s.index(old) {
-			if s.indexed[index] = slices.DeleteFunc(s.indexed[index], func(e *Entry[V]) bool { return e == old }); len(s.indexed[index]) == 0 {
+			s.indexed[index] = slices.DeleteFunc(s.indexed[index], func(e *Entry[V]) bool { return e == old })
+			if len(s.indexed[index]) == 0 {
 				delete(s.indexed, index)
 			}
 		}
@@ -175,10 +193,9 @@ func (s *Store[V]) set(key client.ObjectKey, current *Entry[V]) {
 		}
 	}
 	s.mu.Unlock()
-	if old == current {
-		return
-	}
-	for _, listener := range listeners {
-		listener(old, current)
+	if old != current {
+		for _, listener := range listeners {
+			listener(old, current)
+		}
 	}
 }

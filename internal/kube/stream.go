@@ -18,8 +18,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// The generic client reads a whole list before it decodes any of it, gives up on all of it for
-// one bad object, and parses each event of a custom resource several times over.
+// This file decodes lists and watches itself. The generic client reads a whole list before it decodes any of it, fails
+// the whole list for one bad object, and parses each event of a custom resource several times.
 
 func apiPath(k *kinds.Kind) string {
 	if k.Group == "" {
@@ -28,7 +28,7 @@ func apiPath(k *kinds.Kind) string {
 	return "/apis/" + k.Group + "/" + k.Version
 }
 
-func (s Source) narrow(options metav1.ListOptions) *metav1.ListOptions {
+func (s Source) withSelectors(options metav1.ListOptions) *metav1.ListOptions {
 	options.LabelSelector = s.Label
 	if s.Name != "" {
 		options.FieldSelector = "metadata.name=" + s.Name
@@ -37,12 +37,13 @@ func (s Source) narrow(options metav1.ListOptions) *metav1.ListOptions {
 }
 
 func (c *Client) stream(ctx context.Context, source Source, options metav1.ListOptions) (io.ReadCloser, error) {
-	return c.rawWatcher.Get().AbsPath(apiPath(source.Kind)).NamespaceIfScoped(source.Namespace, source.Namespace != "").Resource(source.Kind.Resource).
-		SpecificallyVersionedParams(source.narrow(options), metav1.ParameterCodec, metav1.SchemeGroupVersion).
+	return c.rawWatcher.Get().AbsPath(apiPath(source.Kind)).
+		NamespaceIfScoped(source.Namespace, source.Namespace != "").Resource(source.Kind.Resource).
+		SpecificallyVersionedParams(source.withSelectors(options), metav1.ParameterCodec, metav1.SchemeGroupVersion).
 		SetHeader("Accept", runtime.ContentTypeJSON).Stream(ctx)
 }
 
-// list holds one object in memory at a time.
+// list requests one page and calls each for every object in it. Only one object is in memory at a time.
 func (c *Client) list(ctx context.Context, source Source, options metav1.ListOptions, each func(client.Object, error)) (metav1.ListMeta, error) {
 	body, err := c.stream(ctx, source, options)
 	if err != nil {
@@ -75,7 +76,7 @@ func decodeList(body io.Reader, k *kinds.Kind, each func(client.Object, error)) 
 	return list, err
 }
 
-// decodeEach calls next for each part of the object or array that comes next. One that is cut short is an error.
+// decodeEach calls next for each member of the JSON object or array that the decoder is at. Truncated input is an error.
 func decodeEach(decoder *json.Decoder, next func() error) error {
 	if opening, err := decoder.Token(); err != nil || opening == nil {
 		return err
@@ -89,7 +90,7 @@ func decodeEach(decoder *json.Decoder, next func() error) error {
 	return err
 }
 
-// decodeObject gives the metadata even with an error, since the API server vouches for that part.
+// decodeObject fills in the metadata even if the rest does not decode, because the API server always validates the metadata.
 func decodeObject(data []byte, k *kinds.Kind) (client.Object, error) {
 	object := k.New()
 	err := kjson.UnmarshalCaseSensitivePreserveInts(data, object)
@@ -103,8 +104,8 @@ func decodeObject(data []byte, k *kinds.Kind) (client.Object, error) {
 
 func (c *Client) watch(ctx context.Context, source Source, options metav1.ListOptions) (watch.Interface, error) {
 	if scheme.Scheme.Recognizes(source.Kind.GroupVersionKind) {
-		// A built-in kind, which comes as protobuf and always decodes.
-		return c.watcher.Watch(ctx, source.Kind.NewList(), &client.ListOptions{Namespace: source.Namespace, Raw: source.narrow(options)})
+		// A built-in kind arrives as protobuf and always decodes, so the generic client will do.
+		return c.watcher.Watch(ctx, source.Kind.NewList(), &client.ListOptions{Namespace: source.Namespace, Raw: source.withSelectors(options)})
 	}
 	options.Watch = true
 	body, err := c.stream(ctx, source, options)
@@ -112,10 +113,11 @@ func (c *Client) watch(ctx context.Context, source Source, options metav1.ListOp
 		return nil, err
 	}
 	events := &eventDecoder{source.Kind, body, json.NewDecoder(body)}
-	return watch.NewStreamWatcherWithLogger(logr.FromContextOrDiscard(ctx), events, apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
+	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
+	return watch.NewStreamWatcherWithLogger(logr.FromContextOrDiscard(ctx), events, reporter), nil
 }
 
-// undecodable carries an object's error through the reflector.
+// undecodable passes a partly decoded object and its decoding error through the reflector.
 type undecodable struct {
 	client.Object
 	err error
@@ -136,7 +138,7 @@ func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
 		return "", nil, err
 	}
 	if event.Type == watch.Error {
-		// Whatever its cause, the cure is to list again.
+		// A relist recovers from any error, and the reflector always relists after this one.
 		return watch.Error, &apierrors.NewResourceExpired("the watch has failed").ErrStatus, nil
 	}
 	object, err := decodeObject(event.Object, d.kind)

@@ -11,7 +11,7 @@ import (
 
 const (
 	maxLabel = 63
-	// Hosts are shared by all users: 65 bits put a search for another's hash out of reach.
+	// Hosts must be unique across all users. With 65 bits, finding a name that collides with someone else's host is impractical.
 	hostHashLength = 13
 	// Object names only have to differ within a namespace.
 	nameHashLength = 8
@@ -30,35 +30,35 @@ func WorkspaceID(id, routingName string) string {
 	return join(slug(routingName), hash(nameHashLength, routingName))
 }
 
-// HostHash is the end of the first label of every host of an endpoint, whatever the suffix and template.
+// HostHash returns the hash that ends the first DNS label of an endpoint's host. It depends on neither the suffix nor the template.
 func HostHash(namespace, workspaceID, endpoint string) string {
 	return hash(hostHashLength, namespace, workspaceID, endpoint)
 }
 
-// PortHash is HostHash for a port on demand. No endpoint's name gives the same.
+// PortHash is HostHash for a port on demand. It differs from the hash of every endpoint, whatever that endpoint's name.
 func PortHash(namespace, workspaceID string, port int32) string {
 	return hash(hostHashLength, namespace, workspaceID, "port", strconv.Itoa(int(port)))
 }
 
-// HostLabel is the first label of a host.
+// HostLabel returns the first DNS label of a host: the readable text, shortened to fit, followed by the hash.
 func HostLabel(readable, hostHash string) string {
-	// slug leaves no double dash, so a label cannot start with "xn--" and show as other letters.
+	// slug never returns two dashes in a row, so a label cannot start with "xn--" and be displayed as Unicode.
 	return join(slug(readable), hostHash)
 }
 
-// HostHashOf reads the hash back from a host.
+// HostHashOf extracts the hash from a host.
 func HostHashOf(host string) string {
 	label, _, _ := strings.Cut(host, ".")
 	return label[strings.LastIndexByte(label, '-')+1:]
 }
 
-// MayBeHost reports whether a host has the shape of those that we make. A Service's name has not.
+// MayBeHost reports whether a host has the form of those that we generate. A Service's DNS name does not.
 func MayBeHost(host string) bool {
 	name, _, _ := strings.Cut(host, ":")
 	return len(HostHashOf(host)) == hostHashLength && strings.Contains(name, ".") && !strings.Contains(name+".", ".svc.")
 }
 
-// Object returns a name that suits any kind, Services included. It differs whenever an argument does.
+// Object returns an object name that is valid for every kind, including Services. Different arguments give different names.
 func Object(readable string, identity ...string) string {
 	stem := slug(readable)
 	if stem == "" || stem[0] < 'a' {
@@ -67,13 +67,14 @@ func Object(readable string, identity ...string) string {
 	return join(stem, hash(nameHashLength, append([]string{readable}, identity...)...))
 }
 
-// PurposeOf reads back what follows a workspace's id in a name from Object. It is exact for short, plain text only.
+// PurposeOf extracts the text between the workspace id and the hash from a name that Object made. Object shortens and
+// normalises that text, so the result is exact only for short text of lower-case letters, digits and dashes.
 func PurposeOf(name, workspaceID string) string {
 	_, rest, _ := strings.Cut(name, slug(workspaceID)+"-")
 	return rest[:max(strings.LastIndexByte(rest, '-'), 0)]
 }
 
-// Discoverable names an endpoint's own Service: as written, if a Service can have that name.
+// Discoverable returns the name of a discoverable endpoint's Service. That is the endpoint's name, if it is valid for a Service.
 func Discoverable(endpoint string) string {
 	valid := endpoint != "" && len(endpoint) <= maxLabel && endpoint[0] >= 'a' && !strings.HasSuffix(endpoint, "-") &&
 		!strings.ContainsFunc(endpoint, func(r rune) bool { return r != '-' && !isAlphanumeric(r) })
@@ -100,7 +101,7 @@ func join(stem, sum string) string {
 func hash(length int, parts ...string) string {
 	data := make([]byte, 0, 256)
 	for _, part := range parts {
-		// The length keeps ("a-b", "c") apart from ("a", "b-c").
+		// The length prefix makes ("a-b", "c") and ("a", "b-c") hash differently.
 		data = strconv.AppendInt(data, int64(len(part)), 10)
 		data = append(append(data, ':'), part...)
 	}

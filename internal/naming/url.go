@@ -6,32 +6,32 @@ import (
 	"strings"
 )
 
-// Suffix turns a domain as people type it into the form used in hosts.
-func Suffix(typed string) string {
-	return strings.Trim(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(typed)), "*."), ".")
+// Suffix normalises a domain as people type it, such as "*.Apps.Example.com.", to the form used in hosts.
+func Suffix(text string) string {
+	return strings.Trim(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "*."), ".")
 }
 
-// HTTPSOrigin checks that a URL is an HTTPS origin, and spells it as a browser would.
-func HTTPSOrigin(typed string) (string, error) {
-	u, err := url.Parse(strings.TrimSuffix(typed, "/"))
-	if err != nil || u.Hostname() == "" || !strings.EqualFold(strings.TrimSuffix(typed, "/"), "https://"+u.Host) {
-		return "", fmt.Errorf("%q is not an HTTPS URL without a path, such as https://login.example.com", typed)
+// HTTPSOrigin checks that a URL is an HTTPS origin, and normalises it as a browser would.
+func HTTPSOrigin(text string) (string, error) {
+	u, err := url.Parse(strings.TrimSuffix(text, "/"))
+	if err != nil || u.Hostname() == "" || !strings.EqualFold(strings.TrimSuffix(text, "/"), "https://"+u.Host) {
+		return "", fmt.Errorf("%q is not an HTTPS URL without a path, such as https://login.example.com", text)
 	}
 	return "https://" + strings.TrimSuffix(strings.ToLower(u.Host), ":443"), nil
 }
 
-// Path turns an endpoint's path into text that can follow an origin: it starts with a slash,
-// keeps the user's escapes, and escapes whatever a URL cannot hold.
-func Path(typed string) string {
+// Path turns an endpoint's path into text that can follow an origin. The result starts with a slash, keeps existing
+// percent-escapes, and escapes the characters that a URL cannot contain.
+func Path(text string) string {
 	var path strings.Builder
-	if !strings.HasPrefix(typed, "/") {
+	if !strings.HasPrefix(text, "/") {
 		path.WriteByte('/')
 	}
-	for i := range len(typed) {
-		c := typed[i]
+	for i := range len(text) {
+		c := text[i]
 		escape := c <= ' ' || c >= 0x7f || strings.IndexByte("\"<>\\^`{|}", c) >= 0
 		if c == '%' {
-			_, err := url.PathUnescape(typed[i:min(i+3, len(typed))])
+			_, err := url.PathUnescape(text[i:min(i+3, len(text))])
 			escape = err != nil
 		}
 		if escape {

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Names that the code refers to.
+// Auto is the config value that asks for the router to be detected. Generic names the row for routers that are not in the table.
 const (
 	Auto    = "auto"
 	Generic = "generic"
@@ -19,7 +19,7 @@ type Router struct {
 	Ingress, Gateway, Route *Profile
 }
 
-// Values of annotations can hold these.
+// Placeholders that the values of annotations may contain. They are replaced when a route is built.
 const (
 	// IdleSeconds is the idle time-out, as a bare number.
 	IdleSeconds = "{idle}"
@@ -29,44 +29,44 @@ const (
 	HTTPSPort = "{https port}"
 )
 
-// Annotations are a router's own.
+// Annotations are router-specific annotations for a route or a Service.
 type Annotations = map[string]string
 
 // Profile is what one router needs on one platform.
 type Profile struct {
-	// Controllers are the beginnings of its classes' controller names.
+	// Controllers are prefixes of the controller name in the router's IngressClass or GatewayClass.
 	Controllers []string
-	// Unusable says why we cannot work with it at all.
+	// Unusable, if set, says why the router cannot serve workspaces on this platform.
 	Unusable string
-	// AdminSets says what no route can ask for.
+	// AdminSets lists the settings that the admin has to make on the router, because a route cannot request them.
 	AdminSets string
 
-	// Always is for every route: time-outs, WebSockets, streams, uploads and health checks.
+	// Always has the annotations for every route: time-outs, WebSockets, streaming, uploads and health checks.
 	Always Annotations
-	// MaxIdle is the longest time-out that it takes, if it has a limit.
+	// MaxIdle is the longest idle time-out that the router accepts, or zero if it has no limit.
 	MaxIdle time.Duration
-	// Probed is for a route to one of our own programs, which have a path for health checks.
+	// Probed has the annotations for a route to one of our own programs, which have a path for health checks.
 	Probed Annotations
-	// Wildcard is for the catch-all route, which has to lose to every exact host.
+	// Wildcard has the annotations that rank the catch-all route below every route with an exact host.
 	Wildcard Annotations
-	// ErrorPage marks one that must get no wildcard. Its error page does the catch-all's job.
+	// ErrorPage is true if the router must not get a wildcard route. A custom error page replaces the catch-all route there.
 	ErrorPage bool
 
-	// TLS is for a route on which it ends TLS, with the redirect from HTTP. CertManager comes on top.
+	// TLS has the annotations for terminating TLS and redirecting HTTP to HTTPS. With cert-manager, CertManager is added to them.
 	TLS, CertManager Annotations
-	// OwnCertificate says how an Ingress asks for the router's certificate.
+	// OwnCertificate says how an Ingress asks for the router's default certificate.
 	OwnCertificate OwnCertificate
-	// IgnoresSecrets marks one that cannot take a certificate from a workspace's namespace.
+	// IgnoresSecrets is true if the router cannot use a TLS Secret in a workspace's namespace.
 	IgnoresSecrets bool
 
-	// RefusesTimeouts and OmitsResolvedRefs are ways in which a Gateway departs from the rest.
+	// RefusesTimeouts is true if a Gateway rejects timeouts in an HTTPRoute, OmitsResolvedRefs if it never sets that condition.
 	RefusesTimeouts, OmitsResolvedRefs bool
 
-	// HTTP, HTTPS and H2C say how it reaches an app.
+	// HTTP, HTTPS and H2C say how the router reaches an app that speaks each protocol.
 	HTTP, HTTPS, H2C Backend
 }
 
-// OwnCertificate is a way to ask for a router's own certificate.
+// OwnCertificate is a way for an Ingress to ask for the router's default certificate.
 type OwnCertificate int
 
 const (
@@ -76,17 +76,17 @@ const (
 	ByEmptyEntry
 	// IfConfigured is ByHost, for a router that has no certificate unless the admin gave it one.
 	IfConfigured
-	// Never is for one that wants a Secret for each Ingress.
+	// Never is for a router that has no default certificate, and needs a Secret for each Ingress.
 	Never
 )
 
 // Backend says how a router reaches an app that speaks one protocol.
 type Backend struct {
-	// Cannot says why it cannot.
+	// Cannot, if set, says why the router cannot reach such an app.
 	Cannot string
-	// Caveat is for the endpoint's message.
+	// Caveat is a limitation to mention in the endpoint's status message.
 	Caveat string
-	// NeedsTLS means that clients have to come over TLS.
+	// NeedsTLS is true if the protocol works only when clients connect to the router over TLS.
 	NeedsTLS bool
 
 	// PortProtocol is the appProtocol of the Service's port.
@@ -103,7 +103,7 @@ func Names() []string {
 	return names
 }
 
-// Named returns a row, which is the generic one for a name that is not in the table.
+// Named returns the router with the given name, or the generic router if the table has no such name.
 func Named(name string) *Router {
 	return &Table[max(slices.IndexFunc(Table, func(r Router) bool { return r.Name == name }), 0)]
 }
@@ -119,7 +119,7 @@ func (r *Router) On(platform string) *Profile {
 	return r.Ingress
 }
 
-// Recognise returns the row for a class's controller name, which is the generic one if there is no other.
+// Recognise returns the router for the controller name of an IngressClass or GatewayClass, or the generic router if none matches.
 func Recognise(platform, controller string) *Router {
 	for i := range Table {
 		profile := Table[i].On(platform)

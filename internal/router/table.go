@@ -16,44 +16,44 @@ const (
 	openShift    = "haproxy.router.openshift.io/"
 	alb          = "alb.ingress.kubernetes.io/"
 
-	// These are the only values, besides http, that no Gateway takes for an error.
+	// Besides http, these are the only values of a Service's appProtocol that no Gateway treats as an error.
 	h2c, https = "kubernetes.io/h2c", "https"
 
-	needsTLSPolicy  = "it reaches an app over TLS only with a BackendTLSPolicy, which the controller does not make"
-	traefikVerifies = "Traefik checks the app's certificate, unless the admin has set serversTransport.insecureSkipVerify"
-	traefikSets     = "on the entry point, transport.respondingTimeouts.readTimeout (60 s for a whole upload) and the redirect from HTTP"
-	unknownRouter   = "the router is not one that the controller knows, and may not pass this protocol on"
+	needsTLSPolicy   = "it reaches an app over TLS only with a BackendTLSPolicy, which the controller does not make"
+	traefikVerifies  = "Traefik checks the app's certificate, unless the admin has set serversTransport.insecureSkipVerify"
+	traefikAdminSets = "on the entry point, transport.respondingTimeouts.readTimeout (60 s for a whole upload) and the redirect from HTTP"
+	unknownRouter    = "the router is not one that the controller knows, and may not pass this protocol on"
 )
 
-// AddressAnnotations are the annotations whose change gives a route another address.
+// AddressAnnotations are the annotations that move a route to another load balancer address when their value changes.
 var AddressAnnotations = []string{alb + "group.name"}
 
-// ServiceNameAnnotations are the annotations whose value has to be the route's backend.
+// ServiceNameAnnotations are the annotations whose value has to name the route's Service.
 var ServiceNameAnnotations = []string{f5 + "websocket-services", f5 + "ssl-services", f5 + "grpc-services"}
 
-// The first covers responses and streams, the second WebSockets.
+// On OpenShift, timeout covers responses and streams, and timeout-tunnel covers WebSockets.
 var openShiftTimeouts = Annotations{openShift + "timeout": IdleSeconds + "s", openShift + "timeout-tunnel": IdleSeconds + "s"}
 
-// Up to 3.6 the longest rule wins, and that can be a wildcard's. Zero would mean the default.
-var traefikLast = Annotations{traefik + "router.priority": "1"}
+// Up to Traefik 3.6 the longest rule wins, which can be a wildcard's. The lowest priority is 1, since 0 means the default.
+var traefikLowestPriority = Annotations{traefik + "router.priority": "1"}
 
 var (
 	openShiftHTTPS = Backend{Cannot: "it trusts only the cluster's own CA for an app's certificate"}
 	openShiftH2C   = Backend{PortProtocol: "h2c", Caveat: "the router offers HTTP/2, which gRPC needs, only if it is switched on and the Route has a certificate of its own"}
 	openShiftRoute = &Profile{Always: openShiftTimeouts, HTTPS: openShiftHTTPS, H2C: openShiftH2C}
 
-	// Without a protocol, Istio takes a port named tcp-8080 for opaque TCP.
+	// Without an appProtocol, Istio treats a port named tcp-8080 as opaque TCP.
 	istioHTTP  = Backend{PortProtocol: "http"}
 	istioHTTPS = Backend{Cannot: "it reaches an app over TLS only with a DestinationRule or a BackendTLSPolicy, which the controller does not make"}
 )
 
-// Table has the generic router first.
+// Table lists the known routers. The generic router has to come first.
 var Table = []Router{{
 	Name: Generic,
-	// What Traefik and ingress-nginx need at the least. Neither minds the other's annotations.
+	// These are the minimum annotations for Traefik and ingress-nginx. Each of the two ignores the other's.
 	Ingress: &Profile{
 		Always:   Annotations{ingressNGINX + "proxy-read-timeout": IdleSeconds, ingressNGINX + "proxy-send-timeout": IdleSeconds},
-		Wildcard: traefikLast,
+		Wildcard: traefikLowestPriority,
 		TLS:      Annotations{traefik + "router.tls": "true"},
 		HTTPS: Backend{
 			PortProtocol: https, Caveat: unknownRouter,
@@ -70,23 +70,23 @@ var Table = []Router{{
 	Name: "traefik",
 	Ingress: &Profile{
 		Controllers: []string{"traefik.io/"},
-		AdminSets:   traefikSets,
-		Wildcard:    traefikLast,
-		// It takes spec.tls as a source of certificates only.
+		AdminSets:   traefikAdminSets,
+		Wildcard:    traefikLowestPriority,
+		// Traefik uses spec.tls only as a source of certificates, so TLS has to be enabled by annotation.
 		TLS:   Annotations{traefik + "router.tls": "true"},
 		HTTPS: Backend{PortProtocol: https, OnService: Annotations{traefik + "service.serversscheme": "https"}, Caveat: traefikVerifies},
 		H2C:   Backend{PortProtocol: h2c, OnService: Annotations{traefik + "service.serversscheme": "h2c"}},
 	},
 	Gateway: &Profile{
 		Controllers: []string{"traefik.io/"},
-		AdminSets:   traefikSets,
-		// The annotations are for an Ingress that serves on after a move.
+		AdminSets:   traefikAdminSets,
+		// The Service's annotations are for an older Ingress that keeps serving after a change of platform.
 		HTTPS: Backend{PortProtocol: https, OnService: Annotations{traefik + "service.serversscheme": "https"}, Caveat: traefikVerifies},
 		H2C:   Backend{PortProtocol: h2c, OnService: Annotations{traefik + "service.serversscheme": "h2c"}},
 	},
 }, {
 	Name: "ingress-nginx",
-	// It redirects HTTP by itself, and streams responses by default.
+	// ingress-nginx redirects HTTP to HTTPS and streams responses by default.
 	Ingress: &Profile{
 		Controllers: []string{"k8s.io/ingress-nginx"},
 		Always: Annotations{
@@ -105,7 +105,7 @@ var Table = []Router{{
 			f5 + "proxy-read-timeout": IdleSeconds + "s", f5 + "proxy-send-timeout": IdleSeconds + "s",
 			f5 + "websocket-services": Service, f5 + "client-max-body-size": "0", f5 + "proxy-buffering": "false",
 		},
-		// A host has one Ingress, so the challenge cannot have another.
+		// This router allows one Ingress per host, so cert-manager has to add its challenge to ours.
 		CertManager:    Annotations{"acme.cert-manager.io/http01-edit-in-place": "true"},
 		OwnCertificate: IfConfigured,
 		HTTPS:          Backend{PortProtocol: https, OnRoute: Annotations{f5 + "ssl-services": Service}},
@@ -122,7 +122,7 @@ var Table = []Router{{
 	},
 }, {
 	Name: "haproxy",
-	// Two controllers go by this name. Each passes over the other's annotations.
+	// Two different ingress controllers are called HAProxy. Each ignores the other's annotations.
 	Ingress: &Profile{
 		Controllers: []string{"haproxy.org/ingress-controller", haproxyOther},
 		AdminSets:   "--publish-service; and in its ConfigMap timeout-client (50 s), and for HAProxy Technologies' controller timeout-tunnel (1 h)",
@@ -130,7 +130,7 @@ var Table = []Router{{
 			haproxyTech + "timeout-server":  IdleSeconds + "s",
 			haproxyOther + "timeout-server": IdleSeconds + "s", haproxyOther + "timeout-tunnel": IdleSeconds + "s",
 		},
-		// It redirects by itself, but to port 8443.
+		// HAProxy Technologies' controller redirects HTTP by default, but to port 8443.
 		TLS:   Annotations{haproxyTech + "ssl-redirect-port": HTTPSPort},
 		HTTPS: Backend{PortProtocol: https, OnRoute: Annotations{haproxyTech + "server-ssl": "true", haproxyOther + "backend-protocol": "h1-ssl"}},
 		H2C:   Backend{PortProtocol: h2c, OnRoute: Annotations{haproxyTech + "server-proto": "h2", haproxyOther + "backend-protocol": "h2"}},
@@ -140,7 +140,7 @@ var Table = []Router{{
 	Ingress: &Profile{
 		Controllers: []string{contour},
 		AdminSets:   "timeouts.stream-idle-timeout (5 min) in its config",
-		// The time-out is for a whole reply, and zero does not switch it off.
+		// Contour's time-out covers a whole response, and zero does not disable it.
 		Always:         Annotations{contour + "response-timeout": "infinity", contour + "websocket-routes": "/"},
 		TLS:            Annotations{"ingress.kubernetes.io/force-ssl-redirect": "true"},
 		OwnCertificate: Never,
@@ -156,11 +156,11 @@ var Table = []Router{{
 }, {
 	Name:  "openshift",
 	Route: openShiftRoute,
-	// Each Ingress becomes a Route with the same annotations, which redirects HTTP.
+	// OpenShift converts each Ingress to a Route, which has the same annotations and redirects HTTP to HTTPS.
 	Ingress: &Profile{
 		Controllers: []string{"openshift.io/ingress-to-route"},
 		Always:      openShiftTimeouts,
-		// A wildcard Route would make it refuse other namespaces' hosts under the suffix.
+		// With a wildcard Route, the router would reject other namespaces' hosts under the suffix.
 		ErrorPage:      true,
 		OwnCertificate: ByEmptyEntry,
 		HTTPS:          openShiftHTTPS,
@@ -172,10 +172,10 @@ var Table = []Router{{
 		Controllers: []string{"ingress.k8s.aws/alb", "eks.amazonaws.com/alb"},
 		AdminSets:   "the annotation " + alb + "scheme (internal by default), and a certificate for the suffix in ACM",
 		Always: Annotations{
-			// The default, instance, needs a NodePort. With no group, each Ingress gets a balancer.
+			// The default target type, instance, needs a NodePort. Without a group, each Ingress gets its own load balancer.
 			alb + "target-type": "ip", alb + "group.name": "workspace-routing",
 			alb + "load-balancer-attributes": "idle_timeout.timeout_seconds=" + IdleSeconds,
-			// An app that answers at all is up, and so is a sidecar from before it had a path for this.
+			// An app that responds at all is healthy. That also covers the first release's sidecar, which lacks the health path.
 			alb + "success-codes": "200-499",
 		},
 		// The first rule that matches wins. An Ingress's order is 0 by default, and 1000 at most.
@@ -221,7 +221,7 @@ var Table = []Router{{
 	Name: "istio",
 	Ingress: &Profile{
 		Controllers: []string{"istio.io/ingress-controller"},
-		// It looks for the Secret in its own namespace.
+		// Istio looks for an Ingress's TLS Secret in Istio's own namespace.
 		OwnCertificate: Never,
 		IgnoresSecrets: true,
 		HTTP:           istioHTTP,

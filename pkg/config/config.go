@@ -1,4 +1,4 @@
-// Package config holds the controller's settings, as solvers see them.
+// Package config parses and validates the controller's ConfigMap. Solvers receive the result as a Config.
 package config
 
 import (
@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Config is a checked ConfigMap with its defaults filled in. It is shared: never change it.
-// Each field has the name of its key; docs/config.md describes them.
+// Config is a validated ConfigMap with its defaults filled in. All routings use the same Config, so it must not be
+// modified. Each field is named after its key, and docs/config.md describes the keys.
 type Config struct {
 	// OpenShift tells whether the cluster serves Routes.
 	OpenShift bool
@@ -18,7 +18,7 @@ type Config struct {
 	Suffix          string
 	AllowedSuffixes []string
 	Platform        Platform
-	// Router is never auto.
+	// Router is the name of the configured or detected router. It is never auto.
 	Router      string
 	TLS         TLSMode
 	HTTPPort    int
@@ -31,7 +31,7 @@ type Config struct {
 
 	GracePeriod time.Duration
 	SettleTime  time.Duration
-	// RetireAfter is negative for never.
+	// RetireAfter is negative if the key's value is never.
 	RetireAfter time.Duration
 
 	Labels                     map[string]string
@@ -70,7 +70,7 @@ const (
 	PlatformGateway Platform = "gateway"
 )
 
-// TLSMode says who ends TLS.
+// TLSMode says where TLS is terminated, and where the certificate comes from.
 type TLSMode string
 
 // The TLS modes.
@@ -107,28 +107,28 @@ type OIDC struct {
 	SupportURL string
 }
 
-// Shares holds the admin's caps on WorkspaceShares.
+// Shares holds the admin's limits on WorkspaceShares.
 type Shares struct {
 	MaxDuration  time.Duration
 	Links, Ports bool
 }
 
-// Identity says how class oidc names people.
+// Identity says how class oidc identifies users: by email address, or by another claim.
 type Identity string
 
-// The ways to name people.
+// The values of oidc.identity.
 const (
 	IdentityEmail Identity = "email"
 	IdentityName  Identity = "name"
 )
 
-// HostFields is what cluster.routing.host_template can use.
+// HostFields are the fields that the templates cluster.routing.host_template and cluster.routing.start_url can use.
 type HostFields struct{ Namespace, WorkspaceID, Endpoint, Owner string }
 
-// sampleFields are what a template is tried with.
+// sampleFields are used to validate a template when the config is parsed.
 var sampleFields = HostFields{Namespace: "team-a", WorkspaceID: "shop", Endpoint: "web", Owner: "owner@example.com"}
 
-// ReadableHost gives the text that comes before the hash in a host.
+// ReadableHost returns the text that comes before the hash in a host.
 func (c *Config) ReadableHost(fields HostFields) (string, error) {
 	if c.hostTemplate == nil {
 		return fields.WorkspaceID + "-" + fields.Endpoint, nil

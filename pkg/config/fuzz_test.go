@@ -18,7 +18,7 @@ func FuzzParse(f *testing.F) {
 		return uint8(slices.IndexFunc(keys, func(k key) bool { return k.name == name }))
 	}
 	for _, k := range keys {
-		f.Add(index(k.name), k.fallback, index(keySuffix), "*.Apps.example.com.")
+		f.Add(index(k.name), k.defaultValue, index(keySuffix), "*.Apps.example.com.")
 		f.Add(index(k.name), "a\nb: [", index(keyPlatform), "ingress")
 	}
 	for _, seed := range [][4]string{

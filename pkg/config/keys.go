@@ -3,6 +3,7 @@ package config
 import (
 	"time"
 
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/router"
 )
 
@@ -28,13 +29,13 @@ const (
 
 type key struct {
 	name string
-	// fallback is parsed when the key is missing or blank.
-	fallback string
-	set      func(c *Config, value string) error
+	// defaultValue is parsed when the key is missing or blank.
+	defaultValue string
+	set          func(c *Config, value string) error
 }
 
-func field[T any](name, fallback string, parse func(string) (T, error), target func(*Config) *T) key {
-	return key{name, fallback, func(c *Config, value string) (err error) {
+func field[T any](name, defaultValue string, parse func(string) (T, error), target func(*Config) *T) key {
+	return key{name, defaultValue, func(c *Config, value string) (err error) {
 		*target(c), err = parse(value)
 		return err
 	}}
@@ -72,7 +73,7 @@ var keys = []key{
 	field(keyIssuer, "", parseIssuer, func(c *Config) *Issuer { return &c.CertManagerIssuer }),
 	field("openshift_oauth.image", "quay.io/openshift/origin-oauth-proxy:4.22", parseImage, func(c *Config) *string { return &c.OpenShiftOAuthImage }),
 	field("oidc.image", "", parseImage, func(c *Config) *string { return &c.OIDC.Image }),
-	field("oidc.login_url", "", parseLoginURL, func(c *Config) *string { return &c.OIDC.LoginURL }),
+	field("oidc.login_url", "", naming.HTTPSOrigin, func(c *Config) *string { return &c.OIDC.LoginURL }),
 	field("oidc.keys_url", "", parseURL, func(c *Config) *string { return &c.OIDC.KeysURL }),
 	field("oidc.ca_bundle", "", parseCABundle, func(c *Config) *string { return &c.OIDC.CABundle }),
 	field(keySessionLifetime, "12h", duration(time.Minute), func(c *Config) *time.Duration { return &c.OIDC.SessionLifetime }),
@@ -84,8 +85,8 @@ var keys = []key{
 	field("shares.ports", "true", parseBool, func(c *Config) *bool { return &c.Shares.Ports }),
 }
 
-// otherNames are the keys of similar controllers.
-var otherNames = map[string]string{
+// foreignKeys maps keys of similar controllers to ours, for the suggestion in the error about an unknown key.
+var foreignKeys = map[string]string{
 	"ingress.global.domain":                    keySuffix,
 	"devworkspace.routing.cluster_host_suffix": keySuffix,
 	"devworkspace.default_routing_class":       keyDefaultClass,

@@ -41,7 +41,7 @@ func parseAnnotations(value string) (map[string]string, error) {
 // parseMap keeps each value as it was typed: 1.10 does not become 1.1, nor "on" true.
 func parseMap(value string, checkValue func(string) []string) (map[string]string, error) {
 	var parsed map[string]string
-	// The library's own checks for duplicates take memory out of all proportion to the text.
+	// Duplicate keys are found by counting, because the library's strict mode can use memory out of all proportion to the input.
 	var written yaml.MapSlice
 	if err := cmp.Or(yaml.Unmarshal([]byte(value), &parsed), yaml.Unmarshal([]byte(value), &written)); err != nil {
 		return nil, fmt.Errorf("is not a YAML map such as {example.com/team: tools}: %s", flatten(err))
@@ -62,7 +62,7 @@ func parseMap(value string, checkValue func(string) []string) (map[string]string
 }
 
 func setSidecarResources(c *Config, value string) error {
-	// Aliases multiply text.
+	// YAML aliases can expand a small input enormously, so the input's size is limited.
 	if len(value) > 4<<10 {
 		return errors.New("is longer than 4 KiB")
 	}

@@ -11,13 +11,13 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Cluster is what a ConfigMap is checked against.
+// Cluster has the facts about the cluster and the program that Parse validates a ConfigMap against.
 type Cluster struct {
 	OpenShift  bool
 	GatewayAPI bool
-	// AppsDomain is OpenShift's own suffix, used when the ConfigMap has none.
+	// AppsDomain is OpenShift's apps domain. It is the suffix if the ConfigMap sets none.
 	AppsDomain string
-	// Router is what auto stands for on an Ingress or a Gateway. Empty means generic.
+	// Router is the detected router, which the value auto selects on platforms ingress and gateway. Empty means generic.
 	Router string
 	// Classes are the routing classes that the program knows.
 	Classes []Class
@@ -29,15 +29,15 @@ type Cluster struct {
 type Class struct {
 	// Name is the value of spec.routingClass.
 	Name string
-	// OpenShiftOnly classes are Failed on other clusters.
+	// OpenShiftOnly makes routings of this class Failed on any other cluster.
 	OpenShiftOnly bool
-	// Login is a promise to protect or refuse every endpoint that asks for a login.
+	// Login declares that the class either protects or refuses every endpoint that asks for a login.
 	Login bool
-	// Tunnels means that its proxy carries TCP, as that of class oidc does. A secure public tcp endpoint then gets a route.
+	// Tunnels declares that the class's sidecar can tunnel TCP, as in class oidc. A secure public tcp endpoint then gets a route.
 	Tunnels bool
 }
 
-// Parse checks the data of a ConfigMap. The error lists every problem, one to a line.
+// Parse validates the data of a ConfigMap and fills in the defaults. The error lists every problem, one per line.
 func Parse(data map[string]string, cluster Cluster) (*Config, error) {
 	p := parser{
 		config:  &Config{OpenShift: cluster.OpenShift, classSettings: map[string]map[string]string{}},
@@ -67,11 +67,12 @@ func Parse(data map[string]string, cluster Cluster) (*Config, error) {
 	return p.config, nil
 }
 
-// ParseForLogin is Parse for the keys that the login service reads, which depend on no cluster. The other fields stay empty.
+// ParseForLogin parses only the keys that the login service reads, which do not depend on the cluster. Other fields stay empty.
 func ParseForLogin(data map[string]string) (*Config, error) {
 	p := parser{config: &Config{}, failed: map[string]bool{}}
+	routingKeys := []string{keySuffix, keyAllowedSuffixes, keyProtectAll, keyStartURL}
 	for _, k := range keys {
-		if group, _, _ := strings.Cut(k.name, "."); group == "oidc" || group == "shares" || slices.Contains([]string{keySuffix, keyAllowedSuffixes, keyProtectAll, keyStartURL}, k.name) {
+		if strings.HasPrefix(k.name, "oidc.") || strings.HasPrefix(k.name, "shares.") || slices.Contains(routingKeys, k.name) {
 			p.keys = append(p.keys, k)
 		}
 	}
@@ -83,13 +84,13 @@ func ParseForLogin(data map[string]string) (*Config, error) {
 type parser struct {
 	config  *Config
 	cluster Cluster
-	// keys are the controller's and the classes'.
+	// keys has the controller's own keys and the settings of the classes.
 	keys     []key
 	problems []error
 	failed   map[string]bool
 }
 
-// fail keeps a key's first problem only: later ones follow from it.
+// fail records a problem with a key. Only a key's first problem is kept, since later ones are consequences of it.
 func (p *parser) fail(key, format string, args ...any) {
 	if !p.failed[key] {
 		p.failed[key] = true
@@ -99,7 +100,7 @@ func (p *parser) fail(key, format string, args ...any) {
 
 func (p *parser) read(data map[string]string) {
 	for _, k := range p.keys {
-		value := cmp.Or(strings.TrimSpace(data[k.name]), k.fallback)
+		value := cmp.Or(strings.TrimSpace(data[k.name]), k.defaultValue)
 		if value == "" {
 			continue
 		}
@@ -111,7 +112,8 @@ func (p *parser) read(data map[string]string) {
 
 func (p *parser) resolveSessions() {
 	oidc := &p.config.OIDC
-	if oidc.MaxSession = cmp.Or(oidc.MaxSession, oidc.SessionLifetime); oidc.MaxSession < oidc.SessionLifetime {
+	oidc.MaxSession = cmp.Or(oidc.MaxSession, oidc.SessionLifetime)
+	if oidc.MaxSession < oidc.SessionLifetime {
 		p.fail(keyMaxSession, "%s is less than %s, which is %s", oidc.MaxSession, keySessionLifetime, oidc.SessionLifetime)
 	}
 }
@@ -194,11 +196,11 @@ func (p *parser) classNames() (names []string) {
 
 func nearestKey(name string, among []key) string {
 	name = strings.ToLower(name)
-	if meant, ok := otherNames[name]; ok {
+	if meant, ok := foreignKeys[name]; ok {
 		return meant
 	}
 	distance := func(k key) int {
-		// People also leave the prefix out.
+		// People also leave out a key's prefix, so the last part of the key is compared on its own too.
 		short := k.name[strings.LastIndexByte(k.name, '.')+1:]
 		return min(levenshtein.ComputeDistance(name, k.name), levenshtein.ComputeDistance(name, short)*2)
 	}

@@ -131,7 +131,7 @@ func TestTheManualHasEveryKeyAndDefault(t *testing.T) {
 		documented[row[1]] = row[2]
 	}
 	for _, k := range keys {
-		actual[k.name] = k.fallback
+		actual[k.name] = k.defaultValue
 	}
 	if diff := cmp.Diff(actual, documented); diff != "" {
 		t.Errorf("docs/config.md (-code +page):\n%s", diff)

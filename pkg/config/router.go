@@ -8,11 +8,11 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/router"
 )
 
-// resolveRouter refuses what would be Ready and not work.
+// resolveRouter replaces auto with the detected router, and rejects settings under which routings would be Ready but not work.
 func (p *parser) resolveRouter() {
 	c := p.config
-	chosen := c.Router != router.Auto
-	if !chosen {
+	explicit := c.Router != router.Auto
+	if !explicit {
 		c.Router = cmp.Or(p.cluster.Router, router.Generic)
 		if c.Platform == PlatformRoute {
 			c.Router = "openshift"
@@ -28,7 +28,7 @@ func (p *parser) resolveRouter() {
 	case profile.Unusable != "":
 		p.fail(keyRouter, "%s; %s", profile.Unusable, otherPlatforms(row))
 	case c.Platform == PlatformIngress:
-		p.checkIngressTLS(profile, chosen)
+		p.checkIngressTLS(profile, explicit)
 	}
 }
 
@@ -46,7 +46,7 @@ func otherPlatforms(row *router.Router) string {
 	return advice
 }
 
-func (p *parser) checkIngressTLS(profile *router.Profile, chosen bool) {
+func (p *parser) checkIngressTLS(profile *router.Profile, explicit bool) {
 	const secrets = "set " + keyTLSSecret + " to a TLS Secret that is in each workspace's namespace, or use cert-manager"
 	const external = "end TLS in front of it and use external, or use platform gateway"
 	c := p.config
@@ -57,13 +57,13 @@ func (p *parser) checkIngressTLS(profile *router.Profile, chosen bool) {
 	case c.TLS != TLSRouter && c.TLS != TLSCertManager:
 	case profile.IgnoresSecrets && profile.OwnCertificate == router.Never:
 		p.fail(keyTLS, "%s cannot end TLS for an Ingress in a workspace's namespace; %s", c.Router, external)
-	// Under auto, the two cases with chosen may well have been working, and an upgrade must not refuse them.
-	case profile.IgnoresSecrets && (c.IngressTLSSecret != "" || usesSecret && chosen):
+	// The two cases that test explicit let a detected router pass: the first release accepted such configs, and they may well work.
+	case profile.IgnoresSecrets && (c.IngressTLSSecret != "" || usesSecret && explicit):
 		p.fail(keyTLS, "%s takes no certificate from a Secret; give it a wildcard certificate of its own, and use router without %s", c.Router, keyTLSSecret)
 	case usesSecret:
 	case profile.OwnCertificate == router.Never:
 		p.fail(keyTLS, "%s has no certificate of its own; %s", c.Router, secrets)
-	case profile.OwnCertificate == router.IfConfigured && chosen && !c.defaultCertificate:
+	case profile.OwnCertificate == router.IfConfigured && explicit && !c.defaultCertificate:
 		p.fail(keyTLS, "%s has no certificate of its own by default; %s; if it runs with -wildcard-tls-secret, set %s to true", c.Router, secrets, keyDefaultCertificate)
 	}
 }

@@ -13,19 +13,19 @@ const classPrefix = "class."
 
 // Setting is a key of the ConfigMap that belongs to one routing class: class.<class>.<Name>.
 type Setting struct {
-	// Name ends the key. Write it like the others, such as router_namespace.
+	// Name is the last part of the key. By convention it is in snake case, such as router_namespace.
 	Name string
 	// Default is the value when the key is missing or blank.
 	Default string
-	// Check may be nil. It gets each value but the empty one, without surrounding space.
-	// Its error is shown after the key, and makes the ConfigMap invalid.
+	// Check, which may be nil, validates a value. It is called with surrounding space removed, and never with an empty
+	// value. An error makes the ConfigMap invalid, and is reported after the name of the key.
 	Check func(value string) error
 }
 
-// ClassSettings returns the value of each setting of a class, by name. The map is shared: never change it.
+// ClassSettings returns the value of each setting of a class, by name. The caller must not modify the map.
 func (c *Config) ClassSettings(class string) map[string]string { return c.classSettings[class] }
 
-// check survives a panic, so that no edit to the ConfigMap can stop the controller.
+// check calls Check and turns a panic into an error, so that no edit of the ConfigMap can crash the controller.
 func (s Setting) check(value string) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -38,7 +38,7 @@ func (s Setting) check(value string) (err error) {
 	return s.Check(value)
 }
 
-// classKeys makes a key of each setting of a class, and room for their values.
+// classKeys returns a key for each setting of a class, and adds the map for their values to the config.
 func (p *parser) classKeys(class string) (found []key) {
 	values := map[string]string{}
 	for _, setting := range p.cluster.ClassSettings[class] {
@@ -76,9 +76,9 @@ func (p *parser) failClassKey(name string) {
 		return
 	}
 	if all := keysUnder(classPrefix, p.keys); len(all) > 0 {
-		// Further off than a slip of the hand, the class is more likely missing from this program.
-		const slip = 3
-		if meant := nearestKey(name, all); levenshtein.ComputeDistance(strings.ToLower(name), meant) <= slip {
+		// A larger difference is unlikely to be a typo. More probably this program was built without the class.
+		const maxTypoDistance = 3
+		if meant := nearestKey(name, all); levenshtein.ComputeDistance(strings.ToLower(name), meant) <= maxTypoDistance {
 			p.fail(name, "%q is not a routing class; did you mean %s?", class, meant)
 			return
 		}

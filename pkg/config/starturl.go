@@ -7,7 +7,7 @@ import (
 	"text/template"
 )
 
-// StartURL gives the link that starts a stopped workspace, or nothing. Name is the routing's.
+// StartURL returns the link that starts a stopped workspace, or "" if none is configured. Name is the routing's name.
 func (c *Config) StartURL(fields HostFields, name string) (string, error) {
 	if c.startURL == nil {
 		return "", nil
@@ -28,7 +28,7 @@ func (c *Config) StartURL(fields HostFields, name string) (string, error) {
 }
 
 func setStartURL(c *Config, value string) (err error) {
-	// The fields are escaped already.
+	// StartURL escapes the fields itself, so urlquery must not escape them a second time.
 	unchanged := template.FuncMap{"urlquery": func(text string) string { return text }}
 	if c.startURL, err = template.New("start").Funcs(unchanged).Parse(value); err == nil {
 		_, err = c.StartURL(sampleFields, "shop")

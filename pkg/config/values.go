@@ -20,20 +20,20 @@ import (
 
 const (
 	exampleSuffix = "apps.example.com"
-	// A full label and its dot have to fit in front.
+	// The suffix has to leave room for a DNS label of full length and a dot.
 	maxSuffix = validation.DNS1123SubdomainMaxLength - validation.DNS1123LabelMaxLength - 1
-	// HAProxy counts milliseconds in 31 bits.
+	// HAProxy stores a time-out as a 31-bit number of milliseconds, which is a little over 24 days.
 	maxIdleTimeout = 24 * 24 * time.Hour
 )
 
 func parseSuffix(value string) (string, error) {
 	suffix := naming.Suffix(value)
 	labels := strings.Split(suffix, ".")
-	_, notAddress := netip.ParseAddr(strings.Trim(suffix, "[]"))
-	_, notNumber := strconv.Atoi(labels[len(labels)-1])
+	_, addressErr := netip.ParseAddr(strings.Trim(suffix, "[]"))
+	_, numberErr := strconv.Atoi(labels[len(labels)-1])
 	var problem string
 	switch {
-	case notAddress == nil:
+	case addressErr == nil:
 		problem = "is an IP address, under which no host can be made"
 	case strings.Contains(suffix, "/"):
 		problem = "is a URL"
@@ -41,7 +41,7 @@ func parseSuffix(value string) (string, error) {
 		problem = "has a port, which belongs in cluster.routing.http_port or cluster.routing.https_port"
 	case len(suffix) > maxSuffix:
 		problem = fmt.Sprintf("is longer than %d characters, which leaves no room for a host under it", maxSuffix)
-	case notNumber == nil || slices.ContainsFunc(labels, func(l string) bool { return len(validation.IsDNS1123Label(l)) > 0 }):
+	case numberErr == nil || slices.ContainsFunc(labels, func(l string) bool { return len(validation.IsDNS1123Label(l)) > 0 }):
 		problem = "is not a domain"
 	default:
 		return suffix, nil
@@ -101,14 +101,14 @@ func parsePort(value string) (int, error) {
 	return int(port), nil
 }
 
-func duration(least time.Duration) func(string) (time.Duration, error) {
+func duration(minimum time.Duration) func(string) (time.Duration, error) {
 	return func(value string) (time.Duration, error) {
 		d, err := time.ParseDuration(strings.ToLower(value))
 		if err != nil {
 			return 0, fmt.Errorf("%q is not a duration such as 90s, 2m or 24h", value)
 		}
-		if d < least {
-			return 0, fmt.Errorf("%q is less than %s", value, least)
+		if d < minimum {
+			return 0, fmt.Errorf("%q is less than %s", value, minimum)
 		}
 		return d, nil
 	}
@@ -176,7 +176,7 @@ func parseURL(value string) (string, error) {
 	return value, nil
 }
 
-// parseSupportURL allows no scheme that a browser would run.
+// parseSupportURL allows only http, https and mailto, so that the link cannot run a script in the browser.
 func parseSupportURL(value string) (string, error) {
 	u, err := url.Parse(value)
 	isLink := err == nil && (u.Scheme == "mailto" && u.Opaque != "" || (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "")
@@ -185,8 +185,6 @@ func parseSupportURL(value string) (string, error) {
 	}
 	return value, nil
 }
-
-func parseLoginURL(value string) (string, error) { return naming.HTTPSOrigin(value) }
 
 func parseCABundle(value string) (string, error) {
 	if !x509.NewCertPool().AppendCertsFromPEM([]byte(value)) || strings.Contains(value, "PRIVATE KEY") {

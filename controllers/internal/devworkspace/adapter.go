@@ -1,5 +1,5 @@
-// Package devworkspace serves the DevWorkspace Operator's routings: it keeps a WorkspaceRouting
-// for each one of our classes, and mirrors the status back.
+// Package devworkspace is the adapter for the DevWorkspace Operator. For each DevWorkspaceRouting of one of our classes,
+// which this package calls a source, it maintains a WorkspaceRouting and copies that routing's status back.
 package devworkspace
 
 import (
@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -23,48 +22,52 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
-// summary is what is kept of a DevWorkspaceRouting. Of another controller's it is nothing.
+// summary is the cached form of a source. It is the zero value for a DevWorkspaceRouting of another controller's class.
 type summary struct {
 	ours, ready bool
-	// unreadable says why the spec does not fit our types.
+	// unreadable is the error from decoding the source, or empty.
 	unreadable string
-	// workspace is the key of its DevWorkspace.
+	// workspace is the namespace and name of the source's DevWorkspace. The name is empty if no DevWorkspace controls it.
 	workspace string
 	packed    kube.Packed
 }
 
 type entry = kube.Entry[summary]
 
-// Adapter is idle until the cluster has the operator's CRDs.
+// Adapter is the controller for DevWorkspaceRoutings. It is idle until the cluster has the operator's CRDs.
 type Adapter struct {
 	manager    manager.Manager
 	client     *kube.Client
 	sources    *kube.Store[summary]
 	workspaces *kube.Store[kube.Packed]
 	routings   cached.Routings
-	// owners has the user of each namespace.
-	owners         *kube.Store[string]
-	readWorkspaces kube.OptionalPermission
-	started        bool
+	// owners has, for each namespace, the user that Eclipse Che has assigned it to.
+	owners            *kube.Store[string]
+	mayReadWorkspaces kube.OptionalPermission
+	started           bool
 
-	echoes kube.Expectations
-	doubts doubts
+	expectations kube.Expectations
+	failures     failureTimes
 }
 
-// New makes no request.
+// New returns an adapter without sending any request.
 func New(mgr manager.Manager, c *kube.Client, routings cached.Routings) *Adapter {
 	return &Adapter{
-		manager: mgr, client: c, routings: routings, workspaces: newWorkspaces(), doubts: doubts{since: map[client.ObjectKey]time.Time{}},
-		readWorkspaces: kube.OptionalPermission{Kind: kinds.DevWorkspace, Verbs: []string{"get", "list", "watch"}, Without: "people stay in when a DevWorkspace loses the annotation that names them"},
-		sources:        kube.NewStore(kube.Source{Kind: kinds.DevWorkspaceRouting}, summarize, index),
-		owners:         kube.NewStore(kube.Source{Kind: kinds.Namespace}, func(n *corev1.Namespace, _ error) string { return namespaceOwner(n) }, nil),
+		manager: mgr, client: c, routings: routings, workspaces: newWorkspaces(),
+		failures: failureTimes{since: map[client.ObjectKey]time.Time{}},
+		mayReadWorkspaces: kube.OptionalPermission{
+			Kind: kinds.DevWorkspace, Verbs: []string{"get", "list", "watch"},
+			Without: "people keep their access when the annotation that names them is removed from a DevWorkspace",
+		},
+		sources: kube.NewStore(kube.Source{Kind: kinds.DevWorkspaceRouting}, summarize, index),
+		owners:  kube.NewStore(kube.Source{Kind: kinds.Namespace}, namespaceOwner, nil),
 	}
 }
 
-// Watch begins to follow the operator's kinds that it does not follow yet. One call runs at a time.
+// Watch starts to watch those of the operator's kinds that have become available. It must not be called concurrently.
 func (a *Adapter) Watch(ctx context.Context, apis kube.APIs) error {
 	if apis.DevWorkspaces {
-		if gained, err := a.readWorkspaces.Check(ctx, a.client); err != nil {
+		if gained, err := a.mayReadWorkspaces.Check(ctx, a.client); err != nil {
 			return err
 		} else if gained {
 			a.workspaces.Start(ctx, a.client)
@@ -79,19 +82,17 @@ func (a *Adapter) Watch(ctx context.Context, apis kube.APIs) error {
 
 func (a *Adapter) start(ctx context.Context) error {
 	queue := &kube.Queue{}
-	enqueue := func(sources []*entry) {
+	enqueue := func(priority kube.Priority, sources []*entry) {
 		for _, source := range sources {
-			queue.Add(source.Key, kube.Background)
+			queue.Add(source.Key, priority)
 		}
 	}
-	// Every change counts, because stopping touches only an annotation.
+	// Changes are not filtered by generation, because stopping a workspace changes only an annotation.
 	a.sources.OnChange(func(old, current *entry) { queue.Add(cmp.Or(current, old).Key, kube.Urgent) })
 	a.workspaces.OnChange(func(old, current *kube.Entry[kube.Packed]) {
 		if current != nil && (old == nil || current.Value == nil || !bytes.Equal(old.Value, current.Value)) {
-			// A source that names no DevWorkspace may have lost this one in a restore.
-			for _, source := range slices.Concat(a.sources.Find(current.Key.String()), a.sources.Find(current.Key.Namespace+"/")) {
-				queue.Add(source.Key, kube.Urgent)
-			}
+			// Sources with no DevWorkspace are enqueued too: a restore may have dropped their owner reference to this one.
+			enqueue(kube.Urgent, slices.Concat(a.sources.Find(current.Key.String()), a.sources.Find(current.Key.Namespace+"/")))
 		}
 	})
 	a.routings.OnChange(func(old, current *cached.Entry) {
@@ -105,13 +106,14 @@ func (a *Adapter) start(ctx context.Context) error {
 	})
 	a.owners.OnChange(func(old, current *kube.Entry[string]) {
 		if current != nil && (old == nil || old.Value != current.Value) {
-			enqueue(a.sources.Find(current.Key.Name))
+			enqueue(kube.Background, a.sources.Find(current.Key.Name))
 		}
 	})
 	a.sources.Start(ctx, a.client)
 	a.owners.Start(ctx, a.client)
 	limits := kube.Limits{MaxQuick: 8, SlowAfter: time.Second, MaxTotal: 64}
-	return queue.Register(a.manager, "devworkspacerouting", controller.Options{Reconciler: a}, limits, func() { enqueue(a.sources.List()) })
+	enqueueAll := func() { enqueue(kube.Background, a.sources.List()) }
+	return queue.Register(a.manager, "devworkspacerouting", controller.Options{Reconciler: a}, limits, enqueueAll)
 }
 
 func summarize(source *dwr.DevWorkspaceRouting, err error) (s summary) {
@@ -127,7 +129,7 @@ func summarize(source *dwr.DevWorkspaceRouting, err error) (s summary) {
 	return s
 }
 
-// index is by namespace and by DevWorkspace.
+// index lets sources be found by namespace and by DevWorkspace.
 func index(e *entry) []string {
 	if !e.Value.ours {
 		return nil
@@ -138,27 +140,27 @@ func index(e *entry) []string {
 // Reconcile makes one pass over a DevWorkspaceRouting.
 func (a *Adapter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
-	if wait := a.echoes.Delay(key, a.shows); wait > 0 {
+	if wait := a.expectations.Delay(key, a.isReflected); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 	source := a.sources.Get(key)
 	if source == nil || source.Deleting {
-		a.doubts.set(key, time.Time{})
+		a.failures.set(key, time.Time{})
 		return reconcile.Result{}, nil
 	}
 	p := pass{Adapter: a, entry: source}
 	err := p.run(ctx)
-	a.echoes.Expect(key, p.writes)
-	if isRoutine(err) {
+	a.expectations.Expect(key, p.writes)
+	if isRetriedQuietly(err) {
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
-	if left := time.Until(a.doubts.get(key).Add(failedDelay)); err == nil && left > 0 {
+	if left := time.Until(a.failures.get(key).Add(failedDelay)); err == nil && left > 0 {
 		return reconcile.Result{RequeueAfter: left}, nil
 	}
 	return reconcile.Result{}, err
 }
 
-func (a *Adapter) shows(write kube.Write) bool {
+func (a *Adapter) isReflected(write kube.Write) bool {
 	if write.Kind == kinds.WorkspaceRouting {
 		return a.routings.Reflects(write)
 	}

@@ -19,17 +19,17 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// errBehind means that a cache is behind, which is ordinary.
-var errBehind = errors.New("the cache is behind")
+// errStaleCache means that a pass has to wait for a cache to catch up. That is normal, so the pass is retried without a log line.
+var errStaleCache = errors.New("the cache is behind")
 
-func isRoutine(err error) bool { return errors.Is(err, errBehind) || kube.IsBenign(err) }
+func isRetriedQuietly(err error) bool { return errors.Is(err, errStaleCache) || kube.IsBenign(err) }
 
-// pass is one look at one DevWorkspaceRouting.
+// pass is one reconcile of one source.
 type pass struct {
 	*Adapter
 	entry  *entry
 	source *dwr.DevWorkspaceRouting
-	// routing has the source's name. It is nil if there is none.
+	// routing is the WorkspaceRouting with the source's name, whoever owns it. It is nil if there is none.
 	routing *v1alpha1.WorkspaceRouting
 	writes  []kube.Write
 }
@@ -39,17 +39,17 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	if !p.entry.Value.ours {
-		return p.remove(ctx)
+		return p.deleteRouting(ctx)
 	}
-	next, certain, err := p.converge(ctx)
-	if isRoutine(err) {
+	next, permanent, err := p.converge(ctx)
+	if isRetriedQuietly(err) {
 		return err
 	}
 	if isStopped(p.source) && next.Phase != v1alpha1.PhaseStopped {
 		next = withPhase(next, v1alpha1.PhaseStopped, "")
 	}
-	next, since := holdBack(p.source.Status, next, certain, p.doubts.get(p.entry.Key), time.Now())
-	p.doubts.set(p.entry.Key, since)
+	next, since := delayFailure(p.source.Status, next, permanent, p.failures.get(p.entry.Key), time.Now())
+	p.failures.set(p.entry.Key, since)
 	if equality.Semantic.DeepEqual(next, p.source.Status) {
 		return err
 	}
@@ -62,13 +62,14 @@ func (p *pass) run(ctx context.Context) error {
 
 func (p *pass) load(ctx context.Context) (err error) {
 	key := p.entry.Key
-	p.source = &dwr.DevWorkspaceRouting{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: p.entry.UID, ResourceVersion: p.entry.Version}}
+	metadata := metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: p.entry.UID, ResourceVersion: p.entry.Version}
+	p.source = &dwr.DevWorkspaceRouting{ObjectMeta: metadata}
 	if p.entry.Value.ours {
 		if err := p.client.Load(ctx, key, p.entry.Value.packed, p.source); err != nil {
 			return err
 		}
 	}
-	// If we have been here before, the cache may be hiding it.
+	// A source with a phase has been reconciled before, so its routing is read live if the cache does not have it.
 	if known := p.routings.Get(key); known != nil || p.source.Status.Phase != "" {
 		if p.routing, err = p.routings.Load(ctx, cmp.Or(known, &cached.Entry{Meta: kube.Meta{Key: key}})); err != nil {
 			p.routing = nil
@@ -81,38 +82,38 @@ func (p *pass) ownsRouting() bool {
 	return p.routing != nil && (metav1.IsControlledBy(p.routing, p.source) || isOrphanOf(p.routing, p.source))
 }
 
-// converge writes the WorkspaceRouting, and returns the status to show, and whether a Failed in it is certain.
-// The operator stops a running workspace on Failed, so a fault that may pass is Preparing.
-func (p *pass) converge(ctx context.Context) (_ dwr.Status, certain bool, _ error) {
-	was := p.source.Status
+// converge writes the WorkspaceRouting. It returns the source's next status and, if that is Failed, whether the failure is
+// permanent. The operator stops a running workspace when it sees Failed, so a transient error is reported as Preparing.
+func (p *pass) converge(ctx context.Context) (_ dwr.Status, permanent bool, _ error) {
+	previous := p.source.Status
 	switch {
 	case p.source.Annotations[annotationRestricted] == "true":
 		return dwr.Status{Phase: v1alpha1.PhaseFailed, Message: "restricted-access workspaces are not supported: " +
-			"the operator's webhooks bar other controllers from making their objects"}, true, p.remove(ctx)
+			"the operator's webhooks bar other controllers from making their objects"}, true, p.deleteRouting(ctx)
 	case p.entry.Value.unreadable != "":
-		return withPhase(was, v1alpha1.PhaseFailed, "cannot read the spec: "+p.entry.Value.unreadable), true, p.close(ctx)
+		return withPhase(previous, v1alpha1.PhaseFailed, "cannot read the spec: "+p.entry.Value.unreadable), true, p.stopRouting(ctx)
 	case p.routing != nil && !p.ownsRouting():
 		return nameTaken(p.source, p.routing), false, nil
 	}
 	switch err := p.write(ctx); {
 	case apierrors.IsInvalid(err) || kube.IsTooLarge(err):
-		return withPhase(was, v1alpha1.PhaseFailed, err.Error()), true, p.close(ctx)
+		return withPhase(previous, v1alpha1.PhaseFailed, err.Error()), true, p.stopRouting(ctx)
 	case err != nil:
-		return withPhase(was, v1alpha1.PhasePreparing, "cannot write its WorkspaceRouting: "+err.Error()), false, err
+		return withPhase(previous, v1alpha1.PhasePreparing, "cannot write its WorkspaceRouting: "+err.Error()), false, err
 	}
-	return mirror(was, p.routing), isCertain(was, p.routing), nil
+	return mirror(previous, p.routing), isPermanentFailure(previous, p.routing), nil
 }
 
 func (p *pass) write(ctx context.Context) error {
 	owner := p.owners.Get(client.ObjectKey{Name: p.source.Namespace})
 	if owner == nil {
-		// Without it we might take the owner away.
-		return errBehind
+		// Without the namespace, the new spec might lack its owner, who would lose access.
+		return errStaleCache
 	}
 	annotations, err := p.annotations(ctx)
 	if err != nil {
 		if isStopped(p.source) {
-			return cmp.Or(p.close(ctx), err)
+			return cmp.Or(p.stopRouting(ctx), err)
 		}
 		return err
 	}
@@ -120,55 +121,55 @@ func (p *pass) write(ctx context.Context) error {
 	switch {
 	case p.routing == nil:
 		if p.source.Status.Phase != "" {
-			// The last one may have gone with the source, whose deletion the cache has yet to show.
-			if err := p.confirm(ctx); err != nil {
+			// The previous routing may have been garbage-collected with the source, whose deletion is not in the cache yet.
+			if err := p.checkSourceIsCurrent(ctx); err != nil {
 				return err
 			}
 		}
 		routing := &v1alpha1.WorkspaceRouting{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 			Namespace: p.source.Namespace, Name: p.source.Name,
 			Labels:          map[string]string{v1alpha1.LabelWorkspaceID: spec.WorkspaceID},
-			OwnerReferences: []metav1.OwnerReference{p.reference()},
+			OwnerReferences: []metav1.OwnerReference{p.ownerReference()},
 		}}
-		p.noteWorkspace(routing)
-		return p.wrote(routing, p.client.Create(ctx, routing))
+		p.recordWorkspace(routing)
+		return p.recordWrite(routing, p.client.Create(ctx, routing))
 	case p.routing.Spec.RoutingClass != spec.RoutingClass || p.routing.Spec.WorkspaceID != spec.WorkspaceID:
-		// These are immutable, so the next pass makes a new routing.
-		return cmp.Or(p.remove(ctx), errBehind)
+		// These fields are immutable, so the routing is deleted and the next pass creates a new one.
+		return cmp.Or(p.deleteRouting(ctx), errStaleCache)
 	}
 	return p.update(ctx, spec)
 }
 
-func (p *pass) reference() metav1.OwnerReference {
+func (p *pass) ownerReference() metav1.OwnerReference {
 	return *metav1.NewControllerRef(p.source, kinds.DevWorkspaceRouting.GroupVersionKind)
 }
 
-// update also takes an orphan back.
+// update writes the spec to the existing routing, and adopts the routing if it is an orphan.
 func (p *pass) update(ctx context.Context, spec v1alpha1.WorkspaceRoutingSpec) error {
 	routing := *p.routing
-	noted := p.noteWorkspace(&routing)
+	recorded := p.recordWorkspace(&routing)
 	if !metav1.IsControlledBy(&routing, p.source) {
-		if err := p.confirm(ctx); err != nil {
+		if err := p.checkSourceIsCurrent(ctx); err != nil {
 			return err
 		}
-		routing.OwnerReferences = append(slices.Clone(routing.OwnerReferences), p.reference())
-	} else if !noted && equality.Semantic.DeepEqual(routing.Spec, spec) {
+		routing.OwnerReferences = append(slices.Clone(routing.OwnerReferences), p.ownerReference())
+	} else if !recorded && equality.Semantic.DeepEqual(routing.Spec, spec) {
 		return nil
 	}
 	routing.Spec = spec
-	return p.wrote(&routing, p.client.Update(ctx, &routing))
+	return p.recordWrite(&routing, p.client.Update(ctx, &routing))
 }
 
-func (p *pass) wrote(routing *v1alpha1.WorkspaceRouting, err error) error {
+func (p *pass) recordWrite(routing *v1alpha1.WorkspaceRouting, err error) error {
 	if err == nil {
 		p.routing, p.writes = routing, append(p.writes, kube.Wrote(routing))
 	}
 	return err
 }
 
-// close stops a routing whose new spec cannot be stored, because that spec may be closing something.
-// The operator stops the workspace anyway, once it is Failed.
-func (p *pass) close(ctx context.Context) error {
+// stopRouting stops a routing whose new spec cannot be stored, because the new spec may have been meant to restrict
+// access. Nothing is lost by that: the operator stops the workspace anyway once it is Failed.
+func (p *pass) stopRouting(ctx context.Context) error {
 	if !p.ownsRouting() {
 		return nil
 	}
@@ -177,11 +178,11 @@ func (p *pass) close(ctx context.Context) error {
 	return p.update(ctx, spec)
 }
 
-func (p *pass) remove(ctx context.Context) error {
+func (p *pass) deleteRouting(ctx context.Context) error {
 	if !p.ownsRouting() {
 		return nil
 	}
-	if err := p.confirm(ctx); err != nil {
+	if err := p.checkSourceIsCurrent(ctx); err != nil {
 		return err
 	}
 	err := p.client.Delete(ctx, p.routing, client.Preconditions{UID: new(p.routing.UID), ResourceVersion: new(p.routing.ResourceVersion)})
@@ -191,10 +192,10 @@ func (p *pass) remove(ctx context.Context) error {
 	return err
 }
 
-// confirm checks that the source in the cache is the live one.
-func (p *pass) confirm(ctx context.Context) error {
+// checkSourceIsCurrent returns errStaleCache if the cached source differs from the live one.
+func (p *pass) checkSourceIsCurrent(ctx context.Context) error {
 	if current, err := p.client.IsCurrent(ctx, p.source); err != nil || !current {
-		return cmp.Or(err, errBehind)
+		return cmp.Or(err, errStaleCache)
 	}
 	return nil
 }

@@ -15,17 +15,17 @@ import (
 )
 
 const (
-	// ourClass stands for our default class, and with "-<class>" for any other.
+	// ourClass is the operator's routing class that selects our default class. Followed by "-<class>", it selects that class.
 	ourClass = "workspace-routing"
 
 	annotationStarted    = "controller.devfile.io/devworkspace-started"
 	annotationRestricted = "controller.devfile.io/restricted-access"
-	// A workspace's annotations for us start with its class and this.
+	// A DevWorkspace's settings are annotations whose key is its routing class, annotationInfix and the setting's name.
 	annotationInfix = ".routing.controller.devfile.io/"
 	cheUsername     = "che.eclipse.org/username"
 )
 
-// classOf returns our name for the routing's class, and whether it is for us at all.
+// classOf returns the WorkspaceRouting class for a source, and whether the source's class is one of ours.
 func classOf(source *dwr.DevWorkspaceRouting) (string, bool) {
 	if source.Spec.RoutingClass == ourClass {
 		return "", true
@@ -37,7 +37,7 @@ func isStopped(source *dwr.DevWorkspaceRouting) bool {
 	return source.Annotations[annotationStarted] == "false"
 }
 
-// specFor translates a routing. The user is that of its namespace, if that names one.
+// specFor translates a source into a WorkspaceRouting's spec. User is the default owner, from the namespace, and may be empty.
 func specFor(source *dwr.DevWorkspaceRouting, annotations map[string]string, user string) v1alpha1.WorkspaceRoutingSpec {
 	class, _ := classOf(source)
 	setting := func(name string) string {
@@ -59,7 +59,7 @@ func specFor(source *dwr.DevWorkspaceRouting, annotations map[string]string, use
 	}
 }
 
-// withDefaults fills in what our API server would, so that comparing finds no difference.
+// withDefaults applies the CRD's defaults, so that the new spec compares equal to the stored one.
 func withDefaults(components map[string]v1alpha1.EndpointList) map[string]v1alpha1.EndpointList {
 	for component, endpoints := range components {
 		if len(endpoints) == 0 {
@@ -73,7 +73,7 @@ func withDefaults(components map[string]v1alpha1.EndpointList) map[string]v1alph
 	return components
 }
 
-func namespaceOwner(namespace *corev1.Namespace) string {
+func namespaceOwner(namespace *corev1.Namespace, _ error) string {
 	return cmp.Or(namespace.Annotations[cheUsername], namespace.Labels[cheUsername])
 }
 
@@ -87,34 +87,34 @@ func split(list string) []string {
 	return items
 }
 
-// isOrphanOf reports whether a routing has lost its owner, as it does in a restore, and is the one that we make for a source.
+// isOrphanOf reports whether a routing was made for the source and has lost its owner reference, as happens in a restore.
 func isOrphanOf(routing *v1alpha1.WorkspaceRouting, source *dwr.DevWorkspaceRouting) bool {
 	id := source.Spec.DevWorkspaceID
-	free := metav1.GetControllerOfNoCopy(routing) == nil && routing.DeletionTimestamp == nil
-	return free && id != "" && routing.Labels[v1alpha1.LabelWorkspaceID] == id && routing.Spec.WorkspaceID == id &&
+	unowned := metav1.GetControllerOfNoCopy(routing) == nil && routing.DeletionTimestamp == nil
+	return unowned && id != "" && routing.Labels[v1alpha1.LabelWorkspaceID] == id && routing.Spec.WorkspaceID == id &&
 		maps.Equal(routing.Spec.PodSelector, source.Spec.PodSelector)
 }
 
-// nameTaken is the status of a source whose name someone else's routing has.
+// nameTaken returns the status for a source when a WorkspaceRouting of its name exists that the source does not own.
 func nameTaken(source *dwr.DevWorkspaceRouting, routing *v1alpha1.WorkspaceRouting) dwr.Status {
 	owner := metav1.GetControllerOfNoCopy(routing)
-	ofNamesake := owner != nil && owner.Kind == kinds.DevWorkspaceRouting.Kind && owner.Name == source.Name
-	if ofNamesake || routing.DeletionTimestamp != nil {
+	ofEarlierSource := owner != nil && owner.Kind == kinds.DevWorkspaceRouting.Kind && owner.Name == source.Name
+	if ofEarlierSource || routing.DeletionTimestamp != nil {
 		return withPhase(source.Status, v1alpha1.PhasePreparing, "waiting for an earlier WorkspaceRouting of this name to go")
 	}
 	return withPhase(source.Status, v1alpha1.PhaseFailed, fmt.Sprintf("WorkspaceRouting %s exists and belongs to someone else", routing.Name))
 }
 
-// withPhase keeps the URLs and pod additions, since a change in those restarts the pod.
+// withPhase changes only the phase and the message, because a change in the URLs or the pod additions restarts the pod.
 func withPhase(status dwr.Status, phase v1alpha1.Phase, message string) dwr.Status {
 	status.Phase, status.Message = phase, message
 	return status
 }
 
-// mirror gives the operator our status, but never one that describes an older spec.
-func mirror(was dwr.Status, routing *v1alpha1.WorkspaceRouting) dwr.Status {
+// mirror converts a routing's status for the operator. While that status describes an older spec, the result is Preparing.
+func mirror(previous dwr.Status, routing *v1alpha1.WorkspaceRouting) dwr.Status {
 	if routing.Status.ObservedGeneration != routing.Generation {
-		return withPhase(was, v1alpha1.PhasePreparing, "waiting for a controller of this class to serve WorkspaceRouting "+routing.Name)
+		return withPhase(previous, v1alpha1.PhasePreparing, "waiting for a controller of this class to serve WorkspaceRouting "+routing.Name)
 	}
 	status := dwr.Status{
 		Phase:            routing.Status.Phase,

@@ -48,7 +48,7 @@ func TestSpecFor(t *testing.T) {
 			"}}, spec: {devworkspaceId: w1, routingClass: workspace-routing-oidc, podSelector: {a: b}, endpoints: {none: [], tools: [{name: web, targetPort: 80}]}}}")
 		want := parse[v1alpha1.WorkspaceRoutingSpec](t, "{workspaceId: w1, routingClass: oidc, podSelector: {a: b}, "+
 			"endpoints: {tools: [{name: web, targetPort: 80, exposure: public, protocol: http}]}, "+tc.want+"}")
-		if diff := cmp.Diff(*want, specFor(source, source.Annotations, namespaceOwner(parse[corev1.Namespace](t, "metadata: {"+tc.namespace+"}")))); diff != "" {
+		if diff := cmp.Diff(*want, specFor(source, source.Annotations, namespaceOwner(parse[corev1.Namespace](t, "metadata: {"+tc.namespace+"}"), nil))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", tc.name, diff)
 		}
 	}
@@ -79,18 +79,18 @@ func TestHoldBack(t *testing.T) {
 	for _, tc := range []struct {
 		name            string
 		was, next, want v1alpha1.Phase
-		certain         bool
+		permanent       bool
 		since, held     time.Time
 	}{
 		{name: "first seen", was: ready, next: failed, want: preparing, held: now},
 		{name: "not yet", was: preparing, next: failed, since: now.Add(-29 * time.Second), want: preparing, held: now.Add(-29 * time.Second)},
 		{name: "it has lasted", was: preparing, next: failed, since: now.Add(-failedDelay), want: failed, held: now.Add(-failedDelay)},
 		{name: "it has passed", was: preparing, next: ready, since: now, want: ready},
-		{name: "certain", was: ready, next: failed, certain: true, want: failed},
-		{name: "a wait that has begun goes on", was: preparing, next: failed, certain: true, since: now, want: preparing, held: now},
+		{name: "permanent", was: ready, next: failed, permanent: true, want: failed},
+		{name: "a wait that has begun goes on", was: preparing, next: failed, permanent: true, since: now, want: preparing, held: now},
 		{name: "passed on before a restart", was: failed, next: failed, want: failed},
 	} {
-		got, held := holdBack(dwr.Status{Phase: tc.was}, dwr.Status{Phase: tc.next, Message: "why"}, tc.certain, tc.since, now)
+		got, held := delayFailure(dwr.Status{Phase: tc.was}, dwr.Status{Phase: tc.next, Message: "why"}, tc.permanent, tc.since, now)
 		if got.Phase != tc.want || got.Message != "why" || !held.Equal(tc.held) {
 			t.Errorf("%s: got %+v, held since %v", tc.name, got, held)
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// newWorkspaces keeps, of each DevWorkspace, the annotations that are meant for us.
+// newWorkspaces returns a store of DevWorkspaces that keeps only their annotations for our classes.
 func newWorkspaces() *kube.Store[kube.Packed] {
 	return kube.NewStore(kube.Source{Kind: kinds.DevWorkspace}, func(workspace *dwr.DevWorkspace, _ error) kube.Packed {
 		maps.DeleteFunc(workspace.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, ourClass) })
@@ -22,7 +22,7 @@ func newWorkspaces() *kube.Store[kube.Packed] {
 	}, nil)
 }
 
-// workspaceOf returns the DevWorkspace that controls a routing, if one does.
+// workspaceOf returns the key of the DevWorkspace that controls a source, and whether there is one.
 func workspaceOf(source *dwr.DevWorkspaceRouting) (client.ObjectKey, bool) {
 	owner := metav1.GetControllerOfNoCopy(source)
 	if owner == nil || owner.Kind != kinds.DevWorkspace.Kind {
@@ -31,22 +31,23 @@ func workspaceOf(source *dwr.DevWorkspaceRouting) (client.ObjectKey, bool) {
 	return client.ObjectKey{Namespace: source.Namespace, Name: owner.Name}, true
 }
 
-// annotationWorkspace names the DevWorkspace on a WorkspaceRouting, because a restore takes the source's owner reference away.
+// annotationWorkspace has the DevWorkspace's name on a WorkspaceRouting, since a restore drops the source's owner reference.
 const annotationWorkspace = "workspacerouting.io/devworkspace"
 
-// workspace returns the name of the DevWorkspace that the source has or had, or nothing.
-func (p *pass) workspace() string {
+// workspaceName returns the name of the DevWorkspace that controls the source, or that did before a restore. It may be empty.
+func (p *pass) workspaceName() string {
 	if key, has := workspaceOf(p.source); has || !p.ownsRouting() {
 		return key.Name
 	}
 	return p.routing.Annotations[annotationWorkspace]
 }
 
-// annotations returns those with the workspace's settings. The operator copies them to its routing, but never
-// takes one away, and copies none if the class is its default. So only a routing that never had a DevWorkspace has its own.
+// annotations returns the annotations that hold the workspace's settings. They are read from the DevWorkspace, because
+// the operator never removes one from its copy on the source, and copies none if the class is the operator's default. The
+// source's own are used only if it never had a DevWorkspace, or if an older install does not let us read DevWorkspaces.
 func (p *pass) annotations(ctx context.Context) (map[string]string, error) {
-	key := client.ObjectKey{Namespace: p.source.Namespace, Name: p.workspace()}
-	if key.Name == "" || p.readWorkspaces.IsMissing() {
+	key := client.ObjectKey{Namespace: p.source.Namespace, Name: p.workspaceName()}
+	if key.Name == "" || p.mayReadWorkspaces.IsMissing() {
 		return p.source.Annotations, nil
 	}
 	var packed kube.Packed
@@ -58,9 +59,9 @@ func (p *pass) annotations(ctx context.Context) (map[string]string, error) {
 	return workspace.Annotations, client.IgnoreNotFound(err)
 }
 
-// noteWorkspace reports whether it has changed the routing.
-func (p *pass) noteWorkspace(routing *v1alpha1.WorkspaceRouting) bool {
-	name := p.workspace()
+// recordWorkspace sets annotationWorkspace on the routing, and reports whether that changed the routing.
+func (p *pass) recordWorkspace(routing *v1alpha1.WorkspaceRouting) bool {
+	name := p.workspaceName()
 	if routing.Annotations[annotationWorkspace] == name {
 		return false
 	}

@@ -1,4 +1,4 @@
-// Package settings keeps the last good config in force and follows edits to it.
+// Package settings loads the controller's config and follows edits. After an invalid edit, the last valid config stays in use.
 package settings
 
 import (
@@ -24,13 +24,13 @@ import (
 )
 
 const (
-	// An invalid config may only be waiting for a CRD.
-	recheckInvalid = 5 * time.Second
-	// The DevWorkspace Operator or the router may be installed after us.
-	recheckAPIs = time.Minute
+	// An invalid config is checked again often, because installing a CRD can make it valid.
+	invalidConfigRecheck = 5 * time.Second
+	// Discovery is repeated, because the DevWorkspace Operator or the router may be installed after the controller.
+	apiRecheck = time.Minute
 )
 
-// Settings is the config in force.
+// Settings holds the config that is in use.
 type Settings struct {
 	client  *kube.Client
 	key     client.ObjectKey
@@ -39,10 +39,10 @@ type Settings struct {
 	current atomic.Pointer[config.Config]
 	valid   atomic.Bool
 
-	// One load runs at a time, so these need no lock.
+	// Only one Load runs at a time, so these fields need no lock.
 	apis            kube.APIs
 	latest, inForce clusterconfig.Loaded
-	reported        string
+	lastWarning     string
 	hasSigningKey   bool
 }
 
@@ -51,20 +51,20 @@ func New(c *kube.Client, namespace string, solvers render.Solvers) *Settings {
 	return &Settings{client: c, key: client.ObjectKey{Namespace: namespace, Name: clusterconfig.Name}, solvers: solvers}
 }
 
-// Config is the last good config. The pointer changes only when the config does.
+// Config returns the last valid config. The pointer changes only when the config does.
 func (s *Settings) Config() *config.Config { return s.current.Load() }
 
-// Valid reports whether the ConfigMap as it is now is in force.
+// Valid reports whether the ConfigMap was valid when it was last read.
 func (s *Settings) Valid() bool { return s.valid.Load() }
 
-// Load reads the cluster's APIs and the ConfigMap, live.
+// Load discovers the cluster's APIs and reads the ConfigMap from the API server.
 func (s *Settings) Load(ctx context.Context) (kube.APIs, error) {
 	apis, err := s.client.Discover(ctx)
 	if err != nil {
 		return s.apis, err
 	}
 	if s.Config() != nil {
-		// A cluster does not become or stop being OpenShift, and believing so would move every URL.
+		// A cluster never becomes or stops being OpenShift, and acting on such a discovery result would change every URL.
 		apis.Routes, apis.ClusterIngress = s.apis.Routes, s.apis.ClusterIngress
 	}
 	s.apis = apis
@@ -84,13 +84,13 @@ func (s *Settings) Load(ctx context.Context) (kube.APIs, error) {
 	return apis, nil
 }
 
-// IsInvalid reports whether Load has found the ConfigMap missing or wrong.
+// IsInvalid reports whether an error from Load means that the ConfigMap is missing or invalid.
 func IsInvalid(err error) bool {
 	_, invalid := errors.AsType[*clusterconfig.InvalidError](err)
 	return invalid
 }
 
-// Summary is the config in force, as keys and values for a log line.
+// Summary describes the config in use, as keys and values for a log line.
 func (s *Settings) Summary() []any {
 	cfg := s.Config()
 	summary := []any{"platform", cfg.Platform, "router", cfg.Router, "suffix", cfg.Suffix}
@@ -100,13 +100,13 @@ func (s *Settings) Summary() []any {
 	return summary
 }
 
-// Follow reloads on every replica whenever something changes, and then calls loaded.
-// The returned function waits until the watch is open.
+// Follow reloads the config whenever one of its inputs changes, on every replica, and calls loaded after each successful
+// load. The function that it returns blocks until the watch on the ConfigMap is open.
 func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder events.EventRecorder, loaded func(apis kube.APIs, changed bool) error) (func(context.Context) error, error) {
 	queue := &kube.Queue{}
 	reload := func() { queue.Add(s.key, kube.Urgent) }
 
-	// The watches only tell when to look, so one that drops an object does no harm.
+	// The watches only trigger a reload, which reads live, so their stores need not keep the objects.
 	configMaps := kube.NewNotifier(kube.Source{Kind: kinds.ConfigMap, Namespace: s.key.Namespace, Name: s.key.Name}, reload)
 	configMaps.Start(ctx, s.client)
 	followDomain := sync.OnceFunc(func() {
@@ -123,23 +123,24 @@ func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder eve
 		}
 		if IsInvalid(err) {
 			s.client.Health.Report(log, activity, nil)
-			if s.reported != err.Error() {
-				s.reported = err.Error()
+			if s.lastWarning != err.Error() {
+				s.lastWarning = err.Error()
 				log.Error(err, "The last good config stays in force")
 				kube.Warn(recorder, s.latest.ConfigMap, "InvalidConfig", "The last good config stays in force: "+err.Error())
 			}
-			return reconcile.Result{RequeueAfter: recheckInvalid}, nil
+			return reconcile.Result{RequeueAfter: invalidConfigRecheck}, nil
 		}
 		s.client.Health.Report(log, activity, err)
 		if err != nil {
 			return reconcile.Result{RequeueAfter: time.Second}, nil //nolint:nilerr // Health has logged it.
 		}
-		s.reported = ""
+		s.lastWarning = ""
 		changed := s.Config() != before
 		if changed {
 			log.Info("A new config is in force", s.Summary()...)
 		}
-		return reconcile.Result{RequeueAfter: recheckAPIs}, loaded(apis, changed)
+		return reconcile.Result{RequeueAfter: apiRecheck}, loaded(apis, changed)
 	})
-	return configMaps.Wait, queue.Register(mgr, "config", controller.Options{Reconciler: reconciler, NeedLeaderElection: new(false)}, kube.Limits{MaxQuick: 1, SlowAfter: time.Hour, MaxTotal: 1}, reload)
+	options := controller.Options{Reconciler: reconciler, NeedLeaderElection: new(false)}
+	return configMaps.Wait, queue.Register(mgr, "config", options, kube.Limits{MaxQuick: 1, SlowAfter: time.Hour, MaxTotal: 1}, reload)
 }

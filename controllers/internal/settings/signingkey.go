@@ -13,23 +13,25 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// signingKeys is the Secret that the login service's pods mount, and wait for.
-const signingKeys = "workspace-routing-signing-keys"
+// signingKeysSecret is the Secret that the login service's pods mount. They do not start until it exists.
+const signingKeysSecret = "workspace-routing-signing-keys"
 
-// ensureSigningKey makes the login service's key if the config has a login and there is none. The service cannot do
-// that itself, since the right to make a Secret here would give it our own token. After an error the next load tries again.
+// ensureSigningKey creates the login service's signing key, if a login is configured and the key does not exist. The
+// login service cannot do that itself: permission to create Secrets in this namespace would let it obtain the
+// controller's ServiceAccount token. After an error, the next Load tries again.
 func (s *Settings) ensureSigningKey(ctx context.Context) {
 	if s.hasSigningKey || s.Config().OIDC.LoginURL == "" {
 		return
 	}
-	log, key := logr.FromContextOrDiscard(ctx), client.ObjectKey{Namespace: s.key.Namespace, Name: signingKeys}
+	log, key := logr.FromContextOrDiscard(ctx), client.ObjectKey{Namespace: s.key.Namespace, Name: signingKeysSecret}
 	_, err := s.client.Metadata(ctx, kinds.Secret, key)
 	if apierrors.IsNotFound(err) {
 		if err = s.createSigningKey(ctx, key); err == nil {
 			log.Info("Made a signing key for the login service", "secret", key)
 		}
 	}
-	if s.hasSigningKey = client.IgnoreAlreadyExists(err) == nil; !s.hasSigningKey && ctx.Err() == nil {
+	s.hasSigningKey = client.IgnoreAlreadyExists(err) == nil
+	if !s.hasSigningKey && ctx.Err() == nil {
 		log.Error(err, "Cannot make a signing key for the login service", "secret", key)
 	}
 }

@@ -41,8 +41,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: WorkspaceShare opens one endpoint or port of a workspace in class
-          oidc, for a while.
+        description: WorkspaceShare gives temporary access to one endpoint or port
+          of a workspace in class oidc.
         properties:
           apiVersion:
             description: |-
@@ -65,19 +65,21 @@ spec:
             description: What to share, and with whom.
             properties:
               endpoint:
-                description: One of its protected public endpoints.
+                description: The name of a protected public endpoint of the routing.
+                  Set either this or port.
                 maxLength: 63
                 type: string
               expiresAt:
-                description: When it ends. That is never later than shares.max_duration
-                  after its creation.
+                description: When the share expires. It never lasts longer than shares.max_duration
+                  from its creation.
                 format: date-time
                 type: string
                 x-kubernetes-validations:
                 - message: give a time such as 2030-01-01T12:00:00Z
                   rule: self > timestamp('2000-01-01T00:00:00Z')
               groups:
-                description: Groups, as the identity provider names them.
+                description: The groups to give access to, as the identity provider
+                  names them.
                 items:
                   maxLength: 320
                   minLength: 1
@@ -85,13 +87,13 @@ spec:
                 maxItems: 32
                 type: array
               linkDigest:
-                description: The SHA-256, in hex, of a link's secret. The admin has
-                  to allow links.
+                description: The SHA-256 digest, in hex, of a share link's secret.
+                  The admin has to allow links.
                 pattern: ^([0-9a-fA-F]{64})?$
                 type: string
               port:
-                description: Or a port that it does not list. With nobody named, only
-                  the workspace's own people get in.
+                description: A port of the pod that the routing does not list. If
+                  the share names nobody, only the workspace's own people have access.
                 format: int32
                 maximum: 65535
                 minimum: 1
@@ -106,7 +108,8 @@ spec:
                 - message: routing is immutable
                   rule: self == oldSelf
               users:
-                description: Users, named like the routing's owner.
+                description: The users to give access to, identified in the same way
+                  as the routing's owner.
                 items:
                   maxLength: 320
                   minLength: 1
@@ -124,22 +127,22 @@ spec:
                 && size(self.groups) > 0 || has(self.linkDigest) && size(self.linkDigest)
                 > 0
           status:
-            description: Whether it works.
+            description: Whether the share works.
             properties:
               expiresAt:
-                description: When it ends, under the admin's cap.
+                description: When the share expires, with shares.max_duration applied.
                 format: date-time
                 type: string
               message:
-                description: What the share waits for, what is wrong, or what to know
-                  about it.
+                description: What the share waits for, what is wrong with it, or a
+                  note about it.
                 type: string
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
               phase:
-                description: Preparing until the URL is there, then Ready. Failed
+                description: Preparing until the URL is available, then Ready. Failed
                   when a person has to act.
                 enum:
                 - Preparing
@@ -148,7 +151,7 @@ spec:
                 - Expired
                 type: string
               url:
-                description: Where to reach the endpoint or the port.
+                description: The URL of the endpoint or the port.
                 type: string
             type: object
         required:

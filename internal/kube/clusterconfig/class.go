@@ -15,16 +15,16 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// Class is the IngressClass or GatewayClass that the config leads to. Platform route has none.
+// Class is the IngressClass or GatewayClass that the config selects. It is empty on platform route.
 type Class struct {
 	Name, Controller string
-	// Gateway is set on platform gateway, if it exists.
+	// Gateway is the configured Gateway. It is nil on other platforms, or if the Gateway could not be read.
 	Gateway *gatewayv1.Gateway
-	// Missing says why there is no class. It is a Forbidden error if we may not look.
+	// Missing says why no class was found. It is a Forbidden error if we lack the permission to read the class.
 	Missing error
 }
 
-// readClass fails only for an error that may pass, so that such a one never changes the router.
+// readClass puts NotFound and Forbidden in Class.Missing. It returns other errors, so a transient one never changes the router.
 func readClass(ctx context.Context, c client.Reader, cfg *config.Config) (class Class, err error) {
 	switch cfg.Platform {
 	case config.PlatformRoute:
@@ -47,7 +47,7 @@ func readClass(ctx context.Context, c client.Reader, cfg *config.Config) (class 
 	return class, err
 }
 
-// chooseIngressClass finds the class that our Ingresses get.
+// chooseIngressClass returns the class that our Ingresses get: the configured class, or else the cluster's default.
 func chooseIngressClass(classes []networkingv1.IngressClass, cfg *config.Config) Class {
 	candidates := slices.DeleteFunc(slices.Clone(classes), func(class networkingv1.IngressClass) bool {
 		if cfg.IngressClass != "" {
@@ -57,13 +57,13 @@ func chooseIngressClass(classes []networkingv1.IngressClass, cfg *config.Config)
 	})
 	switch {
 	case len(candidates) > 0:
-		// Of several defaults, the API server takes the newest.
+		// If several classes are marked as the default, the API server uses the newest.
 		class := slices.MaxFunc(candidates, func(a, b networkingv1.IngressClass) int {
 			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(b.Name, a.Name))
 		})
 		return Class{Name: class.Name, Controller: class.Spec.Controller}
 	case cfg.IngressClass == "gce" || cfg.IngressClass == "gce-internal":
-		// GKE has these without an IngressClass.
+		// GKE serves these two classes without an IngressClass object.
 		return Class{Name: cfg.IngressClass, Controller: "k8s.io/ingress-gce"}
 	case cfg.IngressClass != "":
 		return Class{Missing: fmt.Errorf("there is no IngressClass %s", cfg.IngressClass)}

@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	// Name is that of the ConfigMap.
+	// Name is the name of the controller's ConfigMap.
 	Name = "workspace-routing"
-	// ClusterIngressName is that of the object with OpenShift's apps domain.
+	// ClusterIngressName is the name of the ingresses.config.openshift.io object, which has OpenShift's apps domain.
 	ClusterIngressName = "cluster"
 )
 
@@ -32,23 +32,23 @@ type InvalidError struct{ message string }
 
 func (e *InvalidError) Error() string { return e.message }
 
-// Loaded is a config with what it was made from. After an error it has only what had been read.
+// Loaded is a config together with its inputs. After an error it has only the parts that were read before the error.
 type Loaded struct {
 	Config    *config.Config
 	ConfigMap *corev1.ConfigMap
 	Cluster   config.Cluster
-	// Class is the router's class, as far as it could be read.
+	// Class is the router's IngressClass or GatewayClass, as far as it could be read.
 	Class Class
-	// FollowsAppsDomain means that the suffix comes from OpenShift.
+	// FollowsAppsDomain is true if the ConfigMap has no suffix, so that OpenShift's apps domain is used.
 	FollowsAppsDomain bool
 }
 
-// SameAs reports whether two configs were made from the same.
+// SameAs reports whether two configs were built from the same inputs.
 func (l Loaded) SameAs(other Loaded) bool {
 	return maps.Equal(l.ConfigMap.Data, other.ConfigMap.Data) && l.Cluster.AppsDomain == other.Cluster.AppsDomain && l.Config.Router == other.Config.Router
 }
 
-// Load reads the ConfigMap, and what it leaves to the cluster.
+// Load reads and parses the ConfigMap, and takes the settings that it leaves open from the cluster.
 func Load(ctx context.Context, c client.Reader, namespace string, apis kube.APIs, solvers render.Solvers) (l Loaded, err error) {
 	key := client.ObjectKey{Namespace: namespace, Name: Name}
 	l.ConfigMap = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Name}}
@@ -68,7 +68,7 @@ func Load(ctx context.Context, c client.Reader, namespace string, apis kube.APIs
 		l.Cluster.AppsDomain = cmp.Or(ingress.Spec.AppsDomain, ingress.Spec.Domain)
 	}
 
-	// The config names the class, and the class the router that the config has to suit.
+	// The ConfigMap is parsed twice: first to find the class, and then to validate it for the router behind that class.
 	if l.Config, err = config.Parse(l.ConfigMap.Data, l.Cluster); err == nil {
 		if l.Class, err = readClass(ctx, c, l.Config); err != nil {
 			return l, fmt.Errorf("read the router's class: %w", err)

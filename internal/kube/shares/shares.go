@@ -1,5 +1,5 @@
-// Package shares caches WorkspaceShares, for the controller and the login service.
-// An install may lack their CRD or its permissions, and then there are none.
+// Package shares caches WorkspaceShares for the controller and the login service. An install from the first release lacks
+// their CRD and its permissions, and the cache then stays empty.
 package shares
 
 import (
@@ -19,15 +19,14 @@ import (
 // Entry is a share in the store.
 type Entry = kube.Entry[*v1alpha1.WorkspaceShare]
 
-// Store is empty until Follow has found that it can be filled.
+// Store caches all shares. It is empty until Follow has found the CRD and the permissions.
 type Store struct {
 	*kube.Store[*v1alpha1.WorkspaceShare]
-	client *kube.Client
-	right  kube.OptionalPermission
+	client     *kube.Client
+	permission kube.OptionalPermission
 }
 
-// New takes the verbs that its user needs besides list and watch.
-// Index, which may be nil, gives more keys for Find.
+// New returns a store that also requires the given verbs, besides list and watch. Index, which may be nil, adds keys for Find.
 func New(c *kube.Client, index func(*v1alpha1.WorkspaceShare) []string, verbs ...string) *Store {
 	keys := func(e *Entry) []string {
 		keys := []string{RoutingOf(e).String()}
@@ -36,43 +35,43 @@ func New(c *kube.Client, index func(*v1alpha1.WorkspaceShare) []string, verbs ..
 		}
 		return keys
 	}
-	return &Store{
-		Store: kube.NewStore(kube.Source{Kind: kinds.WorkspaceShare}, keep, keys), client: c,
-		right: kube.OptionalPermission{Kind: kinds.WorkspaceShare, Verbs: append(verbs, "list", "watch"), Without: "there are no shares and no ports on demand"},
-	}
+	return &Store{kube.NewStore(kube.Source{Kind: kinds.WorkspaceShare}, summarize, keys), c, kube.OptionalPermission{
+		Kind: kinds.WorkspaceShare, Verbs: append(verbs, "list", "watch"), Without: "there are no shares and no ports on demand",
+	}}
 }
 
-func keep(s *v1alpha1.WorkspaceShare, err error) *v1alpha1.WorkspaceShare {
+func summarize(s *v1alpha1.WorkspaceShare, err error) *v1alpha1.WorkspaceShare {
 	if err != nil {
-		// What could not be read may be its end.
+		// The field that did not decode may be the expiry time, so the share counts as expired.
 		s.Spec.ExpiresAt = &metav1.Time{Time: time.Unix(0, 0)}
 	}
-	// Users can make metadata as large as they like, so only what decides anything is kept.
-	all := s.ObjectMeta
+	// Users can make metadata arbitrarily large, so only the fields that affect a decision are kept.
+	full := s.ObjectMeta
 	s.ObjectMeta = metav1.ObjectMeta{
-		Namespace: all.Namespace, Name: all.Name, UID: all.UID, ResourceVersion: all.ResourceVersion, Generation: all.Generation, CreationTimestamp: all.CreationTimestamp,
+		Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion,
+		Generation: full.Generation, CreationTimestamp: full.CreationTimestamp,
 	}
-	if owner, tied := all.Annotations[share.AnnotationOwner]; tied {
+	if owner, ok := full.Annotations[share.AnnotationOwner]; ok {
 		s.Annotations = map[string]string{share.AnnotationOwner: fmt.Sprintf("%.321s", owner)}
 	}
-	if len(all.OwnerReferences) > 0 {
+	if len(full.OwnerReferences) > 0 {
 		s.OwnerReferences = []metav1.OwnerReference{{}}
 	}
 	return s
 }
 
-// RoutingOf names a share's routing.
+// RoutingOf returns the key of a share's routing.
 func RoutingOf(e *Entry) client.ObjectKey {
 	return client.ObjectKey{Namespace: e.Key.Namespace, Name: e.Value.Spec.Routing}
 }
 
-// Follow starts the store once the cluster allows it. An error means that it could not tell.
+// Follow starts the store if the CRD and the permissions are there. An error means that it could not check the permissions.
 func (s *Store) Follow(ctx context.Context, apis kube.APIs) error {
 	if !apis.Shares {
-		s.right.ReportMissing(ctx, "the CRD "+kinds.WorkspaceShare.Resource+"."+kinds.WorkspaceShare.Group)
+		s.permission.ReportMissing(ctx, "the CRD "+kinds.WorkspaceShare.Resource+"."+kinds.WorkspaceShare.Group)
 		return nil
 	}
-	gained, err := s.right.Check(ctx, s.client)
+	gained, err := s.permission.Check(ctx, s.client)
 	if gained {
 		s.Start(ctx, s.client)
 	}
@@ -80,9 +79,9 @@ func (s *Store) Follow(ctx context.Context, apis kube.APIs) error {
 }
 
 // IsEnabled reports whether the cluster can have shares.
-func (s *Store) IsEnabled() bool { return s.right.IsGranted() }
+func (s *Store) IsEnabled() bool { return s.permission.IsGranted() }
 
-// Wait blocks until a store that is on is filled.
+// Wait blocks until the store is filled. It returns at once if shares are not enabled.
 func (s *Store) Wait(ctx context.Context) error {
 	if !s.IsEnabled() {
 		return nil
@@ -90,7 +89,7 @@ func (s *Store) Wait(ctx context.Context) error {
 	return s.Store.Wait(ctx)
 }
 
-// Of returns a routing's shares, without those that are being deleted. They are shared: never change them.
+// Of returns a routing's shares, except those that are being deleted. They belong to the cache and must not be modified.
 func (s *Store) Of(routing client.ObjectKey) (shares []*v1alpha1.WorkspaceShare) {
 	for _, e := range s.Find(routing.String()) {
 		if !e.Deleting {

@@ -32,7 +32,7 @@ type DevWorkspaceRoutingList struct {
 	Items           []DevWorkspaceRouting `json:"items"`
 }
 
-// Spec shares its endpoints with our own API: both are devfile endpoints.
+// Spec is a DevWorkspaceRouting's spec. It reuses our endpoint type, since both APIs have devfile endpoints.
 type Spec struct {
 	DevWorkspaceID string                           `json:"devworkspaceId"`
 	RoutingClass   string                           `json:"routingClass,omitempty"`
@@ -40,7 +40,7 @@ type Spec struct {
 	Endpoints      map[string]v1alpha1.EndpointList `json:"endpoints"`
 }
 
-// Status has no observedGeneration, so the operator believes whatever phase it finds.
+// Status is a DevWorkspaceRouting's status. It has no observedGeneration, so the operator acts even on an outdated phase.
 type Status struct {
 	Phase            v1alpha1.Phase               `json:"phase,omitempty"`
 	Message          string                       `json:"message,omitempty"`
@@ -55,10 +55,10 @@ type ExposedEndpoint struct {
 	Attributes v1alpha1.Attributes `json:"attributes,omitempty"`
 }
 
-// WorkspaceGroupVersion is that of DevWorkspaces.
+// WorkspaceGroupVersion is the API group and version of DevWorkspaces.
 var WorkspaceGroupVersion = schema.GroupVersion{Group: "workspace.devfile.io", Version: "v1alpha2"}
 
-// DevWorkspace is what users write. We read its annotations only.
+// DevWorkspace is the operator's resource for a workspace. The adapter reads only its annotations.
 //
 // +kubebuilder:object:root=true
 type DevWorkspace struct {

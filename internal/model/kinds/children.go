@@ -17,7 +17,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// The kinds of children. A row here gives a kind its cache, its permission check and its place in a pass.
+// The kinds of children. Listing a kind here gives it a cache and a permission check, and its Role decides when a pass writes it.
 var (
 	Service       = child[corev1.ServiceList](corev1.SchemeGroupVersion, "services", AsBackend, Core, mergeService)
 	Ingress       = child[networkingv1.IngressList](networkingv1.SchemeGroupVersion, "ingresses", AsRoute, Core, mergeIngress)
@@ -33,15 +33,15 @@ var (
 type Role int
 
 const (
-	// AsAccessControl is for a plan's Objects. They stay while the workspace is stopped, and no protected route opens without them.
+	// AsAccessControl is for a plan's Objects. They are kept while the workspace is stopped, and protected routes depend on them.
 	AsAccessControl Role = iota + 1
 	// AsBackend is for Services.
 	AsBackend
-	// AsRoute is for what puts a host on a router.
+	// AsRoute is for Routes, Ingresses and HTTPRoutes.
 	AsRoute
 )
 
-// API is what a cluster has to have for us to manage a kind on it.
+// API is the set of APIs that a cluster must serve for the controller to manage a kind there.
 type API int
 
 // The APIs.
@@ -74,7 +74,7 @@ func RouteNamed(name string) *Kind {
 	return nil
 }
 
-// Merge sets our fields of a live child, outside its metadata, and leaves everyone else's as they are.
+// Merge copies the fields that we manage from want to live. It changes neither the metadata nor fields that others manage.
 func (k *Kind) Merge(live, want solver.Object) { k.merge(live, want) }
 
 func mergeService(live, want *corev1.Service) {
@@ -93,20 +93,20 @@ func mergeIngress(live, want *networkingv1.Ingress) {
 	}
 }
 
-// WithACMEChallenges returns our one rule with the paths that cert-manager has put in front, while it proves that the host is ours.
-func WithACMEChallenges(ours, live []networkingv1.IngressRule) []networkingv1.IngressRule {
+// WithACMEChallenges returns the one desired rule, with the HTTP-01 challenge paths that cert-manager has added to the live rule.
+func WithACMEChallenges(desired, live []networkingv1.IngressRule) []networkingv1.IngressRule {
 	var challenges []networkingv1.HTTPIngressPath
 	for _, rule := range live {
 		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
-			if rule.Host == ours[0].Host && strings.HasPrefix(path.Path, "/.well-known/acme-challenge/") {
+			if rule.Host == desired[0].Host && strings.HasPrefix(path.Path, "/.well-known/acme-challenge/") {
 				challenges = append(challenges, path)
 			}
 		}
 	}
 	if challenges == nil {
-		return ours
+		return desired
 	}
-	rule := ours[0]
+	rule := desired[0]
 	rule.HTTP = &networkingv1.HTTPIngressRuleValue{Paths: append(challenges, rule.HTTP.Paths...)}
 	return []networkingv1.IngressRule{rule}
 }
@@ -124,7 +124,7 @@ func mergeRoute(live, want *routev1.Route) {
 
 func mergeHTTPRoute(live, want *gatewayv1.HTTPRoute) { live.Spec = want.Spec }
 
-// mergeSecret keeps the random values, which a plan leaves nil.
+// mergeSecret keeps the live value of each key that the plan leaves nil, since nil stands for a value that is generated once.
 func mergeSecret(live, want *corev1.Secret) {
 	data := maps.Clone(want.Data)
 	for key, value := range data {

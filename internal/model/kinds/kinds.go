@@ -1,5 +1,4 @@
-// Package kinds lists the kinds of object that we read or write.
-// The list spares the discovery requests that a REST mapper would make.
+// Package kinds lists the kinds of object that our programs read or write. With this list they need no discovery for REST mapping.
 package kinds
 
 import (
@@ -24,7 +23,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// Kind is a kind of object.
+// Kind describes a Kubernetes kind and its Go types.
 type Kind struct {
 	schema.GroupVersionKind
 	Resource string
@@ -54,7 +53,7 @@ var (
 	Deployment          = define[appsv1.Deployment, appsv1.DeploymentList](appsv1.SchemeGroupVersion, "deployments", meta.RESTScopeNamespace)
 	Lease               = define[coordinationv1.Lease, coordinationv1.LeaseList](coordinationv1.SchemeGroupVersion, "leases", meta.RESTScopeNamespace)
 	Webhook             = define[admissionv1.MutatingWebhookConfiguration, admissionv1.MutatingWebhookConfigurationList](admissionv1.SchemeGroupVersion, "mutatingwebhookconfigurations", meta.RESTScopeRoot)
-	// A review is never listed.
+	// Reviews cannot be listed, so their list type is a placeholder.
 	_ = define[authorizationv1.SelfSubjectAccessReview, metav1.List](authorizationv1.SchemeGroupVersion, "selfsubjectaccessreviews", meta.RESTScopeRoot)
 	_ = define[authenticationv1.TokenReview, metav1.List](authenticationv1.SchemeGroupVersion, "tokenreviews", meta.RESTScopeRoot)
 )
@@ -71,7 +70,7 @@ func define[Object, List any](gv schema.GroupVersion, resource string, scope met
 // All returns every kind.
 func All() []*Kind { return all }
 
-// Of returns the kind of an object, or nil if it is not one of ours.
+// Of returns the kind of an object, or nil if its type is not listed here.
 func Of(object runtime.Object) *Kind {
 	objectType := reflect.TypeOf(object).Elem()
 	for _, k := range all {

@@ -10,22 +10,22 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
-// Route is what a pass has found out about one route.
+// Route is the observed state of one route, which is the input of Step.
 type Route struct {
 	child.ID
 	Origin string
-	// Was is the zero value if the status does not name the route.
+	// Was is the route's entry in the previous status, or the zero value if it had none.
 	Was v1alpha1.RouteStatus
-	// Current marks the route that the endpoint renders to now.
+	// Current is true for the route that the present spec and config describe, and false for older routes.
 	Current   bool
 	Admission platform.Admission
-	// Unread means that we could not look, so the route stays as the status has it.
+	// Unread means that reading the route failed, so the route keeps its previous state.
 	Unread bool
 }
 
 func (r Route) isAccepted() bool { return r.Admission.State == platform.Accepted }
 
-// Gather returns the routes that each endpoint has, once a pass has acted on them.
+// Gather returns each endpoint's routes as they are after a pass has written them.
 func Gather(r *render.Rendering, wants []render.RouteWant, seen child.Seen) map[*render.Endpoint][]Route {
 	routes := map[*render.Endpoint][]Route{}
 	for _, want := range wants {
@@ -41,21 +41,22 @@ func Gather(r *render.Rendering, wants []render.RouteWant, seen child.Seen) map[
 		default:
 			continue
 		}
-		// A new scheme or port counts only once the object has been brought up to date.
+		// A new scheme or port takes effect only after the route has been updated successfully.
 		if want.Current && want.Action != render.Keep && c.Fault == nil {
 			route.Origin = e.Origin
 		}
 		if host := render.HostOf(route.Origin); c.Object != nil && platform.Wrap(c.Object).Host() != host {
-			// Whatever the router has accepted, it is not our URL.
-			route.Admission = platform.Admission{State: platform.Rejected, Detail: fmt.Sprintf("something else has changed the host of %s from %s to %q", want.ID, host, platform.Wrap(c.Object).Host())}
+			// The route counts as rejected, because the host that the router may have accepted is not the one in our URL.
+			detail := fmt.Sprintf("something else has changed the host of %s from %s to %q", want.ID, host, platform.Wrap(c.Object).Host())
+			route.Admission = platform.Admission{State: platform.Rejected, Detail: detail}
 		}
 		routes[e] = append(routes[e], route)
 	}
 	return routes
 }
 
-// AwaitCertificate holds a move back until the current route has its certificate, which issued tells by the name of its Secret.
-// A first route does not wait, since no URL would be no better.
+// AwaitCertificate keeps the current route from replacing an older active route until its certificate has been issued. An
+// endpoint's first route does not wait, since having no URL is no better. Issued is called with the name of the TLS Secret.
 func AwaitCertificate(routes []Route, seen child.Seen, issued func(secret string) bool) {
 	at := slices.IndexFunc(routes, func(r Route) bool { return r.Current && r.isAccepted() && !r.Was.State.CarriesURL() })
 	if at < 0 || !slices.ContainsFunc(routes, func(r Route) bool { return !r.Current && r.Was.State.CarriesURL() }) {

@@ -3,6 +3,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -10,30 +11,30 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 )
 
-// Result is one step of an endpoint's routes.
+// Result is the outcome of Step for one endpoint.
 type Result struct {
 	Routes []Transition
-	// Wake is when the next step is due even if nothing happens, or zero. It may be in the past.
+	// Wake is when a timer requires the next pass, or zero if no timer is running. It may be in the past.
 	Wake time.Time
 }
 
-// Transition is what becomes of one route.
+// Transition is a route together with its next state.
 type Transition struct {
 	Route
-	// Next has no state for a route that a stopping workspace never had in its status.
+	// Next is the route's new status. Its state is empty if the workspace is stopping and the previous status lacked the route.
 	Next v1alpha1.RouteStatus
-	// Obsolete routes are to be deleted. Next is for one that outlasts that.
+	// Obsolete means that the route is to be deleted. Next then applies only if the deletion fails.
 	Obsolete bool
 	// Overdue marks a route that has been Pending for the grace period, or Rejected for the settle time.
 	Overdue bool
 }
 
-// Active returns the route whose origin goes into the URL, or nil.
+// Active returns the route whose origin is in the endpoint's URL, or nil.
 func (r Result) Active() *Transition {
 	return find(r.Routes, func(o Transition) bool { return o.Next.State.CarriesURL() })
 }
 
-// Current returns the route that the endpoint renders to, or nil if that does not exist.
+// Current returns the route that the present spec and config describe, or nil if it has not been created.
 func (r Result) Current() *Transition {
 	return find(r.Routes, func(o Transition) bool { return o.Current })
 }
@@ -45,7 +46,7 @@ func find(routes []Transition, matches func(Transition) bool) *Transition {
 	return nil
 }
 
-// Step gives the next state of each of one endpoint's routes.
+// Step computes the next state of each of one endpoint's routes.
 func Step(routes []Route, stopping bool, t Timers) Result {
 	result := Result{Routes: make([]Transition, len(routes))}
 	for i, route := range routes {
@@ -60,11 +61,11 @@ func Step(routes []Route, stopping bool, t Timers) Result {
 		return result
 	}
 
-	carrier := chooseCarrier(result.Routes, current, t)
+	active := chooseActive(result.Routes, current, t)
 	for i := range result.Routes {
 		route := &result.Routes[i]
-		route.Next = enter(nextState(route.Route, route == carrier), route.Route, t)
-		route.Overdue = t.patience(route.Next).over
+		route.Next = routeStatus(nextState(route.Route, route == active), route.Route, t)
+		route.Overdue = t.overdue(route.Next).expired
 	}
 	for _, route := range result.Routes {
 		result.Wake = Earliest(result.Wake, wake(route, current, t))
@@ -72,66 +73,63 @@ func Step(routes []Route, stopping bool, t Timers) Result {
 	return result
 }
 
-// isObsolete reports whether a route that the config no longer describes can go.
+// isObsolete reports whether a route that the config no longer describes can be deleted.
 func isObsolete(route Route, current *Transition, stopping bool, t Timers) bool {
 	if route.Current || route.Unread {
 		return false
 	}
 	switch route.Was.State {
 	case "", v1alpha1.RoutePublished, v1alpha1.RouteSilent:
-		// People may be using its URL.
+		// People may be using this route's URL.
 		return false
 	case v1alpha1.RouteRetiring:
 		succeeded := current != nil && current.isAccepted() && current.Was.State == v1alpha1.RoutePublished
-		return stopping || (succeeded && t.retirement(route.Was).over)
+		return stopping || (succeeded && t.retirement(route.Was).expired)
 	default:
-		// Nobody was ever given its URL.
+		// This route's URL was never published.
 		return stopping || current != nil
 	}
 }
 
-func chooseCarrier(routes []Transition, current *Transition, t Timers) *Transition {
-	holder := find(routes, func(o Transition) bool { return holdsURL(o.Route, t) })
-	if current != nil && current.isAccepted() && (holder == nil || hasSettled(current.Was, t)) {
+func chooseActive(routes []Transition, current *Transition, t Timers) *Transition {
+	previous := find(routes, func(o Transition) bool { return mayStayActive(o.Route, t) })
+	if current != nil && current.isAccepted() && (previous == nil || hasSettled(current.Was, t)) {
 		return current
 	}
-	if holder != nil {
-		return holder
-	}
-	// An older route that works is better than no URL.
-	return find(routes, func(o Transition) bool { return o.isAccepted() && !o.Obsolete })
+	// Without a previous active route, an older route that the router has accepted is better than no URL.
+	return cmp.Or(previous, find(routes, func(o Transition) bool { return o.isAccepted() && !o.Obsolete }))
 }
 
-// holdsURL reports whether a route has carried the URL and may go on doing so.
-func holdsURL(route Route, t Timers) bool {
+// mayStayActive reports whether a route was the active route and can remain so.
+func mayStayActive(route Route, t Timers) bool {
 	if !route.Was.State.CarriesURL() || route.Admission.State == platform.Rejected {
 		return false
 	}
 	return route.Unread || route.isAccepted() || !t.SilenceExpired(route.Was)
 }
 
-// hasSettled allows for routers that write their verdict a moment before they serve.
+// hasSettled reports whether a route has been accepted for long enough. Some routers report that a moment before they serve it.
 func hasSettled(was v1alpha1.RouteStatus, t Timers) bool {
 	switch was.State {
 	case v1alpha1.RouteRetiring:
-		// The edit was undone, and this route has served all along.
+		// The config has been changed back, and this route never stopped serving.
 		return true
 	case v1alpha1.RouteSettling:
-		return t.settling(was).over
+		return t.settling(was).expired
 	default:
 		return t.Config.SettleTime == 0
 	}
 }
 
-func nextState(route Route, carries bool) v1alpha1.RouteState {
+func nextState(route Route, isActive bool) v1alpha1.RouteState {
 	was := route.Was.State
 	mayBeInUse := was == "" || was.CarriesURL() || was == v1alpha1.RouteRetiring
 	switch {
-	case carries && route.Unread:
+	case isActive && route.Unread:
 		return was
-	case carries && route.isAccepted():
+	case isActive && route.isAccepted():
 		return v1alpha1.RoutePublished
-	case carries:
+	case isActive:
 		return v1alpha1.RouteSilent
 	case !route.Current && mayBeInUse:
 		return v1alpha1.RouteRetiring
@@ -145,21 +143,21 @@ func nextState(route Route, carries bool) v1alpha1.RouteState {
 	return v1alpha1.RoutePending
 }
 
-// enter starts the timer of a state that is new and has one.
-func enter(state v1alpha1.RouteState, route Route, t Timers) v1alpha1.RouteStatus {
+// routeStatus builds a route's status. Entering any state but Published starts that state's timer.
+func routeStatus(state v1alpha1.RouteState, route Route, t Timers) v1alpha1.RouteStatus {
 	next := v1alpha1.RouteStatus{Kind: route.Kind.Kind, Name: route.Name, Origin: route.Origin, State: state}
 	if state == route.Was.State {
 		next.Since = route.Was.Since
 	} else if state != v1alpha1.RoutePublished {
-		next.Since = t.stamp()
+		next.Since = t.timestamp()
 	}
 	return next
 }
 
-// wake is the end of the timer of a route's next state.
+// wake returns when the timer of a route's next state expires, or zero if no timer is running.
 func wake(route Transition, current *Transition, t Timers) time.Time {
 	if route.Obsolete || route.Unread {
-		// If we cannot delete or read it, the pass is retried anyway.
+		// No timer is needed: if deleting or reading the route fails, the pass is retried.
 		return time.Time{}
 	}
 	switch state := route.Next.State; {
@@ -168,10 +166,10 @@ func wake(route Transition, current *Transition, t Timers) time.Time {
 	case state == v1alpha1.RouteSettling && route.Current:
 		return t.settling(route.Next).wake
 	case state == v1alpha1.RoutePending && route.Admission.Advice != "":
-		// No event tells of a certificate, so look again, ever less often.
+		// No watch reports that a certificate has been issued, so poll for it at growing intervals.
 		return t.Now.Add(min(max(t.Now.Sub(t.since(route.Next))/4, 2*time.Second), 5*time.Minute))
 	case (state == v1alpha1.RoutePending || state == v1alpha1.RouteRejected) && !route.Overdue:
-		return t.patience(route.Next).wake
+		return t.overdue(route.Next).wake
 	case state == v1alpha1.RouteRetiring && current != nil && current.isAccepted() && current.Next.State == v1alpha1.RoutePublished:
 		return t.retirement(route.Next).wake
 	}

@@ -29,15 +29,15 @@ func timers(change func(*Timers)) Timers {
 	return t
 }
 
-func meltdown(t *Timers)  { t.Router = Uptime{} }
-func noContact(t *Timers) { t.APIServer = Uptime{} }
+func routerDown(t *Timers)   { t.Router = Uptime{} }
+func disconnected(t *Timers) { t.APIServer = Uptime{} }
 
 // parseRoute reads "current|old [state [age]] accepted|rejected|silent|unread".
 func parseRoute(t *testing.T, text string) Route {
 	words := strings.Fields(text)
-	verdict := words[len(words)-1]
-	route := Route{ID: child.ID{Kind: kinds.Ingress, Name: text}, Current: words[0] == "current", Unread: verdict == "unread"}
-	route.Admission.State = map[string]platform.State{"accepted": platform.Accepted, "rejected": platform.Rejected}[verdict]
+	admission := words[len(words)-1]
+	route := Route{ID: child.ID{Kind: kinds.Ingress, Name: text}, Current: words[0] == "current", Unread: admission == "unread"}
+	route.Admission.State = map[string]platform.State{"accepted": platform.Accepted, "rejected": platform.Rejected}[admission]
 	if len(words) > 2 {
 		route.Was.State = v1alpha1.RouteState(words[1])
 	}
@@ -89,14 +89,14 @@ func TestStep(t *testing.T) {
 		{name: "a new route waits", routes: "current silent", want: "Pending 0s, wake in 2m0s"},
 		{name: "it keeps its timer", routes: "current Pending 30s silent", want: "Pending 30s, wake in 1m30s"},
 		{name: "it becomes overdue", routes: "current Pending 2m silent", want: "Pending 2m0s overdue"},
-		{name: "being overdue needs no contact", routes: "current Pending 2m silent", timers: noContact, want: "Pending 2m0s overdue"},
+		{name: "being overdue needs no connection", routes: "current Pending 2m silent", timers: disconnected, want: "Pending 2m0s overdue"},
 		{name: "a first route does not settle", routes: "current Pending 1s accepted", want: "Published"},
 		{name: "accepted at first sight", routes: "current accepted", want: "Published"},
 		{name: "rejected", routes: "current Pending 1s rejected", want: "Rejected 0s, wake in 5s"},
 		{name: "a rejection has yet to stand", routes: "current Rejected 4s rejected", want: "Rejected 4s, wake in 1s"},
 		{name: "it has stood", routes: "current Rejected 5s rejected", want: "Rejected 5s overdue"},
 		{name: "one from the first release has too", routes: "current Rejected rejected", want: "Rejected overdue"},
-		{name: "a rejection is taken back", routes: "current Rejected silent", want: "Pending 0s, wake in 2m0s"},
+		{name: "a rejection is withdrawn", routes: "current Rejected silent", want: "Pending 0s, wake in 2m0s"},
 		{name: "accepted after all", routes: "current Rejected accepted", want: "Published"},
 		{name: "at rest", routes: "current Published accepted", want: "Published"},
 		{name: "a rejection takes the URL at once", routes: "current Published rejected", want: "Rejected 0s, wake in 5s"},
@@ -106,10 +106,10 @@ func TestStep(t *testing.T) {
 		{name: "after it", routes: "current Silent 2m silent", want: "Pending 0s, wake in 2m0s"},
 		{name: "the router is back", routes: "current Silent 1h accepted", want: "Published"},
 		{name: "silence ends in a rejection", routes: "current Silent 1s rejected", want: "Rejected 0s, wake in 5s"},
-		{name: "with no grace it is still doubted first", routes: "current Published silent", timers: func(t *Timers) { t.Config.GracePeriod = 0 }, want: "Silent 0s, wake in 0s"},
-		{name: "a meltdown has no end", routes: "current Silent 1h silent", timers: meltdown, want: "Silent 1h0m0s"},
+		{name: "with no grace it is still Silent first", routes: "current Published silent", timers: func(t *Timers) { t.Config.GracePeriod = 0 }, want: "Silent 0s, wake in 0s"},
+		{name: "silence never expires in a router outage", routes: "current Silent 1h silent", timers: routerDown, want: "Silent 1h0m0s"},
 		{name: "the router's return starts the grace afresh", routes: "current Silent 1h silent", timers: func(t *Timers) { t.Router.Since = now.Add(-time.Minute) }, want: "Silent 1h0m0s, wake in 1m0s"},
-		{name: "an outage counts for nothing", routes: "current Silent 1h silent", timers: noContact, want: "Silent 1h0m0s, wake in 2m0s"},
+		{name: "an outage counts for nothing", routes: "current Silent 1h silent", timers: disconnected, want: "Silent 1h0m0s, wake in 2m0s"},
 		{name: "its end starts the grace afresh", routes: "current Silent 1h silent", timers: func(t *Timers) { t.APIServer.Since = now }, want: "Silent 1h0m0s, wake in 2m0s"},
 
 		{name: "unread stays published", routes: "current Published unread", want: "Published"},
@@ -131,7 +131,7 @@ func TestStep(t *testing.T) {
 		{name: "an older route steps in", routes: "old Retiring 2h accepted, current Published rejected", want: "Published, Rejected 0s, wake in 5s"},
 		{name: "an old route that the status lacks serves", routes: "old accepted, current silent", want: "Published, Pending 0s, wake in 2m0s"},
 		{name: "or retires", routes: "old accepted, current accepted", want: "Retiring 0s, Published, wake in 1h0m0s"},
-		{name: "with no successor it serves on", routes: "old Published accepted", want: "Published"},
+		{name: "with no successor it keeps serving", routes: "old Published accepted", want: "Published"},
 
 		{name: "retirement is due", routes: "old Retiring 1h accepted, current Published accepted", want: "delete, Published"},
 		{name: "not yet", routes: "old Retiring 59m accepted, current Published accepted", want: "Retiring 59m0s, Published, wake in 1m0s"},
@@ -188,10 +188,10 @@ func TestStop(t *testing.T) {
 		{"first seen", true, nil, nil, Stop{render.Stopping, ago(0), now.Add(2 * time.Minute)}},
 		{"within the grace period", true, ago(time.Minute), nil, Stop{render.Stopping, ago(time.Minute), now.Add(time.Minute)}},
 		{"after it", true, ago(2 * time.Minute), nil, Stop{Mode: render.Stopped, At: ago(2 * time.Minute)}},
-		{"in a meltdown", true, ago(time.Hour), meltdown, Stop{Mode: render.Stopped, At: ago(time.Hour)}},
+		{"in a router outage", true, ago(time.Hour), routerDown, Stop{Mode: render.Stopped, At: ago(time.Hour)}},
 		{"after a restart", true, ago(time.Hour), func(t *Timers) { t.APIServer.Since = now }, Stop{render.Stopping, ago(time.Hour), now.Add(2 * time.Minute)}},
 		{"with no grace", true, nil, func(t *Timers) { t.Config.GracePeriod = 0 }, Stop{Mode: render.Stopped, At: ago(0)}},
-		{"with no grace and no contact", true, nil, func(t *Timers) { t.Config.GracePeriod, t.APIServer = 0, Uptime{} }, Stop{render.Stopping, ago(0), now.Add(time.Second)}},
+		{"with no grace and no connection", true, nil, func(t *Timers) { t.Config.GracePeriod, t.APIServer = 0, Uptime{} }, Stop{render.Stopping, ago(0), now.Add(time.Second)}},
 	} {
 		got := timers(tc.timers).Stop(tc.stopped, tc.seenAt)
 		if got.Mode != tc.want.Mode || !got.At.Equal(tc.want.At) || !got.Wake.Equal(tc.want.Wake) {

@@ -10,47 +10,47 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// Uptime says whether something holds, and since when without a break.
+// Uptime says whether a component is up, and since when without interruption.
 type Uptime struct {
 	Up    bool
 	Since time.Time
 }
 
-// Timers is what the timed decisions of one pass go by.
+// Timers has the inputs for the time-based decisions of one pass.
 type Timers struct {
 	Now    time.Time
 	Config *config.Config
-	// APIServer is with the API server. Time without it counts against nobody.
+	// APIServer is the watches' connection to the API server. Grace periods do not run while it is down.
 	APIServer Uptime
-	// Router holds while any route in the cluster has a verdict. Without it, the router is at fault.
+	// Router is up while any route in the cluster has an admission status. Otherwise the router itself is taken to be down.
 	Router Uptime
 }
 
-// timer has run out, or says when to look again. With neither, it waits for an event.
+// timer has either expired, or has the time at which to check it again. The zero value is paused until some event starts a pass.
 type timer struct {
-	over bool
-	wake time.Time
+	expired bool
+	wake    time.Time
 }
 
 func (t Timers) after(start time.Time, wait time.Duration) timer {
 	end := start.Add(wait)
-	return timer{over: !end.After(t.Now), wake: end}
+	return timer{expired: !end.After(t.Now), wake: end}
 }
 
-func (t Timers) grace(start time.Time) timer {
+func (t Timers) gracePeriod(start time.Time) timer {
 	if !t.APIServer.Up {
-		// Even a grace period of zero waits for contact.
+		// Even a grace period of zero does not expire while the API server is unreachable.
 		return timer{wake: t.Now.Add(max(t.Config.GracePeriod, time.Second))}
 	}
 	return t.after(latest(start, t.APIServer.Since), t.Config.GracePeriod)
 }
 
-// silence never runs out in a meltdown.
+// silence times the grace period of a Silent route. It never expires during a router outage.
 func (t Timers) silence(route v1alpha1.RouteStatus) timer {
 	if !t.Router.Up {
 		return timer{}
 	}
-	return t.grace(latest(t.since(route), t.Router.Since))
+	return t.gracePeriod(latest(t.since(route), t.Router.Since))
 }
 
 func (t Timers) settling(route v1alpha1.RouteStatus) timer {
@@ -64,21 +64,23 @@ func (t Timers) retirement(route v1alpha1.RouteStatus) timer {
 	return t.after(t.since(route), t.Config.RetireAfter)
 }
 
-// patience is how long the status makes light of a route that does not serve. It takes no URL away,
-// so it need not wait out a restart.
-func (t Timers) patience(route v1alpha1.RouteStatus) timer {
+// overdue times how long a Pending or Rejected route is reported as a normal wait. Its expiry changes only what the
+// status says and removes no URL, so unlike a grace period it does not start again when the controller restarts.
+func (t Timers) overdue(route v1alpha1.RouteStatus) timer {
 	switch {
 	case route.State == v1alpha1.RoutePending:
 		return t.after(t.since(route), t.Config.GracePeriod)
 	case route.State != v1alpha1.RouteRejected:
 		return timer{}
-	case route.Since == nil:
-		// The first release did not time a rejection.
-		return timer{over: true}
+	case isLegacyRejection(route):
+		return timer{expired: true}
 	}
-	// Of several routers, one may refuse a moment before another admits.
+	// On a cluster with several routers, one may reject a route a moment before another accepts it.
 	return t.after(route.Since.Time, t.Config.SettleTime)
 }
+
+// isLegacyRejection reports whether the first release recorded a rejection. That release stored no time with it.
+func isLegacyRejection(route v1alpha1.RouteStatus) bool { return route.Since == nil }
 
 func (t Timers) since(route v1alpha1.RouteStatus) time.Time {
 	if route.Since == nil {
@@ -87,34 +89,35 @@ func (t Timers) since(route v1alpha1.RouteStatus) time.Time {
 	return route.Since.Time
 }
 
-// stamp is now, as the API stores it.
-func (t Timers) stamp() *metav1.MicroTime {
+// timestamp returns the current time at the precision that the API server stores.
+func (t Timers) timestamp() *metav1.MicroTime {
 	return &metav1.MicroTime{Time: t.Now.Truncate(time.Microsecond)}
 }
 
-// SilenceExpired reports whether a route is about to lose its URL for silence. The API server itself should be asked first.
+// SilenceExpired reports whether a route's admission status has been missing for the grace period, so that the route is
+// about to lose its URL. The caller should then read the route from the API server, in case the cache is stale.
 func (t Timers) SilenceExpired(was v1alpha1.RouteStatus) bool {
-	return was.State == v1alpha1.RouteSilent && t.silence(was).over
+	return was.State == v1alpha1.RouteSilent && t.silence(was).expired
 }
 
-// Stop is how far a workspace has stopped.
+// Stop says whether a workspace is running, stopping or stopped.
 type Stop struct {
 	Mode render.Mode
-	// At is nil while it runs.
+	// At is when the controller first saw spec.stopped. It is nil while the workspace runs.
 	At *metav1.MicroTime
-	// Wake is when Stopping ends.
+	// Wake is when the grace period ends, and Stopping becomes Stopped.
 	Wake time.Time
 }
 
-// Stop takes spec.stopped, and when that was first seen, if it has been.
+// Stop computes a workspace's Stop from spec.stopped and status.stoppedAt.
 func (t Timers) Stop(stopped bool, seenAt *metav1.MicroTime) Stop {
 	if !stopped {
 		return Stop{Mode: render.Running}
 	}
 	if seenAt == nil {
-		seenAt = t.stamp()
+		seenAt = t.timestamp()
 	}
-	if grace := t.grace(seenAt.Time); !grace.over {
+	if grace := t.gracePeriod(seenAt.Time); !grace.expired {
 		return Stop{render.Stopping, seenAt, grace.wake}
 	}
 	return Stop{Mode: render.Stopped, At: seenAt}
@@ -127,7 +130,7 @@ func latest(a, b time.Time) time.Time {
 	return b
 }
 
-// Earliest picks between two times to wake, of which zero means never.
+// Earliest returns the earlier of two wake-up times, where zero means never.
 func Earliest(a, b time.Time) time.Time {
 	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
 		return b

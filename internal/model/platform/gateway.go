@@ -26,7 +26,7 @@ func newHTTPRoute(cfg *config.Config) httpRoute {
 	r := httpRoute{&gatewayv1.HTTPRoute{}}
 	r.Spec.ParentRefs = []gatewayv1.ParentReference{parent}
 	if !Profile(cfg).RefusesTimeouts {
-		// This limits a whole request, and some Gateways default to seconds. Zero switches it off.
+		// This time-out covers a whole request, and on some Gateways its default is a few seconds. Zero disables it.
 		r.Spec.Rules = []gatewayv1.HTTPRouteRule{{Timeouts: &gatewayv1.HTTPRouteTimeouts{Request: new(gatewayv1.Duration("0s"))}}}
 	}
 	return r
@@ -41,11 +41,11 @@ func (r httpRoute) Host() string {
 	return string(r.Spec.Hostnames[0])
 }
 
-func (r httpRoute) RouterKeys() (routers []string) {
+func (r httpRoute) RouterKeys() (keys []string) {
 	for _, ref := range r.Spec.ParentRefs {
-		routers = append(routers, RouterKey(&config.Config{Platform: config.PlatformGateway, GatewayParent: r.parent(ref)}))
+		keys = append(keys, RouterKey(&config.Config{Platform: config.PlatformGateway, GatewayParent: r.parent(ref)}))
 	}
-	return routers
+	return keys
 }
 
 func (r httpRoute) SetHostAndBackend(host string, backend solver.Backend) {
@@ -75,15 +75,15 @@ func (r httpRoute) Admission() Admission {
 	if len(r.Spec.ParentRefs) == 0 {
 		return Admission{Detail: "the HTTPRoute to get a parent"}
 	}
-	ours := r.parent(r.Spec.ParentRefs[0])
-	verdict := Admission{Detail: "Gateway " + ours.String() + " to accept the HTTPRoute"}
+	parent := r.parent(r.Spec.ParentRefs[0])
+	admission := Admission{Detail: "Gateway " + parent.String() + " to accept the HTTPRoute"}
 	for _, report := range r.Status.Parents {
 		reporter := r.parent(report.ParentRef)
-		if ours.Listener == "" {
-			// We have asked for any listener, and some Gateways say which one it is.
+		if parent.Listener == "" {
+			// The route names no listener, but some Gateways name the one that they chose in the status.
 			reporter.Listener = ""
 		}
-		if reporter != ours {
+		if reporter != parent {
 			continue
 		}
 		accepted := true
@@ -94,23 +94,23 @@ func (r httpRoute) Admission() Admission {
 			}
 			current := condition != nil && condition.ObservedGeneration == r.Generation
 			accepted = accepted && current && condition.Status == metav1.ConditionTrue
-			if !current || condition.Status != metav1.ConditionFalse || verdict.State == Rejected {
+			if !current || condition.Status != metav1.ConditionFalse || admission.State == Rejected {
 				continue
 			}
 			why := explain(condition.Reason, condition.Message)
 			switch gatewayv1.RouteConditionReason(condition.Reason) {
 			case gatewayv1.RouteReasonPending, gatewayv1.RouteReasonBackendNotFound, "PortNotFound":
-				// We make the backend and its port ourselves, so the Gateway has just not seen it yet.
-				verdict.Detail += " (" + why + ")"
+				// We create the Service and its port ourselves, so these reasons only mean that the Gateway has not seen them yet.
+				admission.Detail += " (" + why + ")"
 			default:
-				verdict = Admission{State: Rejected, Detail: "Gateway " + ours.String() + " rejected the HTTPRoute: " + why}
+				admission = Admission{State: Rejected, Detail: "Gateway " + parent.String() + " rejected the HTTPRoute: " + why}
 			}
 		}
 		if accepted {
 			return Admission{State: Accepted}
 		}
 	}
-	return verdict
+	return admission
 }
 
 func (r httpRoute) parent(ref gatewayv1.ParentReference) config.GatewayParent {

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func TestHTTPRouteVerdicts(t *testing.T) {
+func TestHTTPRouteAdmission(t *testing.T) {
 	report := func(parent, generation, accepted, resolved string) string {
 		return "{parentRef: " + parent + ", conditions: [{type: Accepted, observedGeneration: " + generation + ", " + accepted +
 			"}, {type: ResolvedRefs, observedGeneration: " + generation + ", " + resolved + "}]}"

@@ -40,7 +40,7 @@ func newIngress(cfg *config.Config, params Params, annotations map[string]string
 	return i
 }
 
-// CertificateSecret is the Secret from which a route takes its certificate, or empty.
+// CertificateSecret returns the name of the Secret with a route's TLS certificate. It is empty if the route names none.
 func CertificateSecret(route solver.Object) string {
 	if i, ok := route.(*networkingv1.Ingress); ok && len(i.Spec.TLS) > 0 {
 		return i.Spec.TLS[0].SecretName
@@ -57,7 +57,7 @@ func (i ingress) Host() string {
 	return i.Spec.Rules[0].Host
 }
 
-// RouterKeys allows for a class that the API server has filled in.
+// RouterKeys includes the key for no class, because the API server may have filled in the default class.
 func (i ingress) RouterKeys() []string {
 	return []string{RouterKey(&config.Config{}), RouterKey(&config.Config{IngressClass: ptr.Deref(i.Spec.IngressClassName, "")})}
 }
@@ -69,19 +69,12 @@ func (i ingress) SetHostAndBackend(host string, backend solver.Backend) {
 			i.Annotations[key] = backend.Service
 		}
 	}
-	i.Spec.Rules = kinds.WithACMEChallenges([]networkingv1.IngressRule{{
-		Host: host,
-		IngressRuleValue: networkingv1.IngressRuleValue{HTTP: &networkingv1.HTTPIngressRuleValue{
-			Paths: []networkingv1.HTTPIngressPath{{
-				Path:     "/",
-				PathType: new(networkingv1.PathTypePrefix),
-				Backend: networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{
-					Name: backend.Service,
-					Port: networkingv1.ServiceBackendPort{Number: backend.Port},
-				}},
-			}},
-		}},
-	}}, i.Spec.Rules)
+	service := &networkingv1.IngressServiceBackend{Name: backend.Service, Port: networkingv1.ServiceBackendPort{Number: backend.Port}}
+	rule := networkingv1.IngressRule{Host: host}
+	rule.HTTP = &networkingv1.HTTPIngressRuleValue{Paths: []networkingv1.HTTPIngressPath{{
+		Path: "/", PathType: new(networkingv1.PathTypePrefix), Backend: networkingv1.IngressBackend{Service: service},
+	}}}
+	i.Spec.Rules = kinds.WithACMEChallenges([]networkingv1.IngressRule{rule}, i.Spec.Rules)
 }
 
 func (i ingress) Admission() Admission {

@@ -1,4 +1,4 @@
-// Package platform turns one exposure into one Route, Ingress or HTTPRoute, and reads the router's verdict from it.
+// Package platform builds the Route, Ingress or HTTPRoute for an endpoint, and reads the admission status that the router gives it.
 package platform
 
 import (
@@ -17,27 +17,27 @@ type Route interface {
 	Object() solver.Object
 	// Host is the host that the object serves.
 	Host() string
-	// RouterKeys are the values of RouterKey under which the object may have been made.
+	// RouterKeys returns each value that RouterKey may have had when the object was created.
 	RouterKeys() []string
 	// SetHostAndBackend sets the host and the backend, and leaves the rest as it is.
 	SetHostAndBackend(host string, backend solver.Backend)
-	// Admission is what the router has written about the object as it is now.
+	// Admission returns the status that the router has reported for the object's current spec.
 	Admission() Admission
 }
 
-// Admission is a router's opinion of a route.
+// Admission is a route's admission status: the router has accepted it, has rejected it, or has reported no status.
 type Admission struct {
 	State State
-	// Detail is the router's reason for a rejection, or what a silent route waits for.
+	// Detail is the router's reason for a rejection. In state Silent it completes the sentence "waiting for ...".
 	Detail string
-	// Advice is for a wait that is not for the router.
+	// Advice says what to check when the route waits for something other than the router, such as a certificate.
 	Advice string
 }
 
-// State is the gist of a verdict.
+// State is the outcome of a route's admission.
 type State int
 
-// The states of a verdict.
+// The admission states. Silent means that the router has reported no status.
 const (
 	Silent State = iota
 	Accepted
@@ -74,8 +74,8 @@ func Kind(cfg *config.Config) string {
 	}
 }
 
-// RouterKey tells apart the routers that a config can choose. An object cannot change its router without
-// a gap in service, so this is part of its name.
+// RouterKey identifies the router that a config selects. It is hashed into each route's name, because moving an existing
+// route to another router would interrupt its traffic.
 func RouterKey(cfg *config.Config) string {
 	switch cfg.Platform {
 	case config.PlatformRoute:
@@ -87,7 +87,7 @@ func RouterKey(cfg *config.Config) string {
 	}
 }
 
-// Advice says what to check when no router answers.
+// Advice says what to check when no router reports a status.
 func Advice(cfg *config.Config) string {
 	switch cfg.Platform {
 	case config.PlatformRoute:
@@ -112,7 +112,7 @@ func Wrap(object solver.Object) Route {
 	return nil
 }
 
-// AdmissionOf is the route's verdict under the config, which may excuse Ingresses from having one.
+// AdmissionOf returns a route's admission status. With ingress.wait_for_address off, every Ingress counts as accepted.
 func AdmissionOf(cfg *config.Config, route Route) Admission {
 	if _, ok := route.(ingress); ok && !cfg.IngressWaitForAddress {
 		return Admission{State: Accepted}

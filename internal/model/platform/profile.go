@@ -10,23 +10,23 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// Params is all that a route is built from, besides the config.
+// Params are the inputs for building a route, besides the config.
 type Params struct {
 	Name, Host string
 	Backend    solver.Backend
 	// Via says how the router reaches the backend.
 	Via router.Backend
-	// Probed marks a backend that is one of our own programs.
+	// Probed is true if the backend is one of our own programs, which have a path for the router's health checks.
 	Probed bool
 }
 
-// Profile is the row of the router in force.
+// Profile returns the profile of the configured router on the configured platform.
 func Profile(cfg *config.Config) *router.Profile {
-	// Only a config that has not been through Parse can lack one.
+	// Parse guarantees that the profile exists. The generic one is for a config that was built by hand.
 	return cmp.Or(router.Named(cfg.Router).On(string(cfg.Platform)), router.Named(router.Generic).On(string(cfg.Platform)))
 }
 
-// annotate fills in a router's annotations. Later ones win.
+// annotate returns the annotations that the router needs on a route, with placeholders replaced. Later layers take precedence.
 func annotate(cfg *config.Config, params Params) map[string]string {
 	profile := Profile(cfg)
 	layers := []router.Annotations{profile.Always}

@@ -40,9 +40,9 @@ func (r openShiftRoute) SetHostAndBackend(host string, backend solver.Backend) {
 	r.Spec.Port = &routev1.RoutePort{TargetPort: intstr.FromString(backend.PortName)}
 }
 
-// Verdict lets one router that admits the Route outweigh any that do not.
+// Admission is Accepted if any router has admitted the Route, even if other routers have rejected it.
 func (r openShiftRoute) Admission() Admission {
-	verdict := Admission{Detail: "a router to admit the Route"}
+	admission := Admission{Detail: "a router to admit the Route"}
 	for _, report := range r.Status.Ingress {
 		for _, condition := range report.Conditions {
 			if report.Host != r.Spec.Host || condition.Type != routev1.RouteAdmitted {
@@ -51,10 +51,10 @@ func (r openShiftRoute) Admission() Admission {
 			if condition.Status == corev1.ConditionTrue {
 				return Admission{State: Accepted}
 			}
-			if condition.Status == corev1.ConditionFalse && verdict.State != Rejected {
-				verdict = Admission{State: Rejected, Detail: "router " + report.RouterName + " rejected the Route: " + explain(condition.Reason, condition.Message)}
+			if condition.Status == corev1.ConditionFalse && admission.State != Rejected {
+				admission = Admission{State: Rejected, Detail: "router " + report.RouterName + " rejected the Route: " + explain(condition.Reason, condition.Message)}
 			}
 		}
 	}
-	return verdict
+	return admission
 }

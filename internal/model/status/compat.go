@@ -8,8 +8,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 )
 
-// FillLegacyServices fills in, in place, what the first release left out of a status: it named
-// an endpoint's Service only in the internal URL. Reading it so spares every routing a write.
+// FillLegacyServices fills in each endpoint's Service in a status from the first release, which named the Service only in
+// the internal URL. Converting the status when it is read avoids a write to every routing after an upgrade.
 func FillLegacyServices(status *v1alpha1.WorkspaceRoutingStatus) {
 	for _, endpoints := range status.ExposedEndpoints {
 		for i := range endpoints {

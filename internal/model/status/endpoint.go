@@ -11,19 +11,19 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// endpoint is one endpoint of a running workspace, with all that its status follows from.
+// endpoint is one endpoint of a running workspace, with the inputs for its status.
 type endpoint struct {
 	*render.Endpoint
-	rendering *render.Rendering
-	seen      Observed
-	backing   render.Dependencies
+	rendering    *render.Rendering
+	seen         Observed
+	dependencies render.Dependencies
 }
 
-// endpointFindings are about the endpoint alone, or about what it shares with others.
+// endpointFindings separates the findings about the endpoint alone from those about children that other endpoints use too.
 type endpointFindings struct {
-	own, shared findings
-	// blamed are the children whose faults these cover.
-	blamed []child.ID
+	own, common findings
+	// reported lists the children whose faults these findings already include.
+	reported []child.ID
 }
 
 func (e endpoint) status() (v1alpha1.ExposedEndpoint, endpointFindings) {
@@ -35,7 +35,7 @@ func (e endpoint) status() (v1alpha1.ExposedEndpoint, endpointFindings) {
 	}
 
 	found := e.findings()
-	all := slices.Concat(found.shared, found.own)
+	all := slices.Concat(found.common, found.own)
 	phase, worst := all.worst()
 	exposed.Phase, exposed.Message = phase, worst.message
 	if phase == v1alpha1.PhaseReady {
@@ -46,21 +46,22 @@ func (e endpoint) status() (v1alpha1.ExposedEndpoint, endpointFindings) {
 
 func (e endpoint) wasServed() bool { return e.Was.Service != nil && e.Was.InternalURL != "" }
 
-// lacksPort reports whether the Service is there, but not yet as the spec has it.
+// lacksPort reports whether the Service exists but does not have the endpoint's port yet.
 func (e endpoint) lacksPort() bool {
-	return e.seen.Children[child.Service(e.Backend.Service)].Presence == child.Ours && !e.backing.Has(e.Backend)
+	return e.seen.Children[child.Service(e.Backend.Service)].Presence == child.Ours && !e.dependencies.Has(e.Backend)
 }
 
-// hasBackend gives the benefit of the doubt only to what has worked.
+// hasBackend reports whether the endpoint's Service can be assumed to work. A fault on a child that the endpoint depends
+// on is overlooked only if the endpoint was served before and the child is not known to be missing.
 func (e endpoint) hasBackend() bool {
-	return e.Backend.Service != "" && !slices.ContainsFunc(e.backing.Faulty(e.Endpoint), func(id child.ID) bool {
+	return e.Backend.Service != "" && !slices.ContainsFunc(e.dependencies.Faulty(e.Endpoint), func(id child.ID) bool {
 		return !e.wasServed() || e.seen.Children[id].IsMissing()
 	})
 }
 
 func (e endpoint) routedURL() string {
-	if carrier := e.seen.Routes[e.Endpoint].Active(); carrier != nil {
-		return e.URL(carrier.Origin)
+	if active := e.seen.Routes[e.Endpoint].Active(); active != nil {
+		return e.URL(active.Origin)
 	}
 	return ""
 }
@@ -82,55 +83,56 @@ func (e endpoint) publishURLs(exposed *v1alpha1.ExposedEndpoint) {
 	}
 }
 
-// keepURLs is for a routing with no plan: what was published stays so.
+// keepURLs keeps the URLs that were published before. It is for a routing that has a problem, and therefore no plan.
 func (e endpoint) keepURLs(exposed *v1alpha1.ExposedEndpoint) {
 	exposed.Service, exposed.InternalURL, exposed.URL = e.Was.Service, e.Was.InternalURL, e.routedURL()
-	if wasInCluster := len(e.Was.Routes) == 0 && e.IsHTTP(); wasInCluster && exposed.URL == "" {
+	wasInCluster := len(e.Was.Routes) == 0 && e.IsHTTP()
+	if wasInCluster && exposed.URL == "" {
 		exposed.URL = e.Was.URL
 	}
 }
 
 func (e endpoint) findings() (found endpointFindings) {
 	if e.Problem != "" {
-		found.own = append(found.own, ofProblem(e.Problem))
+		found.own = append(found.own, problemFinding(e.Problem))
 	}
-	for _, id := range e.backing.Faulty(e.Endpoint) {
-		fault := ofFault(e.seen.Children[id])
+	for _, id := range e.dependencies.Faulty(e.Endpoint) {
+		fault := faultFinding(e.seen.Children[id])
 		if !e.wasServed() || e.lacksPort() {
 			fault.severity = max(fault.severity, waiting)
 		}
-		found.shared, found.blamed = append(found.shared, fault), append(found.blamed, id)
+		found.common, found.reported = append(found.common, fault), append(found.reported, id)
 	}
 	if service := e.seen.Children[child.Service(e.Backend.Service)]; service.Contention != "" && e.lacksPort() {
-		found.shared = append(found.shared, finding{waiting, v1alpha1.ReasonContested, service.Contention})
+		found.common = append(found.common, finding{waiting, v1alpha1.ReasonContested, service.Contention})
 	}
-	stillServed := e.wasServed() && e.backing.Serves(*e.Was.Service)
+	stillServed := e.wasServed() && e.dependencies.Serves(*e.Was.Service)
 	if problem := e.rendering.Problem; problem != "" && !e.Duplicate && !stillServed {
-		found.shared = append(found.shared, ofProblem(problem))
+		found.common = append(found.common, problemFinding(problem))
 	}
 	if own := child.Service(e.OwnService); e.seen.Children[own].Fault != nil {
-		found.own, found.blamed = append(found.own, ofFault(e.seen.Children[own])), append(found.blamed, own)
+		found.own, found.reported = append(found.own, faultFinding(e.seen.Children[own])), append(found.reported, own)
 	}
 
-	if guard := e.backing.ClosedBy(e.Endpoint); guard != nil && e.Publish == solver.PublishRoute {
-		found.shared = append(findings{e.closure(*guard)}, found.shared...)
+	if id := e.dependencies.ClosedBy(e.Endpoint); id != nil && e.Publish == solver.PublishRoute {
+		found.common = append(findings{e.closedFinding(*id)}, found.common...)
 		return found
 	}
 
-	carrier := e.seen.Routes[e.Endpoint].Active()
-	if carrier != nil && carrier.Next.State == v1alpha1.RouteSilent {
-		found.own = append(found.own, e.silence(carrier.Next))
+	active := e.seen.Routes[e.Endpoint].Active()
+	if active != nil && active.Next.State == v1alpha1.RouteSilent {
+		found.own = append(found.own, e.silenceFinding(active.Next))
 	}
-	if e.Route == nil || (carrier != nil && carrier.Current) {
+	if e.Route == nil || (active != nil && active.Current) {
 		return found
 	}
-	found.blamed = append(found.blamed, child.IDOf(e.Route))
+	found.reported = append(found.reported, child.IDOf(e.Route))
 	why, stalled := e.whyUnpublished()
 	if why.reason == "" {
 		return found
 	}
-	if carrier != nil {
-		why = finding{tolerated, v1alpha1.ReasonMoving, "its old " + carrier.Kind.Kind + " serves on: " + why.message}
+	if active != nil {
+		why = finding{tolerated, v1alpha1.ReasonMoving, "its old " + active.Kind.Kind + " serves on: " + why.message}
 		if stalled {
 			why.reason = v1alpha1.ReasonMoveStalled
 		}
@@ -139,19 +141,21 @@ func (e endpoint) findings() (found endpointFindings) {
 	return found
 }
 
-func (e endpoint) closure(guard child.ID) finding {
-	c := e.seen.Children[guard]
-	why := ofContest(c)
+// closedFinding explains that a protected endpoint is closed because an access-control object is not up to date.
+func (e endpoint) closedFinding(id child.ID) finding {
+	c := e.seen.Children[id]
+	why := contentionFinding(c)
 	if c.Fault != nil {
-		why = ofFault(c)
+		why = faultFinding(c)
 	}
-	return finding{max(why.severity, waiting), why.reason, "the protected endpoints are closed until " + guard.String() + " has the people of the spec: " + why.message}
+	message := "the protected endpoints are closed until " + id.String() + " has the users and groups of the spec: " + why.message
+	return finding{max(why.severity, waiting), why.reason, message}
 }
 
-// whyUnpublished says why the current route does not carry the URL. Settling needs no excuse.
+// whyUnpublished says why the current route is not the active route, and whether it is stuck. A Settling route gives no finding.
 func (e endpoint) whyUnpublished() (why finding, stalled bool) {
 	if c := e.seen.Children[child.IDOf(e.Route)]; c.Fault != nil {
-		return holdingUp(c), true
+		return blockingFaultFinding(c), true
 	}
 	switch current := e.seen.Routes[e.Endpoint].Current(); {
 	case current == nil:
@@ -170,7 +174,7 @@ func (e endpoint) whyUnpublished() (why finding, stalled bool) {
 	}
 }
 
-func (e endpoint) silence(route v1alpha1.RouteStatus) finding {
+func (e endpoint) silenceFinding(route v1alpha1.RouteStatus) finding {
 	if e.seen.RouterDown {
 		return finding{tolerated, v1alpha1.ReasonMeltdown, "the router reports on no endpoint in the cluster (meltdown); the last known URL is kept until it does"}
 	}

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 )
@@ -19,23 +17,24 @@ const (
 type severity int
 
 const (
-	// noted changes nothing but the message of a routing that is otherwise well.
-	noted severity = iota + 1
+	// info only adds to the message of a routing that is otherwise Ready.
+	info severity = iota + 1
+	// tolerated sets the condition Degraded, waiting the phase Preparing, and failed the phase Failed.
 	tolerated
 	waiting
 	failed
 )
 
-// finding is a problem, a fault or a wait, with its weight in the status.
+// finding is something to report in the status: a problem, a fault, or a step that has not finished.
 type finding struct {
 	severity        severity
 	reason, message string
 }
 
-func ofProblem(problem string) finding { return finding{failed, v1alpha1.ReasonInvalid, problem} }
+func problemFinding(problem string) finding { return finding{failed, v1alpha1.ReasonInvalid, problem} }
 
-// ofFault tolerates a passing fault on a child that is there, or that we only failed to read.
-func ofFault(c child.Child) finding {
+// faultFinding reports a child's fault. A transient fault is tolerated if the child exists, or if we only failed to read it.
+func faultFinding(c child.Child) finding {
 	found := finding{tolerated, c.Fault.Reason, c.Fault.Message}
 	if !c.Fault.IsTransient() {
 		found.severity = failed
@@ -45,20 +44,20 @@ func ofFault(c child.Child) finding {
 	return found
 }
 
-// holdingUp is ofFault for a child that something is waiting for.
-func holdingUp(c child.Child) finding {
-	found := ofFault(c)
+// blockingFaultFinding is faultFinding for a child that an endpoint or a share cannot work without, so it is never tolerated.
+func blockingFaultFinding(c child.Child) finding {
+	found := faultFinding(c)
 	found.severity = max(found.severity, waiting)
 	return found
 }
 
-func ofContest(c child.Child) finding {
+func contentionFinding(c child.Child) finding {
 	return finding{tolerated, v1alpha1.ReasonContested, c.Contention}
 }
 
 type findings []finding
 
-// worst returns the phase that the findings add up to.
+// worst returns the phase that the most severe findings lead to, and the summary of those findings.
 func (f findings) worst() (v1alpha1.Phase, finding) {
 	if summary := f.summary(failed); summary.reason != "" {
 		return v1alpha1.PhaseFailed, summary
@@ -66,12 +65,12 @@ func (f findings) worst() (v1alpha1.Phase, finding) {
 	if summary := f.summary(waiting); summary.reason != "" {
 		return v1alpha1.PhasePreparing, summary
 	}
-	return v1alpha1.PhaseReady, finding{reason: v1alpha1.ReasonReady, message: f.summary(noted).message}
+	return v1alpha1.PhaseReady, finding{reason: v1alpha1.ReasonReady, message: f.summary(info).message}
 }
 
-// summary joins the findings of one severity. It has no reason if there are none.
+// summary joins the findings of one severity into one. Its reason is empty if there are none.
 func (f findings) summary(s severity) finding {
-	summary, messages, said := finding{severity: s}, []string(nil), sets.New[string]()
+	summary, messages, seen := finding{severity: s}, []string(nil), map[string]bool{}
 	for _, found := range f {
 		if found.severity != s {
 			continue
@@ -79,8 +78,8 @@ func (f findings) summary(s severity) finding {
 		if summary.reason == "" || isProgress(summary.reason) {
 			summary.reason = found.reason
 		}
-		if !said.Has(found.message) {
-			said.Insert(found.message)
+		if !seen[found.message] {
+			seen[found.message] = true
 			messages = append(messages, found.message)
 		}
 	}
@@ -91,7 +90,7 @@ func (f findings) summary(s severity) finding {
 	return summary
 }
 
-// Truncate cuts a message to at most limit bytes, between characters.
+// Truncate shortens a message to at most limit bytes, without splitting a character.
 func Truncate(message string, limit int) string {
 	if len(message) <= limit {
 		return message

@@ -18,7 +18,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// Served is how a pass has left a routing, as its shares see it. Only a share that is in force needs it.
+// Served is the state of a routing at the end of a pass. The zero value will do for a share that is not in force.
 type Served struct {
 	Rendering *render.Rendering
 	Children  child.Seen
@@ -26,45 +26,48 @@ type Served struct {
 }
 
 // OfShare returns a share's status.
-func (s Served) OfShare(v share.Evaluation) v1alpha1.WorkspaceShareStatus {
-	status := v1alpha1.WorkspaceShareStatus{Phase: v.Phase, Message: v.Message, ObservedGeneration: v.Generation, ExpiresAt: &metav1.Time{Time: v.Until}}
-	if !v.IsInForce() {
+func (s Served) OfShare(eval share.Evaluation) v1alpha1.WorkspaceShareStatus {
+	status := v1alpha1.WorkspaceShareStatus{Phase: eval.Phase, Message: eval.Message, ObservedGeneration: eval.Generation, ExpiresAt: &metav1.Time{Time: eval.Until}}
+	if !eval.IsInForce() {
 		return status
 	}
 	var found findings
-	if v.Spec.Port != 0 {
-		status.URL, found = s.port(v)
+	if eval.Spec.Port != 0 {
+		status.URL, found = s.port(eval)
 	} else {
-		status.URL, found = s.endpoint(v.Spec.Endpoint)
+		status.URL, found = s.endpoint(eval.Spec.Endpoint)
 	}
 	if secret := s.Rendering.PolicySecret(); secret == nil {
-		found = append(found, ofProblem("the workspace's login is not being served; see its routing's message"))
+		found = append(found, problemFinding("the workspace's login is not being served; see its routing's message"))
 	} else if c := s.Children[child.IDOf(secret)]; c.Fault != nil {
-		found = append(found, holdingUp(c))
+		found = append(found, blockingFaultFinding(c))
 	}
-	if asked := v.Spec.ExpiresAt; asked != nil && asked.Unix() > v.Until.Unix() {
-		found = append(found, finding{noted, v1alpha1.ReasonReady, "it ends before spec.expiresAt, since shares.max_duration is " + s.Rendering.Config.Shares.MaxDuration.String()})
+	if asked := eval.Spec.ExpiresAt; asked != nil && asked.Unix() > eval.Until.Unix() {
+		message := "it ends before spec.expiresAt, since shares.max_duration is " + s.Rendering.Config.Shares.MaxDuration.String()
+		found = append(found, finding{info, v1alpha1.ReasonReady, message})
 	}
-	if at := slices.IndexFunc(v.Spec.Users, isNoAddress); at >= 0 && s.Rendering.Config.OIDC.Identity != config.IdentityName {
-		found = append(found, finding{noted, v1alpha1.ReasonReady, fmt.Sprintf("%q lets nobody in, since it is not one email address", v.Spec.Users[at])})
+	users := eval.Spec.Users
+	if at := slices.IndexFunc(users, isInvalidUser); at >= 0 && s.Rendering.Config.OIDC.Identity != config.IdentityName {
+		found = append(found, finding{info, v1alpha1.ReasonReady, fmt.Sprintf("%q lets nobody in, since it is not one email address", users[at])})
 	}
 	phase, why := found.worst()
 	status.Phase, status.Message = v1alpha1.SharePhase(phase), why.message
 	return status
 }
 
-func isNoAddress(user string) bool {
+// isInvalidUser reports whether a user is neither a ServiceAccount nor a single bare email address.
+func isInvalidUser(user string) bool {
 	address, err := mail.ParseAddress(user)
 	return !strings.HasPrefix(user, access.AccountPrefix) && (err != nil || address.Address != user)
 }
 
-func awaiting(what string) findings {
+func waitingFor(what string) findings {
 	return findings{{waiting, v1alpha1.ReasonWaitingForRouter, what}}
 }
 
 func (s Served) endpoint(name string) (url string, _ findings) {
 	if s.Status.Phase == v1alpha1.PhaseStopped {
-		return "", awaiting("the workspace is stopped")
+		return "", waitingFor("the workspace is stopped")
 	}
 	var why string
 	for _, endpoints := range s.Status.ExposedEndpoints {
@@ -73,33 +76,34 @@ func (s Served) endpoint(name string) (url string, _ findings) {
 		}
 	}
 	if url == "" {
-		return "", awaiting(render.JoinNotes("the endpoint has no URL yet", why))
+		return "", waitingFor(render.JoinNotes("the endpoint has no URL yet", why))
 	}
 	return url, nil
 }
 
-func (s Served) port(v share.Evaluation) (url string, _ findings) {
-	e := s.Rendering.Port(v.Spec.Port)
+func (s Served) port(eval share.Evaluation) (url string, _ findings) {
+	e := s.Rendering.Port(eval.Spec.Port)
 	if e == nil {
 		return "", nil
 	} else if e.Problem != "" {
-		return "", findings{ofProblem(e.Problem)}
+		return "", findings{problemFinding(e.Problem)}
 	}
 	c := s.Children[child.IDOf(e.Route)]
 	if c.Presence != child.Ours && c.Fault != nil {
-		return "", findings{holdingUp(c)}
+		return "", findings{blockingFaultFinding(c)}
 	} else if c.Presence != child.Ours {
-		return "", awaiting("waiting for the workspace's Service and login")
+		return "", waitingFor("waiting for the workspace's Service and login")
 	}
-	switch route := platform.Wrap(c.Object); {
+	route := platform.Wrap(c.Object)
+	switch admission := platform.AdmissionOf(s.Rendering.Config, route); {
 	case route.Host() != render.HostOf(e.Origin):
-		return "", findings{ofProblem("something else has changed the host of " + child.IDOf(e.Route).String())}
-	case platform.AdmissionOf(s.Rendering.Config, route).State == platform.Rejected:
-		return "", findings{ofProblem(route.Admission().Detail)}
-	// A router that has fallen silent usually serves on.
-	case platform.AdmissionOf(s.Rendering.Config, route).State == platform.Accepted || v.Status.URL == e.Origin:
+		return "", findings{problemFinding("something else has changed the host of " + child.IDOf(e.Route).String())}
+	case admission.State == platform.Rejected:
+		return "", findings{problemFinding(admission.Detail)}
+	// A published URL is kept when the router stops reporting status, because such a router usually keeps serving.
+	case admission.State == platform.Accepted || eval.Status.URL == e.Origin:
 		return e.Origin, nil
 	default:
-		return "", awaiting("waiting for " + route.Admission().Detail)
+		return "", waitingFor("waiting for " + admission.Detail)
 	}
 }

@@ -36,7 +36,7 @@ func TestOfShare(t *testing.T) {
 		{"an endpoint with no URL yet", endpoint, func(w *world) { w.web.Status.Ingress = nil }, `Preparing Preparing  .*no URL yet`},
 		{"a policy that cannot be written", endpoint, func(w *world) { w.secret.Fault = m.Unpatched.Fault }, `\w+ Preparing \S* .*unpatched`},
 		{"a port", port, nil, `Ready Ready https://\S*5173\S* $`},
-		{"a port with no verdict", port, func(w *world) { w.route.Status.Ingress = nil }, `Ready Preparing  waiting for`},
+		{"a port with no admission status", port, func(w *world) { w.route.Status.Ingress = nil }, `Ready Preparing  waiting for`},
 		{"a port whose router has fallen silent", port, func(w *world) { w.route.Status.Ingress, w.share.Status.URL = nil, "https://"+w.route.Spec.Host }, `Ready Ready https`},
 		{"a port that the router rejects", port, func(w *world) { m.Judge(w.route, corev1.ConditionFalse) }, `Ready Failed  .*Taken`},
 		{"a port whose host was changed", port, func(w *world) { w.route.Spec.Host = "other.example" }, `Ready Failed  .*changed the host`},

@@ -7,15 +7,15 @@ import (
 )
 
 const (
-	// maxAttributes bounds the copy of a routing's attributes, since spec and status have to fit in one object.
+	// maxAttributes limits the bytes of attributes that are copied to the status, since spec and status have to fit in one object.
 	maxAttributes = 64 << 10
-	// maxReadAttribute is far above any value that means something to us.
+	// maxReadAttribute is far longer than any valid value of the attributes that the controller reads.
 	maxReadAttribute = 64
 
 	attributesNote = "the attributes pass 64 KiB, so the status has only those that the controller reads"
 )
 
-// trimAttributes leaves only those that we read, if there are too many. It reports whether it did.
+// trimAttributes reports whether the attributes exceed maxAttributes, and if so keeps only those that the controller reads.
 func trimAttributes(status *v1alpha1.WorkspaceRoutingStatus) bool {
 	var all []*v1alpha1.ExposedEndpoint
 	size := 0
@@ -31,25 +31,25 @@ func trimAttributes(status *v1alpha1.WorkspaceRoutingStatus) bool {
 		return false
 	}
 	for _, e := range all {
-		read := v1alpha1.Attributes{}
+		kept := v1alpha1.Attributes{}
 		for _, key := range []string{"type", "discoverable", "secure", "appProtocol", "appHost"} {
 			if value, has := e.Attributes[key]; has && len(value.Raw) <= maxReadAttribute {
-				read[key] = value
+				kept[key] = value
 			}
 		}
-		e.Attributes = read
+		e.Attributes = kept
 	}
 	return true
 }
 
-// WithoutEndpoints stands in for a status that is too large to store. It keeps what must not change under a running workspace.
+// WithoutEndpoints replaces a status that is too large to store. It keeps the fields that must not change while the workspace runs.
 func WithoutEndpoints(full v1alpha1.WorkspaceRoutingStatus, old *v1alpha1.WorkspaceRoutingStatus, now time.Time) v1alpha1.WorkspaceRoutingStatus {
-	why := finding{failed, v1alpha1.ReasonStatusNotStored, "the routing is served, but its status is too large to store, so it lists no endpoints and nobody new can log in through class oidc; " +
-		"give it fewer endpoints, or shorter paths, attributes or lists of people"}
+	why := finding{failed, v1alpha1.ReasonStatusNotStored, "the routing is served, but its status is too large to store, so it lists no endpoints " +
+		"and nobody new can log in through class oidc; give it fewer endpoints, or shorter paths, attributes or lists of people"}
 	if full.StoppedAt != nil {
 		why.severity = tolerated
 	}
 	full.ExposedEndpoints = nil
-	conclude(&full, old, findings{why}, now)
+	setPhaseAndConditions(&full, old, findings{why}, now)
 	return full
 }

@@ -1,4 +1,4 @@
-// Package status works out a routing's status from what a pass has found. It makes no request.
+// Package status computes the status of a routing and of its shares from the results of a pass. It sends no requests.
 package status
 
 import (
@@ -23,17 +23,17 @@ func IsOpenToAll(status *v1alpha1.WorkspaceRoutingStatus) bool {
 	return status.Phase == v1alpha1.PhaseReady && strings.Contains(status.Message, openToAll)
 }
 
-// Observed is how a pass has left a routing.
+// Observed is the state of a routing's children and routes at the end of a pass.
 type Observed struct {
 	Children child.Seen
 	Routes   map[*render.Endpoint]lifecycle.Result
 	// StoppedAt is nil while the workspace runs.
 	StoppedAt *metav1.MicroTime
-	// RouterDown means that the router reports on no route in the cluster.
+	// RouterDown means a router outage: no route in the cluster has a status.
 	RouterDown bool
 }
 
-// Compute returns the status that follows the one in the rendering's routing.
+// Compute returns the routing's next status. The previous status is the one in r.Routing.
 func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.WorkspaceRoutingStatus {
 	status := v1alpha1.WorkspaceRoutingStatus{
 		ObservedGeneration: r.Routing.Generation,
@@ -43,6 +43,7 @@ func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.Workspa
 		ExposedEndpoints:   map[string][]v1alpha1.ExposedEndpoint{},
 	}
 	if len(seen.Children.Faulty())+len(seen.Children.Contested()) > 0 {
+		// A fault on the route of a port on demand belongs in its share's status, not in the routing's.
 		seen.Children = maps.Clone(seen.Children)
 		maps.DeleteFunc(seen.Children, r.IsPortRoute)
 	}
@@ -53,41 +54,41 @@ func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.Workspa
 		all = fillRunning(&status, r, seen)
 	}
 	for _, id := range seen.Children.Contested() {
-		all = append(all, ofContest(seen.Children[id]))
+		all = append(all, contentionFinding(seen.Children[id]))
 	}
 	if trimAttributes(&status) {
-		all = append(all, finding{noted, v1alpha1.ReasonReady, attributesNote})
+		all = append(all, finding{info, v1alpha1.ReasonReady, attributesNote})
 	}
-	conclude(&status, &r.Routing.Status, all, now)
+	setPhaseAndConditions(&status, &r.Routing.Status, all, now)
 	return status
 }
 
 func fillRunning(status *v1alpha1.WorkspaceRoutingStatus, r *render.Rendering, seen Observed) (all findings) {
 	if r.Problem != "" {
-		all = append(all, ofProblem(r.Problem))
+		all = append(all, problemFinding(r.Problem))
 	}
-	main, backing, blamed := r.Main(), r.Dependencies(seen.Children), map[child.ID]bool{}
+	main, dependencies, reported := r.Main(), r.Dependencies(seen.Children), map[child.ID]bool{}
 	for _, e := range r.Endpoints {
-		exposed, found := endpoint{e, r, seen, backing}.status()
+		exposed, found := endpoint{e, r, seen, dependencies}.status()
 		status.ExposedEndpoints[e.Component] = append(status.ExposedEndpoints[e.Component], exposed)
 		if e == main {
 			status.MainURL = exposed.URL
 		}
-		// Naming an owner shows that someone counts on the login.
+		// A routing that names an owner probably expects a login, so only such a routing gets the warning.
 		if e.LacksLogin && r.Routing.Spec.Access.Owner != "" {
-			all = append(all, finding{noted, v1alpha1.ReasonNoLogin, e.Describe(openToAll + ": it is secure, but class " + r.Class + " has no login")})
+			all = append(all, finding{info, v1alpha1.ReasonNoLogin, e.Describe(openToAll + ": it is secure, but class " + r.Class + " has no login")})
 		}
-		all = append(all, found.shared...)
+		all = append(all, found.common...)
 		for _, own := range found.own {
 			own.message = e.Describe(own.message)
 			all = append(all, own)
 		}
-		for _, id := range found.blamed {
-			blamed[id] = true
+		for _, id := range found.reported {
+			reported[id] = true
 		}
 	}
 	for _, id := range seen.Children.Faulty() {
-		if found := ofFault(seen.Children[id]); !blamed[id] {
+		if found := faultFinding(seen.Children[id]); !reported[id] {
 			if r.IsURLFile(id) {
 				found.severity = tolerated
 			}
@@ -100,22 +101,22 @@ func fillRunning(status *v1alpha1.WorkspaceRoutingStatus, r *render.Rendering, s
 func fillStopped(status *v1alpha1.WorkspaceRoutingStatus, r *render.Rendering, seen Observed) (all findings) {
 	for _, e := range r.Endpoints {
 		exposed := v1alpha1.ExposedEndpoint{Name: e.Name, Attributes: e.Attributes, Phase: v1alpha1.PhaseStopped, Routes: routesOf(e, seen)}
-		// This record finds the Service again if it loses its label, and with it its place in the cache.
+		// The status names the Service, so that a later pass finds it even if it loses its label and leaves the cache.
 		if service := seen.Children[child.Service(e.Backend.Service)]; service != (child.Child{}) && !service.IsMissing() {
 			exposed.Service = new(e.Service(false))
 		}
 		status.ExposedEndpoints[e.Component] = append(status.ExposedEndpoints[e.Component], exposed)
 	}
-	// Nobody waits for a stopped routing, but a fault in cleaning up should still show.
+	// A stopped routing stays Stopped, but a fault in the clean-up is still reported, as Degraded.
 	for _, id := range seen.Children.Faulty() {
-		found := ofFault(seen.Children[id])
+		found := faultFinding(seen.Children[id])
 		found.severity = tolerated
 		all = append(all, found)
 	}
 	return all
 }
 
-// routesOf leaves out the routes that the pass has deleted.
+// routesOf returns the statuses of an endpoint's routes, except for routes that the pass has deleted.
 func routesOf(e *render.Endpoint, seen Observed) (routes []v1alpha1.RouteStatus) {
 	for _, route := range seen.Routes[e].Routes {
 		if route.Next.State != "" && !seen.Children[route.ID].IsMissing() {
@@ -125,15 +126,14 @@ func routesOf(e *render.Endpoint, seen Observed) (routes []v1alpha1.RouteStatus)
 	return routes
 }
 
-// conclude sets the phase, the message and the conditions.
-func conclude(status, old *v1alpha1.WorkspaceRoutingStatus, all findings, now time.Time) {
+func setPhaseAndConditions(status, old *v1alpha1.WorkspaceRoutingStatus, all findings, now time.Time) {
 	phase, ready := all.worst()
 	if status.StoppedAt != nil {
 		phase, ready = v1alpha1.PhaseStopped, finding{reason: v1alpha1.ReasonStopped}
 	}
 	status.Phase, status.Message, status.Conditions = phase, ready.message, slices.Clone(old.Conditions)
 	if old.Phase == v1alpha1.PhaseStopped && phase != v1alpha1.PhaseStopped {
-		// The wait for Ready starts now, not at the stop.
+		// Removing the condition resets its lastTransitionTime, so the wait for Ready is timed from the start and not the stop.
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionReady)
 	}
 	setCondition(status, v1alpha1.ConditionReady, phase == v1alpha1.PhaseReady, ready, now)

@@ -22,10 +22,10 @@ import (
 var now = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 // compute gives the status after a pass that has left the children as seen.
-func compute(r *render.Rendering, seen child.Seen, at time.Time, meltdown bool) v1alpha1.WorkspaceRoutingStatus {
-	timers := lifecycle.Timers{Now: at, Config: r.Config, APIServer: lifecycle.Uptime{Up: true}, Router: lifecycle.Uptime{Up: !meltdown}}
+func compute(r *render.Rendering, seen child.Seen, at time.Time, routerDown bool) v1alpha1.WorkspaceRoutingStatus {
+	timers := lifecycle.Timers{Now: at, Config: r.Config, APIServer: lifecycle.Uptime{Up: true}, Router: lifecycle.Uptime{Up: !routerDown}}
 	stop := timers.Stop(r.Routing.Spec.Stopped, r.Routing.Status.StoppedAt)
-	observed := status.Observed{Children: seen, Routes: map[*render.Endpoint]lifecycle.Result{}, StoppedAt: stop.At, RouterDown: meltdown}
+	observed := status.Observed{Children: seen, Routes: map[*render.Endpoint]lifecycle.Result{}, StoppedAt: stop.At, RouterDown: routerDown}
 	wants, backing := r.Desired(stop.Mode, seen).Routes, r.Dependencies(seen)
 	for i := range wants {
 		wants[i].Action = backing.Allow(wants[i])
@@ -67,10 +67,10 @@ func TestCompute(t *testing.T) {
 		before, spec string
 		frozen       bool
 		keys         []string
-		// verdict is on the current Routes, which are admitted by default.
-		verdict  corev1.ConditionStatus
-		records  m.Records
-		meltdown bool
+		// admitted is the condition on the current Routes. It is true by default.
+		admitted   corev1.ConditionStatus
+		records    m.Records
+		routerDown bool
 		// later is the time to a second pass.
 		later         time.Duration
 		want, message string
@@ -78,37 +78,37 @@ func TestCompute(t *testing.T) {
 		{name: "ready", spec: m.Endpoints(m.Web, m.DB), want: "Ready/Ready; " + served + "; db Ready via Service db:5432"},
 		{name: "no endpoints", want: "Ready/Ready"},
 		{name: "in the cluster", spec: "routingClass: cluster, " + web, want: "Ready/Ready; web Ready at team.svc:8080 via Service shop:8080"},
-		{name: "waiting", spec: web, verdict: silent, want: "Preparing/WaitingForRouter; web Preparing via Service shop:8080", message: "a router to admit"},
-		{name: "waiting too long", spec: web, verdict: silent, later: time.Hour, want: "Preparing/WaitingForRouter; web Preparing via Service shop:8080", message: "check that an OpenShift router"},
-		{name: "just rejected", spec: web, verdict: rejected, want: "Preparing/Rejected; web Preparing via Service shop:8080", message: "Taken"},
+		{name: "waiting", spec: web, admitted: silent, want: "Preparing/WaitingForRouter; web Preparing via Service shop:8080", message: "a router to admit"},
+		{name: "waiting too long", spec: web, admitted: silent, later: time.Hour, want: "Preparing/WaitingForRouter; web Preparing via Service shop:8080", message: "check that an OpenShift router"},
+		{name: "just rejected", spec: web, admitted: rejected, want: "Preparing/Rejected; web Preparing via Service shop:8080", message: "Taken"},
 		{name: "no login", spec: "access: {owner: ana}, " + m.Endpoints(m.Secure), want: "Ready/Ready; " + served, message: "open to everyone"},
 		{name: "a login is required", spec: m.Endpoints(m.Secure), keys: []string{"require_login=true"}, want: "Failed/Invalid; web Failed", message: "require_login"},
-		{name: "rejected", spec: web, verdict: rejected, later: time.Minute, want: "Failed/Rejected; web Failed via Service shop:8080", message: "router main rejected the Route: Taken"},
+		{name: "rejected", spec: web, admitted: rejected, later: time.Minute, want: "Failed/Rejected; web Failed via Service shop:8080", message: "router main rejected the Route: Taken"},
 		{name: "one wrong endpoint", spec: m.Endpoints(m.Web, `{name: api, targetPort: 1, annotations: {a: b}}`),
 			want: "Failed/Invalid; " + served + "; api Failed via Service shop:1", message: `endpoint "api": annotation "a"`},
 
-		{name: "silent", before: web, spec: web, verdict: silent, want: "Ready/Ready/RouterSilent; " + served},
-		{name: "silent too long", before: web, spec: web, verdict: silent, later: time.Hour, want: "Preparing/WaitingForRouter; web Preparing via Service shop:8080"},
-		{name: "meltdown", before: web, spec: web, verdict: silent, meltdown: true, later: time.Hour, want: "Ready/Ready/Meltdown; " + served},
+		{name: "silent", before: web, spec: web, admitted: silent, want: "Ready/Ready/RouterSilent; " + served},
+		{name: "silent too long", before: web, spec: web, admitted: silent, later: time.Hour, want: "Preparing/WaitingForRouter; web Preparing via Service shop:8080"},
+		{name: "router outage", before: web, spec: web, admitted: silent, routerDown: true, later: time.Hour, want: "Ready/Ready/Meltdown; " + served},
 
-		{name: "moving", before: web, spec: web, keys: move, verdict: silent, want: "Ready/Ready/Moving; " + served, message: "its old Route serves on"},
+		{name: "moving", before: web, spec: web, keys: move, admitted: silent, want: "Ready/Ready/Moving; " + served, message: "its old Route serves on"},
 		{name: "settling", before: web, spec: web, keys: move, want: "Ready/Ready; " + served},
 		{name: "moved", before: web, spec: web, keys: move, later: time.Minute, want: "Ready/Ready; web Ready at new.example via Service shop:8080"},
-		{name: "a move that nobody answers", before: web, spec: web, keys: move, verdict: silent, later: time.Hour, want: "Ready/Ready/MoveStalled; " + served},
-		{name: "a move that is rejected", before: web, spec: web, keys: move, verdict: rejected, later: time.Minute, want: "Ready/Ready/MoveStalled; " + served, message: "Taken"},
+		{name: "a move on which no router reports", before: web, spec: web, keys: move, admitted: silent, later: time.Hour, want: "Ready/Ready/MoveStalled; " + served},
+		{name: "a move that is rejected", before: web, spec: web, keys: move, admitted: rejected, later: time.Minute, want: "Ready/Ready/MoveStalled; " + served, message: "Taken"},
 
 		{name: "a route cannot be made", spec: web, records: m.Records{"Route shop-web": m.Uncreated}, want: "Preparing/WriteFailed; web Preparing via Service shop:8080", message: "uncreated"},
 		{name: "a route is invalid", spec: web, records: m.Records{"Route shop-web": m.Invalid}, want: "Failed/Rejected; web Failed via Service shop:8080"},
 		{name: "a Service cannot be made", spec: web, records: m.Records{"Service shop": m.Uncreated}, want: "Preparing/WriteFailed; web Preparing"},
-		{name: "a stranger has the Service", before: web, spec: web, records: m.Records{"Service shop": m.Taken}, want: "Failed/NameTaken; web Failed"},
-		{name: "a stranger has a discoverable name", spec: m.Endpoints(m.Web, m.DB), records: m.Records{"Service db": m.Taken},
+		{name: "another owner has the Service", before: web, spec: web, records: m.Records{"Service shop": m.Taken}, want: "Failed/NameTaken; web Failed"},
+		{name: "another owner has a discoverable name", spec: m.Endpoints(m.Web, m.DB), records: m.Records{"Service db": m.Taken},
 			want: "Failed/NameTaken; " + served + "; db Failed via Service shop:5432"},
-		{name: "what has worked is not doubted", before: web, spec: web, records: m.Records{"Service shop": m.Unread, "Route shop-web": m.Unread}, want: "Ready/Ready/WriteFailed; " + served},
+		{name: "a served endpoint survives failed reads", before: web, spec: web, records: m.Records{"Service shop": m.Unread, "Route shop-web": m.Unread}, want: "Ready/Ready/WriteFailed; " + served},
 		{name: "what has not worked is", spec: web, records: m.Records{"Service shop": m.Unpatched}, want: "Preparing/WriteFailed; web Preparing"},
 		{name: "a new port is missing", before: web, spec: m.Endpoints(`{name: web, targetPort: 1}`), frozen: true, records: m.Records{"Service shop": m.Unpatched},
 			want: "Preparing/WriteFailed; web Preparing at apps.example via Service shop:8080"},
 		{name: "contested", spec: web, records: m.Records{"Route shop-web": {Presence: child.Ours, Contention: "undone"}}, want: "Ready/Ready/Contested; " + served, message: "undone"},
-		{name: "a guard is missing", before: secure, spec: secure, records: m.Records{"Secret shop-login": m.Uncreated}, want: "Preparing/WriteFailed; web Preparing"},
+		{name: "an access-control object is missing", before: secure, spec: secure, records: m.Records{"Secret shop-login": m.Uncreated}, want: "Preparing/WriteFailed; web Preparing"},
 
 		{name: "no plan", before: web, spec: m.Endpoints(m.Web, m.API), frozen: true, keys: []string{"default_class=cluster", "allowed_classes=cluster"},
 			want: "Failed/Invalid; " + served + "; api Failed", message: "not allowed here"},
@@ -126,13 +126,13 @@ func TestCompute(t *testing.T) {
 			}
 			if !tc.frozen {
 				for id, c := range m.Healthy(m.Render(routing, cfg)) {
-					m.Judge(c.Object, cmp.Or(tc.verdict, corev1.ConditionTrue))
+					m.Judge(c.Object, cmp.Or(tc.admitted, corev1.ConditionTrue))
 					seen[id] = c
 				}
 			}
 			m.Overlay(seen, tc.records)
 			for _, at := range []time.Time{now, now.Add(tc.later)} {
-				routing.Status = compute(m.Render(routing, cfg), seen, at, tc.meltdown)
+				routing.Status = compute(m.Render(routing, cfg), seen, at, tc.routerDown)
 			}
 			if got := describe(routing.Status); got != tc.want || !strings.Contains(fmt.Sprint(routing.Status.Conditions), tc.message) {
 				t.Errorf("\n got: %s\nwant: %s\nwith %q in %v", got, tc.want, tc.message, routing.Status.Conditions)

@@ -9,7 +9,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 )
 
-// progressDelay is how long a router has to finish a routing before we report half of its work.
+// progressDelay is how long the router has to accept all of a routing's routes before partial progress is written to the status.
 const progressDelay = 2 * time.Second
 
 // isProgress reports whether a reason is a normal step towards Ready.
@@ -17,8 +17,8 @@ func isProgress(reason string) bool {
 	return reason == v1alpha1.ReasonWaitingForRouter || reason == v1alpha1.ReasonMoving
 }
 
-// HoldUntil says until when a status need not be written. Routers accept endpoints one
-// by one, and a write for each would cost more than it tells.
+// HoldUntil returns the time until which writing the new status can wait, or zero. Routers accept routes one by one, and
+// a status write for each route would cost requests and tell users little.
 func HoldUntil(before, after *v1alpha1.WorkspaceRoutingStatus) time.Time {
 	was := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionReady)
 	is := meta.FindStatusCondition(after.Conditions, v1alpha1.ConditionReady)
@@ -29,22 +29,23 @@ func HoldUntil(before, after *v1alpha1.WorkspaceRoutingStatus) time.Time {
 	return was.LastTransitionTime.Add(progressDelay)
 }
 
-// NewWarning returns the condition to warn about, or nil. A router needs a moment to catch up
-// with a route that we have just written, and that is no news.
+// NewWarning returns the condition that deserves a Warning Event after a change of status, or nil. RouteWritten says that
+// the pass has written a route. The router needs a moment to report on that route again, which is no cause for a warning.
 func NewWarning(before, after *v1alpha1.WorkspaceRoutingStatus, routeWritten bool) *metav1.Condition {
-	ready, isNew := meta.FindStatusCondition(after.Conditions, v1alpha1.ConditionReady), newReason(before, after, v1alpha1.ConditionReady) != nil
+	ready := meta.FindStatusCondition(after.Conditions, v1alpha1.ConditionReady)
+	isNew := changedCondition(before, after, v1alpha1.ConditionReady) != nil
 	lostURL := before.Phase == v1alpha1.PhaseReady && before.ObservedGeneration == after.ObservedGeneration
 	switch {
 	case after.Phase == v1alpha1.PhaseFailed && (isNew || before.Phase != v1alpha1.PhaseFailed):
 		return ready
 	case after.Phase == v1alpha1.PhasePreparing && ready.Reason == v1alpha1.ReasonRejected:
-		// If the rejection stands, Failed will tell of it.
+		// If the rejection persists, the phase becomes Failed, and the warning is given then.
 	case after.Phase == v1alpha1.PhasePreparing && isNew && before.Phase != v1alpha1.PhaseFailed && (lostURL || !isProgress(ready.Reason)):
 		return ready
 	case IsOpenToAll(after) && !IsOpenToAll(before):
 		return &metav1.Condition{Reason: v1alpha1.ReasonNoLogin, Message: after.Message}
 	}
-	degraded := newReason(before, after, v1alpha1.ConditionDegraded)
+	degraded := changedCondition(before, after, v1alpha1.ConditionDegraded)
 	if degraded == nil || isProgress(degraded.Reason) {
 		return nil
 	}
@@ -55,8 +56,8 @@ func NewWarning(before, after *v1alpha1.WorkspaceRoutingStatus, routeWritten boo
 	return degraded
 }
 
-// newReason returns a condition if it has appeared or has another reason.
-func newReason(before, after *v1alpha1.WorkspaceRoutingStatus, name string) *metav1.Condition {
+// changedCondition returns the named condition if it is new or its reason has changed, and otherwise nil.
+func changedCondition(before, after *v1alpha1.WorkspaceRoutingStatus, name string) *metav1.Condition {
 	was, is := meta.FindStatusCondition(before.Conditions, name), meta.FindStatusCondition(after.Conditions, name)
 	if was != nil && is != nil && was.Reason == is.Reason {
 		return nil

@@ -1,4 +1,4 @@
-// Package cluster has the routing classes that stay inside the cluster.
+// Package cluster has the routing classes that expose endpoints only inside the cluster.
 package cluster
 
 import (
@@ -34,7 +34,7 @@ func (c cluster) Solve(in *solver.Input) (*solver.Plan, error) {
 			exposure.Backend.TLS = c.tls && (e.IsSecure() || e.Protocol == v1alpha1.ProtocolHTTPS || e.Protocol == v1alpha1.ProtocolWSS)
 		}
 	}
-	// Without a Service there is no certificate, and the pod would wait for it for ever.
+	// OpenShift issues the certificate for a Service. Without one, the pod would wait for the certificate's Secret for ever.
 	if c.tls && plan.WorkspaceService() != nil {
 		volume, mount := pod.RequestServingCert(in, plan)
 		plan.PodAdditions = &v1alpha1.PodAdditions{Volumes: []corev1.Volume{volume}, VolumeMounts: []corev1.VolumeMount{mount}}

@@ -1,5 +1,5 @@
-// Package guard plans a routing class with a login: which endpoints go behind a proxy, which are refused,
-// and the NetworkPolicy that leaves no way around it. The class has to set Login, or no endpoint is protected.
+// Package guard builds the plan for a class with a login: it puts endpoints behind a login sidecar or refuses them, and adds a
+// NetworkPolicy so that the sidecar cannot be bypassed. The class has to set config.Class.Login, or no endpoint is protected.
 package guard
 
 import (
@@ -16,36 +16,37 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// Proxied returns the endpoints that a proxy stands in front of. A fault that closes one of them
-// does not change the list, so it restarts no pod.
+// Proxied returns the endpoints that need a login sidecar. The list includes endpoints that Plan refuses, so that
+// refusing an endpoint does not change the pod additions and restart the pod.
 func Proxied(in *solver.Input) []*solver.Endpoint {
-	return slices.DeleteFunc(slices.Clone(in.Endpoints), func(e *solver.Endpoint) bool { return !e.Protected || !canProxy(e) })
+	return slices.DeleteFunc(slices.Clone(in.Endpoints), func(e *solver.Endpoint) bool { return !e.Protected || !canProtect(e) })
 }
 
-func canProxy(e *solver.Endpoint) bool { return e.IsHTTP() || e.Tunnelled }
+func canProtect(e *solver.Endpoint) bool { return e.IsHTTP() || e.Tunnelled }
 
-// Options tell Plan about a class's login.
+// Options describe a class's login to Plan.
 type Options struct {
-	// ProxyPort gives the port of the proxy in front of an endpoint, from Ports. It is required. It is called
-	// once for each of Proxied, in order and also for those that are refused, so that a fault moves no port.
+	// ProxyPort is required. It returns the port, from Ports, of the sidecar that protects an endpoint. Plan calls it once for each
+	// endpoint of Proxied, in order and including refused endpoints, so that a refusal does not renumber the other ports.
 	ProxyPort func(*solver.Endpoint) corev1.ServicePort
-	// Refusal, unless empty, says why nobody can log in, such as a missing setting. It closes the protected endpoints.
+	// Refusal, if set, says why nobody can log in, such as a missing setting. Plan then refuses every protected endpoint.
 	Refusal string
 }
 
-// Plan serves open endpoints directly and protected ones through their proxy's port. It refuses an open endpoint
-// on a protected port, and a protected one that neither speaks HTTP nor is tunnelled, or whose routing has no owner.
+// Plan serves unprotected endpoints directly, and protected endpoints through their sidecar's port. It refuses an
+// unprotected endpoint that has the port of a protected one. It also refuses a protected endpoint if the routing has no
+// owner, or if the endpoint neither speaks HTTP nor is tunnelled.
 //
-// Unless the admin has switched it off, the plan has a NetworkPolicy named in.ObjectName("login"), which allows
-// only the ports served here. The caller adds the proxies to the pod.
+// Unless the admin has disabled it, the plan has a NetworkPolicy named in.ObjectName("login") that allows traffic only to
+// the ports that the plan serves. The caller has to add the sidecars to the pod.
 func Plan(in *solver.Input, options Options) *solver.Plan {
 	refusal := options.Refusal
 	if in.Routing.Spec.Access.Owner == "" {
 		refusal = "it needs a login, and spec.access.owner is empty"
 	}
-	proxyPorts := map[string]corev1.ServicePort{}
+	sidecarPorts := map[string]corev1.ServicePort{}
 	for _, e := range Proxied(in) {
-		proxyPorts[e.Name] = options.ProxyPort(e)
+		sidecarPorts[e.Name] = options.ProxyPort(e)
 	}
 	protectedBy := map[string]string{}
 	for _, e := range in.Endpoints {
@@ -62,12 +63,12 @@ func Plan(in *solver.Input, options Options) *solver.Plan {
 			plan.Refuse(e, fmt.Sprintf("it would open port %d, which endpoint %q protects; make both secure or neither", e.TargetPort, protectedBy[direct.Name]))
 		case !e.Protected:
 			plan.Serve(in, e, direct)
-		case !canProxy(e):
+		case !canProtect(e):
 			plan.Refuse(e, fmt.Sprintf("it is secure, and a login cannot protect protocol %s", e.Protocol))
 		case refusal != "":
 			plan.Refuse(e, refusal)
 		default:
-			exposure := plan.Serve(in, e, proxyPorts[e.Name])
+			exposure := plan.Serve(in, e, sidecarPorts[e.Name])
 			exposure.Protected = true
 			if !e.IsPublic() {
 				exposure.Note = "secure but not public: there is no host to log in at, so the proxy refuses every caller"
@@ -80,7 +81,7 @@ func Plan(in *solver.Input, options Options) *solver.Plan {
 	return plan
 }
 
-// hidesSecurePort reports whether a secure endpoint has exposure none. Its app still listens.
+// hidesSecurePort reports whether a secure endpoint has exposure none. Its app is still reachable at the pod's IP address.
 func hidesSecurePort(in *solver.Input) bool {
 	for _, endpoints := range in.Routing.Spec.Endpoints {
 		if slices.ContainsFunc(endpoints, func(e v1alpha1.Endpoint) bool { return e.Exposure == v1alpha1.ExposureNone && e.IsSecure() }) {
@@ -98,13 +99,13 @@ func networkPolicy(in *solver.Input, service *corev1.Service) *networkingv1.Netw
 			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
 		},
 	}
-	// A rule with no ports would allow them all.
+	// A rule without ports would allow every port, so a plan without a Service gets no rule.
 	if service == nil {
 		return policy
 	}
 	var rule networkingv1.NetworkPolicyIngressRule
 	for _, port := range service.Spec.Ports {
-		// By number, because not every network plug-in resolves names.
+		// Ports are given by number, because not every network plug-in resolves named ports.
 		rule.Ports = append(rule.Ports, networkingv1.NetworkPolicyPort{Protocol: new(port.Protocol), Port: new(intstr.FromInt32(port.Port))})
 	}
 	policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{rule}

@@ -48,14 +48,14 @@ func TestPlan(t *testing.T) {
 	for _, tc := range []struct {
 		name, owner, refusal string
 		endpoints            endpoints
-		// want has each endpoint's port or the start of its refusal, then the proxies' ports and those of the NetworkPolicy.
+		// want has each endpoint's port or the start of its refusal, then the sidecars' ports and those of the NetworkPolicy.
 		want []string
 	}{
 		{"open", "ana", "", endpoints{web}, []string{"14180"}},
-		{"protected", "ana", "", endpoints{ide, web}, []string{"14181", "14180", "proxy 14181", "allow 14181", "allow 14180"}},
-		{"no owner", "", "", endpoints{ide, web}, []string{"it needs a login", "14180", "proxy 14181", "allow 14180"}},
-		{"no login", "ana", "no image", endpoints{ide}, []string{"no image", "proxy 14180"}},
-		{"open on a protected port", "ana", "", endpoints{ide, {Name: "raw", TargetPort: 3100}}, []string{"14180", "it would open port 3100", "proxy 14180", "allow 14180"}},
+		{"protected", "ana", "", endpoints{ide, web}, []string{"14181", "14180", "sidecar 14181", "allow 14181", "allow 14180"}},
+		{"no owner", "", "", endpoints{ide, web}, []string{"it needs a login", "14180", "sidecar 14181", "allow 14180"}},
+		{"no login", "ana", "no image", endpoints{ide}, []string{"no image", "sidecar 14180"}},
+		{"open on a protected port", "ana", "", endpoints{ide, {Name: "raw", TargetPort: 3100}}, []string{"14180", "it would open port 3100", "sidecar 14180", "allow 14180"}},
 		{"not HTTP", "ana", "", endpoints{{Name: "ssh", TargetPort: 22, Secure: true, Protocol: v1alpha1.ProtocolTCP}}, []string{"it is secure"}},
 	} {
 		in := &solver.Input{Config: &config.Config{NetworkPolicy: true}, WorkspaceID: "shop", Routing: &v1alpha1.WorkspaceRouting{
@@ -79,7 +79,7 @@ func TestPlan(t *testing.T) {
 			got = append(got, outcome)
 		}
 		for _, container := range plan.PodAdditions.Containers {
-			got = append(got, fmt.Sprint("proxy ", container.Ports[0].ContainerPort))
+			got = append(got, fmt.Sprint("sidecar ", container.Ports[0].ContainerPort))
 		}
 		for _, object := range plan.Objects {
 			for _, rule := range object.(*networkingv1.NetworkPolicy).Spec.Ingress {

@@ -13,17 +13,17 @@ import (
 // firstPort is far from the ports that development tools open by default.
 const firstPort = 14180
 
-// Ports hands out ports that no endpoint of the routing uses, exposed or not. Make one with NewPorts in each Solve.
-// A running proxy keeps its number, unless an endpoint has taken it. The others follow the order of the calls.
+// Ports allocates ports for sidecars, avoiding the port of every endpoint, whether exposed or not. Call NewPorts in each Solve. A
+// running sidecar keeps its port unless an endpoint now uses it. Other ports are allocated in the order of the calls.
 type Ports struct {
-	taken   map[int32]bool
-	proxies map[string]int32
-	next    int32
+	taken    map[int32]bool
+	sidecars map[string]int32
+	next     int32
 }
 
-// NewPorts starts handing out ports for a routing.
+// NewPorts returns a port allocator for one routing.
 func NewPorts(in *solver.Input) *Ports {
-	ports := &Ports{taken: map[int32]bool{}, proxies: map[string]int32{}, next: firstPort}
+	ports := &Ports{taken: map[int32]bool{}, sidecars: map[string]int32{}, next: firstPort}
 	for _, endpoints := range in.Routing.Spec.Endpoints {
 		for i := range endpoints {
 			ports.taken[endpoints[i].TargetPort] = true
@@ -32,21 +32,22 @@ func NewPorts(in *solver.Input) *Ports {
 	for _, sidecar := range ptr.Deref(in.Running, v1alpha1.PodAdditions{}).Containers {
 		for _, port := range sidecar.Ports {
 			if ports.Claim(port.ContainerPort) {
-				ports.proxies[port.Name] = port.ContainerPort
+				ports.sidecars[port.Name] = port.ContainerPort
 			}
 		}
 	}
 	return ports
 }
 
-// Claim takes a port that a running sidecar has and does not declare, and reports whether it was free. Call it before any is handed out.
+// Claim reserves a port that a running sidecar listens on but does not declare, and reports whether the port was free.
+// Call it before Next, Proxy or ProxyFor.
 func (p *Ports) Claim(port int32) bool {
 	free := !p.taken[port]
 	p.taken[port] = true
 	return free
 }
 
-// Next returns a free port.
+// Next allocates a free port.
 func (p *Ports) Next() int32 {
 	for p.taken[p.next] {
 		p.next++
@@ -55,17 +56,17 @@ func (p *Ports) Next() int32 {
 	return p.next
 }
 
-// Proxy returns the Service port of a proxy, the same each time for one name. Its target is that name, so a pod
-// that lacks the proxy gets no traffic, whatever else listens on the number. The name has to suit a container's
-// port: up to 15 lower-case letters, digits and dashes.
+// Proxy returns the Service port for a login sidecar. The same name always gives the same port. The Service targets the
+// port by name, so a pod that lacks the sidecar gets no traffic, even if something else listens on that number. The name
+// has to be valid for a container port: up to 15 lower-case letters, digits and dashes.
 func (p *Ports) Proxy(name string) corev1.ServicePort {
-	if p.proxies[name] == 0 {
-		p.proxies[name] = p.Next()
+	if p.sidecars[name] == 0 {
+		p.sidecars[name] = p.Next()
 	}
-	return corev1.ServicePort{Name: name, Protocol: corev1.ProtocolTCP, Port: p.proxies[name], TargetPort: intstr.FromString(name)}
+	return corev1.ServicePort{Name: name, Protocol: corev1.ProtocolTCP, Port: p.sidecars[name], TargetPort: intstr.FromString(name)}
 }
 
-// ProxyFor is Proxy for a class that gives each endpoint a proxy of its own. It chooses the name.
+// ProxyFor is Proxy for a class that runs one sidecar per endpoint. It derives the port's name from the endpoint's.
 func (p *Ports) ProxyFor(e *solver.Endpoint) corev1.ServicePort {
 	return p.Proxy(naming.Object("login", e.Name))
 }

@@ -2,6 +2,7 @@
 package oauth
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -19,12 +20,12 @@ import (
 )
 
 const (
-	// No built-in role has this verb, so namespace editors do not pass the review.
+	// No built-in role has this verb, so being an editor of the namespace does not pass the SubjectAccessReview.
 	accessVerb     = "open"
 	accessResource = "workspaceendpoints"
 
-	// Each has a RoleBinding that repeats all of the routing's people.
-	maxProxies = 128
+	// The number of sidecars is limited because each has a RoleBinding that repeats all of the routing's users and groups.
+	maxSidecars = 128
 
 	loopbackFlag     = "--http-address=127.0.0.1:%d"
 	cookieSecretPath = "/var/run/workspace-routing"
@@ -44,8 +45,8 @@ func (oauth) Solve(in *solver.Input) (*solver.Plan, error) {
 	proxied, ports := guard.Proxied(in), guard.NewPorts(in)
 	loopback := runningLoopbackPorts(in, ports)
 	options := guard.Options{ProxyPort: ports.ProxyFor}
-	if len(proxied) > maxProxies {
-		options.Refusal = fmt.Sprintf("class openshift-oauth runs a sidecar for each protected endpoint, and a routing may have %d", maxProxies)
+	if len(proxied) > maxSidecars {
+		options.Refusal = fmt.Sprintf("class openshift-oauth runs a sidecar for each protected endpoint, and a routing may have %d", maxSidecars)
 	}
 	plan := guard.Plan(in, options)
 	if len(proxied) == 0 || options.Refusal != "" {
@@ -58,17 +59,17 @@ func (oauth) Solve(in *solver.Input) (*solver.Plan, error) {
 	additions := &v1alpha1.PodAdditions{Volumes: []corev1.Volume{cookieVolume, certVolume}, ServiceAccountAnnotations: map[string]string{}}
 	plan.Objects, plan.PodAdditions = append(plan.Objects, secret), additions
 
-	// One proxy makes one review, so each endpoint has its own.
+	// oauth-proxy makes a single SubjectAccessReview, so each endpoint needs its own sidecar.
 	for _, e := range proxied {
 		port := ports.ProxyFor(e)
-		// And its own cookie secret, or a guest of one endpoint could replay the cookie at another.
+		// Each sidecar also has its own cookie secret, or a guest of one endpoint could replay the cookie at another.
 		secret.Data[port.Name] = nil
 
 		sidecar := pod.Sidecar(in, "workspace-routing-"+port.Name, in.Config.OpenShiftOAuthImage, port)
 		if loopback[sidecar.Name] == 0 {
 			loopback[sidecar.Name] = ports.Next()
 		}
-		// Without it, a reply that takes over 30 s is cut.
+		// Without this flag, oauth-proxy cuts off a response that takes over 30 s.
 		timeout := pod.FromNextStart(in, sidecar.Name, "--upstream-timeout="+in.Config.IdleTimeout.String())
 		sidecar.Args = append(arguments(in, e, port, loopback[sidecar.Name]), timeout...)
 		sidecar.VolumeMounts = []corev1.VolumeMount{cookieMount, certMount}
@@ -85,7 +86,7 @@ func (oauth) Solve(in *solver.Input) (*solver.Plan, error) {
 	return plan, nil
 }
 
-// runningLoopbackPorts claims the port on which each running proxy listens for plain HTTP.
+// runningLoopbackPorts reserves the port on which each running oauth-proxy listens for plain HTTP, and returns them by container.
 func runningLoopbackPorts(in *solver.Input, ports *guard.Ports) map[string]int32 {
 	claimed := map[string]int32{}
 	for _, sidecar := range ptr.Deref(in.Running, v1alpha1.PodAdditions{}).Containers {
@@ -99,15 +100,11 @@ func runningLoopbackPorts(in *solver.Input, ports *guard.Ports) map[string]int32
 	return claimed
 }
 
-// arguments holds no text that the user chose freely, so the kubelet finds no $(NAME) to expand.
+// arguments returns oauth-proxy's arguments. They contain no free text from the user, so the kubelet finds no $(NAME) to expand.
 func arguments(in *solver.Input, e *solver.Endpoint, port corev1.ServicePort, loopbackPort int32) []string {
-	account := in.Routing.Spec.ServiceAccountName
-	if account == "" {
-		account = in.WorkspaceID + "-sa"
-	}
 	return []string{
 		"--provider=openshift",
-		"--openshift-service-account=" + account,
+		"--openshift-service-account=" + cmp.Or(in.Routing.Spec.ServiceAccountName, in.WorkspaceID+"-sa"),
 		fmt.Sprintf(`--openshift-sar={"namespace":%q,"verb":%q,"resourceAPIGroup":%q,"resource":%q,"resourceName":%q}`,
 			in.Routing.Namespace, accessVerb, v1alpha1.GroupVersion.Group, accessResource, accessName(in, e)),
 		fmt.Sprintf("--https-address=:%d", port.Port),
@@ -116,15 +113,15 @@ func arguments(in *solver.Input, e *solver.Endpoint, port corev1.ServicePort, lo
 		"--tls-cert=" + pod.ServingCertPath + "/tls.crt",
 		"--tls-key=" + pod.ServingCertPath + "/tls.key",
 		"--cookie-secret-file=" + cookieSecretPath + "/" + port.Name,
-		// The review runs only at login, so this bounds how long a removed person stays in.
+		// Access is reviewed only at login, so this limits how long a removed user keeps it.
 		"--cookie-expire=8h",
-		// It would overwrite the app's Authorization header.
+		// Passing basic auth would overwrite the Authorization header that the app expects.
 		"--pass-basic-auth=false",
 		"--skip-provider-button",
 	}
 }
 
-// accessName names an endpoint's Role, its RoleBinding and the resource that they open.
+// accessName is the name of an endpoint's Role, of its RoleBinding, and of the virtual resource that they grant access to.
 func accessName(in *solver.Input, e *solver.Endpoint) string { return in.ObjectName("open-" + e.Name) }
 
 func role(in *solver.Input, e *solver.Endpoint) *rbacv1.Role {

@@ -1,5 +1,5 @@
-// Package pod builds pod additions. It spells out the API's defaults, so that a pod's creator
-// who compares its Deployment with ours sees no difference.
+// Package pod builds pod additions. It sets the fields that the API server would default, so that a controller that
+// compares its desired Deployment with the live one finds no difference.
 package pod
 
 import (
@@ -19,7 +19,7 @@ import (
 // so elsewhere the image has to name a numeric user other than root.
 func Sidecar(in *solver.Input, name, image string, port corev1.ServicePort) corev1.Container {
 	var seccomp *corev1.SeccompProfile
-	// A security context constraint that lists no profile refuses any, and the others set their own on the pod.
+	// On OpenShift, a security context constraint that lists no seccomp profile rejects any, and the others set one on the pod.
 	if !in.Config.OpenShift {
 		seccomp = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
 	}
@@ -41,8 +41,9 @@ func Sidecar(in *solver.Input, name, image string, port corev1.ServicePort) core
 	}
 }
 
-// FromNextStart is for an argument of the form --name=value that comes from the config or from a new release.
-// It returns that argument, or for a sidecar that is running already, whatever that has of the flag. So the pod is not restarted for it.
+// FromNextStart keeps a changed argument from restarting a running pod. Use it for an argument of the form --name=value
+// that depends on the config or is new in a release. If the named sidecar is running, it returns the arguments that the
+// sidecar already has for that flag, which may be none. Otherwise it returns the given argument.
 func FromNextStart(in *solver.Input, sidecar, argument string) []string {
 	flag, _, _ := strings.Cut(argument, "=")
 	for _, running := range ptr.Deref(in.Running, v1alpha1.PodAdditions{}).Containers {
@@ -60,11 +61,11 @@ func SecretVolume(name, secretName, mountPath string) (corev1.Volume, corev1.Vol
 		corev1.VolumeMount{Name: name, MountPath: mountPath, ReadOnly: true}
 }
 
-// ServingCertPath holds tls.crt and tls.key.
+// ServingCertPath is the directory in which RequestServingCert mounts tls.crt and tls.key.
 const ServingCertPath = "/var/serving-cert"
 
-// RequestServingCert has the workspace's Service ask OpenShift for a certificate, and returns its volume and mount.
-// Call it after Serve. While the plan has no Service there is no certificate, and a pod with the volume waits for it.
+// RequestServingCert annotates the workspace's Service so that OpenShift issues a certificate, and returns the volume and the mount
+// for it. Call it after Serve. If the plan has no Service, no certificate is issued, and a pod with the volume cannot start.
 func RequestServingCert(in *solver.Input, plan *solver.Plan) (corev1.Volume, corev1.VolumeMount) {
 	secret := in.ObjectName("serving-cert")
 	if service := plan.WorkspaceService(); service != nil {

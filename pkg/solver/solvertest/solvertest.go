@@ -20,12 +20,12 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// Check renders awkward routings with a solver on each platform, and returns every broken rule.
-// The solver's settings have their defaults.
+// Check runs a solver on routings with awkward names and ports, on each platform, and returns the first rule that it
+// breaks on each. The solver's settings have their default values.
 func Check(s solver.Solver) error { return CheckWith(s, nil) }
 
-// CheckWith is Check with keys of the ConfigMap, such as class.fenced.router_namespace. They are checked as the
-// controller would. They cannot choose the platform.
+// CheckWith is Check with additional keys of the ConfigMap, such as class.fenced.router_namespace. The keys are validated
+// as the controller would validate them. A value for cluster.routing.platform is ignored.
 func CheckWith(s solver.Solver, configMap map[string]string) error {
 	settings := render.Solvers{s}.Settings()
 	if err := checkNames(settings[s.Class().Name]); err != nil {
@@ -48,10 +48,10 @@ func CheckWith(s solver.Solver, configMap map[string]string) error {
 			return err
 		}
 		c := checker{s, cfg, maps.Clone(cfg.ClassSettings(s.Class().Name))}
-		for _, rule := range []func() error{c.plansEverything, c.isRepeatable, c.namesAreValidAndItsOwn, c.sharingRestartsNoPod, c.failsClosed, c.outlastsAFailure} {
+		for _, rule := range []func() error{c.plansEverything, c.isRepeatable, c.namesAreValidAndItsOwn, c.sharingRestartsNoPod, c.failsClosed, c.keepsPortsOnFailure} {
 			if err := rule(); err != nil {
 				errs = append(errs, fmt.Errorf("on platform %s: %w", platform, err))
-				// The later rules take this one for granted.
+				// The later rules assume that this one holds.
 				break
 			}
 		}
@@ -94,7 +94,7 @@ func sample(id string) *v1alpha1.WorkspaceRouting {
 type checker struct {
 	solver solver.Solver
 	config *config.Config
-	// settings is a copy from before the solver ran.
+	// settings is a copy of the class's settings from before the solver ran, to detect that the solver modified them.
 	settings map[string]string
 }
 
@@ -119,7 +119,7 @@ func (c checker) isRepeatable() error {
 	if !equality.Semantic.DeepEqual(routing, sample("a")) || !maps.Equal(c.settings, c.config.ClassSettings(first.Class)) {
 		return errors.New("the solver changed its input")
 	}
-	// Enough passes to catch a loop over a map.
+	// Twenty runs are enough to catch a plan that depends on the order of iteration over a map.
 	for range 20 {
 		slices.Reverse(routing.Spec.Endpoints["tools"])
 		again := c.render(routing)
@@ -176,12 +176,12 @@ func (c checker) failsClosed() error {
 	return nil
 }
 
-// failing is a solver's class on a day when its code fails.
+// failing wraps a solver so that Solve always fails.
 type failing struct{ solver.Solver }
 
 func (failing) Solve(*solver.Input) (*solver.Plan, error) { return nil, errors.New("failed") }
 
-func (c checker) outlastsAFailure() error {
+func (c checker) keepsPortsOnFailure() error {
 	routing, seen := sample("a"), child.Seen{}
 	served := c.render(routing)
 	for _, service := range served.Services {

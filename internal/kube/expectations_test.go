@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-func TestWhenACacheShowsAWrite(t *testing.T) {
+func TestWhenACacheReflectsAWrite(t *testing.T) {
 	at := func(uid types.UID, version string) client.Object {
 		return &corev1.Service{ObjectMeta: metav1.ObjectMeta{UID: uid, ResourceVersion: version}}
 	}
@@ -23,7 +23,7 @@ func TestWhenACacheShowsAWrite(t *testing.T) {
 		"deleted":  {Deleted(at("a", "10")), []bool{true, false, false, false, true}},
 	} {
 		for i, cached := range caches {
-			if got := tc.write.shownBy(cached); got != tc.want[i] {
+			if got := tc.write.isReflectedBy(cached); got != tc.want[i] {
 				t.Errorf("%s, cache %d: got %t", name, i, got)
 			}
 		}

@@ -1,0 +1,58 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/go-logr/logr"
+	authorizationv1 "k8s.io/api/authorization/v1"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+)
+
+// OptionalPermission is a permission that the RBAC of the first release does not grant. When only the image is upgraded,
+// the program has to keep working without it.
+type OptionalPermission struct {
+	Kind *kinds.Kind
+	// Verbs are RBAC verbs. Each may be followed by a space and a subresource, as in "update status".
+	Verbs []string
+	// Without describes, for the log, what does not work while the permission is missing.
+	Without string
+
+	granted, missing atomic.Bool
+}
+
+// Check asks the API server, unless the permission is known to be granted. Gained is true only for the first call that finds it.
+func (p *OptionalPermission) Check(ctx context.Context, c *Client) (gained bool, _ error) {
+	if p.granted.Load() {
+		return false, nil
+	}
+	for _, permission := range p.Verbs {
+		verb, subresource, _ := strings.Cut(permission, " ")
+		attributes := authorizationv1.ResourceAttributes{Verb: verb, Group: p.Kind.Group, Resource: p.Kind.Resource, Subresource: subresource}
+		switch allowed, err := c.Can(ctx, attributes); {
+		case err != nil:
+			return false, fmt.Errorf("check permissions: %w", err)
+		case !allowed:
+			p.ReportMissing(ctx, "the permission to "+permission+" on "+p.Kind.Resource)
+			return false, nil
+		}
+	}
+	p.missing.Store(false)
+	return !p.granted.Swap(true), nil
+}
+
+// ReportMissing records that the permission, or the CRD that it is for, is missing. Repeated calls log nothing.
+func (p *OptionalPermission) ReportMissing(ctx context.Context, what string) {
+	if !p.missing.Swap(true) {
+		logr.FromContextOrDiscard(ctx).Info("The install is older than the program; apply its CRDs and RBAC", "missing", what, "untilThen", p.Without)
+	}
+}
+
+// IsGranted reports whether Check has found the permission.
+func (p *OptionalPermission) IsGranted() bool { return p.granted.Load() }
+
+// IsMissing reports whether the permission is known to be missing. Before the first check, it is neither granted nor missing.
+func (p *OptionalPermission) IsMissing() bool { return p.missing.Load() }

@@ -1,0 +1,98 @@
+package kube
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+)
+
+// cacheLagLimit is the longest that a pass waits for a store to reflect a write. Going ahead with a stale store only
+// wastes requests, because every write has a precondition.
+const cacheLagLimit = 5 * time.Second
+
+// Write describes a change that we have made, so that a store can tell whether it reflects the change yet.
+type Write struct {
+	Kind *kinds.Kind
+	Meta
+	effect effect
+}
+
+type effect int
+
+const (
+	wrote effect = iota
+	replaced
+	deleted
+)
+
+// Wrote describes a create or an update, given the object that the API server returned.
+func Wrote(object client.Object) Write { return newWrite(object, wrote) }
+
+// WroteOver describes an update whose response was not decoded, given the object as it was before the update.
+func WroteOver(object client.Object) Write { return newWrite(object, replaced) }
+
+// Deleted describes a deletion, given the object as it was before.
+func Deleted(object client.Object) Write { return newWrite(object, deleted) }
+
+func newWrite(object client.Object, e effect) Write {
+	return Write{kinds.Of(object), metaOf(object), e}
+}
+
+// IsDeletion reports whether the write deleted its object.
+func (w Write) IsDeletion() bool { return w.effect == deleted }
+
+// isReflectedBy reports whether the cached metadata is at least as new as the write. Cached is nil if the store lacks the object.
+func (w Write) isReflectedBy(cached *Meta) bool {
+	if cached == nil {
+		return w.effect != wrote
+	}
+	if w.effect == deleted {
+		return cached.UID != w.UID || cached.Deleting
+	}
+	order, err := resourceversion.CompareResourceVersion(cached.Version, w.Version)
+	return err != nil || order > 0 || (order == 0 && w.effect == wrote)
+}
+
+// Expectations remembers the writes of each object's last pass until the stores reflect them. The zero value is ready for use.
+type Expectations struct {
+	mu    sync.Mutex
+	byKey map[client.ObjectKey]expectation
+}
+
+type expectation struct {
+	writes []Write
+	until  time.Time
+}
+
+// Expect records the writes of a pass over the object with the given key.
+func (e *Expectations) Expect(key client.ObjectKey, writes []Write) {
+	if len(writes) == 0 {
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.byKey == nil {
+		e.byKey = map[client.ObjectKey]expectation{}
+	}
+	e.byKey[key] = expectation{writes, time.Now().Add(cacheLagLimit)}
+}
+
+// Delay returns how long to postpone an object's next pass, which would otherwise repeat writes that the stores do not reflect yet.
+// Zero means no delay. The watch event of each write enqueues the object too, so the wait is usually shorter.
+func (e *Expectations) Delay(key client.ObjectKey, isReflected func(Write) bool) time.Duration {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	pending := e.byKey[key]
+	pending.writes = slices.DeleteFunc(pending.writes, isReflected)
+	if left := time.Until(pending.until); left > 0 && len(pending.writes) > 0 {
+		e.byKey[key] = pending
+		return min(left, time.Second)
+	}
+	delete(e.byKey, key)
+	return 0
+}
