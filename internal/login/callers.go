@@ -30,7 +30,8 @@ var (
 	perCallerLimit = rateLimit{10, 100}
 	// unverifiedLimit covers all tokens that no known key has signed. It bounds the TokenReviews that anonymous clients cause.
 	unverifiedLimit = rateLimit{50, 500}
-	refusedLimit    = rateLimit{10, 100}
+	// refusedLimit covers all failed requests of callers who have not been identified.
+	refusedLimit = rateLimit{10, 100}
 )
 
 func (l rateLimit) limiter() *rate.Limiter { return rate.NewLimiter(rate.Limit(l.rate), l.burst) }

@@ -19,7 +19,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-// codec signs, encrypts and verifies the cookies and tokens that the login service at origin issues for its own use.
+// codec has the login service's origin and current keys, with which it signs, encrypts and verifies cookies and tokens.
 type codec struct {
 	origin string
 	keys   keyring

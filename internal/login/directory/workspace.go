@@ -14,11 +14,11 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// Workspace is a routing and its shares, at one moment.
+// Workspace is a snapshot of a routing and its shares.
 type Workspace struct {
-	// Policy has every place, served or not. Its origins are those to which people may be returned.
+	// Policy includes every target, whether it is served or not. Its Origins are those to which a login may redirect.
 	*access.Policy
-	// ProtectedOrigins are the origins that surely lead a browser to the proxy, and carry a URL. They come first in the policy's.
+	// ProtectedOrigins belong to the active routes that lead a browser to the sidecar. They come first in Policy.Origins.
 	ProtectedOrigins []string
 	Targets          []*Target
 
@@ -31,23 +31,25 @@ type Workspace struct {
 // Target is a public endpoint, or a port on demand.
 type Target struct {
 	access.ListedEndpoint
+	// Hash is the part of the target's host names that identifies it.
 	Hash string
 	// Problem says why a port on demand gets no URL.
 	Problem string
-	// accepted are the origins at which the router is known to serve it.
+	// accepted lists the target's origins whose routes the router has accepted.
 	accepted []string
 }
 
-// WorkspaceOf takes origins from statuses, which users cannot write, and still only those that carry their place's hash.
+// WorkspaceOf builds a snapshot. It takes origins only from statuses, which users cannot write. As a second check, each
+// origin's host has to contain its target's hash.
 func WorkspaceOf(routing *v1alpha1.WorkspaceRouting, shares []*v1alpha1.WorkspaceShare, cfg *config.Config, now time.Time) *Workspace {
 	status.FillLegacyServices(&routing.Status)
 	w := &Workspace{evaluator: share.Evaluator{Routing: routing, Additions: routing.Status.PodAdditions, Config: cfg}, now: now}
 	w.shares = w.evaluator.Evaluate(shares, now)
 	builder := policy.Builder{Routing: routing, Endpoints: w.addEndpoints()}
 	w.Policy = builder.Build(share.InForce(routing, w.shares))
-	for _, v := range w.shares {
-		if v.IsInForce() && v.Spec.Port != 0 {
-			w.addPort(v)
+	for _, e := range w.shares {
+		if e.IsInForce() && e.Spec.Port != 0 {
+			w.addPort(e)
 		}
 	}
 	slices.Sort(w.ProtectedOrigins)
@@ -59,107 +61,106 @@ func (w *Workspace) routing() *v1alpha1.WorkspaceRouting { return w.evaluator.Ro
 
 // addEndpoints adds a target for each public endpoint, and returns those endpoints for the policy.
 func (w *Workspace) addEndpoints() (endpoints []policy.Endpoint) {
-	routing, proxyPort := w.routing(), policy.SidecarPort(w.evaluator.Additions)
+	routing, sidecarPort := w.routing(), policy.SidecarPort(w.evaluator.Additions)
 	served := map[*v1alpha1.Endpoint]*v1alpha1.ExposedEndpoint{}
+	// If two endpoints have the same name, the one that is served becomes the target.
+	isServed, isAdded := map[string]bool{}, map[string]bool{}
 	for component, statuses := range routing.Status.ExposedEndpoints {
 		specs := routing.Spec.Endpoints[component]
 		for i := range statuses {
 			at := slices.IndexFunc(specs, func(e v1alpha1.Endpoint) bool { return e.Name == statuses[i].Name && e.IsPublic() })
 			if at >= 0 && (len(statuses[i].Routes) > 0 || statuses[i].URL != "") {
 				served[&specs[at]] = &statuses[i]
+				isServed[statuses[i].Name] = true
 			}
 		}
-	}
-	// Of two uses of a name, the one that is served counts.
-	isServed, isAdded := map[string]bool{}, map[string]bool{}
-	for e := range served {
-		isServed[e.Name] = true
 	}
 	id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)
 	for e := range policy.Endpoints(routing) {
 		hash, exposed := naming.HostHash(routing.Namespace, id, e.Name), served[e]
-		isTunnel := e.Protocol == v1alpha1.ProtocolTCP && e.IsSecure() && proxyPort != 0
+		isTunnel := e.Protocol == v1alpha1.ProtocolTCP && e.IsSecure() && sidecarPort != 0
 		if isAdded[hash] || !e.IsPublic() || !e.IsHTTP() && !isTunnel || isServed[e.Name] && exposed == nil {
 			continue
 		}
-		place := &Target{Hash: hash, ListedEndpoint: access.ListedEndpoint{
-			Name: e.Name, Port: e.TargetPort, Main: e.IsMain(), Tunnel: isTunnel, Protected: proxyPort != 0 && e.IsSecure(), People: access.People(e.Access),
+		target := &Target{Hash: hash, ListedEndpoint: access.ListedEndpoint{
+			Name: e.Name, Port: e.TargetPort, Main: e.IsMain(), Tunnel: isTunnel, Protected: sidecarPort != 0 && e.IsSecure(), People: access.People(e.Access),
 		}}
 		isAdded[hash] = true
-		endpoints, w.Targets = append(endpoints, policy.Endpoint{Endpoint: e}), append(w.Targets, place)
+		endpoints, w.Targets = append(endpoints, policy.Endpoint{Endpoint: e}), append(w.Targets, target)
 		if exposed == nil {
 			continue
 		}
-		if place.URL = exposed.URL; proxyPort == 0 {
+		target.URL = exposed.URL
+		if sidecarPort == 0 {
 			continue
 		}
-		// The port shows what cluster.routing.protect_all has put behind the proxy.
-		place.Protected = place.Protected || exposed.Service != nil && exposed.Service.Port == proxyPort
+		// cluster.routing.protect_all can protect an endpoint that is not secure. Only its Service's port shows that.
+		target.Protected = target.Protected || exposed.Service != nil && exposed.Service.Port == sidecarPort
 		for _, route := range exposed.Routes {
-			w.addOrigin(place, route.Origin, route.State)
+			w.addOrigin(target, route.Origin, route.State)
 		}
 	}
 	return endpoints
 }
 
-func (w *Workspace) addPort(v share.Evaluation) {
-	hash := share.HostHash(w.routing(), &v.Spec)
-	place := w.TargetAt(hash)
-	if place == nil {
-		place = &Target{Hash: hash, ListedEndpoint: access.ListedEndpoint{Name: share.Target(&v.Spec), Port: v.Spec.Port, Protected: true, OnDemand: true}}
-		w.Targets = append(w.Targets, place)
+func (w *Workspace) addPort(e share.Evaluation) {
+	hash := share.HostHash(w.routing(), &e.Spec)
+	target := w.TargetAt(hash)
+	if target == nil {
+		target = &Target{Hash: hash, ListedEndpoint: access.ListedEndpoint{Name: share.Target(&e.Spec), Port: e.Spec.Port, Protected: true, OnDemand: true}}
+		w.Targets = append(w.Targets, target)
 	}
-	if v.Status.Phase == v1alpha1.ShareFailed {
-		place.Problem = v.Status.Message
+	if e.Status.Phase == v1alpha1.ShareFailed {
+		target.Problem = e.Status.Message
 	}
-	if place.URL == "" && w.addOrigin(place, v.Status.URL, v1alpha1.RoutePublished) {
-		place.URL = v.Status.URL
+	if target.URL == "" && w.addOrigin(target, e.Status.URL, v1alpha1.RoutePublished) {
+		target.URL = e.Status.URL
 	}
 }
 
-func (w *Workspace) addOrigin(place *Target, origin string, state v1alpha1.RouteState) (added bool) {
-	if !strings.HasPrefix(origin, "https://") || access.HostHashAt(origin) != place.Hash {
+func (w *Workspace) addOrigin(target *Target, origin string, state v1alpha1.RouteState) (added bool) {
+	if !strings.HasPrefix(origin, "https://") || access.HostHashAt(origin) != target.Hash {
 		return false
 	}
-	if place.Protected && !place.Tunnel && state.CarriesURL() {
+	if target.Protected && !target.Tunnel && state.CarriesURL() {
 		w.ProtectedOrigins = append(w.ProtectedOrigins, origin)
 	} else {
 		w.otherOrigins = append(w.otherOrigins, origin)
 	}
 	if state != v1alpha1.RoutePending && state != v1alpha1.RouteRejected {
-		place.accepted = append(place.accepted, origin)
+		target.accepted = append(target.accepted, origin)
 	}
 	return true
 }
 
-// Serves reports whether the router has accepted an origin for the place.
-func (p *Target) Serves(origin string) bool { return slices.Contains(p.accepted, origin) }
+// Serves reports whether the router has accepted the target's route for an origin.
+func (t *Target) Serves(origin string) bool { return slices.Contains(t.accepted, origin) }
 
-// TargetAt returns the place whose hosts carry a hash, or nil.
+// TargetAt returns the target with the given host hash, or nil.
 func (w *Workspace) TargetAt(hash string) *Target {
-	return w.place(func(p *Target) bool { return p.Hash == hash })
+	return w.findTarget(func(t *Target) bool { return t.Hash == hash })
 }
 
-// TargetNamed returns the endpoint with a name, or else the place at a port with that number, or nil.
-func (w *Workspace) TargetNamed(target string) *Target {
-	if named := w.place(func(p *Target) bool { return p.Name == target }); named != nil {
+// TargetNamed returns the target with the given name or, failing that, with that port number. It returns nil if there is none.
+func (w *Workspace) TargetNamed(name string) *Target {
+	if named := w.findTarget(func(t *Target) bool { return t.Name == name }); named != nil {
 		return named
 	}
-	port := PortOf(target)
-	return w.place(func(p *Target) bool { return p.Port == port })
+	port := PortOf(name)
+	return w.findTarget(func(t *Target) bool { return t.Port == port })
 }
 
-func (w *Workspace) place(matches func(*Target) bool) *Target {
+func (w *Workspace) findTarget(matches func(*Target) bool) *Target {
 	if at := slices.IndexFunc(w.Targets, matches); at >= 0 {
 		return w.Targets[at]
 	}
 	return nil
 }
 
-// IsStopped goes by the spec, since a stopped workspace's routes last for the grace period.
+// IsStopped reads the spec, because a stopped workspace keeps its routes for the grace period.
 func (w *Workspace) IsStopped() bool { return w.routing().Spec.Stopped }
 
-// GroupsOf returns the person's groups that the workspace names, first those that count at an origin.
+// GroupsOf returns those of a user's groups that the workspace names. The groups that give access to origin come first.
 func (w *Workspace) GroupsOf(who access.Identity, origin string) []string {
 	named := slices.Clone(w.People.Groups)
 	for _, at := range append([]string{origin}, w.ProtectedOrigins...) {
@@ -171,18 +172,18 @@ func (w *Workspace) GroupsOf(who access.Identity, origin string) []string {
 	}
 	seen := map[string]bool{}
 	return slices.DeleteFunc(named, func(group string) bool {
-		again := seen[group]
+		duplicate := seen[group]
 		seen[group] = true
-		return again || !who.IsIn(group)
+		return duplicate || !who.IsIn(group)
 	})
 }
 
-// HolderOf returns the identity of whoever shows a link's secret at an origin, if it is that of a share in force there.
+// HolderOf returns the identity for the holder of a share link, or false if no share in force at origin has that secret.
 func (w *Workspace) HolderOf(secret, origin string) (access.Identity, bool) {
 	digest := access.LinkDigest(secret)
-	for _, v := range w.shares {
-		if secret != "" && v.IsInForce() && strings.EqualFold(v.Spec.LinkDigest, digest) && share.HostHash(w.routing(), &v.Spec) == access.HostHashAt(origin) {
-			return access.Identity{User: access.LinkPrefix + v.Name, ByName: true, Link: digest}, true
+	for _, e := range w.shares {
+		if secret != "" && e.IsInForce() && strings.EqualFold(e.Spec.LinkDigest, digest) && share.HostHash(w.routing(), &e.Spec) == access.HostHashAt(origin) {
+			return access.Identity{User: access.LinkPrefix + e.Name, ByName: true, Link: digest}, true
 		}
 	}
 	return access.Identity{}, false

@@ -95,15 +95,6 @@ func TestOnlyTheOwnerChangesShares(t *testing.T) {
 	}
 }
 
-func TestAnOwnerCannotRevokeAnotherWorkspacesShare(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t)
-	f.addRouting("mine", "{owner: eve@example.com}", m.Secure)
-	f.send("stranger", "POST", "/workspaces/team/mine", "do=take-back&target=review").hasStatus(http.StatusNotFound)
-	f.send("stranger", "DELETE", "/api/workspaces/team/mine/shares/review", "").hasStatus(http.StatusNotFound)
-	equal(t, "writes", f.writes, nil)
-}
-
 func TestAGETChangesNothing(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -11,7 +11,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// location is the page of a workspace that a bookmark, or one of the workspace's own URLs, points to.
+// location is the target and path that a bookmark, or one of a workspace's own URLs, points to.
 type location struct {
 	// An empty target means the main endpoint. An empty path means the endpoint's own path, with query appended.
 	target, path, query string
