@@ -40,7 +40,8 @@ func TestTheQueueIsFair(t *testing.T) {
 		}
 		add(Background, "a1", "a2", "a3", "a4", "a5", "b1")
 		for range q.limits.MaxTotal {
-			synctest.Wait()
+			// Passes that turned slow at the same instant would free two workers, which could park a3 and a4 in either order.
+			time.Sleep(time.Millisecond)
 			go func() {
 				for request, _, done := q.GetWithPriority(); !done; request, _, done = q.GetWithPriority() {
 					started <- request.Name

@@ -192,6 +192,9 @@ func TestAPagedListIsAppliedAsAWhole(t *testing.T) {
 	second.list("20", routings("b@2:x", "c@16:x")...)
 	f.expectWatch("20")
 	f.wantChanges("a@1:x > a@15:y", "nil > c@16:x")
+	if !f.store.Connection().Up {
+		t.Error("the connection is down after the last page")
+	}
 }
 
 func TestASourceNarrowsListsAndWatches(t *testing.T) {

@@ -73,7 +73,7 @@ func (p Packed) Unpack(object client.Object) bool {
 	return kjson.UnmarshalCaseSensitivePreserveInts(data, object) == nil
 }
 
-// asProtoMessage accepts only built-in kinds. Other types inherit ObjectMeta's methods, which would encode only the metadata.
+// asProtoMessage accepts only built-in kinds. Another type might inherit the methods from its metadata, and encode only that.
 func asProtoMessage(object client.Object) (protoMessage, bool) {
 	m, ok := object.(protoMessage)
 	return m, ok && scheme.Scheme.Recognizes(kinds.Of(object).GroupVersionKind)
