@@ -18,7 +18,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/cli/client"
 )
 
-// A pod or a CI job sets these once, for every command.
+// These variables let a pod or a CI job configure all commands at once.
 const (
 	envLoginURL  = "WORKSPACE_ROUTING_LOGIN_URL"
 	envTokenFile = "WORKSPACE_ROUTING_TOKEN_FILE"
@@ -33,7 +33,7 @@ func caFileFlag(cmd *cobra.Command, options *client.Options) {
 	cmd.Flags().StringVar(&options.CAFile, "ca-file", options.CAFile, "PEM certificates to trust besides the system's (or set "+envCAFile+")")
 }
 
-// withClient gives a command the flags that say who its user is.
+// withClient adds the flags for authentication to a command, and runs the command with a client for the login service.
 func withClient(cmd *cobra.Command, run func(c *client.Client, args []string) error) *cobra.Command {
 	options := optionsFromEnvironment()
 	cmd.Flags().StringVar(&options.TokenFile, "token-file", options.TokenFile, "a ServiceAccount's token, in place of the login (or set "+envTokenFile+")")
@@ -99,13 +99,14 @@ func authLoginCommand() *cobra.Command {
 
 func redeemPasted(cmd *cobra.Command, login *client.Login) (client.Credential, error) {
 	code, err := readSecret(cmd.Context(), cmd.InOrStdin())
-	if cmd.PrintErrln(); strings.TrimSpace(code) == "" {
+	cmd.PrintErrln()
+	if strings.TrimSpace(code) == "" {
 		return client.Credential{}, errors.Join(errors.New("no code was pasted"), err)
 	}
 	return login.Redeem(cmd.Context(), code)
 }
 
-// readSecret edits the line itself, since some terminals take no more than 1024 characters.
+// readSecret reads a line without echo. It uses raw mode, because some terminals limit a line to 1024 characters otherwise.
 func readSecret(ctx context.Context, in io.Reader) (_ string, err error) {
 	read := func() string {
 		lines := bufio.NewScanner(in)
@@ -126,7 +127,7 @@ func readSecret(ctx context.Context, in io.Reader) (_ string, err error) {
 			return line
 		}
 	}
-	// A read cannot be cancelled, and a signal should not have to wait for it.
+	// A read cannot be cancelled, so it runs in a goroutine and a signal still ends the command at once.
 	done := make(chan string, 1)
 	go func() { done <- read() }()
 	select {
@@ -137,7 +138,7 @@ func readSecret(ctx context.Context, in io.Reader) (_ string, err error) {
 	}
 }
 
-// openBrowser prefers BROWSER, which a remote editor sets to reach the one in front of its user.
+// openBrowser prefers BROWSER, which a remote editor sets to a program that opens the browser on the user's own machine.
 func openBrowser(ctx context.Context, address string) error {
 	if program := os.Getenv("BROWSER"); program != "" {
 		return exec.CommandContext(context.WithoutCancel(ctx), program, address).Run()
@@ -147,13 +148,13 @@ func openBrowser(ctx context.Context, address string) error {
 }
 
 func printCredential(cmd *cobra.Command, c client.Credential) error {
-	_, err := fmt.Fprintf(cmd.OutOrStdout(), "Logged in at %s as %s, until %s.\n", c.LoginURL, client.Printable(c.User), spellTime(c.Expiry))
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), "Logged in at %s as %s, until %s.\n", c.LoginURL, client.Printable(c.User), formatTime(c.Expiry))
 	return err
 }
 
-func spellTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04 MST") }
+func formatTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04 MST") }
 
-// authStatus asks the login service too, whose key or lifetime may have changed.
+// authStatus also tries the credential, because the login service's key or session lifetime may have changed.
 func authStatus(cmd *cobra.Command, _ []string) error {
 	stored, err := client.Load()
 	if err != nil {
@@ -170,9 +171,14 @@ func authStatus(cmd *cobra.Command, _ []string) error {
 }
 
 func authLogout(cmd *cobra.Command, _ []string) error {
-	was, err := client.Forget()
-	if err == nil {
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), map[bool]string{true: "Logged out.", false: "You were not logged in."}[was])
+	wasLoggedIn, err := client.Forget()
+	if err != nil {
+		return err
 	}
+	message := "You were not logged in."
+	if wasLoggedIn {
+		message = "Logged out."
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), message)
 	return err
 }

@@ -26,7 +26,7 @@ func tokenCommand() *cobra.Command {
 func connectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "connect URL", Short: "Reach a protected endpoint from a program that cannot log in", Args: cobra.ExactArgs(1),
-		Long: "Carry a tcp endpoint over standard input and output, or with --listen bring it to a local port.\n" +
+		Long: "Connect standard input and output to a tcp endpoint, or with --listen forward a local port to it.\n" +
 			"For an HTTP endpoint, --listen is a local proxy that adds the token.",
 		Example: "  ssh -o ProxyCommand='workspace-routing connect wss://shop-ssh-bnhlfycthrqju.apps.example.com' shop\n" +
 			"  workspace-routing connect --listen 127.0.0.1:5432 wss://shop-db-c4tvrdx2mzq6e.apps.example.com",

@@ -20,8 +20,8 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 		Use:   "doctor [NAME]",
 		Short: "Check the installation, or find out why a routing's URL does not work",
 		Long: "With no name, check the controller, its config, the router, DNS, the certificate and the login service.\n" +
-			"With one, walk from that WorkspaceRouting to its app, and name the first broken link of each endpoint.\n" +
-			"After auth login, it also looks past the login of class oidc.",
+			"With a name, check each step from that WorkspaceRouting to its app, and report the first that fails for each endpoint.\n" +
+			"After auth login, it also checks apps behind the login of class oidc.",
 		Args: cobra.MaximumNArgs(1),
 	}
 	overrides := &clientcmd.ConfigOverrides{}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -20,16 +19,11 @@ func injectCommand(solvers render.Solvers) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inject",
 		Short: "Add the sidecar and the URLs to the pods in files, without a cluster",
-		Long: "Print the documents again, with what their WorkspaceRoutings have for each pod or pod template that has the label\n" +
+		Long: "Print the documents again, with the additions of their WorkspaceRoutings in each pod or pod template that has the label\n" +
 			inject.Label + `: "true". Without -f, standard input is read.`,
 		Example: "  workspace-routing inject -f workspace.yaml --config config.yaml -n team-a | kubectl apply -n team-a -f -\n" +
 			"  workspace-routing inject -f routing.yaml -f deployment.yaml --suffix apps.example.com",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("unexpected argument %q; name a file with -f", args[0])
-			}
-			return nil
-		},
+		Args: noFileArguments("-f"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := errors.Join(o.checkDomain(), o.completeInput("")); err != nil {
 				return err
@@ -41,11 +35,13 @@ func injectCommand(solvers render.Solvers) *cobra.Command {
 	return cmd
 }
 
-// run prints nothing unless all is well. It stops after a step with problems, since a pod would seem to lack a routing that has one.
+// run prints no documents if there is any problem. It stops at the first step that fails, or a pod whose routing is invalid
+// would also be reported as having no routing.
 func (o *injectOptions) run(cmd *cobra.Command) error {
 	defer limitMemory()()
 	cfg, badConfig := o.readConfig(cmd.InOrStdin())
-	resources, badResources := o.readResources(cmd.InOrStdin())
+	read := func(_ int, file manifest.File) ([]manifest.Resource, error) { return file.Resources(o.namespace) }
+	resources, badResources := readFiles(o.files, cmd.InOrStdin(), read, checkTotalResources)
 	if err := errors.Join(badConfig, badResources); err != nil {
 		return err
 	}
@@ -54,7 +50,7 @@ func (o *injectOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 
-	out := &printout{}
+	out := &bufferedOutput{}
 	var problems manifest.Problems
 	for i := 0; i < len(resources) && !problems.Full() && out.size <= maxOutputSize; i++ {
 		r := &resources[i]
@@ -63,7 +59,7 @@ func (o *injectOptions) run(cmd *cobra.Command) error {
 			err = out.addFields(object.Object)
 		}
 		if err != nil {
-			problems.Add(placeOf(r), err.Error())
+			problems.Add(locationOf(r), err.Error())
 		}
 	}
 	if err := problems.Err(); err != nil {
@@ -75,25 +71,7 @@ func (o *injectOptions) run(cmd *cobra.Command) error {
 	return out.print(cmd)
 }
 
-func (o *injectOptions) readResources(stdin io.Reader) ([]manifest.Resource, error) {
-	var resources []manifest.Resource
-	var problems []error
-	for _, path := range o.files {
-		file, err := manifest.Open(path, stdin)
-		if err == nil {
-			var found []manifest.Resource
-			found, err = file.Resources(o.namespace)
-			resources = append(resources, found...)
-		}
-		problems = append(problems, err)
-		if err := checkResources(resources); err != nil {
-			return nil, errors.Join(append(problems, fmt.Errorf("%s: %w", file.Name, err))...)
-		}
-	}
-	return resources, errors.Join(problems...)
-}
-
-// placeOf names the file, the document and the object.
-func placeOf(r *manifest.Resource) string {
+// locationOf names the file, the document and the object.
+func locationOf(r *manifest.Resource) string {
 	return fmt.Sprintf("%s: %s %s", r.Source, r.Kind, cmp.Or(r.Name, "with no name"))
 }

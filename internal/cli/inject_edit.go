@@ -14,11 +14,11 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// injection edits documents by the routings among them.
+// injection merges the routings in the input into the pods and ServiceAccounts in the input.
 type injection struct {
-	// routings are by namespace.
+	// routings are keyed by namespace.
 	routings map[string][]*solvedRouting
-	// used are the routings that a labelled pod or ServiceAccount gets something from.
+	// used has the routings that select a labelled pod or use a labelled ServiceAccount.
 	used     map[*manifest.Routing]bool
 	warnings manifest.Problems
 }
@@ -26,7 +26,7 @@ type injection struct {
 type solvedRouting struct {
 	*manifest.Routing
 	source inject.Source
-	// unknownClass matters only if a pod needs the routing: it may be another controller's.
+	// unknownClass is reported only if a pod needs the routing, because the class may belong to another controller.
 	unknownClass error
 }
 
@@ -44,15 +44,14 @@ func (o *injectOptions) newInjection(resources []manifest.Resource, cfg *config.
 			continue
 		}
 		firstIn[key] = r.Source
-		routing, err := o.solve(r.Routing, cfg)
-		if err != nil {
+		if routing, err := o.solve(r.Routing, cfg); err != nil {
 			problems.Add(r.Source, err.Error())
-			continue
+		} else {
+			in.routings[r.Namespace] = append(in.routings[r.Namespace], routing)
 		}
-		in.routings[r.Namespace] = append(in.routings[r.Namespace], routing)
 	}
 	for i := range resources {
-		if r := &resources[i]; asksForInjection(r) {
+		if r := &resources[i]; requestsInjection(r) {
 			for _, routing := range in.routingsOf(r) {
 				in.used[routing.Routing] = true
 			}
@@ -73,7 +72,7 @@ func (o *injectOptions) solve(routing *manifest.Routing, cfg *config.Config) (*s
 	return &solvedRouting{Routing: routing, source: source}, err
 }
 
-func asksForInjection(r *manifest.Resource) bool {
+func requestsInjection(r *manifest.Resource) bool {
 	if r.Pod != nil {
 		return inject.IsRequested(r.Pod.Labels)
 	}
@@ -98,13 +97,13 @@ func (in *injection) edit(r *manifest.Resource) (*unstructured.Unstructured, err
 	if err != nil {
 		return nil, err
 	}
-	// The URLs hold only in this namespace, and only if the routing goes there too.
-	if asksForInjection(r) || in.used[r.Routing] {
+	// The URLs depend on the namespace, so the injected object and its routings must not be applied to another one.
+	if requestsInjection(r) || in.used[r.Routing] {
 		object.SetNamespace(r.Namespace)
 	}
-	if !asksForInjection(r) {
+	if !requestsInjection(r) {
 		if cause := in.whyNotInjected(r, object); cause != "" {
-			in.warnings.Add(placeOf(r), "warning: not injected: "+cause)
+			in.warnings.Add(locationOf(r), "warning: not injected: "+cause)
 		}
 		return object, nil
 	}
@@ -123,7 +122,7 @@ func (in *injection) edit(r *manifest.Resource) (*unstructured.Unstructured, err
 	return object, in.merge(r, object, sources)
 }
 
-// whyNotInjected is empty unless it looks as if the user meant it to be.
+// whyNotInjected returns a hint if the user probably meant the resource to be injected, and otherwise an empty string.
 func (in *injection) whyNotInjected(r *manifest.Resource, object *unstructured.Unstructured) string {
 	const label = inject.Label + `: "true"`
 	routings := in.routingsOf(r)
@@ -158,7 +157,7 @@ func (in *injection) merge(r *manifest.Resource, workload *unstructured.Unstruct
 	if len(sources) == 0 {
 		return fmt.Errorf("%w; only the routings in the input count", inject.NoRouting(r.Namespace, r.Pod.Labels))
 	}
-	// Its labels were read from there, so each step is an object.
+	// The pod's labels were read through this path, so each field on it is an object.
 	pod := workload.Object
 	for _, field := range r.Pod.Path {
 		pod, _ = pod[field].(map[string]any)
@@ -172,7 +171,7 @@ func (in *injection) merge(r *manifest.Resource, workload *unstructured.Unstruct
 		return err
 	}
 	for _, warning := range result.Warnings {
-		in.warnings.Add(placeOf(r), "warning: "+warning)
+		in.warnings.Add(locationOf(r), "warning: "+warning)
 	}
 	clear(pod)
 	return kjson.UnmarshalCaseSensitivePreserveInts(result.Pod, &pod)

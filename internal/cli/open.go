@@ -44,7 +44,7 @@ func openCommand() *cobra.Command {
 	})
 }
 
-// table lines up rows of others' text.
+// table aligns rows in columns. It removes control characters from the cells, since other users may have written them.
 type table struct{ *tabwriter.Writer }
 
 func newTable(out io.Writer) table { return table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)} }
@@ -53,7 +53,7 @@ func (t table) row(indent string, cells ...string) {
 	for i := range cells {
 		cells[i] = client.Printable(cells[i])
 	}
-	_, _ = fmt.Fprintln(t, indent+strings.TrimRight(strings.Join(cells, "\t"), "\t")) // Flush has the error.
+	_, _ = fmt.Fprintln(t, indent+strings.TrimRight(strings.Join(cells, "\t"), "\t")) // Flush returns any write error.
 }
 
 func printListing(out io.Writer, listing access.Listing, search string) error {
@@ -88,7 +88,7 @@ func printWorkspace(t table, w access.ListedWorkspace) {
 			where = access.ConnectCommand(e)
 		}
 		if !e.Until.IsZero() {
-			where += " (until " + spellTime(e.Until) + ")"
+			where += " (until " + formatTime(e.Until) + ")"
 		}
 		t.row("  ", e.Label(), where)
 	}
@@ -103,7 +103,7 @@ func printWorkspace(t table, w access.ListedWorkspace) {
 	}
 	for _, s := range w.Shares {
 		if s.Guests() != "" && s.Problem == "" {
-			people = append(people, s.Guests()+" ("+s.Label()+", until "+spellTime(s.Until)+")")
+			people = append(people, s.Guests()+" ("+s.Label()+", until "+formatTime(s.Until)+")")
 		}
 	}
 	t.row("  ", "Access: "+strings.Join(slices.DeleteFunc(people, func(names string) bool { return names == "" }), "; "))

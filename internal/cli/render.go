@@ -19,7 +19,7 @@ import (
 type renderOptions struct {
 	inputOptions
 	devfile, output string
-	// routing is for a devfile.
+	// routing has the flags that apply only to a devfile.
 	routing manifest.DevfileOptions
 }
 
@@ -33,12 +33,7 @@ func renderCommand(solvers render.Solvers) *cobra.Command {
 		Example: "  workspace-routing render -f routing.yaml --suffix apps.example.com\n" +
 			"  workspace-routing render --devfile devfile.yaml --config config.yaml -o urls\n" +
 			"  workspace-routing render --devfile devfile.yaml -n team-a -o routing | kubectl apply -f -",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("unexpected argument %q; name a file with -f or --devfile", args[0])
-			}
-			return nil
-		},
+		Args: noFileArguments("-f or --devfile"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := o.complete(cmd); err != nil {
 				return err
@@ -55,8 +50,8 @@ func renderCommand(solvers render.Solvers) *cobra.Command {
 	flags.StringVar(&o.routing.Class, "class", "", "with --devfile: the routing class (default from the ConfigMap, else basic)")
 	flags.StringVar(&o.routing.Owner, "owner", "", "with --devfile: the owner, for a class with a login")
 
-	offer(cmd, "output", renderOutputs)
-	offer(cmd, "class", o.solvers.Names())
+	completeWith(cmd, "output", renderOutputs)
+	completeWith(cmd, "class", o.solvers.Names())
 	return cmd
 }
 
@@ -80,12 +75,12 @@ func (o *renderOptions) complete(cmd *cobra.Command) error {
 	return errors.Join(append(problems, o.completeInput(o.devfile))...)
 }
 
-// run prints nothing unless all is well, so that a pipe into kubectl never applies a part.
+// run prints no objects if there is any problem, so that a pipe into kubectl never applies partial output.
 func (o *renderOptions) run(cmd *cobra.Command) error {
 	defer limitMemory()()
 	cfg, badConfig := o.readConfig(cmd.InOrStdin())
 	routings, badRoutings := o.readRoutings(cmd.InOrStdin())
-	out := &printout{format: o.output}
+	out := &bufferedOutput{format: o.output}
 	if err := errors.Join(badConfig, badRoutings, o.renderAll(routings, cfg, out)); err != nil {
 		return err
 	}
@@ -93,30 +88,20 @@ func (o *renderOptions) run(cmd *cobra.Command) error {
 }
 
 func (o *renderOptions) readRoutings(stdin io.Reader) ([]manifest.Routing, error) {
-	var routings []manifest.Routing
-	var problems []error
 	paths := o.files
 	if o.devfile != "" {
 		paths = append(slices.Clip(paths), o.devfile)
 	}
-	for i, path := range paths {
-		file, err := manifest.Open(path, stdin)
-		if err == nil && i < len(o.files) {
-			var found []manifest.Routing
-			found, err = file.Routings(o.namespace)
-			routings = append(routings, found...)
-		} else if err == nil {
-			var routing manifest.Routing
-			if routing, err = file.Devfile(o.routing); err == nil {
-				routings = append(routings, routing)
-			}
+	return readFiles(paths, stdin, func(index int, file manifest.File) ([]manifest.Routing, error) {
+		if index < len(o.files) {
+			return file.Routings(o.namespace)
 		}
-		problems = append(problems, err)
-		if err := checkTotal(routings); err != nil {
-			return nil, errors.Join(append(problems, fmt.Errorf("%s: %w", file.Name, err))...)
+		routing, err := file.Devfile(o.routing)
+		if err != nil {
+			return nil, err
 		}
-	}
-	return routings, errors.Join(problems...)
+		return []manifest.Routing{routing}, nil
+	}, checkTotalRoutings)
 }
 
 type renderedRouting struct {
@@ -125,8 +110,8 @@ type renderedRouting struct {
 	objects   []solver.Object
 }
 
-// renderAll holds the objects of one routing at a time. Without a config it passes the routings on as they are.
-func (o *renderOptions) renderAll(routings []manifest.Routing, cfg *config.Config, out *printout) error {
+// renderAll keeps the objects of only one routing in memory at a time. Without a config, it outputs the routings unrendered.
+func (o *renderOptions) renderAll(routings []manifest.Routing, cfg *config.Config, out *bufferedOutput) error {
 	var problems manifest.Problems
 	holders := map[string]*manifest.Routing{}
 	claim := func(routing *manifest.Routing, kind, name string) bool {

@@ -28,7 +28,7 @@ type inputOptions struct {
 	openShift                                       bool
 }
 
-// addFlags is told what the files hold, for the help.
+// addFlags adds the shared flags. The help text uses content to say which objects the files hold.
 func (o *inputOptions) addFlags(cmd *cobra.Command, content string) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.files, "filename", "f", nil, "file with "+content+", or - for standard input; repeatable")
@@ -39,13 +39,23 @@ func (o *inputOptions) addFlags(cmd *cobra.Command, content string) {
 	flags.StringVar(&o.router, "router", "", "the router to write routes for, such as traefik; overrides the ConfigMap (default generic)")
 	flags.StringVar(&o.gatewayParent, "gateway-parent", "", "Gateway as namespace/name or namespace/name/listener; overrides the ConfigMap")
 	flags.BoolVar(&o.openShift, "openshift", false, "render for OpenShift; platform route implies it")
-	offer(cmd, "platform", []string{string(config.PlatformIngress), string(config.PlatformRoute), string(config.PlatformGateway)})
-	offer(cmd, "router", router.Names())
+	completeWith(cmd, "platform", []string{string(config.PlatformIngress), string(config.PlatformRoute), string(config.PlatformGateway)})
+	completeWith(cmd, "router", router.Names())
 }
 
-// offer lets the shell complete a flag's value.
-func offer(cmd *cobra.Command, flag string, choices []string) {
+// completeWith registers the choices for shell completion of a flag's value.
+func completeWith(cmd *cobra.Command, flag string, choices []string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// noFileArguments refuses arguments, and names the flags to use for files.
+func noFileArguments(flags string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return fmt.Errorf("unexpected argument %q; name a file with %s", args[0], flags)
+		}
+		return nil
+	}
 }
 
 func (o *inputOptions) checkDomain() error {
@@ -71,7 +81,25 @@ func (o *inputOptions) completeInput(devfile string) error {
 	return errors.Join(problems...)
 }
 
-// readConfig returns nil if no config is given, which render -o routing can do without.
+// readFiles collects the objects of all files. It checks the total after each file, so that memory stays bounded.
+func readFiles[T any](paths []string, stdin io.Reader, read func(index int, file manifest.File) ([]T, error), checkTotal func([]T) error) ([]T, error) {
+	var all []T
+	var problems []error
+	for i, path := range paths {
+		var found []T
+		file, err := manifest.Open(path, stdin)
+		if err == nil {
+			found, err = read(i, file)
+		}
+		all, problems = append(all, found...), append(problems, err)
+		if err := checkTotal(all); err != nil {
+			return nil, errors.Join(append(problems, fmt.Errorf("%s: %w", file.Name, err))...)
+		}
+	}
+	return all, errors.Join(problems...)
+}
+
+// readConfig returns nil if no config is given, which is allowed for render -o routing.
 func (o *inputOptions) readConfig(stdin io.Reader) (cfg *config.Config, err error) {
 	configMap := &manifest.ConfigMap{}
 	if o.config != "" {

@@ -80,6 +80,7 @@ func numbered(count int, text, separator string) string {
 }
 
 func TestMemoryIsBoundedForAnyFile(t *testing.T) {
+	t.Parallel()
 	const (
 		one       = "render --suffix a.example -f 0"
 		withMap   = "render --config 1 -f 0"
@@ -160,7 +161,7 @@ func TestMemoryIsBoundedForAnyFile(t *testing.T) {
 		{"largest routings", one, []string{many(4)}, ""},
 		{"largest routings as URLs", one + " -o urls", []string{many(4)}, ""},
 		{"largest routings, the last one bad", one + " -o routing", []string{many(2) + "\n---\n" + many(1)}, "is taken"},
-		{"too many endpoints", one, []string{many(20)}, "the limit is 50000 endpoints"},
+		{"many endpoints", one, []string{many(20)}, ""},
 		{"many files", one + times(" -f 0", 100), []string{attribute(`"` + times("a", 1<<20) + `"`)}, "the limit is 6 MiB of routings"},
 		{"the worst file after others", "render -o routing" + times(" -f 0", 13) + " -f 1", []string{annotated, fields(299_000, "ab")}, "the limit is 200000 values"},
 		{"largest oidc", withMap, []string{single(`"routingClass":"oidc",` + secured), login}, ""},
@@ -180,13 +181,14 @@ func TestMemoryIsBoundedForAnyFile(t *testing.T) {
 		{"devfile with a long name", devfile, []string{component(times("c", 1<<20), list(49_000, "{}"))}, "may have 63 characters"},
 		{"devfile with empty endpoints", devfile, []string{component(long, list(24_000, "{}"))}, tooMany},
 		{"devfile with undefined variables", devfile, []string{component("c", `[{"attributes":{"`+long+`":"`+times("{{}}", 700_000)+`"}}]`)}, tooMany},
-		{"ConfigMap with many keys", "validate 0", []string{configMap(numbered(40_000, `"key§":""`, ","))}, "the limit is 256 keys"},
+		{"ConfigMap with many keys", "validate 0", []string{configMap(numbered(40_000, `"key§":""`, ","))}, tooMany},
 		{"ConfigMap with duplicate labels", "validate 0", []string{configMap(`"cluster.routing.labels":"` + fields(500_000, "a") + `"`)}, "cluster.routing.labels: "},
 		{"ConfigMap with aliases as labels", "validate 0", []string{configMap(`"cluster.routing.labels":"{? &a ` + times("a", 100_000) + times(",*a", 50_000) + `}"`)}, "cluster.routing.labels: "},
 		{"ConfigMap with a long list", "validate 0", []string{configMap(`"cluster.routing.allowed_suffixes":"` + times("/,", 500_000) + `"`)}, "is a URL"},
 		{"ConfigMap with aliases", "validate 0", []string{configMap(`"cluster.routing.sidecar_resources":"[&a ` + times("a", 500_000) + times(",*a", 1000) + `]"`)}, "is longer than 4 KiB"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
 			printed, problems, peak := runMeasured(t, test.args, test.files)
 			t.Logf("%d MiB at the peak, %d bytes printed", peak, printed)
 			if peak >= 256 {

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v2"
@@ -21,79 +20,79 @@ import (
 
 var errOutputTooLarge = fmt.Errorf("too large: the limit is %d MiB of output; give fewer routings at a time", maxOutputSize>>20)
 
-// printout holds the output back until all of it is known to be sound.
-type printout struct {
+// bufferedOutput keeps the output in memory until all of the input is known to be valid.
+type bufferedOutput struct {
 	format string
 	notes  []string
-	// chunks spare the copying of one growing buffer.
+	// chunks needs less memory than one buffer, which is copied whenever it grows.
 	chunks [][]byte
 	size   int
 }
 
-func (p *printout) Write(text []byte) (int, error) {
-	if p.size += len(text); p.size > maxOutputSize {
+func (b *bufferedOutput) Write(text []byte) (int, error) {
+	if b.size += len(text); b.size > maxOutputSize {
 		return 0, errOutputTooLarge
 	}
-	p.chunks = append(p.chunks, bytes.Clone(text))
+	b.chunks = append(b.chunks, bytes.Clone(text))
 	return len(text), nil
 }
 
-func (p *printout) add(r renderedRouting) error {
-	p.notes = append(p.notes, r.Notes...)
-	switch p.format {
+func (b *bufferedOutput) add(r renderedRouting) error {
+	b.notes = append(b.notes, r.Notes...)
+	switch b.format {
 	case "urls":
-		return p.addURLs(r)
+		return b.addURLs(r)
 	case "routing":
-		return p.addDocument(r.WorkspaceRouting)
+		return b.addDocument(r.WorkspaceRouting)
 	}
 	if len(r.objects) == 0 {
-		p.notes = append(p.notes, fmt.Sprintf("%s: no objects: routing %s is stopped or exposes no endpoint", r.Source, r.Name))
+		b.notes = append(b.notes, fmt.Sprintf("%s: no objects: routing %s is stopped or exposes no endpoint", r.Source, r.Name))
 	}
 	for _, object := range r.objects {
-		if err := p.addDocument(object); err != nil {
+		if err := b.addDocument(object); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *printout) addDocument(object solver.Object) error {
+func (b *bufferedOutput) addDocument(object solver.Object) error {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 	if err != nil {
 		return err
 	}
 	delete(fields, "status")
-	return p.addFields(fields)
+	return b.addFields(fields)
 }
 
-func (p *printout) addFields(fields map[string]any) error {
+func (b *bufferedOutput) addFields(fields map[string]any) error {
 	sorted, err := sortKeys(fields)
 	if err != nil {
 		return err
 	}
-	if p.size > 0 {
-		if _, err := io.WriteString(p, "---\n"); err != nil {
+	if b.size > 0 {
+		if _, err := io.WriteString(b, "---\n"); err != nil {
 			return err
 		}
 	}
-	// Indentation multiplies the lines of a string, so even one document has to meet the limit as it is written.
-	encoder := yaml.NewEncoder(p)
+	// Indenting a string of many lines can make a single document huge, so the encoder has to write through the size limit.
+	encoder := yaml.NewEncoder(b)
 	if err = encoder.Encode(sorted); err == nil {
 		err = encoder.Close()
 	}
-	if p.size > maxOutputSize {
+	if b.size > maxOutputSize {
 		return errOutputTooLarge
 	}
 	return err
 }
 
-// sortKeys uses up a value. The encoder's own order goes in a circle for keys such as 2, 10 and 1a, and so differs from run to run.
+// sortKeys orders all keys, modifying lists in place. The encoder's own order is random for keys such as 2, 10 and 1a.
 func sortKeys(value any) (_ any, err error) {
 	switch value := value.(type) {
 	case map[string]any:
 		sorted := make(yaml.MapSlice, len(value))
 		for i, key := range slices.Sorted(maps.Keys(value)) {
-			// The encoder leaves it without quotes.
+			// The encoder does not quote this key.
 			if key == "<<" {
 				return nil, errors.New(`a key "<<" cannot be printed: YAML would read it as a merge`)
 			}
@@ -113,7 +112,7 @@ func sortKeys(value any) (_ any, err error) {
 	return value, nil
 }
 
-func (p *printout) addURLs(r renderedRouting) error {
+func (b *bufferedOutput) addURLs(r renderedRouting) error {
 	for _, e := range r.endpoints {
 		url, internal := "-", e.InternalURL(r.Namespace, e.Service(true))
 		switch e.Publish {
@@ -123,36 +122,32 @@ func (p *printout) addURLs(r renderedRouting) error {
 			url = internal
 		case solver.PublishNothing:
 		}
-		if _, err := fmt.Fprintln(p, strings.Join([]string{r.Namespace, r.Name, e.Name, url, internal, cmp.Or(e.Note, "-")}, "\t")); err != nil {
+		if _, err := fmt.Fprintln(b, strings.Join([]string{r.Namespace, r.Name, e.Name, url, internal, cmp.Or(e.Note, "-")}, "\t")); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *printout) print(cmd *cobra.Command) error {
-	for _, note := range p.notes {
+func (b *bufferedOutput) print(cmd *cobra.Command) error {
+	for _, note := range b.notes {
 		cmd.PrintErrln(note)
 	}
-	return p.writeTo(cmd.OutOrStdout())
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	if b.format != "urls" {
+		b.drainTo(out)
+		return out.Flush()
+	}
+	t := newTable(out)
+	t.row("", "NAMESPACE", "ROUTING", "ENDPOINT", "URL", "INTERNAL URL", "NOTE")
+	b.drainTo(t)
+	return cmp.Or(t.Flush(), out.Flush())
 }
 
-func (p *printout) writeTo(out io.Writer) error {
-	buffered := bufio.NewWriter(out)
-	if p.format != "urls" {
-		return cmp.Or(p.writeChunks(buffered), buffered.Flush())
+// drainTo releases each chunk once it is written, because a table keeps its own copy. The caller's Flush returns any write error.
+func (b *bufferedOutput) drainTo(out io.Writer) {
+	for i, chunk := range b.chunks {
+		_, _ = out.Write(chunk)
+		b.chunks[i] = nil
 	}
-	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
-	_, err := fmt.Fprintln(table, "NAMESPACE\tROUTING\tENDPOINT\tURL\tINTERNAL URL\tNOTE")
-	return cmp.Or(err, p.writeChunks(table), table.Flush(), buffered.Flush())
-}
-
-func (p *printout) writeChunks(out io.Writer) error {
-	for i, chunk := range p.chunks {
-		if _, err := out.Write(chunk); err != nil {
-			return err
-		}
-		p.chunks[i] = nil
-	}
-	return nil
 }

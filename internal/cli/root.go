@@ -98,18 +98,18 @@ func restConfig(kubeconfig clientcmd.ClientConfig) (*rest.Config, error) {
 	return cluster, nil
 }
 
-// runAsServer gives a command what the long-running ones share: a cluster, a namespace of its own, a runtime
-// set up for a cache, and one log on standard error for us and the libraries.
-func runAsServer(cmd *cobra.Command, namespace *string, holds string, run func(context.Context, *rest.Config) error) {
+// runAsServer sets up a long-running command: the cluster connection, the program's own namespace, the memory limit,
+// and one logger on standard error that the libraries use too.
+func runAsServer(cmd *cobra.Command, namespace *string, namespaceContents string, run func(context.Context, *rest.Config) error) {
 	kubeconfig := kubeconfigFlag(cmd, &clientcmd.ConfigOverrides{})
-	cmd.Flags().StringVar(namespace, "namespace", "", "namespace of "+holds+" (default: the pod's own, else "+programName+")")
+	cmd.Flags().StringVar(namespace, "namespace", "", "namespace of "+namespaceContents+" (default: the pod's own, else "+programName+")")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cluster, err := restConfig(kubeconfig)
 		if err != nil {
 			return err
 		}
 		if raw, err := kubeconfig.RawConfig(); *namespace == "" && err == nil && len(raw.Contexts) == 0 {
-			// No kubeconfig, so we are in a pod.
+			// Without a kubeconfig, the program is running in a pod.
 			if *namespace, _, err = kubeconfig.Namespace(); err != nil {
 				return err
 			}

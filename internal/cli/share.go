@@ -15,28 +15,28 @@ import (
 
 func shareCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "share [NAMESPACE/]NAME [ENDPOINT|PORT]", Short: "Share an endpoint or open a port for a while, list shares, or take one back", Args: cobra.RangeArgs(1, 2),
+		Use: "share [NAMESPACE/]NAME [ENDPOINT|PORT]", Short: "Share an endpoint or open a port for a while, list shares, or revoke one", Args: cobra.RangeArgs(1, 2),
 		Example: "  workspace-routing share shop preview --user bo@example.com --for 8h\n  workspace-routing share shop preview --link --for 2d\n" +
 			"  workspace-routing share shop 5173\n  workspace-routing share shop\n  workspace-routing share shop --revoke shop-x7k2p",
 	}
-	var asked access.NewShare
+	var request access.NewShare
 	flags := cmd.Flags()
-	flags.StringSliceVar(&asked.Users, "user", nil, "people or ServiceAccounts to let in, by commas")
-	flags.StringArrayVar(&asked.Groups, "group", nil, "a group to let in; may be repeated")
-	flags.BoolVar(&asked.Link, "link", false, "print a secret URL for someone with no account")
-	flags.StringVar(&asked.For, "for", "", "how long, such as 30m, 8h or 2d (default: as long as the admin allows)")
+	flags.StringSliceVar(&request.Users, "user", nil, "people or ServiceAccounts to let in, separated by commas")
+	flags.StringArrayVar(&request.Groups, "group", nil, "a group to let in; may be repeated")
+	flags.BoolVar(&request.Link, "link", false, "print a secret URL for someone with no account")
+	flags.StringVar(&request.For, "for", "", "how long, such as 30m, 8h or 2d (default: as long as the admin allows)")
 	until := flags.String("until", "", "when it ends, such as 2030-01-01T12:00:00Z")
-	revoke := flags.String("revoke", "", "the name of a share to take back, or a port to close")
+	revoke := flags.String("revoke", "", "the name of a share to revoke, or a port to close")
 	cmd.MarkFlagsMutuallyExclusive("for", "until")
 	return withClient(cmd, func(c *client.Client, args []string) (err error) {
-		isNew := len(asked.Users)+len(asked.Groups) > 0 || asked.Link || asked.For != "" || *until != ""
+		isNew := len(request.Users)+len(request.Groups) > 0 || request.Link || request.For != "" || *until != ""
 		if *revoke != "" && (isNew || len(args) == 2) {
 			return errors.New("--revoke takes only the workspace, and the share's name from: workspace-routing share " + args[0])
 		} else if isNew && len(args) == 1 {
 			return errors.New("name the endpoint or the port to share, after the workspace")
 		}
 		if *until != "" {
-			if asked.Until, err = time.Parse(time.RFC3339, *until); err != nil {
+			if request.Until, err = time.Parse(time.RFC3339, *until); err != nil {
 				return fmt.Errorf("--until: %q is not a time with its zone, such as 2030-01-01T12:00:00Z or 2030-01-01T13:00:00+01:00", *until)
 			}
 		}
@@ -52,16 +52,16 @@ func shareCommand() *cobra.Command {
 		case len(args) == 1:
 			return printShares(cmd.OutOrStdout(), w)
 		}
-		asked.Target = args[1]
-		made, err := c.Share(cmd.Context(), w, asked)
+		request.Target = args[1]
+		created, err := c.Share(cmd.Context(), w, request)
 		if err != nil {
 			return err
 		}
-		cmd.PrintErrln(client.Printable(fmt.Sprintf("Share %s opens %s to %s, until %s.", made.Name, made.Label(), guestsOf(made), spellTime(made.Until))))
-		if made.IsLink {
+		cmd.PrintErrln(client.Printable(fmt.Sprintf("Share %s opens %s to %s, until %s.", created.Name, created.Label(), guestsOf(created), formatTime(created.Until))))
+		if created.IsLink {
 			cmd.PrintErrln("Keep the link: it is not shown again.")
 		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), client.Printable(made.URL))
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), client.Printable(created.URL))
 		return err
 	})
 }
@@ -83,7 +83,7 @@ func printShares(out io.Writer, w access.ListedWorkspace) error {
 		if s.Problem != "" {
 			who += " (does not work: " + s.Problem + ")"
 		}
-		t.row("", s.Name, s.Label(), spellTime(s.Until), who)
+		t.row("", s.Name, s.Label(), formatTime(s.Until), who)
 	}
 	return t.Flush()
 }

@@ -33,7 +33,7 @@ func validateCommand(solvers render.Solvers) *cobra.Command {
 			if len(paths) == 0 {
 				paths = []string{manifest.Stdin}
 			}
-			// Any domain will do for the one that OpenShift would supply.
+			// OpenShift would supply the apps domain, and any value serves for validation.
 			cluster := config.Cluster{OpenShift: openShift, AppsDomain: "apps.example.com", Classes: solvers.Classes(), ClassSettings: solvers.Settings()}
 			var problems []error
 			for _, path := range paths {
@@ -63,11 +63,11 @@ func readConfigMapFile(path string, stdin io.Reader) (*manifest.ConfigMap, error
 	return file.ConfigMap()
 }
 
-// keyFlag is a flag that stands for a key of the ConfigMap.
+// keyFlag is a flag that overrides a key of the ConfigMap.
 type keyFlag struct{ name, value string }
 
-// parseOffline checks a ConfigMap for a cluster that has what its platform needs.
-// The flags, by key, override it. Each problem names the flag or the file that it comes from.
+// parseOffline parses a ConfigMap, assuming a cluster that has the APIs for its platform.
+// The flags override the keys that they are listed under. Each problem names its flag or its file.
 func parseOffline(configMap *manifest.ConfigMap, flags map[string]keyFlag, cluster config.Cluster) (*config.Config, error) {
 	data := map[string]string{}
 	maps.Copy(data, configMap.Data)

@@ -101,7 +101,9 @@ func changesFor(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting, isInjecte
 		return !slices.ContainsFunc(sidecars, func(sidecar corev1.Container) bool { return sidecar.Name == c.Name })
 	}))].Name
 	// For the file of URLs the injector goes by the config, and not by the status.
-	changes := slices.DeleteFunc(result.Changes, func(c inject.Change) bool { return c.Container != "" && c.Container != app || isInjected && c.Kind == inject.URLFile })
+	changes := slices.DeleteFunc(result.Changes, func(c inject.Change) bool {
+		return c.Container != "" && c.Container != app || isInjected && c.Kind == inject.URLFile
+	})
 	slices.SortStableFunc(changes, func(a, b inject.Change) int { return cmp.Compare(a.Kind, b.Kind) })
 	return changes, err
 }

@@ -1,8 +1,6 @@
 package manifest
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,12 +14,12 @@ const configMapName = "workspace-routing"
 // ConfigMap is the data of the controller's ConfigMap.
 type ConfigMap struct {
 	Data map[string]string
-	// Source says where it was read, for messages.
+	// Source names the file and the document, for messages.
 	Source string
 }
 
 // ConfigMap returns the file's only ConfigMap, or else the one with the controller's name.
-// If it finds one, it returns the sound keys even with an error, so that they can be checked too.
+// If it finds one, it returns the valid keys even together with an error, so that the caller can check their values too.
 func (f File) ConfigMap() (*ConfigMap, error) {
 	var problems Problems
 	resources := f.resources(&problems)
@@ -32,7 +30,7 @@ func (f File) ConfigMap() (*ConfigMap, error) {
 	}
 	switch {
 	case len(all) == 0 && problems.Err() == nil:
-		problems.Add(f.Name, lacks("ConfigMap", resources))
+		problems.Add(f.Name, missingKind("ConfigMap", resources))
 	case len(all) == 0:
 	case len(chosen) != 1:
 		problems.Add(f.Name, fmt.Sprintf("holds %d ConfigMaps, of which exactly one must be named %s", len(all), configMapName))
@@ -43,31 +41,23 @@ func (f File) ConfigMap() (*ConfigMap, error) {
 	return nil, problems.Err()
 }
 
-// readConfigMap returns nil for one that is too large to be checked any further.
+// readConfigMap returns nil if the ConfigMap is too large to be checked any further.
 func readConfigMap(d *document, problems *Problems) *ConfigMap {
-	if err := cmp.Or(checkValues(d.Object), checkDataSize(d.Object)); err != nil {
+	if err := checkValues(d.Object); err != nil {
 		problems.Add(d.source, err.Error())
 		return nil
 	}
 	data, found := configMapData(d.Object)
-	problems.Add(d.source, append(checkConfigMap(d), found...)...)
-	return &ConfigMap{Data: data, Source: d.source}
-}
-
-func checkDataSize(configMap object) error {
-	values, _ := configMap["data"].(object)
-	if len(values) > maxConfigMapKeys {
-		return fmt.Errorf("data: too large: the limit is %d keys", maxConfigMapKeys)
-	}
 	size := 0
-	for _, value := range values {
-		text, _ := value.(string)
-		size += len(text)
+	for _, value := range data {
+		size += len(value)
 	}
 	if size > corev1.MaxSecretSize {
-		return errors.New("data: too large: a ConfigMap holds at most 1 MiB")
+		problems.Add(d.source, "data: too large: a ConfigMap holds at most 1 MiB")
+		return nil
 	}
-	return nil
+	problems.Add(d.source, append(checkConfigMap(d), found...)...)
+	return &ConfigMap{Data: data, Source: d.source}
 }
 
 func checkConfigMap(d *document) []string {

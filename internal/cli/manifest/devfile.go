@@ -13,17 +13,17 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 )
 
-// DevfileOptions is what a routing needs and a devfile does not say. Every field may be empty.
+// DevfileOptions are the settings that a routing needs and a devfile lacks. Every field may be empty.
 type DevfileOptions struct {
-	// Name is by default made from the devfile's name. A DevWorkspace has defaults of its own.
+	// Name defaults to the devfile's name, shortened. For a DevWorkspace, all defaults come from that object.
 	Name      string
 	Namespace string
-	// PodSelector is by default app=NAME.
+	// PodSelector defaults to app=NAME.
 	PodSelector  map[string]string
 	Class, Owner string
 }
 
-// devfile has the parts that matter here. The schema of the routing checks the endpoints.
+// devfile has the fields that the conversion reads. The routing's schema validates the endpoints afterwards.
 type devfile struct {
 	SchemaVersion string `json:"schemaVersion"`
 	Metadata      struct {
@@ -32,14 +32,14 @@ type devfile struct {
 	template
 }
 
-// template is what a devfile and a DevWorkspace have in common.
+// template has the fields that a devfile and a DevWorkspace have in common.
 type template struct {
 	Parent     object            `json:"parent"`
 	Variables  map[string]string `json:"variables"`
 	Components []object          `json:"components"`
 }
 
-// A misspelt container or endpoints would otherwise pass for a devfile without endpoints.
+// Unknown fields are errors, because a misspelt "container" or "endpoints" would silently give a routing without endpoints.
 var (
 	componentFields = []string{"name", "attributes", "container", "kubernetes", "openshift", "volume", "image", "plugin", "custom"}
 	containerFields = []string{
@@ -92,7 +92,7 @@ func convertDevfile(d *document, options DevfileOptions) (Routing, []string) {
 }
 
 func (c *converter) convert(source string, t template, options DevfileOptions) (Routing, []string) {
-	c.variables, c.endpoints, c.origins = t.Variables, object{}, map[string]string{}
+	c.variables, c.endpoints, c.componentPaths = t.Variables, object{}, map[string]string{}
 	if t.Parent != nil {
 		c.problems = append(c.problems, c.prefix+"parent: cannot be fetched, so its endpoints would be missing; copy its container components into this file and remove parent")
 	}
@@ -116,31 +116,32 @@ func (c *converter) convert(source string, t template, options DevfileOptions) (
 	converted.SetNamespace(options.Namespace)
 
 	routing, found := admitRouting(converted, "")
-	for _, problem := range enough(found) {
+	for _, problem := range found {
 		c.problems = append(c.problems, c.inUsersTerms(problem))
 	}
 	return routing, c.problems
 }
 
-// shortName makes text fit both an object's name and a label's value.
+// shortName turns text into a string that is valid both as an object's name and as a label's value.
 func shortName(text string) string {
-	// Decomposing multiplies text, and only the start is kept.
+	// Unicode decomposition can make text many times longer, and only the start is needed.
 	plain := accents.ReplaceAllString(norm.NFKD.String(text[:min(len(text), 1024)]), "")
 	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(plain), "-"), "-")
 	return cmp.Or(strings.TrimSuffix(name[:min(len(name), validation.LabelValueMaxLength)], "-"), "workspace")
 }
 
+// converter turns the template of a devfile or a DevWorkspace into a routing.
 type converter struct {
-	// prefix is the path of the template.
+	// prefix is the template's field path in the document.
 	prefix string
-	// nameField is where the routing's name comes from, if not from the flag.
+	// nameField is the field that the routing's name comes from. It is empty if the name comes from --name.
 	nameField string
 
 	variables map[string]string
 	endpoints object
-	// origins has the path in the devfile of each container, by name.
-	origins  map[string]string
-	problems []string
+	// componentPaths has the field path of each container component, by name.
+	componentPaths map[string]string
+	problems       []string
 	// inserted counts the bytes that came from variables.
 	inserted int
 }
@@ -160,17 +161,17 @@ func (c *converter) addComponent(path string, component object) {
 		c.problems = append(c.problems, path+".name: must be a string that is not empty")
 		return
 	case len(name) > maxPathSize:
-		// It becomes a key.
+		// The name becomes a key in the routing, so the limit on the length of keys applies.
 		c.problems = append(c.problems, path+".name: a component's name may have 63 characters")
 		return
-	case c.origins[name] != "":
-		c.problems = append(c.problems, fmt.Sprintf("%s.name: %q is also the name of %s", path, name, c.origins[name]))
+	case c.componentPaths[name] != "":
+		c.problems = append(c.problems, fmt.Sprintf("%s.name: %q is also the name of %s", path, name, c.componentPaths[name]))
 		return
 	case !isObject:
 		c.problems = append(c.problems, path+".container: must be an object")
 		return
 	}
-	c.origins[name] = path
+	c.componentPaths[name] = path
 	c.problems = append(c.problems, fieldsBesides(container, path+".container.", containerFields...)...)
 
 	endpoints, isList := container["endpoints"].([]any)
@@ -197,13 +198,13 @@ func (c *converter) endpoint(path string, written object) object {
 	return endpoint
 }
 
-// inUsersTerms points a problem of the routing at the devfile's field or at the flag.
+// inUsersTerms replaces the routing's field path in a problem with the devfile's field or the flag that the value came from.
 func (c *converter) inUsersTerms(problem string) string {
 	renames := [][2]string{
 		{"metadata.name:", cmp.Or(c.nameField, "--name") + ":"}, {"spec.podSelector", "--pod-selector"}, {"spec.routingClass", "--class"},
 		{"spec.access.owner", "--owner"}, {"spec.endpoints:", c.prefix + "components:"},
 	}
-	for name, path := range c.origins {
+	for name, path := range c.componentPaths {
 		for _, next := range []string{"[", ":"} {
 			to := path + ".container.endpoints" + next
 			// The schema and the CEL rules spell a map's key differently.

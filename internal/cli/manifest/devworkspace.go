@@ -11,7 +11,7 @@ const (
 	devWorkspaceAPIVersion = "workspace.devfile.io/v1alpha2"
 	// The DevWorkspace Operator puts this label on a workspace's pod.
 	labelDevWorkspaceName = "controller.devfile.io/devworkspace_name"
-	// adapterClass stands for the default class, and starts the names of the others.
+	// adapterClass is the DevWorkspace routingClass that selects our default class. With "-CLASS" appended, it selects CLASS.
 	adapterClass = "workspace-routing"
 )
 

@@ -9,23 +9,23 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// object is the form in which the API server's libraries take a resource.
+// object is a decoded JSON object, as the Kubernetes libraries take it.
 type object = map[string]any
 
 // document is one YAML or JSON document, or one item of a list.
 type document struct {
 	unstructured.Unstructured
-	// source names the file, and the place in it if it holds more than this.
+	// source names the file and, if the file has several documents, this document's position.
 	source string
 }
 
-// parsed is a document as a parser gives it.
+// parsed is a decoded document, with the duplicate fields that the JSON parser found in it.
 type parsed struct {
 	value      any
 	duplicates []error
 }
 
-// documents returns the documents that are not empty. It returns those that it could read even if there are problems.
+// documents returns the documents that are not empty. It returns the readable ones even if others have problems.
 func (f File) documents(problems *Problems) []*document {
 	text, err := f.text()
 	if err != nil {
@@ -36,18 +36,16 @@ func (f File) documents(problems *Problems) []*document {
 	if errors.Is(err, errNotJSON) {
 		all, err = parseYAML(text, func(duplicate error) { problems.Add(f.Name, duplicate.Error()) })
 	}
-	if all = slices.DeleteFunc(all, func(p parsed) bool { return p.value == nil }); len(all) > maxFileObjects {
-		err = errTooManyObjects
-	}
 	if err != nil {
 		if problems.Full() {
-			// Duplicates must not crowd out why the file was refused.
+			// Make room in the list, since the reason for refusing the file matters more than duplicate fields.
 			*problems = Problems{}
 		}
 		problems.Add(f.Name, err.Error())
 		return nil
 	}
 
+	all = slices.DeleteFunc(all, func(p parsed) bool { return p.value == nil })
 	var documents []*document
 	for i, p := range all {
 		d := &document{source: f.Name}
@@ -66,7 +64,7 @@ func (f File) documents(problems *Problems) []*document {
 	return documents
 }
 
-// resources returns the Kubernetes objects in the file, with lists taken apart.
+// resources returns the Kubernetes objects in the file, with each list replaced by its items.
 func (f File) resources(problems *Problems) []*document {
 	documents := f.documents(problems)
 	count := len(documents)
@@ -75,6 +73,7 @@ func (f File) resources(problems *Problems) []*document {
 	add = func(d *document) {
 		items, isList := d.Object["items"].([]any)
 		switch {
+		case count > maxFileObjects: // The whole file is refused below.
 		case d.GetKind() == "" && d.Object["schemaVersion"] != nil:
 			problems.Add(d.source, "kind: missing; this looks like a devfile, which render takes with --devfile")
 		case d.GetKind() == "":
@@ -91,7 +90,7 @@ func (f File) resources(problems *Problems) []*document {
 					problems.Add(item.source, "not an object")
 					continue
 				}
-				// The items of a typed list may leave their type out.
+				// The items of a typed list may omit their kind and apiVersion.
 				if item.GetKind() == "" && item.GetAPIVersion() == "" {
 					item.SetKind(strings.TrimSuffix(d.GetKind(), "List"))
 					item.SetAPIVersion(d.GetAPIVersion())
@@ -106,14 +105,34 @@ func (f File) resources(problems *Problems) []*document {
 		add(d)
 	}
 	if count > maxFileObjects {
-		problems.Add(f.Name, errTooManyObjects.Error())
+		problems.Add(f.Name, fmt.Sprintf("too large: the limit is %d documents and list items in a file", maxFileObjects))
 		return nil
 	}
 	return resources
 }
 
-// lacks says that the file has nothing of a kind, and what it has instead.
-func lacks(kind string, resources []*document) string {
+// collect reads the wanted objects in a file, and returns those that have no problems. A file without any is an error.
+func collect[T any](f File, kind string, wanted func(*document) bool, read func(*document) (T, []string)) (valid []T, _ error) {
+	var problems Problems
+	resources := f.resources(&problems)
+	for _, d := range resources {
+		if !wanted(d) || problems.Full() {
+			continue
+		}
+		if value, found := read(d); len(found) == 0 {
+			valid = append(valid, value)
+		} else {
+			problems.Add(d.source, found...)
+		}
+	}
+	if len(valid) == 0 && problems.Err() == nil {
+		problems.Add(f.Name, missingKind(kind, resources))
+	}
+	return valid, problems.Err()
+}
+
+// missingKind returns the message for a file that has no object of a kind. The message lists the kinds that the file has.
+func missingKind(kind string, resources []*document) string {
 	var kinds []string
 	for _, d := range resources {
 		kinds = append(kinds, d.GetKind())

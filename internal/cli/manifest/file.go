@@ -1,5 +1,5 @@
 // Package manifest reads WorkspaceRoutings, devfiles, ConfigMaps and workloads from files, without a cluster.
-// Its errors list the problems, one to a line, as "file: field: cause".
+// Its errors list the problems, one per line, as "file: field: cause".
 package manifest
 
 import (
@@ -18,13 +18,13 @@ import (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
-// File is the content of a file, as it was saved.
+// File is the undecoded content of a file.
 type File struct {
 	Name    string
 	Content []byte
 }
 
-// Open reads the file at path, but no more of it than is allowed.
+// Open reads the file at path. It stops reading, and returns an error, at the size limit.
 func Open(path string, stdin io.Reader) (File, error) {
 	name, reader := "standard input", stdin
 	if path != Stdin {
@@ -65,6 +65,6 @@ func (f File) text() ([]byte, error) {
 			return nil, fmt.Errorf("line %d: not UTF-8 text; save the file as UTF-8", number)
 		}
 	}
-	// Joining files with cat leaves their marks in the middle.
+	// Concatenated files can have byte order marks in the middle.
 	return bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n")), nil
 }

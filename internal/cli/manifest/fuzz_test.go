@@ -102,7 +102,7 @@ func FuzzConfigMap(f *testing.F) {
 	})
 }
 
-// FuzzYAML holds our conversion against kubectl's, and the count of marks against the values that it is to bound.
+// FuzzYAML holds our conversion against kubectl's, and the count of indicators against the values that it is to bound.
 func FuzzYAML(f *testing.F) {
 	addSeeds(f, shop, sampleDevfile, "{1: a, 1.5: b, no: c}", "{.inf: d}", "[1.0, 1e3, 0x10, 010, 1e30, 18446744073709551615, -0.0, ~, 020000000008000010]",
 		"[2026-01-02, !!timestamp 2026-01-02, !!binary /w==]", "{!!binary /w==: 1}", "a: &a {b: 1}\nc: {<<: *a, d: 2}", "-", "- - ? a\n-\u0085- b")
@@ -112,7 +112,7 @@ func FuzzYAML(f *testing.F) {
 			return
 		}
 		value := documents[0].value
-		if marks := countMarks([]byte(content)); utf8.ValidString(content) && !strings.Contains(content, "*") && countValues(value) > 2*marks+1 {
+		if marks := countIndicators([]byte(content)); utf8.ValidString(content) && !strings.Contains(content, "*") && countValues(value) > 2*marks+1 {
 			t.Errorf("%d values from %d marks", countValues(value), marks)
 		}
 		want, err := yaml.YAMLToJSON([]byte(content))

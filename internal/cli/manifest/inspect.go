@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// inspectYAML finds what shows only before aliases and merge keys are expanded: duplicate fields,
-// and whether expanding is safe. The parser's own guard counts nodes, so it misses aliases of long text.
+// inspectYAML reports duplicate fields and checks the limits, which both have to happen before aliases and merge keys
+// are expanded. The parser's own limit on aliases counts only nodes, so it misses aliases of long text.
 func inspectYAML(text []byte, duplicate func(error)) error {
 	in := inspector{duplicate: duplicate}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
@@ -25,18 +25,18 @@ func inspectYAML(text []byte, duplicate func(error)) error {
 		} else if err != nil {
 			return explainSyntax(text, err)
 		}
-		if err := in.walk(root.Content[0], place{}, nil, ""); err != nil {
+		if err := in.walk(root.Content[0], position{}, nil, ""); err != nil {
 			return err
 		}
 	}
 }
 
-// explainSyntax names the usual causes, which the parser does not and an editor hides.
+// explainSyntax adds the common causes of a syntax error that the parser does not name and that are hard to see in an editor.
 func explainSyntax(text []byte, err error) error {
 	var hint string
 	switch {
 	case strings.Contains(err.Error(), "exceeded max depth"):
-		// The parser's own limit is higher than ours, but it gets there first.
+		// The parser's own limit is higher than maxDepth, but is checked first.
 		return errTooDeep
 	case bytes.HasPrefix(text, []byte("```")):
 		hint = "; remove the Markdown fence"
@@ -51,12 +51,12 @@ func explainSyntax(text []byte, err error) error {
 type inspector struct {
 	budget
 	duplicate func(error)
-	// aliases counts those being followed. Their duplicates are reported at the anchor.
+	// aliases is the number of aliases that the walk is inside. A duplicate under an alias is reported only at the anchor.
 	aliases int
 }
 
-// walk follows aliases. The budget ends it, even if an alias is inside its own anchor.
-func (in *inspector) walk(node *yaml.Node, at place, path *field.Path, key string) error {
+// walk follows aliases. The depth limit stops the recursion if an alias is inside its own anchor.
+func (in *inspector) walk(node *yaml.Node, at position, path *field.Path, key string) error {
 	if node.Kind == yaml.AliasNode {
 		in.aliases++
 		defer func() { in.aliases-- }()
@@ -76,7 +76,7 @@ func (in *inspector) walk(node *yaml.Node, at place, path *field.Path, key strin
 	return nil
 }
 
-func (in *inspector) walkFields(keysAndValues []*yaml.Node, at place, path *field.Path) error {
+func (in *inspector) walkFields(keysAndValues []*yaml.Node, at position, path *field.Path) error {
 	firstLines := map[string]int{}
 	for pair := range slices.Chunk(keysAndValues, 2) {
 		line, key := pair[0].Line, cmp.Or(pair[0].Alias, pair[0])

@@ -10,7 +10,7 @@ import (
 
 var errNotJSON = errors.New("not JSON")
 
-// parseJSON takes what a YAML parser does not: surrogate pairs, and objects in a row as jq prints them.
+// parseJSON accepts JSON that a YAML parser rejects: surrogate pairs, and consecutive objects as jq prints them.
 func parseJSON(text []byte) ([]parsed, error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
@@ -18,7 +18,7 @@ func parseJSON(text []byte) ([]parsed, error) {
 	var encoded [][]byte
 	for len(bytes.TrimLeft(text[decoder.InputOffset():], " \t\r\n")) > 0 {
 		start := decoder.InputOffset()
-		if err := measureJSON(decoder, &spent, place{}, ""); err != nil {
+		if err := measureJSON(decoder, &spent, position{}, ""); err != nil {
 			return nil, err
 		}
 		encoded = append(encoded, text[start:decoder.InputOffset()])
@@ -33,8 +33,8 @@ func parseJSON(text []byte) ([]parsed, error) {
 	return documents, nil
 }
 
-// measureJSON reads one value, and keeps none of it.
-func measureJSON(decoder *json.Decoder, spent *budget, at place, key string) error {
+// measureJSON reads one value and counts it against the limits, without building it in memory.
+func measureJSON(decoder *json.Decoder, spent *budget, at position, key string) error {
 	token, err := decoder.Token()
 	if err != nil {
 		return errNotJSON

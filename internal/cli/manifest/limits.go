@@ -5,43 +5,34 @@ import (
 	"unicode/utf8"
 )
 
-// These keep the program under 256 MiB. To the libraries a value costs hundreds of bytes, however short its text,
-// and each message repeats the path of its field. docs/render.md lists them.
+// These limits keep the program under 256 MiB, which the file's size alone does not: the libraries use hundreds of bytes
+// for each value, and each error message repeats the path of its field. docs/render.md lists the limits.
 const (
-	// The API server takes no larger request.
-	maxFileSize     = 3 << 20
-	maxExpandedSize = 2 * maxFileSize
-	maxYAMLMarks    = 300_000
-	maxFileValues   = 200_000
-	maxFileObjects  = 10_000
-	maxDepth        = 100
-	maxPathSize     = 1024
-
-	// What etcd stores by default.
-	maxRoutingSize   = 1536 << 10
-	maxObjectValues  = 50_000
-	maxConfigMapKeys = 256
+	// maxFileSize is the largest request that the API server accepts.
+	maxFileSize       = 3 << 20
+	maxExpandedSize   = 2 * maxFileSize
+	maxYAMLIndicators = 300_000
+	maxFileValues     = 200_000
+	maxFileObjects    = 10_000
+	maxDepth          = 100
+	maxPathSize       = 1024
+	maxObjectValues   = 50_000
+	// maxRoutingSize is the largest object that etcd stores by default.
+	maxRoutingSize = 1536 << 10
 )
 
-var (
-	errTooDeep        = fmt.Errorf("too deep: the limit is %d levels of nesting", maxDepth)
-	errTooManyObjects = fmt.Errorf("too large: the limit is %d documents and list items in a file", maxFileObjects)
-)
+var errTooDeep = fmt.Errorf("too deep: the limit is %d levels of nesting", maxDepth)
 
-// place is where a value is in its document.
-type place struct {
-	depth int
-	// pathSize is the length of the keys that lead to it.
-	pathSize int
-}
+// position is a value's depth in its document, and the total length of the keys that lead to the value.
+type position struct{ depth, pathSize int }
 
-func (p place) under(key string) place { return place{p.depth + 1, p.pathSize + len(key)} }
+func (p position) under(key string) position { return position{p.depth + 1, p.pathSize + len(key)} }
 
-// budget adds up the values of a file as a walk meets them, so that the walk ends at the first limit.
+// budget counts the values of a file while a parser visits them, so that parsing stops as soon as a limit is exceeded.
 type budget struct{ values, size int }
 
-// spend counts a value: a scalar, a list or an object. Its text includes its key.
-func (b *budget) spend(at place, textSize int) error {
+// spend counts one scalar, list or object. textSize includes the length of the value's key.
+func (b *budget) spend(at position, textSize int) error {
 	b.values++
 	b.size += textSize
 	switch {
@@ -57,24 +48,24 @@ func (b *budget) spend(at place, textSize int) error {
 	return nil
 }
 
-// countMarks bounds the tree that a YAML parser builds before any value can be counted.
-// It takes one of these marks to start a comment or a value, or a key with its value.
-func countMarks(text []byte) (marks int) {
+// countIndicators estimates the size of the tree that a YAML parser builds before its values can be counted.
+// Every comment, value, and key with its value needs one of these indicator characters.
+func countIndicators(text []byte) (count int) {
 	for i, c := range text {
 		switch c {
 		case ',', ':', '?', '[', '{', '#':
-			marks++
+			count++
 		case '-':
 			// Some of YAML's line breaks are not ASCII.
 			if i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= utf8.RuneSelf {
-				marks++
+				count++
 			}
 		}
 	}
-	return marks
+	return count
 }
 
-// checkValues refuses an object that is too large to check or to print.
+// checkValues refuses an object that would take too much memory to validate against the schema or to print.
 func checkValues(o object) error {
 	if countValues(o) > maxObjectValues {
 		return fmt.Errorf("too large: the limit is %d values in one object", maxObjectValues)

@@ -15,10 +15,10 @@ const (
 	maxLineSize = 2000
 )
 
-// Problems is a list of problems that stays short, whatever the input.
+// Problems is a list of error messages that is limited in their number and length.
 type Problems struct{ lines []string }
 
-// Add lists problems that were found at a source.
+// Add appends problems that were found in a source, such as a file.
 func (p *Problems) Add(source string, found ...string) {
 	for _, problem := range found {
 		if p.Full() {
@@ -31,10 +31,10 @@ func (p *Problems) Add(source string, found ...string) {
 	}
 }
 
-// Full reports whether there is no use in looking for more.
+// Full reports whether the list takes no more problems, so that the caller can stop looking.
 func (p *Problems) Full() bool { return len(p.lines) > maxProblems }
 
-// Err has a line for each problem, or is nil.
+// Err returns an error with one line for each problem, or nil if there are none.
 func (p *Problems) Err() error {
 	if len(p.lines) == 0 {
 		return nil
@@ -44,7 +44,7 @@ func (p *Problems) Err() error {
 
 var controlCharacter = regexp.MustCompile(`\p{Cc}`)
 
-// oneLine keeps what a message quotes from a file from burying the cause, or from steering the terminal.
+// oneLine shortens a message and escapes its control characters, so that quoted input cannot hide the cause or control the terminal.
 func oneLine(text string) string {
 	if len(text) > maxLineSize {
 		text = text[:maxLineSize/2] + " ... " + text[len(text)-maxLineSize/2:]
@@ -52,24 +52,19 @@ func oneLine(text string) string {
 	return controlCharacter.ReplaceAllStringFunc(strings.ToValidUTF8(text, ""), func(c string) string { return strings.Trim(strconv.Quote(c), `"`) })
 }
 
-// enough drops what a full list would not show, before it is put into words.
-func enough[T any](found []T) []T { return found[:min(len(found), maxProblems+1)] }
-
-// Kubernetes' JSON decoder does not export the type of this error.
+// wrongType matches an error's text, because Kubernetes' JSON decoder does not export the error's type.
 var wrongType = regexp.MustCompile(`cannot unmarshal (\w+).* into (?:Go value|(?:Go struct field )?\w*\.(\S+)) of type (.+)`)
 
+// unknownFields turns paths into messages in place, since there can be many long ones.
 func unknownFields(paths []string) []string {
-	paths = enough(paths)
-	problems := make([]string, len(paths))
-	for i, path := range paths {
-		problems[i] = path + ": unknown field"
+	for i := range paths {
+		paths[i] += ": unknown field"
 	}
-	return problems
+	return paths
 }
 
-// describe sorts the problems, since the libraries range over maps.
+// describe returns the messages sorted, because the libraries find errors in the random order of maps.
 func describe[E error](invalid []E) []string {
-	invalid = enough(invalid)
 	problems := make([]string, len(invalid))
 	for i, err := range invalid {
 		problems[i] = oneLine(err.Error())
@@ -78,7 +73,7 @@ func describe[E error](invalid []E) []string {
 	return slices.Compact(problems)
 }
 
-// describeDecoding rewords the JSON decoder's complaint about a type, which speaks of Go.
+// describeDecoding rewords the JSON decoder's error for a wrong type, so that it names no Go types.
 func describeDecoding(parent string, err error) string {
 	match := wrongType.FindStringSubmatch(err.Error())
 	if match == nil {

@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,7 +12,7 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
-// podPaths has the kinds that are or make pods, with the fields that lead to the pod.
+// podPaths has the kinds that are pods or have a pod template, with the fields that lead to the pod.
 var podPaths = map[schema.GroupKind][]string{
 	{Kind: "Pod"}:                        {},
 	{Group: "apps", Kind: "Deployment"}:  {"spec", "template"},
@@ -24,18 +25,18 @@ var podPaths = map[schema.GroupKind][]string{
 
 // Resource is an object of any kind, kept whole so that it can be printed again.
 type Resource struct {
-	// Source says where it was read, for messages.
+	// Source names the file and the document, for messages.
 	Source string
-	// JSON is all of it, as it was written.
+	// JSON is the whole object, without defaults.
 	JSON []byte
 
 	Kind, Name string
-	// Namespace is its own, or else the one that it would get.
+	// Namespace is the object's own, or else the default that applies to it.
 	Namespace string
 	// Labels are read only for workloads and ServiceAccounts.
 	Labels map[string]string
 
-	// These say what it is, if anything that we know.
+	// At most one of these is set: for a WorkspaceRouting, a kind in podPaths or a ServiceAccount.
 	Routing   *Routing
 	Pod       *Pod
 	IsAccount bool
@@ -43,28 +44,14 @@ type Resource struct {
 
 // Pod is a pod, or the pod template in a workload.
 type Pod struct {
-	// Path is the fields that lead to it.
+	// Path lists the fields that lead from the resource to the pod.
 	Path   []string
 	Labels map[string]string
 }
 
-// Resources returns the sound objects in the file, even if others have problems. The namespace is as for Routings.
+// Resources returns the valid objects in the file, even if others have problems. The namespace is as for Routings.
 func (f File) Resources(namespace string) ([]Resource, error) {
-	var problems Problems
-	var resources []Resource
-	for _, d := range f.resources(&problems) {
-		if problems.Full() {
-			break
-		}
-		resource, found := readResource(d, namespace)
-		if problems.Add(d.source, found...); len(found) == 0 {
-			resources = append(resources, resource)
-		}
-	}
-	if len(resources) == 0 && problems.Err() == nil {
-		problems.Add(f.Name, lacks("object", nil))
-	}
-	return resources, problems.Err()
+	return collect(f, "object", func(*document) bool { return true }, func(d *document) (Resource, []string) { return readResource(d, namespace) })
 }
 
 func readResource(d *document, namespace string) (Resource, []string) {
@@ -87,36 +74,28 @@ func readResource(d *document, namespace string) (Resource, []string) {
 		r.IsAccount = true
 		r.Labels, problems = readLabels(d.Object, nil)
 	case hasPod:
+		r.Pod = &Pod{Path: path}
 		if r.Labels, problems = readLabels(d.Object, nil); problems == nil {
-			r.Pod, problems = readPod(d.Object, path)
+			r.Pod.Labels, problems = readLabels(d.Object, path)
 		}
 	}
 	return r, problems
 }
 
-// readPod leaves a missing template for the API server to complain of.
-func readPod(workload object, path []string) (*Pod, []string) {
-	found, _, _ := unstructured.NestedFieldNoCopy(workload, path...)
-	template, _ := found.(object)
-	labels, problems := readLabels(template, path)
-	return &Pod{Path: path, Labels: labels}, problems
-}
-
-// described has the metadata that is read or rewritten, so that a wrong type in it is an error and not a loss.
-type described struct {
-	Metadata struct {
+// readLabels returns the labels of the object at a path. A missing object is not a problem here: the API server reports it.
+func readLabels(resource object, path []string) (map[string]string, []string) {
+	path = append(slices.Clip(path), "metadata")
+	metadata, _, _ := unstructured.NestedFieldNoCopy(resource, path...)
+	// The other fields are decoded too, because inject rewrites them and would silently lose a value of the wrong type.
+	var decoded struct {
 		Namespace   string            `json:"namespace"`
 		Labels      map[string]string `json:"labels"`
 		Annotations map[string]string `json:"annotations"`
-	} `json:"metadata"`
-}
-
-func readLabels(o object, path []string) (map[string]string, []string) {
-	var read described
-	if _, err := decode(object{"metadata": o["metadata"]}, &read); err != nil {
+	}
+	if _, err := decode(metadata, &decoded); err != nil {
 		return nil, []string{describeDecoding(strings.Join(path, "."), err)}
 	}
-	return read.Metadata.Labels, nil
+	return decoded.Labels, nil
 }
 
 // Object returns a copy of the resource to edit and print.

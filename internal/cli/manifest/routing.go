@@ -19,40 +19,21 @@ const routingKind = "WorkspaceRouting"
 // Routing is a routing that the API server would accept, with its defaults and without status or server metadata.
 type Routing struct {
 	*v1alpha1.WorkspaceRouting
-	// Source says where it was read, for messages.
+	// Source names the file and the document, for messages.
 	Source string
-	// Size is its length as JSON.
+	// Size is the routing's length as JSON.
 	Size int
-	// Notes tell the user what was left out of it, each with its source.
+	// Notes tell the user which parts of the input the routing omits. Each starts with its source.
 	Notes []string
 }
 
-// Routings returns the sound routings in the file, even if others have problems. It passes over other kinds.
+// Routings returns the valid routings in the file, even if others have problems. It ignores other kinds.
 // The namespace may be empty, and works like kubectl's --namespace.
 func (f File) Routings(namespace string) ([]Routing, error) {
-	var problems Problems
-	resources := f.resources(&problems)
-	var routings []Routing
-	for _, d := range resources {
-		if problems.Full() {
-			break
-		}
-		if !d.isMeantAsRouting() {
-			continue
-		}
-		routing, found := admitRouting(d, namespace)
-		problems.Add(d.source, found...)
-		if len(found) == 0 {
-			routings = append(routings, routing)
-		}
-	}
-	if len(routings) == 0 && problems.Err() == nil {
-		problems.Add(f.Name, lacks(routingKind, resources))
-	}
-	return routings, problems.Err()
+	return collect(f, routingKind, (*document).isMeantAsRouting, func(d *document) (Routing, []string) { return admitRouting(d, namespace) })
 }
 
-// isMeantAsRouting takes half a match for a typo, and not for someone else's kind.
+// isMeantAsRouting is true if either the kind or the API group matches, so that a typo in the other is reported and not ignored.
 func (d *document) isMeantAsRouting() bool {
 	if d.GroupVersionKind() == kinds.WorkspaceShare.GroupVersionKind {
 		return false
@@ -60,6 +41,7 @@ func (d *document) isMeantAsRouting() bool {
 	return strings.EqualFold(d.GetKind(), routingKind) || d.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
 }
 
+// admitRouting validates a routing and applies its defaults, as the API server would.
 func admitRouting(d *document, namespace string) (Routing, []string) {
 	if d.GetKind() != routingKind {
 		return Routing{}, []string{fmt.Sprintf("kind: %q must be %s", d.GetKind(), routingKind)}
@@ -68,10 +50,6 @@ func admitRouting(d *document, namespace string) (Routing, []string) {
 	if err := checkValues(d.Object); err != nil {
 		return Routing{}, []string{err.Error()}
 	}
-	schema, err := routingSchema()
-	if err != nil {
-		return Routing{}, []string{"the built-in CRD is broken: " + err.Error()}
-	}
 	var problems []string
 	if want := v1alpha1.GroupVersion.String(); d.GetAPIVersion() != want {
 		problems = append(problems, fmt.Sprintf("apiVersion: %q must be %s", d.GetAPIVersion(), want))
@@ -79,7 +57,7 @@ func admitRouting(d *document, namespace string) (Routing, []string) {
 	if own := d.GetNamespace(); own != "" && namespace != "" && own != namespace {
 		problems = append(problems, fmt.Sprintf("metadata.namespace: %q differs from --namespace %q", own, namespace))
 	}
-	if problems = append(problems, schema.check(d.Object)...); len(problems) > 0 {
+	if problems = append(problems, checkSchema(d.Object)...); len(problems) > 0 {
 		return Routing{}, problems
 	}
 
@@ -104,8 +82,8 @@ func admitRouting(d *document, namespace string) (Routing, []string) {
 	return Routing{WorkspaceRouting: &routing, Source: d.source, Size: size}, nil
 }
 
-// decode fills a struct from an object, and returns the object's size as JSON.
-func decode[T any](from object, to *T) (int, error) {
+// decode fills a struct from a JSON value, and returns the value's size as JSON.
+func decode[T any](from any, to *T) (int, error) {
 	data, err := json.Marshal(from)
 	if err != nil {
 		return 0, err

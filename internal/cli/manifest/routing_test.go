@@ -151,7 +151,7 @@ func TestRoutingProblems(t *testing.T) {
 			},
 		},
 		{
-			"place in the file",
+			"position in the file",
 			"---\n" + shop + "x: 1\n---\napiVersion: v1\nkind: List\nitems:\n- {apiVersion: workspacerouting.io/v1alpha1, kind: WorkspaceRouting, metadata: {name: b}}\n",
 			[]string{"f, document 1: x: unknown field", "f, document 2, items[0]: spec: Required value"},
 		},

@@ -8,12 +8,12 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 )
 
-// checkRules repeats the CRD's CEL rules for a new routing, because linking the interpreter would
-// cost every controller 7 MiB. The API tests hold each rule against a real API server.
+// checkRules repeats the CRD's CEL rules for a new routing, because linking the CEL interpreter would cost every controller 7 MiB.
+// The API tests compare each rule with a real API server.
 func checkRules(spec *v1alpha1.WorkspaceRoutingSpec) []string {
 	var invalid field.ErrorList
 	require := func(holds bool, path *field.Path, message string) {
-		if !holds && len(invalid) <= maxProblems {
+		if !holds {
 			invalid = append(invalid, field.Invalid(path, field.OmitValueType{}, message))
 		}
 	}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
 	"k8s.io/kube-openapi/pkg/validation/spec"
@@ -26,48 +28,36 @@ import (
 //go:embed crd.yaml
 var crdYAML []byte
 
-// routingSchema is compiled on first use, because the controller shares the program and never needs it.
-var routingSchema = sync.OnceValues(compileSchema)
-
-type compiledSchema struct {
-	structural *schema.Structural
-	openAPI    *spec.Schema
-}
-
-func compileSchema() (*compiledSchema, error) {
+// routingSchema is built on first use, because the controller runs from the same binary and never needs it.
+var routingSchema = sync.OnceValues(func() (*schema.Structural, *spec.Schema) {
 	var crd apiextensionsv1.CustomResourceDefinition
-	if err := yaml.Unmarshal(crdYAML, &crd); err != nil {
-		return nil, err
-	}
+	utilruntime.Must(yaml.Unmarshal(crdYAML, &crd))
 	var props apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil); err != nil {
-		return nil, err
-	}
+	utilruntime.Must(apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil))
 	structural, err := schema.NewStructural(&props)
-	if err != nil {
-		return nil, err
-	}
-	return &compiledSchema{structural, structural.ToKubeOpenAPI()}, nil
-}
+	utilruntime.Must(err)
+	return structural, structural.ToKubeOpenAPI()
+})
 
-// check takes the API server's steps for a new routing up to the CEL rules, and leaves its
-// defaults in the object. Each problem starts with its field.
-func (s *compiledSchema) check(routing object) []string {
+// checkSchema does the API server's steps for a new routing except the CEL rules, and writes the defaults into the object.
+// Each problem starts with its field. The API server's own packages for defaults and validation would link the CEL interpreter.
+func checkSchema(routing object) []string {
+	structural, openAPI := routingSchema()
 	problems := checkMetadata(routing)
-	problems = append(problems, unknownFields(pruning.PruneWithOptions(routing, s.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}))...)
-	applyDefaults(routing, s.structural)
+	problems = append(problems, unknownFields(pruning.PruneWithOptions(routing, structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}))...)
+	applyDefaults(routing, structural)
 
 	var invalid []error
-	for _, err := range enough(newValidator(s.openAPI, "", new(int)).Validate(routing).Errors) {
+	for _, err := range newValidator(openAPI, "", new(int)).Validate(routing).Errors {
 		invalid = append(invalid, fieldError(err))
 	}
 	return append(problems, describe(invalid)...)
 }
 
-// validator stops once it has found enough, because the library compares each error with all before it.
+// validator stops after maxProblems errors, because the library takes quadratic time to remove duplicate errors.
 type validator struct {
 	*validate.SchemaValidator
-	// found is shared by the validators of an object and of all its parts.
+	// found counts the errors. It is shared by the validators of an object and of all its parts.
 	found *int
 }
 
@@ -92,7 +82,7 @@ func (v validator) Validate(value any) *validate.Result {
 	return result
 }
 
-// applyDefaults treats a null field as a missing one, outside free-form values.
+// applyDefaults sets the schema's defaults. It treats a null field as missing, except inside free-form values.
 func applyDefaults(o object, s *schema.Structural) {
 	for name, property := range s.Properties {
 		if o[name] == nil && property.Default.Object != nil {
@@ -122,29 +112,29 @@ func applyDefaults(o object, s *schema.Structural) {
 	}
 }
 
-// fieldError words a schema error much as the API server does.
+// fieldError rewords a schema error to resemble the API server's message.
 func fieldError(err error) error {
-	broken, ok := errors.AsType[*openapierrors.Validation](err)
+	invalid, ok := errors.AsType[*openapierrors.Validation](err)
 	if !ok {
-		// A number that does not fit its format has its field in the message.
+		// The error for a number that does not fit its format already names the field.
 		return err
 	}
-	path := field.NewPath(strings.TrimPrefix(broken.Name, "."))
-	detail := strings.TrimPrefix(err.Error(), broken.Name+" in body ")
-	switch broken.Code() {
+	path := field.NewPath(strings.TrimPrefix(invalid.Name, "."))
+	detail := strings.TrimPrefix(err.Error(), invalid.Name+" in body ")
+	switch invalid.Code() {
 	case openapierrors.RequiredFailCode:
 		return field.Required(path, "")
 	case openapierrors.EnumFailCode:
 		var choices []string
-		for _, choice := range broken.Values {
+		for _, choice := range invalid.Values {
 			choices = append(choices, fmt.Sprint(choice))
 		}
-		return field.NotSupported(path, broken.Value, choices)
+		return field.NotSupported(path, invalid.Value, choices)
 	case openapierrors.TooLongFailCode:
-		// The value would bury the message.
+		// Quoting a value that is too long would hide the cause.
 		return field.Invalid(path, field.OmitValueType{}, detail)
 	default:
-		return field.Invalid(path, broken.Value, detail)
+		return field.Invalid(path, invalid.Value, detail)
 	}
 }
 
@@ -153,13 +143,9 @@ func checkMetadata(resource object) []string {
 	if err != nil {
 		return []string{describeDecoding("metadata", err)}
 	}
-	if meta == nil {
-		meta = &metav1.ObjectMeta{}
-	}
-	if meta.Namespace == "" {
-		meta.Namespace = metav1.NamespaceDefault
-	}
-	// Each controller after the first gets a message that quotes them all, and one will do.
+	meta = cmp.Or(meta, &metav1.ObjectMeta{})
+	meta.Namespace = cmp.Or(meta.Namespace, metav1.NamespaceDefault)
+	// Keep two controller references at most: the library builds an error that quotes the first one for each further one.
 	controllers := 0
 	meta.OwnerReferences = slices.DeleteFunc(meta.OwnerReferences, func(owner metav1.OwnerReference) bool {
 		if owner.Controller == nil || !*owner.Controller {
@@ -171,7 +157,7 @@ func checkMetadata(resource object) []string {
 	invalid := metavalidation.ValidateObjectMeta(meta, true, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
 	for _, err := range invalid {
 		if err.Field == "metadata.name" && err.Type == field.ErrorTypeRequired {
-			// The library suggests generateName, which takes a server.
+			// The library suggests generateName, which works only with an API server.
 			err.Detail = ""
 		}
 	}

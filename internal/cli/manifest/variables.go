@@ -10,7 +10,7 @@ import (
 
 var variableReference = regexp.MustCompile(`\{\{[^{}]*\}\}`)
 
-// substitute replaces a devfile's {{variables}} in all the text of a JSON value.
+// substitute replaces a devfile's {{variables}} in all strings of a JSON value.
 func (c *converter) substitute(path string, value any) any {
 	switch value := value.(type) {
 	case string:
@@ -28,7 +28,7 @@ func (c *converter) substitute(path string, value any) any {
 }
 
 func (c *converter) resolve(path, reference string) string {
-	// Variables multiply text as aliases do.
+	// Like YAML aliases, variables can expand a small file to a huge size.
 	if c.inserted > maxRoutingSize || len(c.problems) > maxProblems {
 		return reference
 	}

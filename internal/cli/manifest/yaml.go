@@ -16,8 +16,8 @@ import (
 
 // parseYAML reads each document with kubectl's parser, for which off and yes are booleans.
 func parseYAML(text []byte, duplicate func(error)) ([]parsed, error) {
-	if countMarks(text) > maxYAMLMarks {
-		return nil, fmt.Errorf("too large: the limit is %d of the marks , : ? [ { # and - in a YAML file", maxYAMLMarks)
+	if countIndicators(text) > maxYAMLIndicators {
+		return nil, fmt.Errorf("too large: the limit is %d of the marks , : ? [ { # and - in a YAML file", maxYAMLIndicators)
 	}
 	if err := inspectYAML(text, duplicate); err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func parseYAML(text []byte, duplicate func(error)) ([]parsed, error) {
 		}
 		documents = append(documents, parsed{value: value})
 	}
-	// The parser's tree can be freed by now.
+	// Converting in a second loop lets the garbage collector free the parser's tree first.
 	for i := range documents {
 		var err error
 		if documents[i].value, err = asJSON(documents[i].value); err != nil {
@@ -43,8 +43,8 @@ func parseYAML(text []byte, duplicate func(error)) ([]parsed, error) {
 	return documents, nil
 }
 
-// asJSON uses up a YAML value to make what the API server would get from kubectl.
-// The library's converter takes only text, and writing that costs a kilobyte for each value.
+// asJSON converts a YAML value, in place, to the value that the API server would receive from kubectl.
+// The converter in sigs.k8s.io/yaml accepts only text, and encoding the value as text again costs a kilobyte for each value.
 func asJSON(value any) (_ any, err error) {
 	switch value := value.(type) {
 	case map[any]any:
@@ -67,7 +67,7 @@ func asJSON(value any) (_ any, err error) {
 		if math.IsNaN(value) || math.IsInf(value, 0) {
 			return nil, fmt.Errorf("%v is not a number that JSON has; put it in quotes", value)
 		}
-		// JSON has the shortest digits that stand for the number, and does not say that it was a float.
+		// kubectl writes a whole float without a fraction, so the API server reads it as an integer.
 		if whole, err := strconv.ParseInt(strconv.FormatFloat(value, 'f', -1, 64), 10, 64); err == nil {
 			return whole, nil
 		}

@@ -2,11 +2,15 @@ package cli
 
 import (
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
+	"github.com/workspace-routing/workspace-routing/internal/injector"
 	"github.com/workspace-routing/workspace-routing/internal/login"
+	"github.com/workspace-routing/workspace-routing/internal/model/inject"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
 func loginCommand() *cobra.Command {
@@ -28,10 +32,23 @@ func loginCommand() *cobra.Command {
 	flags.StringVar(&options.IssuerCAFile, "issuer-ca-file", "", "PEM certificates to trust for the identity provider")
 	flags.StringSliceVar(&options.Scopes, "scopes", []string{"openid", "email"}, "scopes to ask for")
 	flags.StringVar(&options.GroupsClaim, "groups-claim", "groups", "claim that lists groups, or a dotted path to it")
-	flags.StringVar(&options.UserClaim, "user-claim", "email", "claim that names people, or a dotted path to it; they must not be able to change it")
-	flags.BoolVar(&options.TrustEmail, "trust-email", false, "take an email address that the provider does not call verified")
+	flags.StringVar(&options.UserClaim, "user-claim", "email", "claim that identifies users, or a dotted path to it; they must not be able to change it")
+	flags.BoolVar(&options.TrustEmail, "trust-email", false, "accept an email address that the provider does not mark as verified")
 	flags.StringVar(&options.Listen, "listen", ":8080", "address to serve on, in plain HTTP behind the router")
 	flags.StringVar(&options.HealthProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz; 0 is off")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "address of /metrics; 0 is off")
+	return cmd
+}
+
+func injectorCommand(solvers render.Solvers) *cobra.Command {
+	options := injector.Options{Solvers: solvers}
+	cmd := &cobra.Command{Use: "injector", Short: "Run the webhook for pods with the label " + inject.Label, Args: cobra.NoArgs}
+	runAsServer(cmd, &options.Namespace, "the ConfigMap and the certificates' Secret", func(ctx context.Context, cluster *rest.Config) error {
+		return injector.Run(ctx, cluster, options)
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&options.Listen, "listen", ":9443", "address to serve the webhook on, with TLS")
+	flags.StringVar(&options.HealthProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz; 0 is off")
+	flags.DurationVar(&options.CertificateLifetime, "certificate-lifetime", 365*24*time.Hour, "how long each new certificate lasts")
 	return cmd
 }
