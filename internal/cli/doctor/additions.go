@@ -2,54 +2,49 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/inject"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
-// maxLacking keeps a message short when every variable is stale.
-const maxLacking = 4
+// maxListedChanges keeps a message short when every variable is stale.
+const maxListedChanges = 4
 
-func (e *endpoint) checkAdditions(ctx context.Context) (string, error) {
-	isInjected := func(pod corev1.Pod) bool {
-		return inject.IsRequested(pod.Labels) || pod.Annotations[inject.Annotation] != ""
-	}
-	if e.routing.Status.PodAdditions == nil && !slices.ContainsFunc(e.pods, isInjected) {
-		return "", nil
-	}
-	if e.podsErr != nil {
-		return "", e.podsErr
-	}
-	var list v1alpha1.WorkspaceRoutingList
-	if err := e.Client.List(ctx, &list, client.InNamespace(e.routing.Namespace)); err != nil {
-		return "", err
-	}
-	var worst error
-	for i := range e.pods {
-		routings := []v1alpha1.WorkspaceRouting{*e.routing}
-		if isInjected(e.pods[i]) {
-			routings = list.Items
-		}
-		err := examinePod(&e.pods[i], routings)
-		if _, isWarning := errors.AsType[warning](err); err != nil && !isWarning {
-			return "", err
-		}
-		worst = cmp.Or(worst, err)
-	}
-	return "merged", cmp.Or(e.checkAccountAnnotations(ctx), worst)
+func usesInjector(pod corev1.Pod) bool {
+	return inject.IsRequested(pod.Labels) || pod.Annotations[inject.Annotation] != ""
 }
 
-// examinePod says what a merge would change, and why the pod does not have that.
-func examinePod(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting) error {
+// diagnoseAdditions returns the finding for the first broken pod, or else the first warning.
+func (w *workspace) diagnoseAdditions() finding {
+	if w.routing.Status.PodAdditions == nil && !slices.ContainsFunc(w.pods, usesInjector) {
+		return finding{}
+	}
+	if err := cmp.Or(w.podsErr, w.routingsErr); err != nil {
+		return diagnoseError(err)
+	}
+	var firstWarning finding
+	for i := range w.pods {
+		routings := []v1alpha1.WorkspaceRouting{*w.routing}
+		if usesInjector(w.pods[i]) {
+			routings = w.routings
+		}
+		found := diagnosePod(&w.pods[i], routings)
+		if found.level == broken {
+			return found
+		}
+		firstWarning = cmp.Or(firstWarning, found)
+	}
+	return cmp.Or(firstWarning, passedf("merged"))
+}
+
+// diagnosePod reports what a merge would add to the pod, and why the pod lacks it.
+func diagnosePod(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting) finding {
 	labelled, injected := inject.IsRequested(pod.Labels), pod.Annotations[inject.Annotation] != ""
 	why, advice := "its additions are stale", "make the pod again; without the injector, run workspace-routing inject again first"
 	switch {
@@ -63,21 +58,21 @@ func examinePod(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting) error {
 	if err != nil {
 		return brokenf(advice, "pod %s does not suit its routing: %v", pod.Name, err)
 	}
-	var lacking []string
-	for _, change := range changes[:min(len(changes), maxLacking)] {
-		lacking = append(lacking, change.Description)
+	if len(changes) == 0 {
+		return finding{}
 	}
-	switch what := "pod " + pod.Name + " lacks " + strings.Join(lacking, ", ") + ": " + why; {
-	case len(changes) == 0:
-		return nil
-	case changes[0].Kind == inject.Required:
-		return brokenf(advice, "%s", what)
-	default:
-		return warning(what + "\n" + indent + advice)
+	var missing []string
+	for _, change := range changes[:min(len(changes), maxListedChanges)] {
+		missing = append(missing, change.Description)
 	}
+	found := finding{warning, "pod " + pod.Name + " lacks " + strings.Join(missing, ", ") + ": " + why, advice}
+	if changes[0].Kind == inject.Required {
+		found.level = broken
+	}
+	return found
 }
 
-// changesFor has the vital changes first.
+// changesFor returns the changes that a merge would make to the pod, with the required ones first.
 func changesFor(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting, isInjected bool) ([]inject.Change, error) {
 	var sources []inject.Source
 	var sidecars []corev1.Container
@@ -87,7 +82,7 @@ func changesFor(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting, isInjecte
 			if !isInjected {
 				source.URLs = render.URLs{}
 			}
-			takeFromPod(source.Additions.Containers, pod)
+			copyPodSettings(source.Additions.Containers, pod)
 			sources, sidecars = append(sources, source), append(sidecars, source.Additions.Containers...)
 		}
 	}
@@ -96,11 +91,11 @@ func changesFor(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting, isInjecte
 		return nil, err
 	}
 	result, err := inject.Merge(text, sources)
-	// Other webhooks may have added containers after ours, so only the first app counts.
+	// Other webhooks may have added containers after the injector ran, so only the first app container is compared.
 	app := pod.Spec.Containers[max(0, slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool {
 		return !slices.ContainsFunc(sidecars, func(sidecar corev1.Container) bool { return sidecar.Name == c.Name })
 	}))].Name
-	// For the file of URLs the injector goes by the config, and not by the status.
+	// The injector takes the URL file's volume from the config and not from the status, so that volume cannot be compared.
 	changes := slices.DeleteFunc(result.Changes, func(c inject.Change) bool {
 		return c.Container != "" && c.Container != app || isInjected && c.Kind == inject.URLFile
 	})
@@ -108,8 +103,8 @@ func changesFor(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting, isInjecte
 	return changes, err
 }
 
-// takeFromPod copies the image, resources and security context of the pod's sidecars, so that a later config makes none stale.
-func takeFromPod(sidecars []corev1.Container, pod *corev1.Pod) {
+// copyPodSettings takes the image, resources and security context from the pod, so that a config change makes no sidecar stale.
+func copyPodSettings(sidecars []corev1.Container, pod *corev1.Pod) {
 	for _, have := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
 		if at := slices.IndexFunc(sidecars, func(c corev1.Container) bool { return c.Name == have.Name }); at >= 0 {
 			sidecars[at].Image, sidecars[at].Resources, sidecars[at].SecurityContext = have.Image, have.Resources, have.SecurityContext

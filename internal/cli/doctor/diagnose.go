@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,136 +9,176 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/inject"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/status"
+	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-const askAdmin = "the controller repairs this by itself; if it lasts, ask your admin whether it is running"
+const (
+	repairAdvice = "the controller repairs this by itself; if it lasts, ask your admin whether it is running"
+	routerAdvice = "show this to your admin, who runs the router"
+)
 
-// endpoint is the examination of one endpoint. Earlier links leave what later ones need.
-type endpoint struct {
-	*Doctor
-	v1alpha1.ExposedEndpoint
-	routing *v1alpha1.WorkspaceRouting
-
-	pods    []corev1.Pod
-	podsErr error
-	site    site
-}
-
-func (e *endpoint) links() []link {
-	links := []link{{"routing", e.checkRouting}}
-	if len(e.Routes) > 0 {
-		links = append(links, link{"router", e.checkRouter})
+// exitError is nil only if no endpoint has failed and the routing is Ready.
+func exitError(routing *v1alpha1.WorkspaceRoutingStatus, failed, total int) error {
+	if failed > 0 {
+		return fmt.Errorf("%d of %d endpoints do not work", failed, total)
 	}
-	links = append(links, link{"Service", e.checkService}, link{"pods", e.checkPods}, link{"readiness", e.checkReadiness}, link{"pod additions", e.checkAdditions})
-	// An in-cluster URL cannot be tried from here.
-	if len(e.Routes) == 0 {
-		return links
+	if routing.Phase != v1alpha1.PhaseReady {
+		return fmt.Errorf("the routing is %s: %s", routing.Phase, routing.Message)
 	}
-	e.site = site{Doctor: e.Doctor, rawURL: e.URL}
-	links = append(links, e.site.links()...)
-	return append(links, link{"HTTP", e.checkHTTP})
+	return nil
 }
 
-func (e *endpoint) key(name string) client.ObjectKey {
-	return client.ObjectKey{Namespace: e.routing.Namespace, Name: name}
-}
-
-func (e *endpoint) checkRouting(context.Context) (string, error) {
-	routersFault := e.URL == "" && e.InternalURL != "" && slices.ContainsFunc(e.Routes, func(r v1alpha1.RouteStatus) bool {
-		return r.State == v1alpha1.RoutePending || r.State == v1alpha1.RouteRejected
-	})
+func diagnoseController(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) finding {
+	class, status := routing.Spec.RoutingClass, &routing.Status
 	switch {
-	case routersFault:
-		return "its route is made", nil
-	case e.Phase == v1alpha1.PhaseReady:
-		return strings.TrimSpace(cmp.Or(e.URL, e.InternalURL) + " " + e.Message), nil
-	case e.Phase == v1alpha1.PhaseFailed:
-		return "", brokenf("remove this cause; the routing then recovers by itself", "%s", e.Message)
-	default:
-		return "", brokenf("the controller keeps trying; if this lasts, show it to your admin", "%s", e.Message)
+	case status.Phase == "" && class != "" && solvers.Find(class) == nil:
+		return brokenf("if it is a typo, create the routing again with one of: "+strings.Join(solvers.Names(), ", "),
+			"no controller has taken class %q", class)
+	case status.ObservedGeneration != routing.Generation:
+		return brokenf("if this lasts, ask your admin whether the controller is running and ready", "no controller has answered the latest spec")
+	case status.Phase == v1alpha1.PhaseStopped:
+		return brokenf("start the workspace, or set spec.stopped to false", "the workspace is stopped")
 	}
+	found := passedf("%s, class %s", status.Phase, status.RoutingClass)
+	if degraded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDegraded); degraded != nil {
+		found.text += "; degraded: " + degraded.Message
+	}
+	return found
 }
 
-func (e *endpoint) checkRouter(ctx context.Context) (string, error) {
-	at := slices.IndexFunc(e.Routes, func(r v1alpha1.RouteStatus) bool { return r.State.CarriesURL() })
-	if at < 0 {
-		return "", brokenf("show this to your admin, who runs the router", "%s", e.Message)
+func diagnoseOpenAccess(routing *v1alpha1.WorkspaceRouting) finding {
+	if !status.IsOpenToAll(&routing.Status) {
+		return finding{}
 	}
-	route := e.Routes[at]
-	kind := kinds.RouteNamed(route.Kind)
-	if kind == nil {
-		return "", fmt.Errorf("this version of the program does not know kind %s", route.Kind)
-	}
-	object := kind.New()
-	if err := e.Client.Get(ctx, e.key(route.Name), object); apierrors.IsNotFound(err) {
-		return "", brokenf(askAdmin, "%s %s does not exist", route.Kind, route.Name)
-	} else if err != nil {
-		return "", err
-	}
-	switch verdict := platform.Wrap(object).Admission(); verdict.State {
-	case platform.Rejected:
-		return "", brokenf("show this to your admin, who runs the router", "%s", verdict.Detail)
-	case platform.Accepted:
-		return route.Kind + " " + route.Name + " is accepted", nil
-	default:
-		return route.Kind + " " + route.Name + " exists; the router gives no verdict", nil
-	}
+	return finding{warning, routing.Status.Message, "create the routing again in a class with a login, such as oidc"}
 }
 
-func (e *endpoint) checkService(ctx context.Context) (string, error) {
-	if e.Service == nil {
-		return "", brokenf(askAdmin, "the status names no Service")
-	}
-	name, port := e.Service.Name, e.Service.Port
-	var service corev1.Service
-	if err := e.Client.Get(ctx, e.key(name), &service); apierrors.IsNotFound(err) {
-		return "", brokenf(askAdmin, "Service %s does not exist", name)
-	} else if err != nil {
-		return "", err
-	}
-	hasPort := slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port })
-	if !hasPort || !maps.Equal(service.Spec.Selector, e.routing.Spec.PodSelector) {
-		return "", brokenf(askAdmin, "Service %s has lost port %d or its selector", name, port)
-	}
-	return fmt.Sprintf("%s has port %d", name, port), nil
-}
-
-func (e *endpoint) checkPods(ctx context.Context) (string, error) {
-	var list corev1.PodList
-	selector := e.routing.Spec.PodSelector
-	if e.podsErr = e.Client.List(ctx, &list, client.InNamespace(e.routing.Namespace), client.MatchingLabels(selector)); e.podsErr != nil {
-		return "", e.podsErr
-	}
-	e.pods = slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
-	if len(e.pods) == 0 {
-		return "", brokenf("start the workspace's pod, or correct spec.podSelector", "no pod has the labels %s", labels.Set(selector))
-	}
-	return fmt.Sprintf("%d with the labels %s", len(e.pods), labels.Set(selector)), nil
-}
-
-func (e *endpoint) checkReadiness(context.Context) (string, error) {
-	if e.podsErr != nil {
-		return "", e.podsErr
-	}
-	for i := range e.pods {
-		if slices.ContainsFunc(e.pods[i].Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		}) {
-			return "pod " + e.pods[i].Name + " is ready", nil
+// diagnoseSharedAccount looks for other routings with the same ServiceAccount, given that account's annotations.
+// Without the injector, the program that creates each pod overwrites those annotations, so the last one to start wins.
+func (w *workspace) diagnoseSharedAccount(annotations map[string]string, accountErr error) finding {
+	name := inject.FromStatus(w.routing).Account
+	var others []string
+	for i := range w.routings {
+		if other := &w.routings[i]; other.Name != w.routing.Name && inject.FromStatus(other).Account == name {
+			others = append(others, other.Name)
 		}
 	}
-	pod := &e.pods[0]
-	why := string(pod.Status.Phase)
+	shared := fmt.Sprintf("ServiceAccount %s is shared with routing %s", name, strings.Join(others, ", "))
+	switch {
+	case w.routingsErr != nil:
+		return diagnoseError(w.routingsErr)
+	case others == nil:
+		return passedf("%s is this workspace's alone", name)
+	case accountErr != nil && !apierrors.IsNotFound(accountErr):
+		return diagnoseError(accountErr)
+	case w.missingAnnotation(annotations) != "":
+		return brokenf("give each workspace a ServiceAccount of its own, or give this one the label "+inject.Label+" for the injector",
+			"%s, and lacks this one's redirect annotations, so nobody can log in", shared)
+	case annotations[inject.Annotation] != "":
+		return passedf("%s, and the injector keeps the annotations of all", shared)
+	}
+	return finding{level: warning, text: shared + ", whose next start may overwrite this one's redirect annotations"}
+}
+
+func (w *workspace) diagnosePodAccount(account *corev1.ServiceAccount) finding {
+	if key := w.missingAnnotation(account.Annotations); key != "" {
+		return brokenf("run the pod as spec.serviceAccountName, and give that account the label "+inject.Label+" or the annotations in status.podAdditions",
+			"ServiceAccount %s lacks annotation %s", account.Name, key)
+	}
+	return finding{}
+}
+
+// missingAnnotation returns the key of the first annotation that the routing needs on its ServiceAccount and that is not in have.
+func (w *workspace) missingAnnotation(have map[string]string) string {
+	wanted := w.routing.Status.PodAdditions.ServiceAccountAnnotations
+	for _, key := range slices.Sorted(maps.Keys(wanted)) {
+		if have[key] != wanted[key] {
+			return key
+		}
+	}
+	return ""
+}
+
+func diagnoseEndpoint(e v1alpha1.ExposedEndpoint) finding {
+	notAccepted := func(r v1alpha1.RouteStatus) bool {
+		return r.State == v1alpha1.RoutePending || r.State == v1alpha1.RouteRejected
+	}
+	switch {
+	case e.URL == "" && e.InternalURL != "" && slices.ContainsFunc(e.Routes, notAccepted):
+		// The controller has done its part, so the router's check reports the cause.
+		return passedf("its route is made")
+	case e.Phase == v1alpha1.PhaseReady:
+		return passedf("%s", strings.TrimSpace(cmp.Or(e.URL, e.InternalURL)+" "+e.Message))
+	case e.Phase == v1alpha1.PhaseFailed:
+		return brokenf("remove this cause; the routing then recovers by itself", "%s", e.Message)
+	}
+	return brokenf("the controller keeps trying; if this lasts, show it to your admin", "%s", e.Message)
+}
+
+func diagnoseRoute(route v1alpha1.RouteStatus, object solver.Object, err error) finding {
+	if apierrors.IsNotFound(err) {
+		return brokenf(repairAdvice, "%s %s does not exist", route.Kind, route.Name)
+	} else if err != nil {
+		return diagnoseError(err)
+	}
+	switch admission := platform.Wrap(object).Admission(); admission.State {
+	case platform.Rejected:
+		return brokenf(routerAdvice, "%s", admission.Detail)
+	case platform.Accepted:
+		return passedf("%s %s is accepted", route.Kind, route.Name)
+	default:
+		return passedf("%s %s exists; the router gives no verdict", route.Kind, route.Name)
+	}
+}
+
+func (w *workspace) diagnoseService(name string, port int32, spec corev1.ServiceSpec, err error) finding {
+	hasPort := slices.ContainsFunc(spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port })
+	switch {
+	case apierrors.IsNotFound(err):
+		return brokenf(repairAdvice, "Service %s does not exist", name)
+	case err != nil:
+		return diagnoseError(err)
+	case !hasPort || !maps.Equal(spec.Selector, w.routing.Spec.PodSelector):
+		return brokenf(repairAdvice, "Service %s has lost port %d or its selector", name, port)
+	}
+	return passedf("%s has port %d", name, port)
+}
+
+func (w *workspace) diagnosePods() finding {
+	selector := labels.Set(w.routing.Spec.PodSelector)
+	switch {
+	case w.podsErr != nil:
+		return diagnoseError(w.podsErr)
+	case len(w.pods) == 0:
+		return brokenf("start the workspace's pod, or correct spec.podSelector", "no pod has the labels %s", selector)
+	}
+	return passedf("%d with the labels %s", len(w.pods), selector)
+}
+
+func (w *workspace) diagnoseReadiness() finding {
+	if len(w.pods) == 0 {
+		return w.diagnosePods()
+	}
+	isReady := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }
+	for i := range w.pods {
+		if slices.ContainsFunc(w.pods[i].Status.Conditions, isReady) {
+			return passedf("pod %s is ready", w.pods[i].Name)
+		}
+	}
+	pod := &w.pods[0]
+	cause := string(pod.Status.Phase)
 	for _, container := range pod.Status.ContainerStatuses {
 		if waiting := container.State.Waiting; waiting != nil {
-			why = "container " + container.Name + ": " + waiting.Reason
+			cause = "container " + container.Name + ": " + waiting.Reason
 		}
 	}
-	return "", brokenf("see: kubectl describe pod -n "+pod.Namespace+" "+pod.Name, "pod %s is not ready (%s)", pod.Name, why)
+	return brokenf("see: kubectl describe pod -n "+pod.Namespace+" "+pod.Name, "pod %s is not ready (%s)", pod.Name, cause)
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -21,7 +22,6 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
@@ -29,121 +29,117 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// installation is the examination of what all workspaces depend on. Earlier links leave what later ones need.
-type installation struct {
-	*Doctor
-	namespace string
-	apis      kube.APIs
-	loaded    clusterconfig.Loaded
-}
-
-// ExamineInstallation prints a report on the installation in a namespace, and returns an error if any link is broken.
-func (d *Doctor) ExamineInstallation(ctx context.Context, namespace string) (err error) {
-	i := &installation{Doctor: d, namespace: namespace}
-	if i.apis, err = d.Client.Discover(ctx); err != nil {
+// ExamineInstallation prints a report on the installation in a namespace, and returns an error if any check finds it broken.
+func (d *Doctor) ExamineInstallation(ctx context.Context, namespace string) error {
+	apis, err := d.Client.Discover(ctx)
+	if err != nil {
 		return err
 	}
 	d.printf("Installation in namespace %s\n", namespace)
-	sound := d.walk(ctx, []link{{"controller", i.checkController}})
-	if sound = d.walk(ctx, []link{{"config", i.checkConfig}}) && sound; i.loaded.Config == nil {
+	works := d.run(ctx, known("controller", d.checkDeployment(ctx, namespace)))
+	loaded, err := clusterconfig.Load(ctx, d.Client, namespace, apis, d.Solvers)
+	cfg := loaded.Config
+	works = d.run(ctx, known("config", diagnoseConfig(namespace, cfg, d.Solvers, err))) && works
+	if cfg == nil {
 		return errors.New("the rest cannot be checked without a config")
 	}
-	cfg := i.loaded.Config
-	sound = d.walk(ctx, []link{{"router", i.checkRouter}}) && sound
-
-	for _, suffix := range append([]string{cfg.Suffix}, cfg.AllowedSuffixes...) {
-		d.printf("Hosts under %s\n", suffix)
-		// Only a wildcard covers a name that nobody has used.
-		site := &site{Doctor: d, rawURL: render.Origin(cfg, "doctor-"+strings.ToLower(rand.Text()[:8])+"."+suffix)}
-		links := site.links()
-		if cfg.TLS == config.TLSCertManager || cfg.IngressTLSSecret != "" {
-			links[len(links)-1].check = func(context.Context) (string, error) {
-				return "", unknown("the router learns each certificate from a workspace's Ingress; run doctor on a routing")
-			}
-		}
-		sound = d.walk(ctx, links) && sound
-	}
-
-	if cfg.OIDC.LoginURL != "" {
-		d.printf("Login service\n")
-		site := &site{Doctor: d, rawURL: cfg.OIDC.LoginURL + access.KeysPath}
-		sound = d.walk(ctx, append(site.links(), link{"keys", site.checkKeys})) && sound
-	} else if cfg.DefaultClass == "oidc" {
-		sound = d.walk(ctx, []link{{"login service", func(context.Context) (string, error) {
-			return "", brokenf("install the login service, and set oidc.login_url and oidc.image", "the default class is oidc, and oidc.login_url is not set")
-		}}}) && sound
-	}
-	if !sound {
+	works = d.run(ctx, known("router", diagnoseRouter(loaded))) && works
+	works = d.examineHosts(ctx, cfg) && works
+	if !d.examineLoginService(ctx, cfg) || !works {
 		return errors.New("the installation does not work")
 	}
 	return nil
 }
 
-// checkController takes a fresh lease as proof too, since the program need not run in our Deployment.
-func (i *installation) checkController(ctx context.Context) (string, error) {
-	key := client.ObjectKey{Namespace: i.namespace, Name: clusterconfig.Name}
+func (d *Doctor) examineHosts(ctx context.Context, cfg *config.Config) bool {
+	works := true
+	for _, suffix := range append([]string{cfg.Suffix}, cfg.AllowedSuffixes...) {
+		d.printf("Hosts under %s\n", suffix)
+		// A random host works only if the DNS record and the certificate are wildcards.
+		site := &site{Doctor: d, rawURL: render.Origin(cfg, "doctor-"+strings.ToLower(rand.Text()[:8])+"."+suffix)}
+		checks := site.networkChecks()
+		if last := &checks[len(checks)-1]; cfg.TLS == config.TLSCertManager || cfg.IngressTLSSecret != "" {
+			*last = known(last.name, finding{level: unknown, text: "the router learns each certificate from a workspace's Ingress; run doctor on a routing"})
+		}
+		works = d.run(ctx, checks...) && works
+	}
+	return works
+}
+
+func (d *Doctor) examineLoginService(ctx context.Context, cfg *config.Config) bool {
+	if cfg.OIDC.LoginURL == "" {
+		return cfg.DefaultClass != "oidc" || d.run(ctx, known("login service",
+			brokenf("install the login service, and set oidc.login_url and oidc.image", "the default class is oidc, and oidc.login_url is not set")))
+	}
+	d.printf("Login service\n")
+	site := &site{Doctor: d, rawURL: cfg.OIDC.LoginURL + access.KeysPath}
+	return d.run(ctx, append(site.networkChecks(), check{"keys", site.checkKeys})...)
+}
+
+func (d *Doctor) checkDeployment(ctx context.Context, namespace string) finding {
+	key := client.ObjectKey{Namespace: namespace, Name: clusterconfig.Name}
 	var deployment appsv1.Deployment
-	err := i.Client.Get(ctx, key, &deployment)
-	if ready := deployment.Status.ReadyReplicas; ready > 0 {
-		return fmt.Sprintf("%d of %d replicas are ready", ready, ptr.Deref(deployment.Spec.Replicas, 1)), nil
-	}
 	var lease coordinationv1.Lease
-	if i.Client.Get(ctx, key, &lease) == nil && ptr.Deref(lease.Spec.HolderIdentity, "") != "" && lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < time.Minute {
-		return *lease.Spec.HolderIdentity + " holds the lease", nil
-	}
-	switch {
+	err := d.Client.Get(ctx, key, &deployment)
+	_ = d.Client.Get(ctx, key, &lease) // A Lease that cannot be read counts as not held.
+	return diagnoseDeployment(key, &deployment, err, lease.Spec, time.Now())
+}
+
+// diagnoseDeployment also accepts a recently renewed Lease, because the controller need not run in our Deployment.
+func diagnoseDeployment(key client.ObjectKey, deployment *appsv1.Deployment, err error, lease coordinationv1.LeaseSpec, now time.Time) finding {
+	switch holder := ptr.Deref(lease.HolderIdentity, ""); {
+	case deployment.Status.ReadyReplicas > 0:
+		return passedf("%d of %d replicas are ready", deployment.Status.ReadyReplicas, ptr.Deref(deployment.Spec.Replicas, 1))
+	case holder != "" && lease.RenewTime != nil && now.Sub(lease.RenewTime.Time) < time.Minute:
+		return passedf("%s holds the lease", holder)
 	case apierrors.IsNotFound(err):
-		return "", brokenf("install it, or name its namespace with -n", "there is no Deployment %s", key)
+		return brokenf("install it, or name its namespace with -n", "there is no Deployment %s", key)
 	case err != nil:
-		return "", err
+		return diagnoseError(err)
 	}
-	return "", brokenf("see: kubectl -n "+i.namespace+" logs deployment/"+key.Name, "no replica of Deployment %s is ready", key)
+	return brokenf("see: kubectl -n "+key.Namespace+" logs deployment/"+key.Name, "no replica of Deployment %s is ready", key)
 }
 
-func (i *installation) checkConfig(ctx context.Context) (_ string, err error) {
-	i.loaded, err = clusterconfig.Load(ctx, i.Client, i.namespace, i.apis, i.Solvers)
+func diagnoseConfig(namespace string, cfg *config.Config, solvers render.Solvers, err error) finding {
 	if _, invalid := errors.AsType[*clusterconfig.InvalidError](err); invalid {
-		return "", brokenf("mend it with: kubectl -n "+i.namespace+" edit configmap "+clusterconfig.Name, "%s", strings.ReplaceAll(err.Error(), "\n", "\n"+indent))
+		return brokenf("mend it with: kubectl -n "+namespace+" edit configmap "+clusterconfig.Name, "%s", strings.ReplaceAll(err.Error(), "\n", "\n"+indent))
 	} else if err != nil {
-		return "", err
+		return diagnoseError(err)
 	}
-	cfg := i.loaded.Config
-	saw := fmt.Sprintf("platform %s, TLS %s, default class %s", cfg.Platform, cfg.TLS, cfg.DefaultClass)
-	if !i.Solvers.Find(cfg.DefaultClass).Class().Login && !cfg.RequireLogin {
-		saw += "\n" + indent + "which has no login: its secure endpoints are open to everyone, unless cluster.routing.require_login refuses them"
+	found := passedf("platform %s, TLS %s, default class %s", cfg.Platform, cfg.TLS, cfg.DefaultClass)
+	if !solvers.Find(cfg.DefaultClass).Class().Login && !cfg.RequireLogin {
+		found.advice = "which has no login: its secure endpoints are open to everyone, unless cluster.routing.require_login refuses them"
 	}
-	return saw, nil
+	return found
 }
 
-func (i *installation) checkRouter(context.Context) (string, error) {
-	cfg, class := i.loaded.Config, i.loaded.Class
-	saw := "profile " + cfg.Router
+func diagnoseRouter(loaded clusterconfig.Loaded) finding {
+	cfg, class := loaded.Config, loaded.Class
+	found := passedf("profile %s", cfg.Router)
 	if class.Name != "" {
-		saw += fmt.Sprintf(", for class %s of %s", class.Name, class.Controller)
+		found.text += fmt.Sprintf(", for class %s of %s", class.Name, class.Controller)
 	}
-	switch detected := i.loaded.Cluster.Router; {
+	if settings := platform.Profile(cfg).AdminSets; settings != "" {
+		found.advice = "yours to set: " + settings
+	}
+	switch detected := loaded.Cluster.Router; {
 	case apierrors.IsForbidden(class.Missing):
-		return "", class.Missing
+		return diagnoseError(class.Missing)
 	case class.Missing != nil && cfg.Platform == config.PlatformGateway:
-		return "", brokenf("correct gateway.parent, or make the Gateway and its class", "%s; %v", saw, class.Missing)
+		return brokenf("correct gateway.parent, or make the Gateway and its class", "%s; %v", found.text, class.Missing)
 	case class.Missing != nil:
 		// Some routers need no IngressClass.
-		return "", unknown(fmt.Sprintf("%s; %v, so set ingress.class and cluster.routing.router", saw, class.Missing))
+		return finding{level: unknown, text: fmt.Sprintf("%s; %v, so set ingress.class and cluster.routing.router", found.text, class.Missing)}
 	case detected != router.Generic && cfg.Router != router.Generic && detected != cfg.Router:
-		return "", brokenf("set cluster.routing.router to auto", "%s, which is %s", saw, detected)
+		return brokenf("set cluster.routing.router to auto", "%s, which is %s", found.text, detected)
 	case class.Gateway != nil:
-		if err := checkGateway(class.Gateway, cfg); err != nil {
-			return "", err
-		}
+		return cmp.Or(diagnoseGateway(class.Gateway, cfg), found)
 	}
-	if sets := platform.Profile(cfg).AdminSets; sets != "" {
-		saw += "\n" + indent + "yours to set: " + sets
-	}
-	return saw, nil
+	return found
 }
 
-// checkGateway looks for a listener that can take the workspaces' routes.
-func checkGateway(gateway *gatewayv1.Gateway, cfg *config.Config) error {
+// diagnoseGateway reports nothing if the Gateway is programmed and has a listener that accepts the workspaces' routes.
+func diagnoseGateway(gateway *gatewayv1.Gateway, cfg *config.Config) finding {
 	parent := cfg.GatewayParent
 	if programmed := meta.FindStatusCondition(gateway.Status.Conditions, string(gatewayv1.GatewayConditionProgrammed)); programmed != nil && programmed.Status != metav1.ConditionTrue {
 		return brokenf("check that the Gateway's controller is running", "Gateway %s is not programmed: %s", parent, programmed.Message)
@@ -154,25 +150,25 @@ func checkGateway(gateway *gatewayv1.Gateway, cfg *config.Config) error {
 	}
 	for _, listener := range gateway.Spec.Listeners {
 		named := parent.Listener == "" || string(listener.Name) == parent.Listener
-		speaks := listener.Protocol == protocol || cfg.TLS == config.TLSExternal
+		hasProtocol := listener.Protocol == protocol || cfg.TLS == config.TLSExternal
 		domain, wildcard := strings.CutPrefix(string(ptr.Deref(listener.Hostname, "*")), "*")
 		from := ptr.Deref(ptr.Deref(listener.AllowedRoutes, gatewayv1.AllowedRoutes{}).Namespaces, gatewayv1.RouteNamespaces{}).From
-		if named && speaks && wildcard && strings.HasSuffix("."+cfg.Suffix, domain) && ptr.Deref(from, gatewayv1.NamespacesFromSame) != gatewayv1.NamespacesFromSame {
-			return nil
+		if named && hasProtocol && wildcard && strings.HasSuffix("."+cfg.Suffix, domain) && ptr.Deref(from, gatewayv1.NamespacesFromSame) != gatewayv1.NamespacesFromSame {
+			return finding{}
 		}
 	}
 	return brokenf("add such a listener, or name it in gateway.parent", "Gateway %s has no %s listener for *.%s that allows routes from other namespaces", parent, protocol, cfg.Suffix)
 }
 
-func (s *site) checkKeys(ctx context.Context) (string, error) {
+func (s *site) checkKeys(ctx context.Context) finding {
 	const advice = "see the log of deployment/workspace-routing-login, and check that its route has this host"
 	status, body, err := s.get(ctx, s.url)
 	if err != nil {
-		return "", brokenf(advice, "%v", err)
+		return brokenf(advice, "%v", err)
 	}
 	var keys jose.JSONWebKeySet
 	if status != http.StatusOK || json.Unmarshal(body, &keys) != nil || len(keys.Keys) == 0 {
-		return "", brokenf(advice, "%s answers %s, with no keys", s.url, statusLine(status))
+		return brokenf(advice, "%s answers %s, with no keys", s.url, statusLine(status))
 	}
-	return fmt.Sprintf("%d published", len(keys.Keys)), nil
+	return passedf("%d published", len(keys.Keys))
 }

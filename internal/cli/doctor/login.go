@@ -12,7 +12,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/policy"
 )
 
-var errOldSidecar = brokenf("restart the workspace", "its sidecar is too old to carry TCP")
+// legacySidecarTunnel is the finding for the first release's sidecar, which responds with 403 at the host of a tunnel.
+var legacySidecarTunnel = brokenf("restart the workspace", "its sidecar is too old to carry TCP")
 
 func (e *endpoint) isTunnel() bool {
 	for spec := range policy.Endpoints(e.routing) {
@@ -23,86 +24,96 @@ func (e *endpoint) isTunnel() bool {
 	return false
 }
 
-// checkLogin calls the way sound only if it has got past the login.
-func (e *endpoint) checkLogin(ctx context.Context) (string, error) {
-	fromOutside := e.checkLoginProxy(ctx)
-	if _, isBroken := errors.AsType[*broken](fromOutside); isBroken || policy.SidecarPort(e.routing.Status.PodAdditions) == 0 {
-		return "", fromOutside
+// checkLogin passes only if a request with the user's credential reaches the app.
+func (e *endpoint) checkLogin(ctx context.Context) finding {
+	anonymous := e.checkSidecar(ctx)
+	if anonymous.level == broken || policy.SidecarPort(e.routing.Status.PodAdditions) == 0 {
+		return anonymous
 	}
 	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
-	var inside *client.Endpoint
+	var protected *client.Endpoint
 	user, err := e.LogIn()
 	if err == nil {
-		inside, err = user.Endpoint(ctx, e.URL)
+		protected, err = user.Endpoint(ctx, e.URL)
 	}
 	if err != nil {
-		return "", unknown(fromOutside.Error() + "\n" + indent + err.Error())
+		return finding{unknown, anonymous.text, err.Error()}
 	}
-	if inside.IsTunnel {
-		return checkTunnel(ctx, inside)
+	if protected.IsTunnel {
+		return checkTunnel(ctx, protected)
 	}
-	return e.checkWithToken(ctx, inside, fromOutside)
+	return e.checkWithToken(ctx, protected, anonymous)
 }
 
-func checkTunnel(ctx context.Context, inside *client.Endpoint) (string, error) {
-	t, err := inside.Dial(ctx)
+func checkTunnel(ctx context.Context, protected *client.Endpoint) finding {
+	t, err := protected.Dial(ctx)
 	if err != nil {
-		return "", brokenf("check that the app listens on its targetPort, on loopback or on all addresses", "%v", err)
+		return brokenf("check that the app listens on its targetPort, on loopback or on all addresses", "%v", err)
 	}
-	return "a tunnel reaches the app", t.Close()
+	if err := t.Close(); err != nil {
+		return diagnoseError(err)
+	}
+	return passedf("a tunnel reaches the app")
 }
 
-func (e *endpoint) checkWithToken(ctx context.Context, inside *client.Endpoint, fromOutside error) (string, error) {
-	token, err := inside.Token(ctx)
+func (s *site) checkWithToken(ctx context.Context, protected *client.Endpoint, anonymous finding) finding {
+	token, err := protected.Token(ctx)
 	if err != nil {
-		return "", err
+		return diagnoseError(err)
 	}
-	response, err := e.site.request(ctx, e.site.url, http.Header{access.TokenHeader: {token}})
+	response, err := s.request(ctx, s.url, http.Header{access.TokenHeader: {token}})
 	if err != nil {
-		return "", brokenf("see the app's log", "%v", err)
+		return brokenf("see the app's log", "%v", err)
 	}
 	defer response.Body.Close()
 	if err := client.Refusal(response); errors.Is(err, client.ErrOldSidecar) {
-		return "", unknown(fromOutside.Error() + "\n" + indent + err.Error())
+		return finding{unknown, anonymous.text, err.Error()}
 	} else if err != nil {
-		return "", brokenf("see the log of container "+access.Container, "%v", err)
+		return brokenf("see the log of container "+access.Container, "%v", err)
 	}
-	saw, err := judge(e.site.url, response.StatusCode)
-	return saw + ", behind the login", err
+	found := diagnoseStatus(s.url, response.StatusCode)
+	if found.level == passed {
+		found.text += ", behind the login"
+	}
+	return found
 }
 
-// checkLoginProxy asks the proxy what it sees, which anyone may. So it never finds the way sound.
-func (e *endpoint) checkLoginProxy(ctx context.Context) error {
-	at := func(path string) *url.URL { return e.site.url.ResolveReference(&url.URL{Path: path}) }
-	var check access.Check
-	if status, body, err := e.site.get(ctx, at(access.CheckPath)); err == nil && status == http.StatusOK && json.Unmarshal(body, &check) == nil {
-		return explain(check)
+// checkSidecar calls the sidecar's check endpoint, which needs no login. The finding is therefore unknown at best.
+func (s *site) checkSidecar(ctx context.Context) finding {
+	var result access.Check
+	status, body, err := s.get(ctx, s.url.ResolveReference(&url.URL{Path: access.CheckPath}))
+	if err != nil || status != http.StatusOK || json.Unmarshal(body, &result) != nil {
+		return s.checkLegacySidecar(ctx)
 	}
-	// The first sidecars let only this one path through to the app.
-	if health, _, err := e.site.get(ctx, at("/healthz")); err != nil || health == http.StatusBadGateway {
+	return diagnoseSidecar(result)
+}
+
+// checkLegacySidecar is for the first release's sidecar, which has no check endpoint and passes only /healthz on without a login.
+func (s *site) checkLegacySidecar(ctx context.Context) finding {
+	if status, _, err := s.get(ctx, s.url.ResolveReference(&url.URL{Path: "/healthz"})); err != nil || status == http.StatusBadGateway {
 		return brokenf("check that the app listens on its targetPort, at 127.0.0.1, and speaks plain HTTP; a restart of the workspace brings a proxy that can tell more",
 			"the login proxy answers, but the app behind it does not")
 	}
-	return unknown("asks for a login, and the app behind it answers; doctor could not look past the login, nor check the login service")
+	return finding{level: unknown, text: "asks for a login, and the app behind it answers; doctor could not look past the login, nor check the login service"}
 }
 
-func explain(check access.Check) error {
+func diagnoseSidecar(result access.Check) finding {
 	switch {
-	case check.Login == access.CheckUntrusted:
+	case result.Login == access.CheckUntrusted:
 		return brokenf("ask your admin to put the login service's CA into oidc.ca_bundle", "the login proxy does not trust the login service's certificate")
-	case check.Login != access.CheckOK:
+	case result.Login != access.CheckOK:
 		return brokenf("ask your admin to run doctor with no name, and to check that workspaces can reach oidc.keys_url", "the login proxy gets no answer from the login service")
-	case check.App == access.CheckNeedsLocalhost:
+	case result.App == access.CheckNeedsLocalhost:
 		return brokenf("give the endpoint the attribute appHost: localhost", "the app refuses its public Host")
-	case check.App == access.CheckNeedsTLS:
+	case result.App == access.CheckNeedsTLS:
 		return brokenf("give the endpoint the attribute appProtocol: https", "the app speaks TLS")
-	case check.App == access.CheckNeedsNoTLS:
+	case result.App == access.CheckNeedsNoTLS:
 		return brokenf("remove the endpoint's attribute appProtocol", "the app does not speak TLS")
-	case check.App == "":
-		return unknown("asks for a token, and the proxy reaches the login service; doctor could not look past the login")
-	case check.App != access.CheckOK:
+	case result.App == "":
+		return finding{level: unknown, text: "asks for a token, and the proxy reaches the login service; doctor could not look past the login"}
+	case result.App != access.CheckOK:
 		return brokenf("check that the app listens on its targetPort, on loopback or on all addresses, and speaks its appProtocol", "the login proxy answers, but the app behind it does not")
 	}
-	return unknown("asks for a login, and the proxy reaches the login service and the app; doctor could not look past the login")
+	return finding{level: unknown, text: "asks for a login, and the proxy reaches the login service and the app; doctor could not look past the login"}
 }

@@ -20,7 +20,7 @@ const (
 	maxBody        = 1 << 20
 )
 
-// site is the way to one URL from where doctor runs. Earlier links leave what later ones need.
+// site checks one URL from where doctor runs. checkDNS sets url and address, which the later checks use.
 type site struct {
 	*Doctor
 	rawURL  string
@@ -28,35 +28,39 @@ type site struct {
 	address string
 }
 
-// links go as far as the certificate.
-func (s *site) links() []link {
-	links := []link{{"DNS", s.checkDNS}, {"connection", s.checkConnection}}
+// networkChecks returns the checks that come before the first HTTP request.
+func (s *site) networkChecks() []check {
+	checks := []check{{"DNS", s.checkDNS}, {"connection", s.checkConnection}}
 	if strings.HasPrefix(s.rawURL, "https") || strings.HasPrefix(s.rawURL, "wss") {
-		links = append(links, link{"TLS", s.checkTLS})
+		checks = append(checks, check{"TLS", s.checkTLS})
 	}
-	return links
+	return checks
 }
 
-func (s *site) checkDNS(ctx context.Context) (_ string, err error) {
+func (s *site) checkDNS(ctx context.Context) finding {
+	var err error
 	if s.url, err = url.Parse(s.rawURL); err != nil {
-		return "", err
+		return diagnoseError(err)
 	}
 	s.url.Scheme = strings.Replace(s.url.Scheme, "ws", "http", 1)
-	host, port := s.url.Hostname(), cmp.Or(s.url.Port(), s.url.Scheme)
+	host, dialHost := s.url.Hostname(), s.url.Hostname()
 	if strings.HasSuffix(host, ".localhost") {
-		// Browsers and curl do this by themselves.
-		s.address = net.JoinHostPort("127.0.0.1", port)
-		return host + " is 127.0.0.1", nil
+		// Browsers and curl resolve these names to loopback without asking DNS.
+		dialHost = "127.0.0.1"
 	}
+	s.address = net.JoinHostPort(dialHost, cmp.Or(s.url.Port(), s.url.Scheme))
 	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
-	addresses, err := net.DefaultResolver.LookupHost(ctx, host)
+	addresses, err := net.DefaultResolver.LookupHost(ctx, dialHost)
+	return diagnoseDNS(host, addresses, err)
+}
+
+func diagnoseDNS(host string, addresses []string, err error) finding {
 	if err != nil {
 		_, suffix, _ := strings.Cut(host, ".")
-		return "", brokenf("ask your admin for a DNS record *."+suffix+" that points at the router, or check your VPN", "%v", err)
+		return brokenf("ask your admin for a DNS record *."+suffix+" that points at the router, or check your VPN", "%v", err)
 	}
-	s.address = net.JoinHostPort(host, port)
-	return host + " is " + strings.Join(addresses, ", "), nil
+	return passedf("%s is %s", host, strings.Join(addresses, ", "))
 }
 
 func (s *site) dial(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -67,23 +71,23 @@ func (s *site) tlsConfig() *tls.Config {
 	return &tls.Config{ServerName: s.url.Hostname(), RootCAs: s.Roots, MinVersion: tls.VersionTLS12}
 }
 
-func (s *site) checkConnection(ctx context.Context) (string, error) {
+func (s *site) checkConnection(ctx context.Context) finding {
 	connection, err := s.dial(ctx, "", "")
 	if err != nil {
-		return "", brokenf("check your VPN, or ask your admin whether the DNS record and the port lead to the router", "%v", err)
+		return brokenf("check your VPN, or ask your admin whether the DNS record and the port lead to the router", "%v", err)
 	}
 	defer connection.Close()
-	return connection.RemoteAddr().String() + " answers", nil
+	return passedf("%s answers", connection.RemoteAddr())
 }
 
-func (s *site) checkTLS(ctx context.Context) (string, error) {
+func (s *site) checkTLS(ctx context.Context) finding {
 	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: networkTimeout}, Config: s.tlsConfig()}
 	connection, err := dialer.DialContext(ctx, "tcp", s.address)
 	if err != nil {
-		return "", brokenf("ask your admin for a certificate that covers this host; for a private CA, pass --router-ca-file", "%v", err)
+		return brokenf("ask your admin for a certificate that covers this host; for a private CA, pass --router-ca-file", "%v", err)
 	}
 	defer connection.Close()
-	return "valid until " + connection.(*tls.Conn).ConnectionState().PeerCertificates[0].NotAfter.Format(time.DateOnly), nil
+	return passedf("valid until %s", connection.(*tls.Conn).ConnectionState().PeerCertificates[0].NotAfter.Format(time.DateOnly))
 }
 
 // request follows no redirect.
@@ -92,7 +96,7 @@ func (s *site) request(ctx context.Context, u *url.URL, header http.Header) (*ht
 	return transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: u, Header: header}).WithContext(ctx))
 }
 
-// get returns the body of a JSON answer only, since another may be a stream.
+// get reads the body only of a JSON response, because any other response may be an endless stream.
 func (s *site) get(ctx context.Context, u *url.URL) (status int, body []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
@@ -111,27 +115,27 @@ func statusLine(status int) string { return fmt.Sprint(status, " ", http.StatusT
 
 const appAdvice = "check that the app listens on its targetPort, on 0.0.0.0, that it speaks its appProtocol, and that no NetworkPolicy keeps the router out"
 
-func (e *endpoint) checkHTTP(ctx context.Context) (string, error) {
-	status, _, err := e.site.get(ctx, e.site.url)
+func (e *endpoint) checkHTTP(ctx context.Context) finding {
+	status, _, err := e.get(ctx, e.url)
 	switch {
 	case err != nil:
-		return "", brokenf(appAdvice, "%v", err)
+		return brokenf(appAdvice, "%v", err)
 	case status == http.StatusForbidden && e.isTunnel():
-		return "", errOldSidecar
+		return legacySidecarTunnel
 	case status == http.StatusUnauthorized && len(inject.FromStatus(e.routing).Additions.Containers) > 0:
 		return e.checkLogin(ctx)
 	}
-	return judge(e.site.url, status)
+	return diagnoseStatus(e.url, status)
 }
 
-func judge(address *url.URL, status int) (string, error) {
+func diagnoseStatus(address *url.URL, status int) finding {
 	switch {
 	case status == http.StatusNotFound:
-		return "", brokenf("check the endpoint's path; if the app's log shows no request, the router does not serve this host", "%s answers %s", address, statusLine(status))
+		return brokenf("check the endpoint's path; if the app's log shows no request, the router does not serve this host", "%s answers %s", address, statusLine(status))
 	case status == http.StatusInternalServerError:
-		return "", brokenf("see the app's log", "%s answers %s", address, statusLine(status))
+		return brokenf("see the app's log", "%s answers %s", address, statusLine(status))
 	case status > http.StatusInternalServerError:
-		return "", brokenf(appAdvice, "%s answers %s", address, statusLine(status))
+		return brokenf(appAdvice, "%s answers %s", address, statusLine(status))
 	}
-	return statusLine(status), nil
+	return passedf("%s", statusLine(status))
 }

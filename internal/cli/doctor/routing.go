@@ -3,63 +3,129 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/inject"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
-// checkAccount finds workspaces that share a ServiceAccount. Each pod's creator writes its annotations anew, so the last one wins.
-func (d *Doctor) checkAccount(ctx context.Context, routing *v1alpha1.WorkspaceRouting) (string, error) {
-	var list v1alpha1.WorkspaceRoutingList
-	if err := d.Client.List(ctx, &list, client.InNamespace(routing.Namespace)); err != nil {
-		return "", err
-	}
-	name, others := inject.FromStatus(routing).Account, []string(nil)
-	for i := range list.Items {
-		if other := &list.Items[i]; other.Name != routing.Name && inject.FromStatus(other).Account == name {
-			others = append(others, other.Name)
-		}
-	}
-	if others == nil {
-		return name + " is this workspace's alone", nil
-	}
-	var account corev1.ServiceAccount
-	if err := d.Client.Get(ctx, client.ObjectKey{Namespace: routing.Namespace, Name: name}, &account); client.IgnoreNotFound(err) != nil {
-		return "", err
-	}
-	shared := fmt.Sprintf("ServiceAccount %s is shared with routing %s", name, strings.Join(others, ", "))
-	for key, value := range routing.Status.PodAdditions.ServiceAccountAnnotations {
-		if account.Annotations[key] != value {
-			return "", brokenf("give each workspace a ServiceAccount of its own, or give this one the label "+inject.Label+" for the injector", "%s, and lacks this one's redirect annotations, so nobody can log in", shared)
-		}
-	}
-	if account.Annotations[inject.Annotation] != "" {
-		return shared + ", and the injector keeps the annotations of all", nil
-	}
-	return "", warning(shared + ", whose next start may overwrite this one's redirect annotations")
+// workspace is a routing, with the lists that the checks of all its endpoints use. Reading either list may have failed.
+type workspace struct {
+	routing *v1alpha1.WorkspaceRouting
+	// routings are all routings in the namespace, and pods are the routing's pods that are not being deleted.
+	routings             []v1alpha1.WorkspaceRouting
+	pods                 []corev1.Pod
+	routingsErr, podsErr error
 }
 
-func (e *endpoint) checkAccountAnnotations(ctx context.Context) error {
-	wanted := inject.FromStatus(e.routing).Additions.ServiceAccountAnnotations
-	if len(wanted) == 0 {
-		return nil
+// Examine prints a report on a routing, and returns an error if any check finds it broken.
+func (d *Doctor) Examine(ctx context.Context, key client.ObjectKey) error {
+	routing := &v1alpha1.WorkspaceRouting{}
+	if err := d.Client.Get(ctx, key, routing); apierrors.IsNotFound(err) {
+		return fmt.Errorf("there is no WorkspaceRouting %s in namespace %s; list them with: kubectl get wr", key.Name, key.Namespace)
+	} else if err != nil {
+		return err
+	}
+	status.FillLegacyServices(&routing.Status)
+	var routings v1alpha1.WorkspaceRoutingList
+	var pods corev1.PodList
+	w := &workspace{routing: routing}
+	w.routingsErr = d.Client.List(ctx, &routings, client.InNamespace(key.Namespace))
+	w.podsErr = d.Client.List(ctx, &pods, client.InNamespace(key.Namespace), client.MatchingLabels(routing.Spec.PodSelector))
+	w.routings, w.pods = routings.Items, slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+
+	d.printf("WorkspaceRouting %s\n", key)
+	checks := []check{known("controller", diagnoseController(routing, d.Solvers)), known("login", diagnoseOpenAccess(routing))}
+	if name := inject.FromStatus(routing).Account; name != "" {
+		var account corev1.ServiceAccount
+		err := d.Client.Get(ctx, w.key(name), &account)
+		checks = append(checks, known("account", w.diagnoseSharedAccount(account.Annotations, err)))
+	}
+	if !d.run(ctx, checks...) {
+		return errors.New("the routing is not being served")
+	}
+
+	var total, failed int
+	for _, component := range slices.Sorted(maps.Keys(routing.Status.ExposedEndpoints)) {
+		for _, exposed := range routing.Status.ExposedEndpoints[component] {
+			d.printf("Endpoint %q\n", exposed.Name)
+			total++
+			e := &endpoint{site: site{Doctor: d, rawURL: exposed.URL}, workspace: w, ExposedEndpoint: exposed}
+			if !d.run(ctx, e.checks()...) {
+				failed++
+			}
+		}
+	}
+	return exitError(&routing.Status, failed, total)
+}
+
+func (w *workspace) key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: w.routing.Namespace, Name: name}
+}
+
+// endpoint holds the inputs of the checks for one endpoint.
+type endpoint struct {
+	site
+	*workspace
+	v1alpha1.ExposedEndpoint
+}
+
+func (e *endpoint) checks() []check {
+	checks := []check{
+		known("routing", diagnoseEndpoint(e.ExposedEndpoint)), {"router", e.checkRoute}, {"Service", e.checkService},
+		known("pods", e.diagnosePods()), known("readiness", e.diagnoseReadiness()), {"pod additions", e.checkAdditions},
+	}
+	// An endpoint without a route has only an in-cluster URL, which cannot be reached from here.
+	if len(e.Routes) == 0 {
+		return checks
+	}
+	return slices.Concat(checks, e.networkChecks(), []check{{"HTTP", e.checkHTTP}})
+}
+
+func (e *endpoint) checkRoute(ctx context.Context) finding {
+	if len(e.Routes) == 0 {
+		return finding{}
+	}
+	active := slices.IndexFunc(e.Routes, func(r v1alpha1.RouteStatus) bool { return r.State.CarriesURL() })
+	if active < 0 {
+		return brokenf(routerAdvice, "%s", e.Message)
+	}
+	route := e.Routes[active]
+	kind := kinds.RouteNamed(route.Kind)
+	if kind == nil {
+		return brokenf("", "this version of the program does not know kind %s", route.Kind)
+	}
+	object := kind.New()
+	err := e.Client.Get(ctx, e.key(route.Name), object)
+	return diagnoseRoute(route, object, err)
+}
+
+func (e *endpoint) checkService(ctx context.Context) finding {
+	if e.Service == nil {
+		return brokenf(repairAdvice, "the status names no Service")
+	}
+	var service corev1.Service
+	err := e.Client.Get(ctx, e.key(e.Service.Name), &service)
+	return e.diagnoseService(e.Service.Name, e.Service.Port, service.Spec, err)
+}
+
+func (e *endpoint) checkAdditions(ctx context.Context) finding {
+	found := e.diagnoseAdditions()
+	if found.level != passed && found.level != warning || inject.FromStatus(e.routing).Account == "" {
+		return found
 	}
 	var account corev1.ServiceAccount
 	if err := e.Client.Get(ctx, e.key(cmp.Or(e.pods[0].Spec.ServiceAccountName, "default")), &account); err != nil {
-		return err
+		return diagnoseError(err)
 	}
-	for _, key := range slices.Sorted(maps.Keys(wanted)) {
-		if account.Annotations[key] != wanted[key] {
-			return brokenf("run the pod as spec.serviceAccountName, and give that account the label "+inject.Label+" or the annotations in status.podAdditions",
-				"ServiceAccount %s lacks annotation %s", account.Name, key)
-		}
-	}
-	return nil
+	return cmp.Or(e.diagnosePodAccount(&account), found)
 }
