@@ -6,63 +6,86 @@ linters:
   enable: [bodyclose, depguard, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:
     nolintlint: {require-explanation: true, require-specific: true}
-    # Imports run one way, as docs/architecture.md shows.
+    # Imports run one way between the folders, as docs/architecture.md shows. Each rule denies the whole module, and then
+    # allows the folders below its own. Go itself forbids a cycle between the packages within one layer.
     depguard:
       rules:
-        pure:
-          files: ["**/internal/model/**", "**/pkg/**", "**/apis/**"]
+        leaves:
+          files: ["${base-path}/apis/**", "${base-path}/internal/{access,attribute,naming,policy,router}/**", "!$test"]
+          list-mode: lax
+          deny: &ours
+            - {pkg: github.com/workspace-routing/workspace-routing, desc: imports run one way; see docs/architecture.md}
+          allow:
+            - &apis github.com/workspace-routing/workspace-routing/apis
+            - &access github.com/workspace-routing/workspace-routing/internal/access
+            - &attribute github.com/workspace-routing/workspace-routing/internal/attribute
+            - &naming github.com/workspace-routing/workspace-routing/internal/naming
+            - &policy github.com/workspace-routing/workspace-routing/internal/policy
+            - &router github.com/workspace-routing/workspace-routing/internal/router
+        pkg:
+          files: ["${base-path}/pkg/**", "!${base-path}/pkg/solver/solvertest/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow: [*apis, *access, *attribute, *naming, *policy, *router, &pkg github.com/workspace-routing/workspace-routing/pkg]
+        # solvertest is a tool for the tests of custom classes, and renders their plans as the controller does.
+        model:
+          files: ["${base-path}/internal/model/**", "${base-path}/pkg/solver/solvertest/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow: [*apis, *access, *attribute, *naming, *policy, *router, *pkg, &model github.com/workspace-routing/workspace-routing/internal/model]
+        kube:
+          files: ["${base-path}/internal/kube/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow: [*apis, *access, *attribute, *naming, *policy, *router, *pkg, *model, &kube github.com/workspace-routing/workspace-routing/internal/kube]
+        sidecar:
+          files: ["${base-path}/internal/{sidecar,tunnel,web}/**", "${base-path}/cmd/proxy/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - *access
+            - *naming
+            - &tunnel github.com/workspace-routing/workspace-routing/internal/tunnel
+            - &web github.com/workspace-routing/workspace-routing/internal/web
+            - github.com/workspace-routing/workspace-routing/internal/sidecar
+        controllers:
+          files: ["${base-path}/controllers/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow: [*apis, *access, *attribute, *naming, *policy, *router, *pkg, *model, *kube, &controllers github.com/workspace-routing/workspace-routing/controllers]
+        login:
+          files: ["${base-path}/internal/login/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow: [*apis, *access, *attribute, *naming, *policy, *router, *web, *pkg, *model, *kube, &login github.com/workspace-routing/workspace-routing/internal/login]
+        injector:
+          files: ["${base-path}/internal/injector/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow: [*apis, *access, *attribute, *naming, *policy, *router, *pkg, *model, *kube, &injector github.com/workspace-routing/workspace-routing/internal/injector]
+        # The command line also starts the three servers.
+        cli:
+          files: ["${base-path}/internal/cli/**", "${base-path}/app/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow: [*apis, *access, *attribute, *naming, *policy, *router, *tunnel, *web, *pkg, *model, *kube, *controllers, *login, *injector, github.com/workspace-routing/workspace-routing/internal/cli]
+        no-test-helpers:
+          files: ["${base-path}/{app,cmd,controllers,internal,pkg}/**", "!$test"]
+          deny:
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/modeltest, desc: it is for tests}
+        no-client:
+          files: ["${base-path}/{apis,pkg}/**", "${base-path}/internal/{attribute,model,policy,router}/**"]
           deny:
             - {pkg: k8s.io/client-go, desc: decisions make no requests}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions make no requests}
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/kube, desc: imports run one way}
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/access/, desc: imports run one way}
-        below-cli:
-          files: ["**/controllers/**", "**/internal/injector/**", "**/internal/access/**", "**/internal/kube/**", "**/internal/model/**", "**/pkg/**", "**/apis/**"]
-          deny:
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/cli, desc: imports run one way}
-        below-controllers:
-          files: ["**/internal/access/**", "**/internal/kube/**", "**/internal/model/**", "**/pkg/**", "**/apis/**"]
-          deny:
-            - {pkg: github.com/workspace-routing/workspace-routing/controllers, desc: imports run one way}
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/injector, desc: imports run one way}
-        below-status:
-          files: ["**/internal/model/lifecycle/**", "**/internal/model/render/**"]
-          deny:
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/status, desc: imports run one way}
-        below-lifecycle:
-          files: ["**/internal/model/render/**"]
-          deny:
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/lifecycle, desc: imports run one way}
-        below-render:
-          files: ["**/internal/model/share/**", "**/internal/model/child/**", "**/internal/model/platform/**", "**/internal/model/kinds/**", "**/internal/model/dwr/**", "**/internal/naming/**", "**/pkg/**", "**/apis/**", "!**/solvertest/**"]
-          deny:
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/status, desc: imports run one way}
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/lifecycle, desc: imports run one way}
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/render, desc: imports run one way}
-        below-kinds:
-          files: ["**/internal/naming/**", "**/pkg/**", "**/apis/**", "!**/solvertest/**"]
-          deny:
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/child, desc: imports run one way}
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/platform, desc: imports run one way}
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/kinds, desc: imports run one way}
-        below-solver:
-          files: ["**/internal/naming/**", "**/internal/router/**", "**/pkg/config/**", "**/apis/**"]
-          deny:
-            - {pkg: github.com/workspace-routing/workspace-routing/pkg/solver, desc: imports run one way}
-        shipped:
-          files: ["**/app/**", "**/cmd/**", "**/controllers/**", "**/internal/**", "**/pkg/**", "!$test"]
-          deny:
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/localcluster, desc: it is for tests}
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/model/modeltest, desc: it is for tests}
-        sidecar:
-          files: ["**/internal/access/**", "!**/internal/login/**", "**/internal/naming/**", "**/cmd/proxy/**", "!$test"]
+        no-kubernetes:
+          files: ["${base-path}/internal/{access,naming,sidecar,tunnel,web}/**", "${base-path}/internal/cli/client/**", "${base-path}/cmd/proxy/**", "!$test"]
           deny:
             - {pkg: k8s.io, desc: the sidecar runs in every workspace and has to stay small}
-            - {pkg: sigs.k8s.io, desc: it brings Kubernetes along}
-            - {pkg: github.com/workspace-routing/workspace-routing/apis, desc: it brings Kubernetes along}
-            - {pkg: github.com/workspace-routing/workspace-routing/pkg, desc: it brings Kubernetes along}
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/kube, desc: it brings Kubernetes along}
-            - {pkg: github.com/workspace-routing/workspace-routing/internal/login, desc: it brings Kubernetes along}
+            - {pkg: sigs.k8s.io, desc: it imports Kubernetes}
+            - {pkg: github.com/workspace-routing/workspace-routing/apis, desc: it imports Kubernetes}
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/attribute, desc: it imports Kubernetes}
+            - {pkg: github.com/workspace-routing/workspace-routing/internal/policy, desc: it imports Kubernetes}
   exclusions:
     presets: [std-error-handling]
 formatters:
