@@ -22,12 +22,13 @@ type Object interface {
 	runtime.Object
 }
 
-// Plan is what a routing needs.
+// Plan is a solver's answer: the objects that a routing needs, and how each endpoint is reached.
 type Plan struct {
-	// Services go when the workspace stops. The first is the workspace's own; see WorkspaceService.
+	// Services are deleted when the workspace stops. The first is the workspace's own; see WorkspaceService.
 	Services []*corev1.Service
-	// Objects stay while it is stopped: Secrets, NetworkPolicies, and on OpenShift Roles and RoleBindings.
-	// Spell out the API's defaults. A Secret's key with a nil value gets 32 random characters, once.
+	// Objects are Secrets, NetworkPolicies and, on OpenShift, Roles and RoleBindings. They stay while the workspace is stopped.
+	// Set every field that the API server would default, or the controller sees a difference in each pass. The controller fills a
+	// Secret's nil value with 32 random characters, once.
 	Objects []Object
 	// Exposures has an entry for each endpoint of the input, by name.
 	Exposures    map[string]*Exposure
@@ -43,7 +44,7 @@ type Exposure struct {
 	Publish Publish
 	// Protected states that the backend is a login proxy.
 	Protected bool
-	// AnyProtocol states that this proxy takes HTTP/1.1 and h2c, and speaks the endpoint's appProtocol to the app.
+	// AnyProtocol states that the login proxy accepts both HTTP/1.1 and h2c, and speaks the endpoint's appProtocol to the app.
 	AnyProtocol bool
 	// Note is shown in the endpoint's status.
 	Note string
@@ -60,15 +61,15 @@ type Backend struct {
 	TLS bool
 }
 
-// Publish says what an endpoint's url is.
+// Publish says what kind of URL an endpoint gets in the status.
 type Publish int
 
 const (
-	// PublishNothing gives no url.
+	// PublishNothing gives the endpoint no URL.
 	PublishNothing Publish = iota
-	// PublishRoute gives a host on the router.
+	// PublishRoute gives it a URL on the router.
 	PublishRoute
-	// PublishInCluster gives the in-cluster URL.
+	// PublishInCluster gives it the URL of its Service.
 	PublishInCluster
 )
 

@@ -29,7 +29,7 @@ type Configurable interface {
 	Settings() []config.Setting
 }
 
-// Input is one routing, checked.
+// Input is a routing that has passed validation, with its config.
 type Input struct {
 	Config  *config.Config
 	Routing *v1alpha1.WorkspaceRouting
@@ -39,8 +39,8 @@ type Input struct {
 	Endpoints []*Endpoint
 	// Settings has the checked value or the default of each setting of a Configurable solver, by name.
 	Settings map[string]string
-	// Running is what the workspace's pod has been given so far. It is nil for a new workspace and at each start.
-	// A plan that differs from it restarts the pod.
+	// Running is the additions that the workspace's running pod has. It is nil for a new workspace and at each start. A plan with
+	// different additions restarts the pod.
 	Running *v1alpha1.PodAdditions
 }
 

@@ -15,20 +15,21 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
+// largeAbove is the number of endpoints above which a routing counts as large.
 const largeAbove = 256
 
-// Routing is what is kept of a routing: enough to sort and count it, and its packed form.
+// Routing is what the store keeps of a routing: a summary for event handlers and gauges, and the packed object.
 type Routing struct {
 	Generation int64
 	// Class is empty for a routing that has yet to get the default.
 	Class string
 	Phase v1alpha1.Phase
-	// Degraded is the reason of that condition.
+	// Degraded is the reason of the Degraded condition, or empty.
 	Degraded string
-	// Retiring and Silent count its routes.
+	// Retiring and Silent count the routes in those states.
 	Retiring, Silent int32
-	// Answered means that the status is for the present spec.
-	Answered bool
+	// StatusIsCurrent means that the status was written for the current spec.
+	StatusIsCurrent bool
 
 	large bool
 	// otherID is the workspace id, if that is not the routing's name.
@@ -49,7 +50,7 @@ type Routings struct {
 func NewRoutings(c *kube.Client, solvers render.Solvers) Routings {
 	keep := func(routing *v1alpha1.WorkspaceRouting, err error) Routing {
 		if err != nil {
-			// The schema vouches for the spec, so the fault is in the status. The next pass replaces that.
+			// The API server has validated the spec, so the part that does not decode is the status. The next pass replaces it.
 			routing.Status = v1alpha1.WorkspaceRoutingStatus{RoutingClass: routing.Status.RoutingClass}
 		}
 		return summarize(routing, solvers)
@@ -60,7 +61,7 @@ func NewRoutings(c *kube.Client, solvers render.Solvers) Routings {
 func summarize(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) Routing {
 	r := Routing{
 		Generation: routing.Generation, Class: solvers.RecordedClass(routing), Phase: routing.Status.Phase,
-		Answered: routing.Status.ObservedGeneration == routing.Generation,
+		StatusIsCurrent: routing.Status.ObservedGeneration == routing.Generation,
 	}
 	if id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name); id != routing.Name {
 		r.otherID = id
@@ -118,7 +119,7 @@ func (r Routings) WithID(namespace, id string) []*Entry {
 	return found
 }
 
-// Load returns the whole routing, as a copy of the caller's own. A large one costs a request.
+// Load returns a copy of the whole routing. A routing that is too large to cache is read from the API server.
 func (r Routings) Load(ctx context.Context, e *Entry) (*v1alpha1.WorkspaceRouting, error) {
 	routing := &v1alpha1.WorkspaceRouting{}
 	err := r.client.Load(ctx, e.Key, e.Value.packed, routing)

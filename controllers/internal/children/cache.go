@@ -22,9 +22,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
-// Summary is what is kept of an object that has our label. Of a stranger's it is nothing.
+// Summary is what the cache keeps of an object that has our label. It is empty if the object is neither owned nor an orphan.
 type Summary struct {
-	// Owner is the name of the routing that controls it.
+	// Owner is the name of the routing that controls the object.
 	Owner string
 	// OrphanOf is the workspace id of an object that has lost its owner.
 	OrphanOf string
@@ -42,7 +42,7 @@ type Entry = kube.Entry[Summary]
 type Cache struct {
 	client   *kube.Client
 	routings cached.Routings
-	// stores has one for each kind. One that was never started is empty.
+	// stores has a store for each kind. That of a kind which the cluster lacks is never started, and stays empty.
 	stores map[*kinds.Kind]*kube.Store[Summary]
 
 	mu      sync.Mutex
@@ -89,7 +89,7 @@ func index(e *Entry) []string {
 
 func orphansKey(namespace, workspaceID string) string { return namespace + "/" + workspaceID }
 
-// Watch begins to cache the kinds that it does not cache yet.
+// Watch starts to cache each kind of child that the cluster has, unless it is cached already.
 func (c *Cache) Watch(ctx context.Context, apis kube.APIs) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -117,7 +117,7 @@ func (c *Cache) Wait(ctx context.Context) error {
 	return nil
 }
 
-// Connection holds while that of every store does.
+// Connection returns the combined state of the stores' watches.
 func (c *Cache) Connection() kube.Connection {
 	contact := kube.Connection{Up: true}
 	for _, kind := range c.watchedKinds() {
@@ -129,12 +129,12 @@ func (c *Cache) Connection() kube.Connection {
 // Reflects reports whether the cache has caught up with a write of a child.
 func (c *Cache) Reflects(write kube.Write) bool { return c.stores[write.Kind].Reflects(write) }
 
-// SetOf returns what the cache has of a routing's children. Orphans and large children are in it as Unknown.
+// SetOf returns a routing's children from the cache. Orphans and large objects, whose content is not cached, are Unknown.
 func (c *Cache) SetOf(r *render.Rendering, history *History) *Set {
 	set := &Set{Seen: child.Seen{}, cache: c, rendering: r, history: history}
 	for _, kind := range c.watchedKinds() {
 		for _, e := range slices.Concat(c.stores[kind].Find(string(r.Routing.UID)), c.stores[kind].Find(orphansKey(r.Routing.Namespace, r.WorkspaceID))) {
-			// An object in another namespace can name our UID too.
+			// An owner reference in another namespace can have the same UID, but means nothing.
 			if e.Key.Namespace != r.Routing.Namespace {
 				continue
 			}
@@ -162,7 +162,8 @@ func (c *Cache) OrphanedSecrets(ctx context.Context, routing *v1alpha1.Workspace
 	return secrets, nil
 }
 
-// isBeingFreed reports whether someone else's object is about to go. What we cannot read only makes us wait.
+// isBeingFreed reports whether an object that holds a name we need is about to be deleted. If that cannot be found out it returns
+// true, so that the routing waits instead of failing.
 func (c *Cache) isBeingFreed(ctx context.Context, object client.Object) bool {
 	owner := metav1.GetControllerOfNoCopy(object)
 	if object.GetDeletionTimestamp() != nil || owner == nil {
@@ -178,7 +179,8 @@ func (c *Cache) isBeingFreed(ctx context.Context, object client.Object) bool {
 		routing, err := c.routings.Load(ctx, e)
 		return err != nil || isGivingUp(routing, object)
 	case kinds.DevWorkspaceRouting.Kind:
-		// The operator replaces its routing when a workspace changes class, and leaves the old children to the garbage collector.
+		// The DevWorkspace Operator replaces its DevWorkspaceRouting when the class changes, and the old one's children are
+		// garbage collected.
 		live, err := c.client.Metadata(ctx, kinds.DevWorkspaceRouting, key)
 		return err != nil || live.UID != owner.UID || live.DeletionTimestamp != nil
 	}

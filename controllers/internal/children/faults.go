@@ -16,7 +16,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
-// maxMessage bounds an answer that quotes the object.
+// maxMessage limits a fault's message, because the API server's error may quote the whole object.
 const maxMessage = 1024
 
 func requestFailed(id child.ID, verb string, err error) *child.Fault {
@@ -32,7 +32,7 @@ func requestFailed(id child.ID, verb string, err error) *child.Fault {
 	return fault
 }
 
-// nameTaken describes someone else's object.
+// nameTaken returns the fault for a child whose name is held by an object that the routing does not own.
 func nameTaken(id child.ID, object client.Object, beingFreed bool) *child.Fault {
 	fault := &child.Fault{Reason: v1alpha1.ReasonNameTaken, Benign: true}
 	switch owner := metav1.GetControllerOfNoCopy(object); {
@@ -46,7 +46,7 @@ func nameTaken(id child.ID, object client.Object, beingFreed bool) *child.Fault 
 	return fault
 }
 
-// isGivingUp reports whether a routing is about to lose a child: it is going, or no longer asks for that name.
+// isGivingUp reports whether a routing is about to release a child, because it is being deleted or no longer needs the child.
 func isGivingUp(routing *v1alpha1.WorkspaceRouting, object client.Object) bool {
 	if routing.DeletionTimestamp != nil {
 		return true

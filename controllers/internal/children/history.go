@@ -8,42 +8,43 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 )
 
-// lastingAfter leaves the kubelet its 90 s within the two minutes that taking access away may take.
-const lastingAfter = 30 * time.Second
+// persistentAfter is how long a fault may last before it counts as persistent. Revoking access may take two minutes in all, and
+// the kubelet needs up to 90 s of those to deliver a Secret.
+const persistentAfter = 30 * time.Second
 
-// History is what earlier passes over a routing have met with. It only paces requests,
-// so nothing that matters is lost with it. The zero value is ready for use.
+// History remembers the failed and reverted writes of earlier passes over a routing. It only paces requests, so it need not
+// survive a restart. The zero value is ready for use.
 type History struct {
-	fights   child.Contention
-	refusals child.CircuitBreaker
-	// failingSince has the children that had a fault in the last pass.
+	contention child.Contention
+	breaker    child.CircuitBreaker
+	// failingSince records since when each child has had a fault without a break.
 	failingSince map[child.ID]time.Time
-	// repeated means that the last pass had the same spec and config.
+	// repeated means that the last pass had the same spec, shares and config.
 	repeated bool
 }
 
 // Begin starts a pass.
 func (h *History) Begin(repeated bool, now time.Time) {
 	if h.repeated = repeated; !repeated {
-		h.fights = child.Contention{}
+		h.contention = child.Contention{}
 	}
-	h.fights.Expire(now)
-	h.refusals.NextPass()
+	h.contention.Expire(now)
+	h.breaker.NextPass()
 }
 
-// End finishes a pass, and says when the next one is due, if ever.
+// End finishes a pass. It returns when a back-off ends or a fault becomes persistent, or zero.
 func (h *History) End(seen child.Seen, now time.Time) (wake time.Time) {
 	maps.DeleteFunc(h.failingSince, func(id child.ID, _ time.Time) bool { return seen[id].Fault == nil })
-	wake = h.fights.Wake(now)
+	wake = h.contention.Wake(now)
 	for _, since := range h.failingSince {
-		if lasting := since.Add(lastingAfter); lasting.After(now) {
-			wake = lifecycle.Earliest(wake, lasting)
+		if persistent := since.Add(persistentAfter); persistent.After(now) {
+			wake = lifecycle.Earliest(wake, persistent)
 		}
 	}
 	return wake
 }
 
-// hasLasted notes that a child has a fault, and reports whether it has had one for long.
+// hasLasted records that a child has a fault, and reports whether it has had one for persistentAfter.
 func (h *History) hasLasted(id child.ID, now time.Time) bool {
 	if h.failingSince == nil {
 		h.failingSince = map[child.ID]time.Time{}
@@ -51,5 +52,5 @@ func (h *History) hasLasted(id child.ID, now time.Time) bool {
 	if h.failingSince[id].IsZero() {
 		h.failingSince[id] = now
 	}
-	return now.Sub(h.failingSince[id]) >= lastingAfter
+	return now.Sub(h.failingSince[id]) >= persistentAfter
 }

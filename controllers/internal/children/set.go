@@ -22,13 +22,15 @@ var (
 	errStale = errors.New("the routing has changed")
 )
 
-// Set is the children of one routing, for one pass. An error on one is kept as its fault and stops nothing else.
+// Set reads and writes the children of one routing during one pass. An error on one child is recorded as that child's fault, and
+// the pass goes on with the others.
 type Set struct {
-	// Seen has a record of each child. Only the set changes it.
+	// Seen is the observed state of each child. Only the Set changes it.
 	Seen child.Seen
 	// Writes are the changes made so far.
 	Writes []kube.Write
-	// Stale means that the routing has changed under us, or that its namespace is being deleted. There is nothing to report then.
+	// Stale means that the routing has changed during the pass, or that its namespace is being deleted. The Set then makes no more
+	// requests, and no status is reported.
 	Stale bool
 
 	cache     *Cache
@@ -37,21 +39,22 @@ type Set struct {
 	confirmed bool
 }
 
-// Lookup asks the API server about a child, unless we know or have already failed to.
+// Lookup reads a child from the API server, unless it is already known or reading it has already failed.
 func (s *Set) Lookup(ctx context.Context, id child.ID) {
 	if s.Seen[id] == (child.Child{}) {
 		s.try("read", id, func() error { return s.read(ctx, id) })
 	}
 }
 
-// LookupExpected is Lookup for a child that is probably there. Of a kind that keeps being refused, it probably is not.
+// LookupExpected is Lookup for a child that should exist. It skips a child that the last pass probably failed to create, except
+// for a route, whose URL must not be withdrawn on a guess.
 func (s *Set) LookupExpected(ctx context.Context, id child.ID) {
-	if id.Kind.Role == kinds.AsRoute || !s.history.refusals.GaveUp(child.Request{Verb: "create", Kind: id.Kind}) {
+	if id.Kind.Role == kinds.AsRoute || !s.history.breaker.WasOpen(child.Request{Verb: "create", Kind: id.Kind}) {
 		s.Lookup(ctx, id)
 	}
 }
 
-// Refresh asks the API server about a child, and reports whether it has answered.
+// Refresh reads a child from the API server even if it is cached, and reports whether the read succeeded.
 func (s *Set) Refresh(ctx context.Context, id child.ID) bool {
 	s.try("read", id, func() error { return s.read(ctx, id) })
 	return s.Seen[id].Fault == nil || s.Seen[id].Presence == child.Foreign
@@ -73,19 +76,19 @@ func (s *Set) read(ctx context.Context, id child.ID) error {
 	return nil
 }
 
-// HasCertificate reads a TLS Secret, which is cert-manager's or the admin's and so not in the cache.
+// HasCertificate reports whether a TLS Secret has a certificate. Such a Secret is not ours, so it is read from the API server.
 func (s *Set) HasCertificate(ctx context.Context, name string) bool {
 	var secret corev1.Secret
 	err := s.cache.client.Get(ctx, client.ObjectKey{Namespace: s.rendering.Routing.Namespace, Name: name}, &secret)
 	return err == nil && len(secret.Data[corev1.TLSCertKey]) > 0
 }
 
-// try makes the requests for one child and records their fault, unless too many of that sort have failed.
+// try makes the requests for one child through the circuit breaker, and records any error as its fault.
 func (s *Set) try(verb string, id child.ID, requests func() error) {
 	if s.Stale {
 		return
 	}
-	fault := s.history.refusals.Try(child.Request{Verb: verb, Kind: id.Kind}, func() (*child.Fault, bool) {
+	fault := s.history.breaker.Try(child.Request{Verb: verb, Kind: id.Kind}, func() (*child.Fault, bool) {
 		err := requests()
 		s.Stale = s.Stale || kube.IsNamespaceTerminating(err)
 		if err == nil || s.Stale {
@@ -117,12 +120,12 @@ func (s *Set) Apply(ctx context.Context, want render.Want) {
 		s.update(ctx, want)
 	}
 	if c := s.Seen[want.ID]; c.Presence == child.Ours {
-		c.Contention = s.history.fights.Describe(want.ID)
+		c.Contention = s.history.contention.Describe(want.ID)
 		s.Seen[want.ID] = c
 	}
 }
 
-// confirm checks, before a pass first deletes or adopts, that the routing in the cache is the live one.
+// confirm checks that the cached routing is still current. It runs once in a pass, before the first deletion or adoption.
 func (s *Set) confirm(ctx context.Context) error {
 	if !s.confirmed {
 		current, err := s.cache.client.IsCurrent(ctx, s.rendering.Routing)

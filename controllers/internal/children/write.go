@@ -20,11 +20,11 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
-// create needs no read first: it cannot overwrite anything.
+// create creates a child without reading it first, which is safe because a creation cannot overwrite anything.
 func (s *Set) create(ctx context.Context, want render.Want) {
-	if s.history.fights.IsBackingOff(want.ID, time.Now()) {
+	if s.history.contention.IsBackingOff(want.ID, time.Now()) {
 		s.Seen[want.ID] = child.Child{Presence: child.Absent}
-		s.fail(want.ID, &child.Fault{Reason: v1alpha1.ReasonContested, Message: s.history.fights.Describe(want.ID), Benign: true})
+		s.fail(want.ID, &child.Fault{Reason: v1alpha1.ReasonContested, Message: s.history.contention.Describe(want.ID), Benign: true})
 		return
 	}
 	var existed bool
@@ -37,7 +37,7 @@ func (s *Set) create(ctx context.Context, want render.Want) {
 			s.wrote(want, object, func() string { return "deleting " + want.String() })
 			return nil
 		}
-		// Any error may hide that the object is there: admission comes first, and an answer can be lost.
+		// The object may exist whatever the error: admission runs before the check for a duplicate, and a response can be lost.
 		if apierrors.IsAlreadyExists(err) || s.Seen[want.ID].Presence == child.Unknown {
 			delete(s.Seen, want.ID)
 			_ = s.read(ctx, want.ID)
@@ -59,7 +59,7 @@ func (s *Set) own(object client.Object) {
 	s.rendering.Mark(object)
 }
 
-// changed returns a copy of a child as it should be, or nil if it is so already. An orphan is taken back even under Keep.
+// changed returns a copy of a child in its desired state, or nil if it is in that state. It adopts an orphan even under Keep.
 func (s *Set) changed(want render.Want, live client.Object) client.Object {
 	var next client.Object
 	if want.Action == render.Keep {
@@ -71,7 +71,7 @@ func (s *Set) changed(want render.Want, live client.Object) client.Object {
 	if !metav1.IsControlledBy(next, s.rendering.Routing) {
 		s.own(next)
 	}
-	// The first is the usual case, and much quicker.
+	// reflect.DeepEqual settles the usual case, and is much quicker than the semantic comparison.
 	if reflect.DeepEqual(live, next) || equality.Semantic.DeepEqual(live, next) {
 		return nil
 	}
@@ -79,7 +79,7 @@ func (s *Set) changed(want render.Want, live client.Object) client.Object {
 }
 
 func (s *Set) update(ctx context.Context, want render.Want) {
-	if s.history.fights.IsBackingOff(want.ID, time.Now()) || s.changed(want, s.Seen[want.ID].Object) == nil {
+	if s.history.contention.IsBackingOff(want.ID, time.Now()) || s.changed(want, s.Seen[want.ID].Object) == nil {
 		return
 	}
 	s.try("update", want.ID, func() error {
@@ -94,7 +94,7 @@ func (s *Set) patch(ctx context.Context, want render.Want) error {
 		return nil
 	}
 	if !metav1.IsControlledBy(live, s.rendering.Routing) {
-		// A routing that is being deleted with --cascade=orphan has just let go of it.
+		// The object may have no owner because the routing is being deleted with --cascade=orphan.
 		if err := s.confirm(ctx); err != nil {
 			return err
 		}
@@ -126,15 +126,16 @@ func (s *Set) patch(ctx context.Context, want render.Want) error {
 	}
 }
 
-// wrote takes the object as it was stored. Undone says what must have happened, if we have written it before.
+// wrote records a successful write, given the object as it was stored. If the write repaired another writer's change, undone
+// describes that change.
 func (s *Set) wrote(want render.Want, stored client.Object, undone func() string) {
 	stored.SetManagedFields(nil)
 	s.Seen[want.ID] = child.Child{Presence: child.Ours, Object: stored}
 	s.Writes = append(s.Writes, kube.Wrote(stored))
 	if next := s.changed(want, stored); next != nil {
-		s.history.fights.Overridden(want.ID, changing(want.ID, stored, next), time.Now())
+		s.history.contention.Overridden(want.ID, changing(want.ID, stored, next), time.Now())
 	} else if s.history.repeated {
-		s.history.fights.Repaired(want.ID, undone(), time.Now())
+		s.history.contention.Repaired(want.ID, undone(), time.Now())
 	}
 }
 
@@ -142,7 +143,7 @@ func changing(id child.ID, theirs, ours client.Object) string {
 	return "changing " + render.Difference(theirs, ours) + " of " + id.String()
 }
 
-// remove counts a child that is going as gone. One that we could not read keeps its fault.
+// remove deletes a child. One that is already being deleted counts as absent, and one that could not be read keeps its fault.
 func (s *Set) remove(ctx context.Context, id child.ID) {
 	if s.Seen[id].IsMissing() {
 		s.Seen[id] = child.Child{Presence: child.Absent}

@@ -95,7 +95,7 @@ func (r *Controller) Metrics() prometheus.Collector { return r.metrics }
 func (r *Controller) EnqueueAll() {
 	for _, routing := range r.routings.List() {
 		priority := kube.Background
-		if !routing.Value.Answered {
+		if !routing.Value.StatusIsCurrent {
 			priority = kube.Urgent
 		}
 		r.queue.Add(routing.Key, priority)

@@ -40,7 +40,7 @@ func countRoutings(routings []*cached.Entry, classes []string, cfg *config.Confi
 			class = otherClass
 		}
 		c.phases[classAndPhase{class, routing.Phase}]++
-		c.unanswered[class] += oneIf(!routing.Answered && !e.Deleting)
+		c.unanswered[class] += oneIf(!routing.StatusIsCurrent && !e.Deleting)
 		if routing.Degraded != "" && class != otherClass {
 			c.degraded[routing.Degraded]++
 		}

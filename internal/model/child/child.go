@@ -1,4 +1,5 @@
-// Package child is what a pass knows about the objects that a routing owns or needs.
+// Package child describes what a reconcile pass has observed about a routing's children, which are the objects that the routing
+// owns or needs.
 package child
 
 import (
@@ -10,16 +11,16 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// ID names a child within its namespace.
+// ID identifies a child within its namespace.
 type ID struct {
 	Kind *kinds.Kind
 	Name string
 }
 
-// IDOf names an object.
+// IDOf returns the ID of an object.
 func IDOf(object solver.Object) ID { return ID{kinds.Of(object), object.GetName()} }
 
-// Service names a Service.
+// Service returns the ID of a Service.
 func Service(name string) ID { return ID{kinds.Service, name} }
 
 func (i ID) String() string { return i.Kind.Kind + " " + i.Name }
@@ -29,62 +30,63 @@ func (i ID) Compare(other ID) int {
 	return cmp.Or(cmp.Compare(i.Kind.Kind, other.Kind.Kind), cmp.Compare(i.Name, other.Name))
 }
 
-// Presence says who has a child's name.
+// Presence says whether an object with the child's name exists, and who owns it.
 type Presence int
 
 const (
-	// Unknown means that the cache lacks the child, and the API server has not told us.
+	// Unknown means that the child is not in the cache and has not been read from the API server.
 	Unknown Presence = iota
-	// Absent means that the API server has said that the name is free.
+	// Absent means that the API server has confirmed that no such object exists.
 	Absent
-	// Ours means that the routing controls the object, or is about to take it back.
+	// Ours means that the routing controls the object, or is about to adopt it.
 	Ours
-	// Foreign means that someone else's object has the name.
+	// Foreign means that an object with the name exists and does not belong to the routing.
 	Foreign
 )
 
-// Child is the one record of a child. The zero value is Unknown.
+// Child is the observed state of one child. The zero value is Unknown.
 type Child struct {
 	Presence Presence
 	// Object is set exactly when the child is Ours.
 	Object solver.Object
 	Fault  *Fault
-	// Contention describes what keeps undoing our writes to an object that is otherwise in order.
+	// Contention is set while another writer keeps reverting our changes to the object, and describes those changes.
 	Contention string
 }
 
 // IsMissing reports whether we know that the routing does not have the child.
 func (c Child) IsMissing() bool { return c.Presence == Absent || c.Presence == Foreign }
 
-// Fault is why a child is not as it should be.
+// Fault is an error that keeps one child from its desired state.
 type Fault struct {
-	// Reason is that of a condition.
+	// Reason is the reason for the routing's condition.
 	Reason  string
 	Message string
-	// Benign faults are part of a cluster's ordinary life, and not worth a log line.
+	// Benign marks an expected fault, such as a conflict, which is not logged.
 	Benign bool
-	// Persistent faults have stood too long, or are too firm, to wait for while access is at stake.
+	// Persistent marks a fault that has lasted long or that a retry cannot fix. If it keeps access from being revoked, the
+	// protected routes are closed.
 	Persistent bool
 }
 
-// IsTransient reports whether the fault can go away with nobody's help.
+// IsTransient reports whether the fault can clear without a change to the spec or to another object.
 func (f *Fault) IsTransient() bool {
 	return f.Reason == v1alpha1.ReasonWriteFailed || f.Reason == v1alpha1.ReasonContested
 }
 
-// Seen holds the records of one routing's children.
+// Seen holds the observed children of one routing.
 type Seen map[ID]Child
 
-// IDs lists the records in a fixed order.
+// IDs lists all children, sorted.
 func (s Seen) IDs() []ID { return s.where(func(Child) bool { return true }) }
 
-// Faulty lists the records with a fault, in a fixed order.
+// Faulty lists the children that have a fault, sorted.
 func (s Seen) Faulty() []ID { return s.where(func(c Child) bool { return c.Fault != nil }) }
 
-// Contested lists the records with a contest, in a fixed order.
+// Contested lists the children that are under contention, sorted.
 func (s Seen) Contested() []ID { return s.where(func(c Child) bool { return c.Contention != "" }) }
 
-// HasServicesOrRoutes reports whether there may be a Service or a route, which the end of a stop has to close.
+// HasServicesOrRoutes reports whether a Service or route may exist, which a stop deletes after its grace period.
 func (s Seen) HasServicesOrRoutes() bool {
 	for id, c := range s {
 		if id.Kind.Role != kinds.AsAccessControl && !c.IsMissing() {

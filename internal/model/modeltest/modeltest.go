@@ -69,39 +69,39 @@ func Render(routing *v1alpha1.WorkspaceRouting, cfg *config.Config, shares ...*v
 	return render.WithShares(Solvers.Find(Solvers.ClassOf(routing, cfg)), routing, cfg, shares, SharedAt)
 }
 
-// Healthy has every child of a rendering, with its Routes admitted.
+// Healthy returns every child of a rendering as present, with its Routes admitted.
 func Healthy(r *render.Rendering) child.Seen {
 	seen := child.Seen{}
 	for _, object := range r.All() {
 		object = object.DeepCopyObject().(solver.Object)
-		Judge(object, corev1.ConditionTrue)
+		SetAdmitted(object, corev1.ConditionTrue)
 		seen[child.IDOf(object)] = child.Child{Presence: child.Ours, Object: object}
 	}
 	return seen
 }
 
-// Judge sets a router's verdict, if the object is a Route.
-func Judge(object solver.Object, admitted corev1.ConditionStatus) {
+// SetAdmitted sets the Admitted condition that a router would, if the object is a Route.
+func SetAdmitted(object solver.Object, admitted corev1.ConditionStatus) {
 	if route, ok := object.(*routev1.Route); ok {
 		condition := routev1.RouteIngressCondition{Type: routev1.RouteAdmitted, Status: admitted, Reason: "Taken"}
 		route.Status.Ingress = []routev1.RouteIngress{{Host: route.Spec.Host, RouterName: "main", Conditions: []routev1.RouteIngressCondition{condition}}}
 	}
 }
 
-// Records of children with a fault.
+// Children with each kind of fault.
 var (
 	Unread    = child.Child{Fault: &child.Fault{Reason: v1alpha1.ReasonWriteFailed, Message: "unread"}}
 	Uncreated = child.Child{Presence: child.Absent, Fault: &child.Fault{Reason: v1alpha1.ReasonWriteFailed, Message: "uncreated"}}
 	Invalid   = child.Child{Presence: child.Absent, Fault: &child.Fault{Reason: v1alpha1.ReasonRejected, Message: "invalid"}}
 	Taken     = child.Child{Presence: child.Foreign, Fault: &child.Fault{Reason: v1alpha1.ReasonNameTaken, Message: "taken"}}
-	// Unpatched keeps the object that it is put over.
+	// Overlay gives Unpatched the object of the child that it replaces.
 	Unpatched = child.Child{Presence: child.Ours, Fault: &child.Fault{Reason: v1alpha1.ReasonWriteFailed, Message: "unpatched"}}
 )
 
-// Records are by short name.
+// Records are children by ShortName.
 type Records map[string]child.Child
 
-// Overlay replaces records.
+// Overlay replaces the observed children that the records name.
 func Overlay(seen child.Seen, records Records) {
 	for id, old := range seen {
 		if c, ok := records[ShortName(id)]; ok {

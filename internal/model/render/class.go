@@ -11,25 +11,25 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// AnnotationDefaultClass records on a routing that it got a class with a login by default.
-// The status says so too, but a backup leaves that out.
+// AnnotationDefaultClass records the class of a routing that names none and got a class with a login by default. The status has
+// the class too, but backups usually leave the status out.
 const AnnotationDefaultClass = "workspacerouting.io/default-class"
 
-// RecordedClass is the class that a routing names or has had, or empty.
+// RecordedClass returns the class that a routing names or was given earlier, or empty if it has yet to get the default.
 func (s Solvers) RecordedClass(routing *v1alpha1.WorkspaceRouting) string {
-	// Users can write the annotation, and admission policies do not look at it. So it can only name a class with a login.
+	// Users can write the annotation and admission policies do not check it, so it counts only if it adds a login.
 	if recorded := routing.Annotations[AnnotationDefaultClass]; s.hasLogin(recorded) && !s.hasLogin(routing.Status.RoutingClass) {
 		return cmp.Or(routing.Spec.RoutingClass, recorded)
 	}
 	return cmp.Or(routing.Spec.RoutingClass, routing.Status.RoutingClass)
 }
 
-// ClassOf is the class in force for a routing.
+// ClassOf returns the class in force for a routing.
 func (s Solvers) ClassOf(routing *v1alpha1.WorkspaceRouting, cfg *config.Config) string {
 	return cmp.Or(s.RecordedClass(routing), cfg.DefaultClass)
 }
 
-// hasLogin reports whether we have a class of that name, with a login.
+// hasLogin reports whether a class is one of ours and has a login.
 func (s Solvers) hasLogin(class string) bool {
 	found := s.Find(class)
 	return found != nil && found.Class().Login
@@ -49,7 +49,7 @@ func (s Solvers) LoginClassOf(routing *v1alpha1.WorkspaceRouting, cfg *config.Co
 		}
 		r := Render(candidate, routing, cfg)
 		for _, orphan := range orphans {
-			if planned, ok := r.guard(child.IDOf(orphan)).(*corev1.Secret); ok && r.Recognises(orphan) && sharesKey(orphan, planned) {
+			if planned, ok := r.plannedObject(child.IDOf(orphan)).(*corev1.Secret); ok && r.Recognises(orphan) && sharesKey(orphan, planned) {
 				return candidate
 			}
 		}

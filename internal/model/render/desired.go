@@ -19,9 +19,9 @@ type Mode int
 const (
 	// Running is for a routing without spec.stopped.
 	Running Mode = iota
-	// Stopping lasts for the grace period, in which a quick start finds everything in place.
+	// Stopping lasts for the grace period. The Services and routes stay, so that a quick restart can use them.
 	Stopping
-	// Stopped leaves only the guards.
+	// Stopped leaves only the access-control objects and the file of URLs.
 	Stopped
 )
 
@@ -29,13 +29,13 @@ const (
 type Action int
 
 const (
-	// Keep leaves it as it is, present or not.
+	// Keep neither creates nor changes the child.
 	Keep Action = iota
-	// Ensure creates or updates it.
+	// Ensure creates or updates the child.
 	Ensure
-	// UpdateOnly updates it if it is there.
+	// UpdateOnly updates the child if it exists.
 	UpdateOnly
-	// Delete removes it if it is ours.
+	// Delete deletes the child if the routing owns it.
 	Delete
 )
 
@@ -43,37 +43,37 @@ const (
 type Want struct {
 	child.ID
 	Action Action
-	// Object is what to create.
+	// Object is the object to create if the child is missing.
 	Object solver.Object
-	// Change returns a copy of the live object as it should be.
+	// Change returns a copy of the live object in its desired state.
 	Change func(live solver.Object) solver.Object
 }
 
-// RouteWant is the decision about a route that stays open.
+// RouteWant is the decision about a route that is not to be deleted outright.
 type RouteWant struct {
 	Want
 	Endpoint *Endpoint
 	// Current marks the route that the endpoint renders to now. The others are left from an earlier config.
 	Current bool
-	// Was is the zero value if the status does not name the route.
+	// Was is the route's entry in the stored status, or the zero value.
 	Was v1alpha1.RouteStatus
-	// Origin is what the route has served so far.
+	// Origin is the origin that the route has served so far.
 	Origin string
 }
 
-// Wants is what should exist, in the order in which to see to it: close before opening, and make
-// what a route depends on before the route.
+// Wants holds the decisions about all children, in the order in which to carry them out: routes are closed before any is opened,
+// and the dependencies of a route are created before the route.
 type Wants struct {
-	// First has the routes that the spec has closed, then the guards, then the Services.
+	// First has the routes that the spec has closed, then the access-control objects, then the Services.
 	First []Want
-	// Routes, and those of the Ports on demand, have to pass Backing.Allow once First is done.
+	// Routes are the endpoints' routes, and Ports those of ports on demand. Dependencies.Allow has to check each after First.
 	Routes, Ports []RouteWant
-	// Last has what is left over.
+	// Last has the children that the rendering no longer includes.
 	Last []Want
 }
 
-// Expected lists the children that the status gives reason to look for, if the cache lacks them.
-// A new child is not among them, so it costs no read.
+// Expected lists the children that should exist according to the status. Any that the cache lacks are read from the API server. A
+// child that has yet to be created is not listed, so creating it costs no read.
 func (r *Rendering) Expected() []child.ID {
 	var ids []child.ID
 	for _, endpoints := range r.Routing.Status.ExposedEndpoints {
@@ -89,7 +89,7 @@ func (r *Rendering) Expected() []child.ID {
 	if r.Routing.Status.ObservedGeneration != r.Routing.Generation {
 		return ids
 	}
-	for _, object := range r.lasting() {
+	for _, object := range r.keptWhileStopped() {
 		ids = append(ids, child.IDOf(object))
 	}
 	if !r.Routing.Spec.Stopped {
@@ -100,7 +100,7 @@ func (r *Rendering) Expected() []child.ID {
 	return ids
 }
 
-// Desired decides what becomes of each child that is rendered or has been seen.
+// Desired decides what to do with each child that is rendered or observed.
 func (r *Rendering) Desired(mode Mode, seen child.Seen) Wants {
 	var wants Wants
 	ids := seen.IDs()
@@ -109,11 +109,11 @@ func (r *Rendering) Desired(mode Mode, seen child.Seen) Wants {
 
 	planned := map[child.ID]bool{}
 	plan := func(object solver.Object, mayCreate bool) {
-		want := merging(object, mayCreate)
+		want := wantObject(object, mayCreate)
 		planned[want.ID] = true
 		wants.First = append(wants.First, want)
 	}
-	for _, object := range r.lasting() {
+	for _, object := range r.keptWhileStopped() {
 		plan(object, r.Problem == "")
 	}
 	for _, service := range r.Services {
@@ -129,7 +129,7 @@ func (r *Rendering) Desired(mode Mode, seen child.Seen) Wants {
 	return wants
 }
 
-func merging(object solver.Object, mayCreate bool) Want {
+func wantObject(object solver.Object, mayCreate bool) Want {
 	want := Want{child.IDOf(object), UpdateOnly, object, func(live solver.Object) solver.Object { return Merge(live, object) }}
 	if mayCreate {
 		want.Action = Ensure
@@ -137,34 +137,35 @@ func merging(object solver.Object, mayCreate bool) Want {
 	return want
 }
 
-// keeps frees discoverable names at once, since another workspace may be waiting for them.
+// keeps reports whether a Service stays in this mode. A discoverable endpoint's Service is deleted as soon as the workspace stops,
+// because another workspace may be waiting for its name.
 func (m Mode) keeps(service *corev1.Service) bool {
 	return m == Running || (m == Stopping && !IsDiscoverable(service))
 }
 
-// IsDiscoverable reports whether a Service is an endpoint's own.
+// IsDiscoverable reports whether a Service belongs to one discoverable endpoint rather than to the whole workspace.
 func IsDiscoverable(service solver.Object) bool {
 	return service.GetAnnotations()[v1alpha1.AnnotationEndpointName] != ""
 }
 
-// leftover decides about a guard or Service that no plan asks for.
+// leftover decides about a Service or access-control object that is not in the plan.
 func (r *Rendering) leftover(mode Mode, id child.ID, c child.Child) Want {
 	service, isService := c.Object.(*corev1.Service)
 	switch {
 	case r.Problem == "" || c.Presence != child.Ours:
 		return Want{ID: id, Action: Delete}
 	case !isService:
-		// With no plan, whatever protects the pod stays.
+		// Without a plan we cannot tell which objects protect the pod, so they all stay.
 		return Want{ID: id, Action: Keep}
-	case !mode.keeps(service) || r.narrow(service) == nil:
+	case !mode.keeps(service) || r.withoutClosedPorts(service) == nil:
 		return Want{ID: id, Action: Delete}
 	}
 	return Want{ID: id, Action: UpdateOnly, Change: func(live solver.Object) solver.Object {
-		return cmp.Or(r.narrow(live.(*corev1.Service)), live.(*corev1.Service).DeepCopy())
+		return cmp.Or(r.withoutClosedPorts(live.(*corev1.Service)), live.(*corev1.Service).DeepCopy())
 	}}
 }
 
-// desiredRoutes gives each route to its endpoint, or closes it.
+// desiredRoutes assigns each route to its endpoint, and closes the routes that no endpoint needs.
 func (r *Rendering) desiredRoutes(mode Mode, seen child.Seen, ids []child.ID) (closed []Want, open []RouteWant) {
 	current := map[child.ID]*Endpoint{}
 	for _, e := range r.Endpoints {
@@ -186,7 +187,7 @@ func (r *Rendering) desiredRoutes(mode Mode, seen child.Seen, ids []child.ID) (c
 	for _, e := range r.Endpoints {
 		open = append(open, older[e]...)
 		if e.Route != nil && mode != Stopped {
-			want := merging(e.Route, mode == Running)
+			want := wantObject(e.Route, mode == Running)
 			if mode == Running && !r.isStarting() {
 				want.Change = func(live solver.Object) solver.Object { return r.mergeInPlace(e, live) }
 			}
@@ -199,7 +200,7 @@ func (r *Rendering) desiredRoutes(mode Mode, seen child.Seen, ids []child.ID) (c
 
 // endpointOf returns the endpoint that a route was made for, or nil.
 func (r *Rendering) endpointOf(id child.ID, route child.Child) *Endpoint {
-	// Our own record outweighs an annotation, which anyone may have edited.
+	// The status takes precedence over the annotation, which users can edit.
 	name := r.recorded[id].endpoint
 	if name == "" && route.Object != nil {
 		name = route.Object.GetAnnotations()[v1alpha1.AnnotationEndpointName]
@@ -207,7 +208,7 @@ func (r *Rendering) endpointOf(id child.ID, route child.Child) *Endpoint {
 	return r.Endpoint(name)
 }
 
-// keeps reports whether an endpoint, which may be nil, has use for a route from an earlier config.
+// keeps reports whether an endpoint, which may be nil, can still use a route that was made under an earlier config.
 func (e *Endpoint) keeps(route child.Child) bool {
 	if e == nil || e.Publish != solver.PublishRoute || route.IsMissing() {
 		return false
@@ -218,8 +219,8 @@ func (e *Endpoint) keeps(route child.Child) bool {
 	return isProtected(route.Object) == e.Protected && route.Object.GetDeletionTimestamp() == nil
 }
 
-// hasOwnHost is false for a route that came from another namespace's backup, or that someone has pointed
-// elsewhere while we had no record of it.
+// hasOwnHost reports whether a route's host is the endpoint's. It is not if the route was restored from another namespace's
+// backup, or if someone changed its host while the status did not list it.
 func (r *Rendering) hasOwnHost(e *Endpoint, id child.ID, route child.Child) bool {
 	if _, recorded := r.recorded[id]; recorded || route.Object == nil {
 		return true

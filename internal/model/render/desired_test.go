@@ -24,7 +24,7 @@ func TestDesired(t *testing.T) {
 		want         string
 	}{
 		{name: "new", spec: webAndDB, want: "ensure Service shop, ensure Service db, ensure Route shop-web"},
-		{name: "guards come first", spec: m.Login + m.Endpoints(m.Secure),
+		{name: "access-control objects come first", spec: m.Login + m.Endpoints(m.Secure),
 			want: "ensure NetworkPolicy shop-login, ensure Secret shop-login, ensure Service shop, ensure Route shop-web"},
 		{name: "routes close first and Services last", before: webAndDB, spec: m.Endpoints(m.API),
 			want: "delete Route shop-web, ensure Service shop, keep Route shop-api, delete Service db", records: m.Records{"Service shop": m.Unread}},
@@ -46,16 +46,16 @@ func TestDesired(t *testing.T) {
 			want: "keep Route shop-web, update Service db, update Service shop"},
 		{name: "no plan closes the rest", before: webAndDB, spec: "routingClass: basic, " + m.Endpoints(m.API), keys: forbidden,
 			want: "delete Route shop-web, delete Service db, delete Service shop"},
-		{name: "no plan keeps the guards", before: m.Login + m.Endpoints(m.Secure), spec: m.Login + m.Endpoints(), keys: forbidden, mode: render.Stopped,
+		{name: "no plan keeps the access-control objects", before: m.Login + m.Endpoints(m.Secure), spec: m.Login + m.Endpoints(), keys: forbidden, mode: render.Stopped,
 			want: "delete Route shop-web, keep NetworkPolicy shop-login, keep Secret shop-login, delete Service shop"},
 
 		{name: "a route is not pointed at a missing port", before: m.Endpoints(m.Web), spec: m.Endpoints(`{name: web, targetPort: 1}`),
 			want: "ensure Service shop, keep Route shop-web"},
-		{name: "no route leads to a stranger's Service", before: webAndDB, spec: webAndDB, records: m.Records{"Service shop": m.Taken},
+		{name: "no route leads to a Service that we do not own", before: webAndDB, spec: webAndDB, records: m.Records{"Service shop": m.Taken},
 			want: "ensure Service shop, ensure Service db, delete Route shop-web"},
 		{name: "an open route may go ahead of its Service", before: m.Endpoints(m.DB), spec: webAndDB, records: m.Records{"Service shop": m.Uncreated},
 			want: "ensure Service shop, ensure Service db, ensure Route shop-web"},
-		{name: "a protected one waits for its guards", before: m.Login + m.Endpoints(m.Secure), spec: m.Login + m.Endpoints(m.Secure),
+		{name: "a protected route waits for its access-control objects", before: m.Login + m.Endpoints(m.Secure), spec: m.Login + m.Endpoints(m.Secure),
 			records: m.Records{"Secret shop-login": m.Uncreated, "Route shop-web": {}},
 			want:    "ensure NetworkPolicy shop-login, ensure Secret shop-login, ensure Service shop, keep Route shop-web"},
 		{name: "and closes if a stranger has one's name", before: m.Login + m.Endpoints(m.Secure), spec: m.Login + m.Endpoints(m.Secure),

@@ -12,7 +12,7 @@ import (
 
 const maxFields = 3
 
-// Difference names the first few fields that a change has touched. It shows no values, which may be secret.
+// Difference names the first few fields in which two objects differ. It shows no values, because those may be secret.
 func Difference(before, after solver.Object) string {
 	was, _ := json.Marshal(before)
 	is, _ := json.Marshal(after)
@@ -37,7 +37,7 @@ func differingFields(path string, a, b json.RawMessage) (fields []string) {
 	return fields
 }
 
-// fieldsOf is empty for anything but an object.
+// fieldsOf returns the fields of a JSON object, and nothing for any other value.
 func fieldsOf(value json.RawMessage) (fields map[string]json.RawMessage) {
 	_ = json.Unmarshal(value, &fields)
 	return fields

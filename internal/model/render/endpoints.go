@@ -12,12 +12,11 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
-	"github.com/workspace-routing/workspace-routing/internal/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// listEndpoints says what the spec alone asks for, which holds even if the solver fails.
+// listEndpoints derives the endpoints from the spec alone, so that they are known even if the solver fails.
 func (r *renderer) listEndpoints() {
 	spec := &r.Routing.Spec
 	r.uses = map[string][]*Endpoint{}
@@ -32,7 +31,11 @@ func (r *renderer) listEndpoints() {
 				e.Publish = solver.PublishRoute
 			}
 			e.Protected = r.class.Login && (e.IsSecure() || r.Config.ProtectAll && e.Publish == solver.PublishRoute)
-			r.chooseTunnel(e)
+			if r.class.Tunnels && e.Protected && e.IsPublic() && e.Protocol == v1alpha1.ProtocolTCP {
+				if e.awaitsStart = r.hasLegacyRefusal(e); !e.awaitsStart {
+					e.Tunnelled, e.Publish = true, solver.PublishRoute
+				}
+			}
 			r.Endpoints = append(r.Endpoints, e)
 		}
 	}
@@ -53,43 +56,20 @@ func (r *renderer) listEndpoints() {
 	}
 }
 
-// refusedTCP is in the message that the first release gave a secure tcp endpoint. It stays there until a stop clears it.
-const (
-	refusedTCP    = "a login cannot protect protocol tcp"
-	awaitingStart = "not exposed: it is secure, and " + refusedTCP + " in this pod; stop and start the workspace, and it gets a URL"
-)
-
-// chooseTunnel holds back for a pod that has run without a sidecar since that release, as adding one would restart it.
-// It does so for a new pod too, which could not start without the Secret that the controller then does not make.
-func (r *renderer) chooseTunnel(e *Endpoint) {
-	if !r.class.Tunnels || !e.Protected || !e.IsPublic() || e.Protocol != v1alpha1.ProtocolTCP {
-		return
-	}
-	status := &r.Routing.Status
-	if policy.SidecarPort(status.PodAdditions) == 0 {
-		e.awaitsStart = slices.ContainsFunc(status.ExposedEndpoints[e.Component], func(was v1alpha1.ExposedEndpoint) bool {
-			return was.Name == e.Name && strings.Contains(was.Message, refusedTCP)
-		})
-	}
-	if !e.awaitsStart {
-		e.Tunnelled, e.Publish = true, solver.PublishRoute
-	}
-}
-
-// maxComponents bounds a message that each use of a name repeats.
+// maxComponents limits the length of the message about a duplicate name, which is repeated for each use of the name.
 const maxComponents = 2
 
-// markDuplicates lets the use of a name that is already served keep what it has.
+// markDuplicates fails every endpoint that shares a name. The one that is already served keeps its routes.
 func (r *renderer) markDuplicates(uses []*Endpoint) {
 	var components []string
-	var keeper *Endpoint
+	var served *Endpoint
 	var protected bool
 	for _, e := range uses {
 		components = append(components, strconv.Quote(e.Component))
 		protected = protected || e.Protected
 		wasServed := r.servedIn[e.Name] == e.Component
-		if e.Exposure != v1alpha1.ExposureNone && (keeper == nil || wasServed && e.Component != keeper.Component) {
-			keeper = e
+		if e.Exposure != v1alpha1.ExposureNone && (served == nil || wasServed && e.Component != served.Component) {
+			served = e
 		}
 	}
 	if components = slices.Compact(components); len(components) > maxComponents {
@@ -97,7 +77,7 @@ func (r *renderer) markDuplicates(uses []*Endpoint) {
 	}
 	problem := "the name is used more than once, in components " + strings.Join(components, " and ")
 	for _, e := range uses {
-		e.Problem, e.Duplicate, e.Protected = problem, e != keeper, protected
+		e.Problem, e.Duplicate, e.Protected = problem, e != served, protected
 	}
 }
 
@@ -118,13 +98,13 @@ func (r *renderer) chooseHost(e *Endpoint, hash string) {
 	e.Origin = Origin(r.Config, e.host)
 }
 
-// Origin is the scheme, host and port at which the config publishes a host.
+// Origin returns the scheme, host and port at which a host is published.
 func Origin(cfg *config.Config, host string) string {
-	scheme, port, usual := "https", cfg.HTTPSPort, 443
+	scheme, port, defaultPort := "https", cfg.HTTPSPort, 443
 	if cfg.TLS == config.TLSOff {
-		scheme, port, usual = "http", cfg.HTTPPort, 80
+		scheme, port, defaultPort = "http", cfg.HTTPPort, 80
 	}
-	if port == usual {
+	if port == defaultPort {
 		return scheme + "://" + host
 	}
 	return scheme + "://" + host + ":" + strconv.Itoa(port)
@@ -136,19 +116,20 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 		return
 	}
 	if exposure.Refusal == "" && refusal != "" && r.onOtherPlatform(e) {
-		// What is wrong with the new platform takes nothing away from the old route.
+		// A problem with the new platform must not close the route on the old one.
 		e.Problem = "cannot move: " + refusal
 	} else if refusal != "" {
-		if e.Problem, e.Publish = "not exposed: "+refusal, solver.PublishNothing; e.awaitsStart {
+		e.Problem, e.Publish = "not exposed: "+refusal, solver.PublishNothing
+		if e.awaitsStart {
 			e.Problem = awaitingStart
 		}
 		return
 	}
 	if exposure.Protected && exposure.AnyProtocol && r.mismatch(&solver.Exposure{Protected: true, Publish: solver.PublishRoute}) == "" {
-		r.proxy = exposure.Backend
+		r.sidecar = exposure.Backend
 	}
-	speaks, note := spokenTo(e.Endpoint, exposure)
-	e.Backend, e.Publish, e.speaks, e.Note = exposure.Backend, exposure.Publish, speaks, JoinNotes(exposure.Note, note)
+	protocol, note := backendProtocol(e.Endpoint, exposure)
+	e.Backend, e.Publish, e.backendProtocol, e.Note = exposure.Backend, exposure.Publish, protocol, JoinNotes(exposure.Note, note)
 	if problem := r.protocolProblem(e, exposure.AnyProtocol); problem != "" {
 		e.Problem = cmp.Or(e.Problem, problem)
 		return
@@ -156,11 +137,11 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 	if e.Publish != solver.PublishRoute {
 		return
 	}
-	if !slices.ContainsFunc(r.spokenAt[e.Backend], func(other *Endpoint) bool { return other.speaks == e.speaks }) {
-		r.spokenAt[e.Backend] = append(r.spokenAt[e.Backend], e)
+	if !slices.ContainsFunc(r.usersOf[e.Backend], func(other *Endpoint) bool { return other.backendProtocol == e.backendProtocol }) {
+		r.usersOf[e.Backend] = append(r.usersOf[e.Backend], e)
 	}
-	if e.speaks != attribute.HTTP {
-		e.Backend.Service, e.Note = r.protocolService(e.Backend, e.speaks), JoinNotes(e.Note, r.via(e.speaks).Caveat)
+	if e.backendProtocol != attribute.HTTP {
+		e.Backend.Service, e.Note = r.protocolService(e.Backend, e.backendProtocol), JoinNotes(e.Note, r.routerBackend(e.backendProtocol).Caveat)
 	}
 	e.Problem = cmp.Or(e.Problem, e.hostProblem)
 	for _, key := range slices.Sorted(maps.Keys(e.Annotations)) {
@@ -175,14 +156,14 @@ func (r *renderer) expose(e *Endpoint, exposure *solver.Exposure) {
 
 func (r *renderer) addRoute(e *Endpoint) {
 	name := routeName(r.WorkspaceID, e.Name, e.host, platform.RouterKey(r.Config), e.Protected)
-	e.Route = platform.Build(r.Config, platform.Params{Name: name, Host: e.host, Backend: e.Backend, Via: r.via(e.speaks), Probed: e.Protected}).Object()
-	r.stamp(e.Route, e)
+	e.Route = platform.Build(r.Config, platform.Params{Name: name, Host: e.host, Backend: e.Backend, Via: r.routerBackend(e.backendProtocol), Probed: e.Protected}).Object()
+	r.setMetadata(e.Route, e)
 }
 
 // JoinNotes joins two remarks, either of which may be empty.
 func JoinNotes(a, b string) string { return strings.Trim(a+"; "+b, "; ") }
 
-// closeWithoutLogin deals with an endpoint that asks for a login in a class that has none. It reports whether it has closed it.
+// closeWithoutLogin closes a secure endpoint in a class that has no login, if the admin requires one. It reports whether it did.
 func (r *renderer) closeWithoutLogin(e *Endpoint, publish solver.Publish) bool {
 	if publish != solver.PublishRoute || !e.IsSecure() || r.class.Login {
 		return false
@@ -197,7 +178,7 @@ func routeName(workspaceID, endpoint, host, router string, protected bool) strin
 	return naming.Object(workspaceID+"-"+endpoint, host, router, strconv.FormatBool(protected))
 }
 
-// mismatch says why a class and the platform cannot work together, so that TLS or a login is never dropped.
+// mismatch says why the platform cannot serve an exposure without dropping its TLS or its login, or returns empty.
 func (r *renderer) mismatch(exposure *solver.Exposure) string {
 	switch {
 	case exposure.Publish != solver.PublishRoute:
@@ -209,7 +190,7 @@ func (r *renderer) mismatch(exposure *solver.Exposure) string {
 	return ""
 }
 
-// onOtherPlatform reports whether an endpoint is served, and only by a platform that the config has left.
+// onOtherPlatform reports whether an endpoint has routes, and all of them are of a platform other than the configured one.
 func (r *renderer) onOtherPlatform(e *Endpoint) bool {
 	routes := e.Was.Routes
 	return len(routes) > 0 && !slices.ContainsFunc(routes, func(route v1alpha1.RouteStatus) bool { return route.Kind == platform.Kind(r.Config) })

@@ -15,7 +15,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// Merge returns a copy of the live object with our fields as desired and everyone else's as they are.
+// Merge returns a copy of the live object in which our fields have their desired values and all others are unchanged.
 func Merge(live, desired solver.Object) solver.Object {
 	merged := live.DeepCopyObject().(solver.Object)
 	mergeMetadata(merged, desired)
@@ -23,8 +23,8 @@ func Merge(live, desired solver.Object) solver.Object {
 	return merged
 }
 
-// mergeInPlace is Merge for the route of a running workspace. What would give it another address
-// waits for the next start, unless a person has asked for it.
+// mergeInPlace is Merge for the route of a running workspace. Annotations that would move the route to another address are changed
+// only at the next start, unless the admin or the user has set them explicitly.
 func (r *Rendering) mergeInPlace(e *Endpoint, live solver.Object) solver.Object {
 	merged := Merge(live, e.Route)
 	annotations := merged.GetAnnotations()
@@ -34,22 +34,22 @@ func (r *Rendering) mergeInPlace(e *Endpoint, live solver.Object) solver.Object 
 		}
 		was, has := live.GetAnnotations()[key]
 		if delete(annotations, key); has {
-			// The record lets the next start take it away.
-			annotations[key], annotations[annotationManagedAnnotations] = was, withRecordOf(live, annotations, key)
+			// The key stays listed as ours, so that the next start removes it.
+			annotations[key], annotations[annotationManagedAnnotations] = was, managedKeysWith(live, annotations, key)
 		}
 	}
 	return merged
 }
 
-// followSpec returns a copy of a route that the config no longer describes, brought in line with the spec.
-// The admin's labels, annotations and TLS stay, because the new ones may be meant for another router.
+// followSpec returns a copy of a route that was made under an earlier config, updated to match the spec. The admin's labels,
+// annotations and TLS settings are left alone, because the new ones may be meant for another router.
 func (r *Rendering) followSpec(e *Endpoint, live solver.Object, host string) solver.Object {
 	kept := live.DeepCopyObject().(solver.Object)
 	platform.Wrap(kept).SetHostAndBackend(host, e.Backend)
 
 	labels, annotations, allowed := writable(kept.GetLabels()), writable(kept.GetAnnotations()), map[string]string{}
 	for key, value := range e.Annotations {
-		// One that is no longer allowed may be an access rule, so it stays as it is.
+		// An annotation that is no longer allowed may restrict access, so it keeps its old value.
 		if slices.Contains(r.Config.AllowedEndpointAnnotations, key) {
 			allowed[key] = value
 		} else if isRecorded(annotations, annotationEndpointAnnotations, key) {
@@ -64,9 +64,9 @@ func (r *Rendering) followSpec(e *Endpoint, live solver.Object, host string) sol
 	return kept
 }
 
-// narrow is for a routing with no plan. It returns a copy of a live Service without what
-// the spec has closed, or nil if nothing is left.
-func (r *Rendering) narrow(live *corev1.Service) *corev1.Service {
+// withoutClosedPorts returns a copy of a live Service without the ports that the spec has closed, or nil if no port is left. It is used when
+// there is no plan to take the Service from.
+func (r *Rendering) withoutClosedPorts(live *corev1.Service) *corev1.Service {
 	served := r.Endpoints
 	if name, discoverable := live.Annotations[v1alpha1.AnnotationEndpointName]; discoverable {
 		served = slices.DeleteFunc(slices.Clone(r.uses[name]), func(e *Endpoint) bool {
@@ -76,16 +76,16 @@ func (r *Rendering) narrow(live *corev1.Service) *corev1.Service {
 			return nil
 		}
 	}
-	// Ports go by their targets, since a class may name them as it likes.
-	open, protected := r.sidecarPorts(), map[target]bool{}
+	// Ports are compared by their target ports, because a class can name them as it likes.
+	open, protected := r.sidecarPorts(), map[podPort]bool{}
 	for _, e := range served {
-		t := targetOf(solver.DirectPort(e.Endpoint))
+		t := podPortOf(solver.DirectPort(e.Endpoint))
 		open[t], protected[t] = true, protected[t] || e.Protected
 	}
 	narrowed := live.DeepCopy()
 	narrowed.Spec.Ports = slices.DeleteFunc(narrowed.Spec.Ports, func(port corev1.ServicePort) bool {
-		// What a named target stands for, only the solver knows.
-		return port.TargetPort.Type == intstr.Int && (!open[targetOf(port)] || protected[targetOf(port)])
+		// Only the solver knows what a named target port refers to, so such a port stays.
+		return port.TargetPort.Type == intstr.Int && (!open[podPortOf(port)] || protected[podPortOf(port)])
 	})
 	if len(narrowed.Spec.Ports) == 0 {
 		return nil
@@ -93,21 +93,21 @@ func (r *Rendering) narrow(live *corev1.Service) *corev1.Service {
 	return narrowed
 }
 
-// target is a port of the pod.
-type target struct {
+// podPort is a port of the pod.
+type podPort struct {
 	protocol corev1.Protocol
 	port     int32
 }
 
-func targetOf(port corev1.ServicePort) target {
-	return target{cmp.Or(port.Protocol, corev1.ProtocolTCP), cmp.Or(port.TargetPort.IntVal, port.Port)}
+func podPortOf(port corev1.ServicePort) podPort {
+	return podPort{cmp.Or(port.Protocol, corev1.ProtocolTCP), cmp.Or(port.TargetPort.IntVal, port.Port)}
 }
 
-func (r *Rendering) sidecarPorts() map[target]bool {
-	ports := map[target]bool{}
+func (r *Rendering) sidecarPorts() map[podPort]bool {
+	ports := map[podPort]bool{}
 	for _, container := range ptr.Deref(r.PodAdditions, v1alpha1.PodAdditions{}).Containers {
 		for _, port := range container.Ports {
-			ports[target{cmp.Or(port.Protocol, corev1.ProtocolTCP), port.ContainerPort}] = true
+			ports[podPort{cmp.Or(port.Protocol, corev1.ProtocolTCP), port.ContainerPort}] = true
 		}
 	}
 	return ports

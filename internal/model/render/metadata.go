@@ -12,7 +12,7 @@ import (
 const (
 	annotationProtected = "workspacerouting.io/protected"
 
-	// These list the keys that we set, so that we can take them away again and leave other people's alone.
+	// These annotations list the keys that we have set, so that we can remove ours later and leave other writers' keys alone.
 	annotationManagedLabels       = "workspacerouting.io/managed-labels"
 	annotationManagedAnnotations  = "workspacerouting.io/managed-annotations"
 	annotationEndpointAnnotations = "workspacerouting.io/endpoint-annotations"
@@ -23,8 +23,8 @@ func isProtected(route solver.Object) bool {
 	return route.GetAnnotations()[annotationProtected] == "true"
 }
 
-// stamp sets the metadata of an object. The endpoint is nil unless the object is its route.
-func (r *renderer) stamp(object solver.Object, e *Endpoint) {
+// setMetadata sets an object's namespace, labels and annotations. The endpoint is nil unless the object is its route.
+func (r *renderer) setMetadata(object solver.Object, e *Endpoint) {
 	labels, annotations := writable(object.GetLabels()), writable(object.GetAnnotations())
 	if e != nil {
 		maps.Copy(labels, r.Config.Labels)
@@ -88,8 +88,8 @@ func isRecorded(annotations map[string]string, record, key string) bool {
 	return slices.Contains(strings.Split(annotations[record], ","), key)
 }
 
-// withRecordOf returns the record of our annotations, with one more key if that is ours on a live object.
-func withRecordOf(live solver.Object, annotations map[string]string, key string) string {
+// managedKeysWith returns the list of managed annotations, extended by a key if the live object lists that key as ours.
+func managedKeysWith(live solver.Object, annotations map[string]string, key string) string {
 	record := annotations[annotationManagedAnnotations]
 	if isRecorded(annotations, annotationManagedAnnotations, key) || !isRecorded(live.GetAnnotations(), annotationManagedAnnotations, key) {
 		return record

@@ -8,7 +8,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// recordedRoute is a route that the status names.
+// recordedRoute is a route that the stored status lists.
 type recordedRoute struct {
 	v1alpha1.RouteStatus
 	endpoint string
@@ -21,7 +21,7 @@ func (r *renderer) readStatus() {
 	for component, endpoints := range r.Routing.Status.ExposedEndpoints {
 		for i := range endpoints {
 			was := &endpoints[i]
-			// Of two uses of a name, at most one was served.
+			// If two endpoints have the same name, at most one of them was served.
 			if was.InternalURL != "" || len(was.Routes) > 0 {
 				previous[was.Name], r.servedIn[was.Name] = was, component
 			}
@@ -39,7 +39,7 @@ func (r *renderer) readStatus() {
 	}
 }
 
-// RecordedRoutes yields the routes that the status names, in no order.
+// RecordedRoutes yields the routes that the stored status lists, in no particular order.
 func (r *Rendering) RecordedRoutes() iter.Seq2[child.ID, v1alpha1.RouteStatus] {
 	return func(yield func(child.ID, v1alpha1.RouteStatus) bool) {
 		for id, route := range r.recorded {

@@ -18,8 +18,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// spokenTo says what the router has to speak to an endpoint's backend, and what to tell the user.
-func spokenTo(e *v1alpha1.Endpoint, exposure *solver.Exposure) (protocol, note string) {
+// backendProtocol returns the protocol in which the router talks to an endpoint's backend, and a note for the endpoint's status.
+func backendProtocol(e *v1alpha1.Endpoint, exposure *solver.Exposure) (protocol, note string) {
 	protocol, known := attribute.AppProtocol(e)
 	if !known {
 		note = "the attribute appProtocol is ignored: it has to be http, https or h2c (which is gRPC's)"
@@ -30,8 +30,8 @@ func spokenTo(e *v1alpha1.Endpoint, exposure *solver.Exposure) (protocol, note s
 	return protocol, note
 }
 
-// via says how the router in force reaches an app.
-func (r *renderer) via(protocol string) router.Backend {
+// routerBackend returns the router's settings for a backend that speaks a protocol.
+func (r *renderer) routerBackend(protocol string) router.Backend {
 	switch profile := platform.Profile(r.Config); protocol {
 	case attribute.HTTPS:
 		return profile.HTTPS
@@ -42,28 +42,28 @@ func (r *renderer) via(protocol string) router.Backend {
 	}
 }
 
-// protocolProblem says why an exposed endpoint's app cannot be reached as it asks.
+// protocolProblem says why an endpoint's appProtocol cannot be served, or returns empty.
 func (r *renderer) protocolProblem(e *Endpoint, anyProtocol bool) string {
-	via := r.via(e.speaks)
-	others := r.spokenAt[e.Backend]
+	settings := r.routerBackend(e.backendProtocol)
+	others := r.usersOf[e.Backend]
 	switch {
-	case e.Protected && e.speaks != attribute.HTTP && !anyProtocol:
-		return "the login proxy speaks plain HTTP to the app, so appProtocol " + e.speaks + " cannot be protected"
-	case len(others) > 0 && others[0].speaks != e.speaks && !anyProtocol:
-		return fmt.Sprintf("endpoint %q has the same port, with appProtocol %s", others[0].Name, others[0].speaks)
+	case e.Protected && e.backendProtocol != attribute.HTTP && !anyProtocol:
+		return "the login proxy speaks plain HTTP to the app, so appProtocol " + e.backendProtocol + " cannot be protected"
+	case len(others) > 0 && others[0].backendProtocol != e.backendProtocol && !anyProtocol:
+		return fmt.Sprintf("endpoint %q has the same port, with appProtocol %s", others[0].Name, others[0].backendProtocol)
 	case e.Publish != solver.PublishRoute:
-	case via.Cannot != "":
-		return fmt.Sprintf("router %s cannot serve appProtocol %s: %s", r.Config.Router, e.speaks, via.Cannot)
-	case via.NeedsTLS && r.Config.TLS != config.TLSRouter && r.Config.TLS != config.TLSCertManager:
-		return fmt.Sprintf("router %s cannot serve appProtocol %s unless it ends TLS, and cluster.routing.tls is %s", r.Config.Router, e.speaks, r.Config.TLS)
+	case settings.Cannot != "":
+		return fmt.Sprintf("router %s cannot serve appProtocol %s: %s", r.Config.Router, e.backendProtocol, settings.Cannot)
+	case settings.NeedsTLS && r.Config.TLS != config.TLSRouter && r.Config.TLS != config.TLSCertManager:
+		return fmt.Sprintf("router %s cannot serve appProtocol %s unless it ends TLS, and cluster.routing.tls is %s", r.Config.Router, e.backendProtocol, r.Config.TLS)
 	}
 	return ""
 }
 
-// labelPorts tells routers and meshes what each port speaks.
+// labelPorts sets appProtocol on the Service ports, for routers and service meshes.
 //
-// A routed app that speaks something other than HTTP gets a further Service, one for each protocol, because Traefik
-// has one scheme for a whole Service. Every router gets it, so that a change of router changes no name.
+// Each protocol other than HTTP that a route uses gets an additional Service, because Traefik takes one scheme for a whole
+// Service. That Service is made for every router, so that changing the router renames nothing.
 func (r *renderer) labelPorts() {
 	own := map[child.ID]*corev1.Service{}
 	planned := r.Services
@@ -71,22 +71,22 @@ func (r *renderer) labelPorts() {
 		for i := range service.Spec.Ports {
 			port, unlabelled := &service.Spec.Ports[i], service.Spec.Ports[i]
 			backend := solver.Backend{Service: service.Name, PortName: port.Name, Port: port.Port}
-			for _, e := range r.spokenAt[backend] {
-				via, labelled := r.via(e.speaks), unlabelled
-				if labelled.AppProtocol == nil && via.PortProtocol != "" {
-					labelled.AppProtocol = new(via.PortProtocol)
+			for _, e := range r.usersOf[backend] {
+				settings, labelled := r.routerBackend(e.backendProtocol), unlabelled
+				if labelled.AppProtocol == nil && settings.PortProtocol != "" {
+					labelled.AppProtocol = new(settings.PortProtocol)
 				}
-				// A proxy's port, which takes several protocols, is labelled as HTTP if any endpoint wants that.
-				if e.speaks == attribute.HTTP || len(r.spokenAt[backend]) == 1 {
+				// The sidecar's port accepts several protocols, and is labelled as HTTP if any endpoint uses HTTP.
+				if e.backendProtocol == attribute.HTTP || len(r.usersOf[backend]) == 1 {
 					*port = labelled
 				}
-				if e.speaks == attribute.HTTP {
+				if e.backendProtocol == attribute.HTTP {
 					continue
 				}
-				id := child.Service(r.protocolService(backend, e.speaks))
+				id := child.Service(r.protocolService(backend, e.backendProtocol))
 				if own[id] == nil {
 					own[id] = &corev1.Service{
-						ObjectMeta: metav1.ObjectMeta{Name: id.Name, Annotations: maps.Clone(via.OnService)},
+						ObjectMeta: metav1.ObjectMeta{Name: id.Name, Annotations: maps.Clone(settings.OnService)},
 						Spec:       corev1.ServiceSpec{Type: service.Spec.Type, Selector: service.Spec.Selector},
 					}
 					r.Services = append(slices.Clip(r.Services), own[id])

@@ -32,7 +32,7 @@ func (s Solvers) Classes() []config.Class {
 	return classes
 }
 
-// Settings has the keys that the classes declare, by class name.
+// Settings returns the ConfigMap keys that each class declares, by class name.
 func (s Solvers) Settings() map[string][]config.Setting {
 	settings := map[string][]config.Setting{}
 	for _, candidate := range s {
@@ -62,7 +62,8 @@ func (s Solvers) Find(class string) solver.Solver {
 	return nil
 }
 
-// Render works out what a routing should have. It reads the status for what must not change under a running workspace.
+// Render computes a routing's desired objects and URLs. Whatever must not change while the workspace runs is taken from the
+// status.
 func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
 	return renderFor(s, routing, cfg, false).Rendering
 }
@@ -74,7 +75,8 @@ func WithShares(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config
 	return r.Rendering
 }
 
-// ForNewPod is Render for a pod that is being made. Its sidecars get today's image and resources, and the ports that the Services have.
+// ForNewPod is Render for a pod that is being created. Its sidecars get the currently configured image and resources, and keep the
+// ports that the Services already point to.
 func ForNewPod(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
 	starting := *routing
 	starting.Spec.Stopped = false
@@ -83,7 +85,7 @@ func ForNewPod(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.
 
 func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, newPod bool) *renderer {
 	class := s.Class()
-	r := &renderer{forNewPod: newPod, servedIn: map[string]string{}, spokenAt: map[solver.Backend][]*Endpoint{}, Rendering: &Rendering{
+	r := &renderer{forNewPod: newPod, servedIn: map[string]string{}, usersOf: map[solver.Backend][]*Endpoint{}, Rendering: &Rendering{
 		class:       class,
 		Routing:     routing,
 		Config:      cfg,
@@ -93,16 +95,17 @@ func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.
 	r.listEndpoints()
 	plan, err := r.solve(s)
 	if err == nil {
-		// Even a routing that is not admitted has to follow its spec on who gets in.
+		// Even a routing that fails validation keeps its access-control objects current, so that removing a person takes effect.
 		r.Objects, r.policyBuilder = plan.Objects, plan.Policy
 		for _, object := range r.Objects {
-			r.stamp(object, nil)
+			r.setMetadata(object, nil)
 		}
 	}
-	if err := cmp.Or(r.admit(), err); err != nil {
+	if err := cmp.Or(r.validate(), err); err != nil {
 		r.Problem, r.PodAdditions = err.Error(), routing.Status.PodAdditions
 		for _, e := range r.Endpoints {
-			if r.closeWithoutLogin(e, e.Publish); e.awaitsStart {
+			r.closeWithoutLogin(e, e.Publish)
+			if e.awaitsStart {
 				e.Problem = awaitingStart
 			}
 		}
@@ -117,7 +120,7 @@ func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.
 	}
 	r.labelPorts()
 	for _, service := range r.Services {
-		r.stamp(service, nil)
+		r.setMetadata(service, nil)
 		if e := r.Endpoint(service.Annotations[v1alpha1.AnnotationEndpointName]); e != nil && e.Backend.Service != "" {
 			e.OwnService = service.Name
 		}
@@ -129,10 +132,10 @@ func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.
 type renderer struct {
 	*Rendering
 	forNewPod bool
-	// servedIn has the component in which the status shows an endpoint as served.
+	// servedIn maps the name of an endpoint to the component in which the status shows it as served.
 	servedIn map[string]string
-	// spokenAt has, for each backend of the plan, one routed endpoint for each protocol that is spoken there.
-	spokenAt map[solver.Backend][]*Endpoint
+	// usersOf lists, for each backend of the plan, one routed endpoint for each protocol that the backend is used with.
+	usersOf map[solver.Backend][]*Endpoint
 }
 
 func (r *renderer) solve(s solver.Solver) (plan *solver.Plan, err error) {
@@ -150,7 +153,7 @@ func (r *renderer) solve(s solver.Solver) (plan *solver.Plan, err error) {
 	return plan, nil
 }
 
-func (r *renderer) admit() error {
+func (r *renderer) validate() error {
 	if allowed := r.Config.AllowedClasses; len(allowed) > 0 && !slices.Contains(allowed, r.Class) {
 		return fmt.Errorf("routing class %s is not allowed here; cluster.routing.allowed_classes has %s", r.Class, strings.Join(allowed, ", "))
 	}
@@ -188,7 +191,7 @@ func (r *renderer) input() *solver.Input {
 	return in
 }
 
-// checkPlan catches a solver's mistakes before they can close or open anything.
+// checkPlan rejects an inconsistent plan, so that a bug in a solver cannot close an endpoint or remove its login.
 func (r *renderer) checkPlan(plan *solver.Plan) error {
 	if plan == nil {
 		return errors.New("the solver returned no plan")
@@ -240,7 +243,7 @@ func (r *Rendering) isStarting() bool {
 	return r.Routing.Status.Phase == v1alpha1.PhaseStopped && !r.Routing.Spec.Stopped
 }
 
-// running returns the additions that the pod has, or nil if it is about to be made.
+// running returns the additions that the running pod has, or nil if the pod is about to be created.
 func (r *Rendering) running() *v1alpha1.PodAdditions {
 	if r.isStarting() {
 		return nil
@@ -248,7 +251,8 @@ func (r *Rendering) running() *v1alpha1.PodAdditions {
 	return r.Routing.Status.PodAdditions
 }
 
-// pin keeps what no spec decides about a running workspace's sidecars, since changing it would restart the pod.
+// pin keeps the image, resources and security context of a running workspace's sidecars. They come from the config or the
+// program's version, and changing them would restart the pod.
 func (r *renderer) pin(additions *v1alpha1.PodAdditions) *v1alpha1.PodAdditions {
 	has := r.running()
 	if additions == nil || has == nil || r.forNewPod {

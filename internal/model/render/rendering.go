@@ -18,15 +18,14 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// Rendering is what one routing should have.
+// Rendering is the desired state of one routing: its objects, endpoints and pod additions.
 type Rendering struct {
 	Routing *v1alpha1.WorkspaceRouting
 	Config  *config.Config
 
 	Class       string
 	WorkspaceID string
-	// Problem is set when there is no plan to follow. The routing then gets nothing new,
-	// and keeps what its spec still asks for.
+	// Problem says why there is no usable plan. The routing then gets no new objects, and keeps those that its spec still needs.
 	Problem string
 	// Endpoints are in the order of the spec, with the components sorted by name.
 	Endpoints    []*Endpoint
@@ -39,17 +38,17 @@ type Rendering struct {
 	policyBuilder *policy.Builder
 	class         config.Class
 	urlFile       *corev1.Secret
-	// ports are those on demand, and proxy is the backend that they share.
-	ports  []*Endpoint
-	proxy  solver.Backend
-	guards map[child.ID]solver.Object
-	// uses has the endpoints of each name, with those of exposure none.
+	// ports are the ports on demand, whose routes all lead to the backend sidecar.
+	ports       []*Endpoint
+	sidecar     solver.Backend
+	objectsByID map[child.ID]solver.Object
+	// uses lists the endpoints with each name, including those with exposure none.
 	uses     map[string][]*Endpoint
 	named    map[string]*Endpoint
 	recorded map[child.ID]recordedRoute
 }
 
-// Endpoint is what one endpoint should have.
+// Endpoint is the desired state of one endpoint.
 type Endpoint struct {
 	*v1alpha1.Endpoint
 	Component string
@@ -58,11 +57,11 @@ type Endpoint struct {
 	// Problem makes the endpoint Failed.
 	Problem string
 	Note    string
-	// Duplicate marks a second use of a name. It only shows in the status.
+	// Duplicate marks an endpoint whose name another one has. It is reported in the status, and gets no objects.
 	Duplicate bool
 	Protected bool
 	Tunnelled bool
-	// LacksLogin marks one that asks for a login and is open to all.
+	// LacksLogin marks a secure endpoint that is open to everyone, because its class has no login.
 	LacksLogin bool
 
 	// Backend has no Service if the endpoint was refused or there is no plan.
@@ -70,25 +69,25 @@ type Endpoint struct {
 	// OwnService is the Service of a discoverable endpoint.
 	OwnService string
 	Publish    solver.Publish
-	// Route is nil for a routed endpoint with a problem, which keeps the routes it has and gets no new one.
+	// Route is nil if the endpoint has a problem. The endpoint then keeps its existing routes and gets no new one.
 	Route solver.Object
 	// Origin is the scheme, host and port of Route.
 	Origin string
 
-	// awaitsStart marks one that will be tunnelled once the pod is replaced.
+	// awaitsStart marks a tcp endpoint that gets its tunnel at the next start; see hasLegacyRefusal.
 	awaitsStart bool
-	// speaks is its appProtocol.
-	speaks string
-	// hostProblem counts only if the solver asks for a route.
+	// backendProtocol is the protocol in which the router talks to the backend.
+	backendProtocol string
+	// hostProblem says why there is no host. It fails the endpoint only if the solver asks for a route.
 	host, hostProblem string
 }
 
-// Endpoint returns the endpoint that a name stands for, or nil.
+// Endpoint returns the endpoint with a name, or nil.
 func (r *Rendering) Endpoint(name string) *Endpoint { return r.named[name] }
 
 // All returns every object, in the order in which to create them.
 func (r *Rendering) All() []solver.Object {
-	all := append([]solver.Object(nil), r.lasting()...)
+	all := append([]solver.Object(nil), r.keptWhileStopped()...)
 	for _, service := range r.Services {
 		all = append(all, service)
 	}
@@ -128,9 +127,9 @@ func (e *Endpoint) URL(origin string) string {
 	return origin + naming.Path(e.Path)
 }
 
-// Service is where the endpoint is reached inside the cluster: by its own Service, if that is usable.
+// Service returns the Service port at which the endpoint is reached inside the cluster, preferring the endpoint's own Service.
 func (e *Endpoint) Service(ownIsUsable bool) v1alpha1.ServicePort {
-	// A serving certificate names the workspace's Service only.
+	// OpenShift's serving certificate is valid only for the workspace's Service.
 	if ownIsUsable && e.OwnService != "" && !e.Backend.TLS {
 		return v1alpha1.ServicePort{Name: e.OwnService, Port: e.TargetPort}
 	}
@@ -143,7 +142,7 @@ func (e *Endpoint) InternalURL(namespace string, service v1alpha1.ServicePort) s
 	switch {
 	case !e.IsHTTP() && !e.Tunnelled:
 		return string(e.Protocol) + address
-	case e.Backend.TLS || (e.speaks == attribute.HTTPS && !e.Protected):
+	case e.Backend.TLS || (e.backendProtocol == attribute.HTTPS && !e.Protected):
 		return e.URL("https" + address)
 	}
 	return e.URL("http" + address)
@@ -158,7 +157,7 @@ func HostOf(origin string) string {
 	return u.Hostname()
 }
 
-// Main returns the endpoint of type main, or else the first public one, or nil. It has to be one that gets a URL.
+// Main returns the endpoint of type main, or else the first public one, or nil. Endpoints that get no URL are skipped.
 func (r *Rendering) Main() *Endpoint {
 	var first *Endpoint
 	for _, e := range r.Endpoints {

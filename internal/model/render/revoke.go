@@ -14,14 +14,14 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// isLax reports whether a guard that we cannot bring up to date may be letting in someone whom the spec keeps out.
-func (r *Rendering) isLax(c child.Child, planned solver.Object) bool {
+// mayAdmitTooMany reports whether an access-control object cannot be updated, and may still admit someone whom the spec excludes.
+func (r *Rendering) mayAdmitTooMany(c child.Child, planned solver.Object) bool {
 	if stuck := c.Contention != "" || (c.Fault != nil && c.Fault.Persistent); !stuck {
 		return false
 	}
 	switch planned := planned.(type) {
 	case *corev1.Secret:
-		// Without the Secret, a running pod keeps the copy that it has.
+		// If the Secret is missing, a running pod keeps using its old copy.
 		live, known := c.Object.(*corev1.Secret)
 		return !known || r.secretRevokes(live, planned)
 	case *rbacv1.RoleBinding:
@@ -31,7 +31,7 @@ func (r *Rendering) isLax(c child.Child, planned solver.Object) bool {
 	return false
 }
 
-// secretRevokes takes any change that it does not understand for one that takes access away.
+// secretRevokes reports whether the planned Secret takes access away. Any change outside the policy is assumed to.
 func (r *Rendering) secretRevokes(live, planned *corev1.Secret) bool {
 	for key, was := range live.Data {
 		next, kept := planned.Data[key]

@@ -9,8 +9,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// FillSecrets gives a Secret's nil values 32 random characters, in place. It is kept apart from
-// Render, so that no solver sees them and rendering stays repeatable.
+// FillSecrets replaces each nil value of a Secret with 32 random characters. It is separate from Render, so that no solver sees
+// the values and rendering stays deterministic.
 func FillSecrets(object solver.Object) {
 	secret, ok := object.(*corev1.Secret)
 	if !ok {

@@ -61,10 +61,11 @@ func (r *Rendering) PolicySecret() *corev1.Secret {
 func (r *renderer) portOnDemand(spec *v1alpha1.WorkspaceShareSpec) *Endpoint {
 	e := &Endpoint{
 		Endpoint:  &v1alpha1.Endpoint{Name: share.Target(spec), TargetPort: spec.Port},
-		Protected: true, Backend: r.proxy, Publish: solver.PublishRoute, speaks: attribute.HTTP,
+		Protected: true, Backend: r.sidecar, Publish: solver.PublishRoute, backendProtocol: attribute.HTTP,
 	}
 	r.chooseHost(e, share.HostHash(r.Routing, spec))
-	if e.Problem = e.hostProblem; r.proxy.Service == "" {
+	e.Problem = e.hostProblem
+	if r.sidecar.Service == "" {
 		e.Problem = "the workspace's login is not being served; see its routing's message"
 	}
 	if e.Problem == "" {
@@ -81,7 +82,8 @@ func (r *Rendering) Port(number int32) *Endpoint {
 	return nil
 }
 
-// IsPortRoute reports whether a child is the route of a port on demand, open or closed. Its faults are not the routing's.
+// IsPortRoute reports whether a child is the route of a port on demand, which may have closed. A fault on such a route is reported
+// on the share, and does not affect the routing's phase.
 func (r *Rendering) IsPortRoute(id child.ID, c child.Child) bool {
 	if r.isOpenPortRoute(id) {
 		return true
@@ -97,11 +99,12 @@ func (r *Rendering) isOpenPortRoute(id child.ID) bool {
 	return slices.ContainsFunc(r.ports, func(e *Endpoint) bool { return e.Route != nil && child.IDOf(e.Route) == id })
 }
 
-// portRoutes do not outlive a change of config, as an endpoint's do: nobody keeps their URLs for long.
+// portRoutes returns the routes of the ports on demand. Their URLs are short-lived, so unlike an endpoint's route, one that was
+// made under an earlier config is not kept.
 func (r *Rendering) portRoutes() (wants []RouteWant) {
 	for _, e := range r.ports {
 		if e.Route != nil {
-			wants = append(wants, RouteWant{Want: merging(e.Route, true), Endpoint: e, Current: true, Origin: e.Origin})
+			wants = append(wants, RouteWant{Want: wantObject(e.Route, true), Endpoint: e, Current: true, Origin: e.Origin})
 		}
 	}
 	return wants

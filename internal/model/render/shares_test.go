@@ -7,10 +7,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
 func TestSharesChangeOnlyThePolicyAndTheirOwnRoutes(t *testing.T) {
@@ -54,5 +56,27 @@ func TestSharesChangeOnlyThePolicyAndTheirOwnRoutes(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{"ana@example.com at web", "ana@example.com at 5173", "bo at web", "cy at 5173"}, admitted); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+// otherLogin is a custom class that wraps class oidc, with a login service of its own.
+type otherLogin struct{ solver.Solver }
+
+func (o otherLogin) Solve(in *solver.Input) (*solver.Plan, error) {
+	changed, cfg := *in, *in.Config
+	cfg.OIDC.LoginURL, changed.Config = "https://other.example", &cfg
+	return o.Solver.Solve(&changed)
+}
+
+func TestAClassThatWrapsOIDCKeepsItsSettingsBesideShares(t *testing.T) {
+	routing, shares := m.Routing(t, m.Login+m.Endpoints(m.Secure)), []*v1alpha1.WorkspaceShare{m.Share(t, "a", "endpoint: web, users: [bo]")}
+	r := render.WithShares(otherLogin{m.Solvers.Find("oidc")}, routing, m.Config(t), shares, m.SharedAt)
+	var policy access.Policy
+	if err := json.Unmarshal(r.PolicySecret().Data[access.PolicyFile], &policy); err != nil {
+		t.Fatal(err)
+	}
+	_, admitted := policy.AdmitsUntil(access.Identity{User: "bo"}, access.HostHashAt(r.Endpoints[0].Origin), m.SharedAt)
+	if !admitted || policy.LoginURL != "https://other.example" {
+		t.Errorf("the policy is %+v", policy)
 	}
 }

@@ -22,11 +22,11 @@ const (
 	urlFileName  = "urls.json"
 )
 
-// URLs is what a workspace is told about itself, and the format of that file.
+// URLs lists a workspace's own URLs for its apps. It is also the format of the file of URLs.
 type URLs struct {
 	Main   string            `json:"mainUrl"`
 	ByName map[string]string `json:"endpoints"`
-	// Hosts are all that lead to the workspace or are about to, sorted.
+	// Hosts is the sorted list of all hosts that lead to the workspace or are about to.
 	Hosts []string `json:"hosts"`
 }
 
@@ -38,22 +38,24 @@ func (u *URLs) addHosts(routes ...v1alpha1.RouteStatus) {
 
 func (u *URLs) sortHosts() { u.Hosts = slices.Compact(slices.Sorted(slices.Values(u.Hosts))) }
 
-// URLs does not wait for the router. But while a move is under way, it has the URL that works.
+// URLs returns the URLs without waiting for the router to accept them. While an endpoint moves to a new host, it returns the URL
+// that currently works.
 func (r *Rendering) URLs() URLs {
 	urls := URLs{ByName: map[string]string{}}
 	for _, e := range r.Endpoints {
-		carrier := slices.IndexFunc(e.Was.Routes, func(route v1alpha1.RouteStatus) bool { return route.State.CarriesURL() })
+		active := slices.IndexFunc(e.Was.Routes, func(route v1alpha1.RouteStatus) bool { return route.State.CarriesURL() })
 		switch {
 		case e.Duplicate || e.Publish == solver.PublishNothing:
 			continue
 		case e.Publish == solver.PublishInCluster:
 			urls.ByName[e.Name] = e.InternalURL(r.Routing.Namespace, e.Service(true))
-		case carrier >= 0:
-			urls.ByName[e.Name] = e.URL(e.Was.Routes[carrier].Origin)
+		case active >= 0:
+			urls.ByName[e.Name] = e.URL(e.Was.Routes[active].Origin)
 		case e.Route != nil:
 			urls.ByName[e.Name] = e.URL(e.Origin)
 		}
-		if urls.addHosts(e.Was.Routes...); e.Route != nil {
+		urls.addHosts(e.Was.Routes...)
+		if e.Route != nil {
 			urls.Hosts = append(urls.Hosts, e.host)
 		}
 	}
@@ -64,13 +66,14 @@ func (r *Rendering) URLs() URLs {
 	return urls
 }
 
-// URLsIn returns those that a status has.
+// URLsIn returns the URLs that a status lists.
 func URLsIn(status *v1alpha1.WorkspaceRoutingStatus) URLs {
 	urls := URLs{Main: status.MainURL, ByName: map[string]string{}}
 	for _, endpoints := range status.ExposedEndpoints {
 		for i := range endpoints {
 			e := &endpoints[i]
-			if urls.addHosts(e.Routes...); e.URL != "" {
+			urls.addHosts(e.Routes...)
+			if e.URL != "" {
 				urls.ByName[e.Name] = e.URL
 			}
 		}
@@ -79,14 +82,14 @@ func URLsIn(status *v1alpha1.WorkspaceRoutingStatus) URLs {
 	return urls
 }
 
-// addURLFile mounts the file as the config says, or as it did when the pod was made. It is a Secret
-// only because we write those already: a ConfigMap would need rights in every namespace.
+// addURLFile adds the file of URLs. A new pod mounts it if the config says so, and a running pod keeps what it has. The file is a
+// Secret because the controller may already write Secrets; a ConfigMap would need more rights in every namespace.
 func (r *renderer) addURLFile() {
 	mounted := r.Config.URLFile
 	if isRunning := r.Routing.Status.Phase != "" && !r.isStarting(); isRunning && !r.forNewPod {
 		mounted = slices.ContainsFunc(ptr.Deref(r.running(), v1alpha1.PodAdditions{}).Volumes, func(v corev1.Volume) bool { return v.Name == URLVolume })
 	}
-	// The injector gives it to any new pod, whatever the status says.
+	// While the config enables the file, the injector mounts it in every new pod, so it has to exist whatever the status says.
 	if !mounted && !r.Config.URLFile {
 		return
 	}
@@ -101,10 +104,10 @@ func (r *renderer) addURLFile() {
 		ObjectMeta: metav1.ObjectMeta{Name: (&solver.Input{WorkspaceID: r.WorkspaceID}).ObjectName("urls")},
 		Data:       map[string][]byte{urlFileName: text.Bytes()},
 	}
-	r.stamp(r.urlFile, nil)
+	r.setMetadata(r.urlFile, nil)
 	if mounted {
 		volume, mount := pod.SecretVolume(URLVolume, r.urlFile.Name, urlDirectory)
-		// No pod waits for it, and none hangs once the admin has switched it off.
+		// The volume is optional, so that no pod waits for the Secret or fails to start after the admin has disabled it.
 		volume.Secret.Optional = new(true)
 		additions := ptr.Deref(r.PodAdditions, v1alpha1.PodAdditions{})
 		additions.Volumes, additions.VolumeMounts = append(slices.Clip(additions.Volumes), volume), append(slices.Clip(additions.VolumeMounts), mount)
@@ -112,13 +115,13 @@ func (r *renderer) addURLFile() {
 	}
 }
 
-// IsURLFile reports whether a child is that file, which no endpoint needs.
+// IsURLFile reports whether a child is the Secret with the file of URLs. No endpoint depends on it.
 func (r *Rendering) IsURLFile(id child.ID) bool {
 	return r.urlFile != nil && id == child.IDOf(r.urlFile)
 }
 
-// lasting returns the objects that stay while the workspace is stopped. Unlike the guards, the file of URLs holds up no route.
-func (r *Rendering) lasting() []solver.Object {
+// keptWhileStopped returns the objects that stay while the workspace is stopped: the access-control objects and the file of URLs.
+func (r *Rendering) keptWhileStopped() []solver.Object {
 	if r.urlFile == nil {
 		return r.Objects
 	}

@@ -9,26 +9,27 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// AnnotationOwner ties a share to its routing's owner. Unlike a UID or a status, it survives a restore.
+// AnnotationOwner binds a share to the person who owned its routing, so that the share does not apply to someone else's later
+// routing of the same name. Unlike a UID or a status, an annotation survives a restore.
 const AnnotationOwner = "workspacerouting.io/owner"
 
-// whyNotOwn says why a share may have been meant for an earlier routing of the same name, or is empty.
-func whyNotOwn(s *v1alpha1.WorkspaceShare, routing *v1alpha1.WorkspaceRouting) string {
-	switch owner, tied := s.Annotations[AnnotationOwner]; {
-	case tied && owner != routing.Spec.Access.Owner:
+// whyNotThisRouting says why a share may have been meant for an earlier routing of the same name, or is empty.
+func whyNotThisRouting(s *v1alpha1.WorkspaceShare, routing *v1alpha1.WorkspaceRouting) string {
+	switch owner, bound := s.Annotations[AnnotationOwner]; {
+	case bound && owner != routing.Spec.Access.Owner:
 		return fmt.Sprintf("it was made when the workspace's owner was %.320q; make a new share", owner)
-	case !tied && s.CreationTimestamp.Before(&routing.CreationTimestamp):
+	case !bound && s.CreationTimestamp.Before(&routing.CreationTimestamp):
 		return "it is older than its routing; create it again, or put the routing's owner into its annotation " + AnnotationOwner
 	}
 	return ""
 }
 
-// Bind gives a share the routing's owner, and lets the garbage collector remove it with the routing unless it is something else's.
-// It reports whether that has changed the share. It leaves alone one that may be another routing's.
+// Bind sets AnnotationOwner on a share. If the share has no owner reference, Bind adds the routing's, so that both are deleted
+// together. It reports whether it changed the share, and never changes one that may be meant for an earlier routing.
 func Bind(s *v1alpha1.WorkspaceShare, routing *v1alpha1.WorkspaceRouting) (changed bool) {
-	_, tied := s.Annotations[AnnotationOwner]
+	_, bound := s.Annotations[AnnotationOwner]
 	owned := len(s.OwnerReferences) > 0
-	if tied && owned || routing.Spec.Access.Owner == "" || whyNotOwn(s, routing) != "" {
+	if bound && owned || routing.Spec.Access.Owner == "" || whyNotThisRouting(s, routing) != "" {
 		return false
 	}
 	metav1.SetMetaDataAnnotation(&s.ObjectMeta, AnnotationOwner, routing.Spec.Access.Owner)

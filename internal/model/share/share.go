@@ -1,5 +1,5 @@
-// Package share decides what each WorkspaceShare comes to. The controller and the login service both go by it,
-// so the admin's caps hold whoever has made a share.
+// Package share decides whether each WorkspaceShare is in force, and until when. The controller and the login service both use it,
+// so the admin's limits apply however a share was created.
 package share
 
 import (
@@ -19,25 +19,25 @@ import (
 )
 
 const (
-	// MaxPerRouting also bounds the routes for ports.
+	// MaxPerRouting limits the shares in force for one routing, and with them the routes for ports on demand.
 	MaxPerRouting = 32
-	// maxNameBytes leaves most of the policy's Secret to the routing.
+	// maxNameBytes limits the names in those shares, which have to fit into the policy's Secret beside the routing's own.
 	maxNameBytes = 256 << 10
 )
 
-// Evaluation is what a share comes to at one moment.
+// Evaluation is the state of a share at one moment.
 type Evaluation struct {
 	*v1alpha1.WorkspaceShare
-	// Until is its end under the admin's cap, on a full second.
+	// Until is when the share ends, limited by shares.max_duration and rounded down to a second.
 	Until time.Time
-	// Phase and Why are set if it is not in force.
+	// Phase and Message are set only if the share is not in force.
 	Phase   v1alpha1.SharePhase
 	Message string
-	// DeleteAt is when to delete it.
+	// DeleteAt is when the controller deletes the share.
 	DeleteAt time.Time
 }
 
-// IsInForce reports whether it lets anyone in.
+// IsInForce reports whether the share grants access.
 func (v Evaluation) IsInForce() bool { return v.Phase == "" }
 
 // Target names what a share opens: an endpoint, or a port by its number.
@@ -45,21 +45,22 @@ func Target(spec *v1alpha1.WorkspaceShareSpec) string {
 	return cmp.Or(spec.Endpoint, strconv.Itoa(int(spec.Port)))
 }
 
-// Evaluator is what shares are judged against.
+// Evaluator evaluates the shares of one routing.
 type Evaluator struct {
-	// Routing is nil if there is none.
+	// Routing is nil if the routing that the shares name does not exist.
 	Routing *v1alpha1.WorkspaceRouting
-	// Additions are the routing's, which may be newer than its status.
+	// Additions are the routing's pod additions. The controller passes those it has just rendered, which the status may not have
+	// yet.
 	Additions *v1alpha1.PodAdditions
 	Config    *config.Config
 }
 
-// Evaluate returns a verdict on each of a routing's shares, the oldest first.
+// Evaluate evaluates a routing's shares, the oldest first. If there are too many, the oldest stay in force.
 func (w Evaluator) Evaluate(shares []*v1alpha1.WorkspaceShare, now time.Time) []Evaluation {
 	shares = slices.SortedFunc(slices.Values(shares), func(a, b *v1alpha1.WorkspaceShare) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
 	})
-	verdicts, inForce, size := make([]Evaluation, len(shares)), 0, 0
+	evaluations, inForce, size := make([]Evaluation, len(shares)), 0, 0
 	for i, s := range shares {
 		v := w.evaluate(s, now)
 		if v.IsInForce() {
@@ -73,12 +74,12 @@ func (w Evaluator) Evaluate(shares []*v1alpha1.WorkspaceShare, now time.Time) []
 				inForce, size = inForce+1, size+len(names)
 			}
 		}
-		verdicts[i] = v
+		evaluations[i] = v
 	}
-	return verdicts
+	return evaluations
 }
 
-// End is when a share ends under the admin's cap.
+// End returns when a share ends, limited by shares.max_duration.
 func End(s *v1alpha1.WorkspaceShare, cfg *config.Config) time.Time {
 	end := s.CreationTimestamp.Add(cfg.Shares.MaxDuration)
 	if asked := s.Spec.ExpiresAt; asked != nil && asked.Time.Before(end) {
@@ -88,17 +89,17 @@ func End(s *v1alpha1.WorkspaceShare, cfg *config.Config) time.Time {
 }
 
 func (w Evaluator) evaluate(s *v1alpha1.WorkspaceShare, now time.Time) Evaluation {
-	// It stays for the grace period, so that its status can be seen.
+	// A share that has ended stays for the grace period, so that its owner can read its status.
 	v := Evaluation{WorkspaceShare: s, Until: End(s, w.Config)}
 	v.DeleteAt = slices.MaxFunc([]time.Time{v.Until, s.CreationTimestamp.Time}, time.Time.Compare).Add(w.Config.GracePeriod)
 	switch {
 	case !now.Before(v.Until):
 		v.Phase, v.Message = v1alpha1.ShareExpired, "it ended at "+v.Until.UTC().Format(time.RFC3339)
 	case w.Routing == nil:
-		// A restore may bring it before its routing.
+		// A restore may create a share before its routing.
 		v.Phase, v.Message, v.DeleteAt = v1alpha1.SharePreparing, "there is no WorkspaceRouting "+s.Spec.Routing+" in this namespace", s.CreationTimestamp.Add(w.Config.GracePeriod)
-	case whyNotOwn(s, w.Routing) != "":
-		v.Phase, v.Message = v1alpha1.ShareFailed, whyNotOwn(s, w.Routing)
+	case whyNotThisRouting(s, w.Routing) != "":
+		v.Phase, v.Message = v1alpha1.ShareFailed, whyNotThisRouting(s, w.Routing)
 	case s.Spec.Port != 0 && w.Routing.Spec.Stopped:
 		v.Phase, v.Message = v1alpha1.SharePreparing, "the workspace is stopped"
 		if stopped := w.Routing.Status.StoppedAt; stopped == nil || !s.CreationTimestamp.After(stopped.Time) {
@@ -112,7 +113,7 @@ func (w Evaluator) evaluate(s *v1alpha1.WorkspaceShare, now time.Time) Evaluatio
 	return v
 }
 
-// WhyNoShares is empty if the routing can have any.
+// WhyNoShares says why the routing cannot have any share, or returns empty if it can.
 func (w Evaluator) WhyNoShares() string {
 	if policy.SidecarPort(w.Additions) == 0 {
 		return "the workspace has no endpoint behind the login; sharing needs a secure one, in class oidc"
@@ -120,7 +121,7 @@ func (w Evaluator) WhyNoShares() string {
 	return ""
 }
 
-// Refusal says why the routing cannot have a share, or is empty.
+// Refusal says why the routing cannot have a share with this spec, or returns empty if it can.
 func (w Evaluator) Refusal(spec *v1alpha1.WorkspaceShareSpec) string {
 	switch {
 	case w.WhyNoShares() != "":
@@ -156,7 +157,7 @@ func (w Evaluator) portRefusal(port int32) string {
 	return ""
 }
 
-// find goes by the components' names, so that a message stays the same.
+// find returns the first matching endpoint in a stable order, so that messages do not change between passes.
 func (w Evaluator) find(matches func(*v1alpha1.Endpoint) bool) *v1alpha1.Endpoint {
 	for e := range policy.Endpoints(w.Routing) {
 		if matches(e) {
@@ -166,7 +167,7 @@ func (w Evaluator) find(matches func(*v1alpha1.Endpoint) bool) *v1alpha1.Endpoin
 	return nil
 }
 
-// HostHash is the hash in the hosts that a share opens.
+// HostHash returns the hash that identifies the hosts of the shared endpoint or port.
 func HostHash(routing *v1alpha1.WorkspaceRouting, spec *v1alpha1.WorkspaceShareSpec) string {
 	id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)
 	if spec.Port != 0 {
@@ -186,7 +187,7 @@ func InForce(routing *v1alpha1.WorkspaceRouting, evaluations []Evaluation) (shar
 	return shares
 }
 
-// People are those whom a share names.
+// People returns the users and groups that a share names.
 func People(spec *v1alpha1.WorkspaceShareSpec) access.People {
 	return access.People{Users: spec.Users, Groups: spec.Groups}
 }

@@ -38,7 +38,7 @@ func TestOfShare(t *testing.T) {
 		{"a port", port, nil, `Ready Ready https://\S*5173\S* $`},
 		{"a port with no admission status", port, func(w *world) { w.route.Status.Ingress = nil }, `Ready Preparing  waiting for`},
 		{"a port whose router has fallen silent", port, func(w *world) { w.route.Status.Ingress, w.share.Status.URL = nil, "https://"+w.route.Spec.Host }, `Ready Ready https`},
-		{"a port that the router rejects", port, func(w *world) { m.Judge(w.route, corev1.ConditionFalse) }, `Ready Failed  .*Taken`},
+		{"a port that the router rejects", port, func(w *world) { m.SetAdmitted(w.route, corev1.ConditionFalse) }, `Ready Failed  .*Taken`},
 		{"a port whose host was changed", port, func(w *world) { w.route.Spec.Host = "other.example" }, `Ready Failed  .*changed the host`},
 		{"a port that could not be made", port, func(w *world) { w.port = m.Uncreated }, `Ready Preparing  uncreated`},
 		{"a port that the cluster refuses", port, func(w *world) { w.port = m.Invalid }, `Ready Failed  invalid`},
@@ -48,7 +48,7 @@ func TestOfShare(t *testing.T) {
 		r := m.Render(m.Routing(t, m.Login+m.Endpoints(m.Secure)), m.Config(t), w.share, m.Share(t, "b", port))
 		seen := m.Healthy(r)
 		w.web, w.route = seen[child.IDOf(r.Endpoints[0].Route)].Object.(*routev1.Route), r.Port(5173).Route.(*routev1.Route)
-		m.Judge(w.route, corev1.ConditionTrue)
+		m.SetAdmitted(w.route, corev1.ConditionTrue)
 		if w.port, w.secret = (child.Child{Presence: child.Ours, Object: w.route}), seen[child.IDOf(r.PolicySecret())]; tc.change != nil {
 			tc.change(&w)
 		}

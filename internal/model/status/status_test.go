@@ -126,7 +126,7 @@ func TestCompute(t *testing.T) {
 			}
 			if !tc.frozen {
 				for id, c := range m.Healthy(m.Render(routing, cfg)) {
-					m.Judge(c.Object, cmp.Or(tc.admitted, corev1.ConditionTrue))
+					m.SetAdmitted(c.Object, cmp.Or(tc.admitted, corev1.ConditionTrue))
 					seen[id] = c
 				}
 			}

@@ -9,7 +9,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-func TestFights(t *testing.T) {
+func TestContention(t *testing.T) {
 	start, id := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Service("db")
 	for _, tc := range []struct {
 		name string
@@ -39,17 +39,17 @@ func TestFights(t *testing.T) {
 		if contested := f.Describe(id) != ""; writes != tc.writes || contested != tc.contested {
 			t.Errorf("%s: %d writes in an hour, contested %t", tc.name, writes, contested)
 		}
-		// Left alone, it wakes for the end of the hold and then of the fight.
+		// Left alone, it wakes for the end of the back-off and then of the quiet period.
 		for now := written; !f.Wake(now).IsZero(); f.Expire(now) {
 			now = f.Wake(now)
 		}
 		if f.Describe(id) != "" {
-			t.Errorf("%s: the fight never ends", tc.name)
+			t.Errorf("%s: the contention never ends", tc.name)
 		}
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestCircuitBreaker(t *testing.T) {
 	// Each child is sound (.), refused (x), hanging (h) or in a conflict (c). A pass shows those that it has tried.
 	for children, want := range map[string][]string{
 		"x.x.x.":  {"x.x.x.", "x x x "},

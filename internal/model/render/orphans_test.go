@@ -71,7 +71,7 @@ func TestTheRecordOfAClassCanOnlyAddALogin(t *testing.T) {
 	}
 }
 
-func TestAGuardThatIsStuckClosesOnlyWhatItLeavesOpen(t *testing.T) {
+func TestAnAccessObjectThatCannotBeUpdatedClosesOnlyWhatItLeavesOpen(t *testing.T) {
 	const people, guest = "owner: ana@example.com, users: [bo], groups: [team]", "users: [cy]"
 	spec := func(class, people, guests string) string {
 		return fmt.Sprintf("routingClass: %s, access: {%s}, %s", class, people, m.Endpoints(m.API, "{name: web, targetPort: 80, secure: true, access: {"+guests+"}}"))

@@ -1,0 +1,77 @@
+package render
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/platform"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
+	"github.com/workspace-routing/workspace-routing/internal/policy"
+	"github.com/workspace-routing/workspace-routing/pkg/solver"
+)
+
+// The first release had no tunnels, and refused a secure tcp endpoint with a message that contains refusedTCP.
+// The message that replaces it has the same words, so the endpoint stays refused until a stop clears its status.
+const (
+	refusedTCP    = "a login cannot protect protocol tcp"
+	awaitingStart = "not exposed: it is secure, and " + refusedTCP + " in this pod; stop and start the workspace, and it gets a URL"
+)
+
+// hasLegacyRefusal reports whether the first release refused a tcp endpoint and gave its pod no sidecar. Adding a sidecar
+// would restart the pod, so the tunnel waits for the next start. A replacement pod gets no sidecar either, because until
+// then the controller does not create the Secret that the sidecar mounts.
+func (r *renderer) hasLegacyRefusal(e *Endpoint) bool {
+	status := &r.Routing.Status
+	return policy.SidecarPort(status.PodAdditions) == 0 && slices.ContainsFunc(status.ExposedEndpoints[e.Component], func(was v1alpha1.ExposedEndpoint) bool {
+		return was.Name == e.Name && strings.Contains(was.Message, refusedTCP)
+	})
+}
+
+// recognisesLegacy recognises an object by its name and content, because the first release did not set annotationMadeFor.
+func (r *Rendering) recognisesLegacy(object solver.Object) bool {
+	planned := r.plannedObject(child.IDOf(object))
+	if planned == nil && !hasLegacyName(object) {
+		return false
+	}
+	switch object := object.(type) {
+	case *corev1.Service:
+		isUnnamed := func(port corev1.ServicePort) bool { return port.Name == "" }
+		return maps.Equal(object.Spec.Selector, r.Routing.Spec.PodSelector) && !slices.ContainsFunc(object.Spec.Ports, isUnnamed)
+	case *networkingv1.NetworkPolicy:
+		return maps.Equal(object.Spec.PodSelector.MatchLabels, r.Routing.Spec.PodSelector)
+	case *corev1.Secret:
+		return planned == nil || sharesKey(object, planned.(*corev1.Secret))
+	case *rbacv1.Role:
+		return planned == nil || equality.Semantic.DeepEqual(object.Rules, planned.(*rbacv1.Role).Rules)
+	case *rbacv1.RoleBinding:
+		return planned == nil || object.RoleRef == planned.(*rbacv1.RoleBinding).RoleRef
+	}
+	return true
+}
+
+// hasLegacyName reports whether an object has the name that the first release would have given it, going by its label and content.
+func hasLegacyName(object solver.Object) bool {
+	name, id, endpoint := object.GetName(), object.GetLabels()[v1alpha1.LabelWorkspaceID], object.GetAnnotations()[v1alpha1.AnnotationEndpointName]
+	if route := platform.Wrap(object); route != nil {
+		return slices.ContainsFunc(route.RouterKeys(), func(router string) bool {
+			return name == routeName(id, endpoint, route.Host(), router, isProtected(object))
+		})
+	}
+	switch {
+	case kinds.Of(object) != kinds.Service:
+		in := solver.Input{WorkspaceID: id}
+		return name == in.ObjectName("login") || name == in.ObjectName(naming.PurposeOf(name, id))
+	case endpoint != "":
+		return name == naming.Discoverable(endpoint)
+	}
+	return name == naming.Object(id)
+}

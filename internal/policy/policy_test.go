@@ -1,0 +1,64 @@
+package policy_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
+	"github.com/workspace-routing/workspace-routing/internal/policy"
+)
+
+func TestBuild(t *testing.T) {
+	routing := m.Routing(t, "access: {owner: ana, users: [bo], groups: [team]}, "+m.Endpoints(
+		`{name: web, targetPort: 8080, path: "/ide/?x=1", access: {users: [cy]}, attributes: {appProtocol: h2c, appHost: localhost}}`,
+		`{name: ssh, targetPort: 22, protocol: tcp}`,
+	))
+	builder := policy.Builder{Routing: routing, Settings: access.Policy{LoginURL: "https://login.example"}}
+	for _, e := range slices.Collect(policy.Endpoints(routing)) {
+		builder.Endpoints = append(builder.Endpoints, policy.Endpoint{Endpoint: e, Origins: []string{"https://" + e.Name}})
+	}
+	web, ssh := naming.HostHash("team", "shop", "web"), naming.HostHash("team", "shop", "ssh")
+	guest, link := access.Share{People: access.People{Users: []string{"di"}}, Until: 100}, access.Share{Link: "digest", Until: 200}
+	port := access.App{Port: 5173, Localhost: true}
+
+	// All rows use one builder, so they also show that a build leaves nothing behind.
+	for _, tc := range []struct {
+		name   string
+		shares []policy.Share
+		change func(*access.Policy)
+	}{
+		{"shares of an endpoint", []policy.Share{{Share: guest, HostHash: web}, {Share: link, HostHash: web}}, func(p *access.Policy) {
+			e := p.Endpoints[web]
+			e.Shares = []access.Share{guest, link}
+			p.Endpoints[web] = e
+		}},
+		{"a port with no route and no guest", []policy.Share{{Share: access.Share{Until: 300}, HostHash: "port", Port: 5173}}, func(p *access.Policy) {
+			p.Endpoints["port"] = access.Endpoint{App: port, ClosesAt: 300}
+		}},
+		{"a port with two shares", []policy.Share{
+			{Share: link, HostHash: "port", Port: 5173, Origin: "https://port"}, {Share: guest, HostHash: "port", Port: 5173, Origin: "https://port"},
+		}, func(p *access.Policy) {
+			p.Endpoints["port"] = access.Endpoint{App: port, ClosesAt: 200, Shares: []access.Share{link, guest}}
+			p.Origins = append(p.Origins, "https://port")
+		}},
+		{"a share of an endpoint that is not covered", []policy.Share{{Share: guest, HostHash: "other"}}, func(*access.Policy) {}},
+		{"no shares", nil, func(*access.Policy) {}},
+	} {
+		want := &access.Policy{
+			Workspace: "team/shop", LoginURL: "https://login.example", Origins: []string{"https://web"},
+			People: access.People{Users: []string{"ana", "bo"}, Groups: []string{"team"}},
+			Endpoints: map[string]access.Endpoint{
+				web: {App: access.App{Port: 8080, Protocol: "h2c", Localhost: true}, HealthPath: "/ide/healthz", People: access.People{Users: []string{"cy"}}},
+				ssh: {App: access.App{Port: 22, Protocol: access.ProtocolTCP}},
+			},
+		}
+		tc.change(want)
+		if diff := cmp.Diff(want, builder.Build(tc.shares)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", tc.name, diff)
+		}
+	}
+}
