@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -47,6 +49,8 @@ type Options struct {
 	Controllers bool
 	// Source is the source tree whose install file is applied; empty means this module.
 	Source string
+	// NoFsync keeps etcd from waiting for the disk. It is for tests: a benchmark would report times that no real cluster has.
+	NoFsync bool
 }
 
 // Cluster is a running control plane with our install file applied.
@@ -118,6 +122,18 @@ func (c *Cluster) startControlPlane(ctx context.Context, options Options) error 
 	if etcd.Path, err = findTool("etcd"); err != nil {
 		return err
 	}
+	if options.NoFsync {
+		etcd.Configure().Set("unsafe-no-fsync", "true")
+	}
+	// The ports that envtest would pick can be given to another listener before the program has started, or while it restarts.
+	_, port, errAPI := FreeAddress(ctx)
+	clients, _, errClients := FreeAddress(ctx)
+	peers, _, errPeers := FreeAddress(ctx)
+	if err := errors.Join(errAPI, errClients, errPeers); err != nil {
+		return err
+	}
+	apiServer.Address, apiServer.Port, etcd.URL = "127.0.0.1", strconv.Itoa(port), &url.URL{Scheme: "http", Host: clients}
+	etcd.Configure().Set("listen-peer-urls", "http://"+peers)
 	apiServer.Configure().
 		Set("service-cluster-ip-range", "10.96.0.0/16").
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // Process is a program that we started.
@@ -97,14 +98,22 @@ func findTool(name string) (string, error) {
 
 var portsTried atomic.Int32
 
-// FreeAddress returns an unused loopback address. Its port is below the range from which the
-// kernel picks, so no outgoing connection takes it before its server starts.
+// FreeAddress returns an unused loopback address. Its port is below the range from which the kernel picks,
+// so no outgoing connection takes the port before its server starts. Other callers, in any process, skip it for five minutes.
 func FreeAddress(ctx context.Context) (address string, port int, err error) {
 	const first, count = 20000, 12000
 	for range count {
 		port = first + (os.Getpid()*211+int(portsTried.Add(1)))%count
 		address = "127.0.0.1:" + strconv.Itoa(port)
-		// Listening would not do: a program that is being started holds a copy of each socket for a moment.
+		// The UDP port of the same number serves as a lock between processes, such as two packages' tests.
+		lock, err := new(net.ListenConfig).ListenPacket(ctx, "udp", address)
+		if errors.Is(err, syscall.EADDRINUSE) {
+			continue
+		} else if err != nil {
+			return "", 0, err
+		}
+		time.AfterFunc(5*time.Minute, func() { lock.Close() })
+		// A trial listener could keep the port busy, since a program that is being started holds a copy of each socket for a moment.
 		connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 		if errors.Is(err, syscall.ECONNREFUSED) {
 			return address, port, nil

@@ -30,3 +30,16 @@ func TestAFreeAddressIsFreeWhileProgramsStart(t *testing.T) {
 		listener.Close()
 	}
 }
+
+func TestAFreeAddressIsNotGivenToAnotherProcess(t *testing.T) {
+	first, _, err := FreeAddress(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Another process counts for itself, and may arrive at the same port before a server listens there.
+	portsTried.Add(-1)
+	second, _, err := FreeAddress(t.Context())
+	if err != nil || second == first {
+		t.Errorf("after %s, got %s and %v", first, second, err)
+	}
+}
