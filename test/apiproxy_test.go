@@ -1,6 +1,7 @@
 package test
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -167,14 +168,13 @@ func (p *apiProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		v = fault(c)
 	}
 	if c.verb == "watch" && v.code == 0 {
-		p.locked(func() { p.calls = append(p.calls, c) })
-		p.relayWatch(w, r, c.resource)
+		p.relayWatch(w, r, c)
 		return
 	}
 
 	answer := p.pass(c, r, v)
 	body := answer.Body.Bytes()
-	if c.verb == "list" && answer.Code == http.StatusOK {
+	if c.verb == "list" && answer.Code == http.StatusOK && p.hidesAny() {
 		body = p.filterList(body)
 	}
 	w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
@@ -206,6 +206,12 @@ func statusJSON(code int) string {
 	return fmt.Sprintf(`{"kind":"Status","apiVersion":"v1","status":"Failure","code":%d,"reason":%q,"message":"injected fault"}`, code, reason)
 }
 
+// hidesAny reports whether objects have to be decoded to be filtered, which is slow for large ones.
+func (p *apiProxy) hidesAny() (hides bool) {
+	p.locked(func() { hides = len(p.hidden) > 0 })
+	return hides
+}
+
 func (p *apiProxy) isHidden(object json.RawMessage) (hidden bool) {
 	var meta metav1.PartialObjectMetadata
 	if json.Unmarshal(object, &meta) == nil {
@@ -228,9 +234,10 @@ func (p *apiProxy) filterList(body []byte) []byte {
 	return body
 }
 
-func (p *apiProxy) relayWatch(w http.ResponseWriter, r *http.Request, resource string) {
+func (p *apiProxy) relayWatch(w http.ResponseWriter, r *http.Request, c call) {
+	// Under one lock, so that hide ends every watch that a test has seen.
 	var watches context.Context
-	p.locked(func() { watches = p.watches })
+	p.locked(func() { watches, p.calls = p.watches, append(p.calls, c) })
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(watches, cancel)()
@@ -249,24 +256,25 @@ func (p *apiProxy) relayWatch(w http.ResponseWriter, r *http.Request, resource s
 		_, _ = io.Copy(w, response.Body)
 		return
 	}
-	for events := json.NewDecoder(response.Body); ; {
+	// Each event is one line.
+	for events := bufio.NewReader(response.Body); ; {
 		w.(http.Flusher).Flush()
-		var event struct {
-			Type   string          `json:"type"`
-			Object json.RawMessage `json:"object"`
-		}
-		if events.Decode(&event) != nil {
+		line, err := events.ReadBytes('\n')
+		if err != nil {
 			break
 		}
 		var gate chan struct{}
-		if p.locked(func() { gate = p.frozen[resource] }); gate != nil {
+		if p.locked(func() { gate = p.frozen[c.resource] }); gate != nil {
 			select {
 			case <-gate:
 			case <-ctx.Done():
 			}
 		}
-		if !p.isHidden(event.Object) {
-			_ = json.NewEncoder(w).Encode(event)
+		var event struct {
+			Object json.RawMessage `json:"object"`
+		}
+		if !p.hidesAny() || json.Unmarshal(line, &event) != nil || !p.isHidden(event.Object) {
+			_, _ = w.Write(line)
 		}
 	}
 	if watches.Err() != nil {

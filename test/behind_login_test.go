@@ -62,6 +62,7 @@ func (l *logins) protect(name string, ports map[string]int, attributes map[strin
 }
 
 func TestAppsOfEveryKindBehindTheLogin(t *testing.T) {
+	t.Parallel()
 	for _, platform := range []string{"ingress", "gateway"} {
 		t.Run(platform, func(t *testing.T) {
 			l := beginLogins(t, platform)

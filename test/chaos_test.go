@@ -44,6 +44,8 @@ type chaos struct {
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 func TestChaos(t *testing.T) {
+	startFirst(t)
+	t.Parallel()
 	t.Logf("seed %d", *chaosSeed)
 	t.Run("without a router", func(t *testing.T) {
 		runChaos(t, begin(t, kubernetes, noRouter, settings{"grace_period": "1s"}), nil)

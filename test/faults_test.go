@@ -65,6 +65,7 @@ func TestAHangingRoutingDelaysNoOther(t *testing.T) {
 }
 
 func TestRenderingErrorsCloseOnlyWhatTheSpecCloses(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct{ wrong, message string }{
 		"panic":      {endpoints(web, `{name: api, targetPort: 9090, exposure: internal}`, `{name: panic, targetPort: 1}`), "a bug in the solver"},
 		"annotation": {endpoints(`{name: web, targetPort: 8080, annotations: {a: b}}`, `{name: api, targetPort: 9090, exposure: internal}`), `annotation "a"`},
@@ -138,6 +139,7 @@ func TestAKillBetweenAnyTwoWrites(t *testing.T) {
 }
 
 func TestAnOutageDeletesNothingAndCountsForNothing(t *testing.T) {
+	startFirst(t)
 	w := begin(t, kubernetes, settings{"grace_period": "8s"})
 	w.serve("other", kinds.Ingress, 1, endpoints(web))
 	before := urls(w.serve("shop", kinds.Ingress, 1, endpoints(web)))
@@ -161,6 +163,7 @@ func TestAnOutageDeletesNothingAndCountsForNothing(t *testing.T) {
 }
 
 func TestWatchesRetryOften(t *testing.T) {
+	startFirst(t)
 	w := begin(t, kubernetes, noRouter)
 	w.api.failing(http.StatusServiceUnavailable, "list workspaceroutings")
 	w.api.drain()
@@ -214,10 +217,10 @@ func TestASilentRouterGetsAGracePeriod(t *testing.T) {
 	equal(t, "the mark", exposed(w.awaitDegraded("shop", ""), "web").Routes[0].Since, nil)
 
 	w.silence(route)
-	w.awaitDegraded("shop", v1alpha1.ReasonRouterSilent)
+	since := exposed(w.awaitDegraded("shop", v1alpha1.ReasonRouterSilent), "web").Routes[0].Since
 	w.controller.Kill()
 	w.configure(settings{"grace_period": "3s"})
-	time.Sleep(3 * time.Second)
+	eventually(t, "the recorded silence is longer than the grace period", func() bool { return time.Since(since.Time) > 3*time.Second })
 	restart := time.Now()
 	w.start()
 	equal(t, "URLs", urls(w.await("shop", preparing)), map[string]string{"api": before["api"]})
@@ -235,6 +238,7 @@ func TestADoubtIsCheckedLiveBeforeItCounts(t *testing.T) {
 	w.accept(w.ingress("shop", "web"))
 	w.configure(settings{"grace_period": "1s"})
 	eventually(t, "it has looked", func() bool { return w.api.seen("get ingresses") > 0 })
+	w.awaitIdle()
 	throughout(t, 3*time.Second, "it is Ready", func() bool { return w.routing("shop").Status.Phase == ready })
 }
 
@@ -248,6 +252,7 @@ func TestMeltdown(t *testing.T) {
 	w.metricIs("meltdown", 1)
 	w.configure(settings{"grace_period": "3s"})
 	w.restart()
+	w.awaitSweep()
 	throughout(t, 6*time.Second, "the URLs are kept", func() bool { r := w.routing("a"); return r.Status.Phase == ready && maps.Equal(urls(r), before) })
 
 	back := time.Now()
@@ -266,10 +271,25 @@ func TestObjectsThatVanishFromTheCache(t *testing.T) {
 	children := []string{w.service("shop").Name, w.ingress("shop", "web").Name, "db"}
 	w.settle()
 
-	w.api.hide(children...)
+	// The controller watches again only after it has put the new list in its cache, and has queued the passes for the changes.
+	hide := func(names ...string) {
+		watches := []string{"watch workspaceroutings", "watch services", "watch ingresses"}
+		seen := map[string]int{}
+		for _, watch := range watches {
+			seen[watch] = w.api.seen(watch)
+		}
+		passes := w.scrape().passes(kinds.WorkspaceRouting)
+		w.api.hide(names...)
+		for _, watch := range watches {
+			eventually(t, "there is a new "+watch, func() bool { return w.api.seen(watch) > seen[watch] })
+		}
+		eventually(t, "there has been a pass", func() bool { return w.scrape().passes(kinds.WorkspaceRouting) > passes })
+		w.awaitIdle()
+	}
+	hide(children...)
 	eventually(t, "it has looked", func() bool { return w.api.seen("get ingresses") > 0 && w.api.seen("get services") > 1 })
-	w.api.hide("shop")
-	time.Sleep(2 * time.Second)
+	hide("shop")
+	w.awaitNoRouting()
 	equal(t, "writes", w.writes(), nil)
 
 	w.api.failing(http.StatusInternalServerError, "get services", "get ingresses")

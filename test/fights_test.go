@@ -19,6 +19,7 @@ import (
 )
 
 func TestAWebhookThatOverridesUs(t *testing.T) {
+	startFirst(t)
 	const field = "nginx.ingress.kubernetes.io/proxy-read-timeout"
 	w := begin(t, kubernetes, noRouter)
 	var mu sync.Mutex
@@ -97,6 +98,7 @@ func TestAPolicyThatIsTooLargeClosesOnlyIfItTakesAccessAway(t *testing.T) {
 }
 
 func TestARemovalThatCannotBeStoredClosesTheRoutes(t *testing.T) {
+	t.Parallel()
 	for name, obstruct := range map[string]func(w *world) (remove func()){
 		"denied": func(w *world) func() {
 			return w.admit(func(context.Context, *admissionv1.AdmissionRequest) (string, error) { return "", errors.New("frozen") }, "secrets", "rolebindings")
@@ -113,6 +115,9 @@ func TestARemovalThatCannotBeStoredClosesTheRoutes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if name == "failing for long" {
+				startFirst(t)
+			}
 			eachLoginClass(t, func(t *testing.T, w *world) {
 				before := urls(w.serve("shop", kinds.Route, 2, "access: {owner: ana@example.com, groups: [team]}", endpoints(secure, api)))
 				remove := obstruct(w)

@@ -24,7 +24,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
-// injecting is a world with a cluster of its own, since the webhook is for all of it.
+// injecting is a world with a cluster of its own, since the webhook has a fixed name and acts on every namespace.
 type injecting struct {
 	*world
 	replicas [2]*localcluster.Process
@@ -34,7 +34,7 @@ type injecting struct {
 
 func beginInjecting(t *testing.T, openShift bool, flags ...string) *injecting {
 	t.Parallel()
-	i := &injecting{world: prepare(t, shared(false, func() localcluster.Options { return localcluster.Options{OpenShift: openShift} }), noRouter)}
+	i := &injecting{world: prepare(t, ownCluster(t, false, localcluster.Options{OpenShift: openShift}), noRouter)}
 	must(i.Kubectl(t.Context(), "", "apply", "--server-side", "-f", "../deploy/injector.yaml"))(t)
 	i.set(settings{"tls": "router", "oidc.login_url": "https://login.example.com", "oidc.image": "example.com/sidecar:1"})
 	kubeconfig := i.kubeconfig(must(i.As(t.Context(), localcluster.Name, injector.Name))(t))
@@ -165,6 +165,7 @@ func TestOneLabelMakesAPodAWorkspace(t *testing.T) {
 }
 
 func TestTheInjectorRenewsItsCertificateAndKeepsAccounts(t *testing.T) {
+	startFirst(t)
 	i := beginInjecting(t, true, "--certificate-lifetime=40s")
 	i.start()
 	account := func(name, label string) func() []string {

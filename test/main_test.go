@@ -2,18 +2,23 @@
 //
 // Tests share a few clusters. Each has a namespace and a controller of its own, which sees the
 // cluster through a proxy that narrows it to that namespace, records its requests and injects faults.
+//
+// Every test is parallel: it calls begin, or t.Parallel and then prepare. A test with subtests calls t.Parallel itself as well,
+// or else it runs alone before all the others.
 package test
 
 import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
+	"log"
 	"os"
+	"runtime/debug"
 	"sync"
 	"testing"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/workspace-routing/workspace-routing/app"
@@ -28,6 +33,9 @@ import (
 
 // asProgram makes the test binary act as the program.
 const asProgram = "WORKSPACE_ROUTING_AS_PROGRAM"
+
+// programEnv is added to the environment of the program under test, which has to pace its garbage collector as it does when shipped.
+var programEnv = []string{asProgram + "=1", "GOGC="}
 
 var devWorkspaceCRD = flag.String("devworkspace.crd", "testdata/devworkspaceroutings.yaml", "the CRD to test the adapter against")
 
@@ -53,11 +61,13 @@ func (fragile) Solve(in *solver.Input) (*solver.Plan, error) {
 	return plan, nil
 }
 
+// site is a running cluster, with its router if it has one.
 type site struct {
 	*localcluster.Cluster
 	router *localcluster.Router
 }
 
+// The shared clusters. Each is started by the first test that needs it.
 var (
 	// kubernetes has no router and no optional CRDs. Tests play the router's part, as on openShift.
 	kubernetes = shared(false, func() localcluster.Options { return localcluster.Options{Controllers: true} })
@@ -66,17 +76,33 @@ var (
 	})
 	withTraefik = shared(true, func() localcluster.Options { return localcluster.Options{GatewayAPI: true, Controllers: true} })
 
+	// started has the shared clusters that TestMain has to stop.
 	started sync.Map
 )
 
+// shared returns a cluster that starts when it is first used, and runs until all tests have ended.
 func shared(traefik bool, options func() localcluster.Options) func() (site, error) {
+	return startOnce(traefik, options, func(c *localcluster.Cluster) { started.Store(c, true) })
+}
+
+// ownCluster returns a cluster that starts when it is first used, and runs until the test has ended. A start costs seconds of
+// CPU time, so it is only for a test that stops the API server or changes the whole cluster.
+func ownCluster(t *testing.T, traefik bool, options localcluster.Options) func() (site, error) {
+	return startOnce(traefik, func() localcluster.Options { return options }, func(c *localcluster.Cluster) {
+		t.Cleanup(func() { check(t, c.Stop()) })
+	})
+}
+
+func startOnce(traefik bool, options func() localcluster.Options, stopLater func(*localcluster.Cluster)) func() (site, error) {
 	return sync.OnceValues(func() (s site, err error) {
-		if s.Cluster, err = localcluster.Start(context.Background(), options()); err != nil {
+		chosen := options()
+		chosen.NoFsync = true
+		if s.Cluster, err = localcluster.Start(context.Background(), chosen); err != nil {
 			return s, err
 		}
-		started.Store(s.Cluster, true)
+		stopLater(s.Cluster)
 		if traefik {
-			s.router, err = s.StartTraefik(context.Background(), true)
+			s.router, err = s.StartTraefik(context.Background(), chosen.GatewayAPI)
 		}
 		return s, err
 	})
@@ -88,14 +114,18 @@ func TestMain(m *testing.M) {
 		return
 	}
 	ctrllog.SetLogger(logr.Discard())
-	code := m.Run()
-	var err error
-	for running := range started.Range {
-		err = errors.Join(err, running.(*localcluster.Cluster).Stop())
+	// The clusters' programs inherit GOGC, and so spend memory to save CPU time. The program under test does not: see programEnv.
+	if err := errors.Join(takeOverParallelLimit(), os.Setenv("GOGC", "300")); err != nil {
+		log.Fatal(err)
 	}
-	if err != nil {
-		fmt.Println(err)
-		code = 1
+	debug.SetGCPercent(300)
+	code := m.Run()
+	var stopping errgroup.Group
+	for cluster := range started.Range {
+		stopping.Go(cluster.(*localcluster.Cluster).Stop)
+	}
+	if err := stopping.Wait(); err != nil {
+		log.Fatal(err)
 	}
 	os.Exit(code)
 }

@@ -13,6 +13,7 @@ import (
 )
 
 func TestMakeBeforeBreak(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string]settings{
 		"suffix":   {"suffix": "new.example"},
 		"template": {"host_template": "{{.Endpoint}}.{{.Namespace}}"},

@@ -21,6 +21,7 @@ import (
 )
 
 func TestOIDCLetsInOnlyThePeopleNamed(t *testing.T) {
+	t.Parallel()
 	for _, platform := range []string{"ingress", "gateway"} {
 		t.Run(platform, func(t *testing.T) {
 			l := beginLogins(t, platform)

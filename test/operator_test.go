@@ -35,6 +35,7 @@ func (w *world) neverFailed(name string) (stop func()) {
 }
 
 func TestOnlyAFailedThatLastsReachesTheOperator(t *testing.T) {
+	startFirst(t)
 	w := begin(t, openShift, settings{"settle_time": "0s"})
 	w.createDevWorkspace("wrong", "workspace-routing-openshift-oauth", nil, secure)
 	w.createDevWorkspace("shop", "workspace-routing", nil, web)
@@ -64,8 +65,8 @@ func TestOnlyAFailedThatLastsReachesTheOperator(t *testing.T) {
 }
 
 func TestAWorkspaceThatLeavesTheOperatorsOwnClass(t *testing.T) {
-	// This cluster has no garbage collector, which is as slow as one can be.
-	w := begin(t, shared(false, func() localcluster.Options { return localcluster.Options{CRDs: []string{*devWorkspaceCRD}} }), noRouter)
+	// The garbage collector must not act before the test does, and cannot be paused for one namespace. This cluster has none.
+	w := begin(t, ownCluster(t, false, localcluster.Options{CRDs: []string{*devWorkspaceCRD}}), noRouter)
 	old := w.createDevWorkspace("shop", "basic", nil, db)
 	held := &corev1.Service{ObjectMeta: w.meta("db"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 5432}}}}
 	held.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(old, kinds.DevWorkspaceRouting.GroupVersionKind)}

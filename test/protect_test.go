@@ -43,6 +43,7 @@ func (w *world) allowedPorts() (allowed []int) {
 }
 
 func TestNoWayAroundTheProxy(t *testing.T) {
+	t.Parallel()
 	eachLoginClass(t, func(t *testing.T, w *world) {
 		ide := `{name: ide, targetPort: 3100, attributes: {secure: "true", discoverable: true}}`
 		r := w.serve("shop", kinds.Route, 2, owner, endpoints(ide, api, `{name: hidden, targetPort: 14180, exposure: none}`))
@@ -67,6 +68,7 @@ func TestNoWayAroundTheProxy(t *testing.T) {
 }
 
 func TestLoginsFailClosed(t *testing.T) {
+	t.Parallel()
 	eachLoginClass(t, func(t *testing.T, w *world) {
 		closed := func(message string) {
 			t.Helper()
@@ -95,6 +97,7 @@ func TestLoginsFailClosed(t *testing.T) {
 }
 
 func TestBecomingSecureClosesEveryOpenRoute(t *testing.T) {
+	t.Parallel()
 	eachLoginClass(t, func(t *testing.T, w *world) {
 		w.serve("shop", kinds.Route, 1, owner, endpoints(web))
 		w.configure(settings{"suffix": "new.example"})
@@ -112,6 +115,7 @@ func TestBecomingSecureClosesEveryOpenRoute(t *testing.T) {
 }
 
 func TestPodAdditionsAreStable(t *testing.T) {
+	t.Parallel()
 	eachLoginClass(t, func(t *testing.T, w *world) {
 		first := w.serve("shop", kinds.Route, 1, owner, endpoints(secure)).Status.PodAdditions
 		w.serve("other", kinds.Route, 1, owner, endpoints(secure))

@@ -29,6 +29,7 @@ const (
 func portOf(listener net.Listener) int { return listener.Addr().(*net.TCPAddr).Port }
 
 func TestGRPCAndHTTPSAppsBesideAPlainOne(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct{ platform, router, tls string }{
 		{"ingress", "traefik", "router"}, {"ingress", "generic", "off"}, {"gateway", "auto", "router"}, {"gateway", "generic", "off"},
 	} {

@@ -5,20 +5,50 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
+// marker is the name of a routing whose requests are not counted. Its changes show how far the controller has read its watches.
+const marker = "marker"
+
+// awaitEarlierEvents waits until the controller has seen every earlier change to routings, Services and routes of a kind.
+// A watch delivers its events in order, so a response to a new change proves that the controller has seen the older ones.
+func (w *world) awaitEarlierEvents(route *kinds.Kind) {
+	w.t.Helper()
+	w.apply(marker, endpoints(`{name: web, targetPort: 8080, path: /changed}`))
+	w.await(marker, ready)
+	for _, kind := range []*kinds.Kind{kinds.Service, route} {
+		w.patch(w.children(kind, marker)[0], "metadata: {labels: {"+v1alpha1.LabelWorkspaceID+": other}}")
+		eventually(w.t, "the label of the marker's "+kind.Kind+" is repaired", func() bool {
+			return w.children(kind, marker)[0].GetLabels()[v1alpha1.LabelWorkspaceID] == marker
+		})
+	}
+}
+
 func TestRequestsForANewRouting(t *testing.T) {
+	t.Parallel()
 	const count = 10
 	three := endpoints(web, api, `{name: docs, targetPort: 3000}`, `{name: debug, targetPort: 5005, exposure: internal}`)
-	requests := func(w *world) map[string]int {
-		time.Sleep(time.Second)
+	// addMarker returns the requests before the marker's own, since a request to create an object does not show its name.
+	addMarker := func(w *world, route *kinds.Kind) []call {
+		before := w.api.drain()
+		w.apply(marker, endpoints(web))
+		if route != kinds.HTTPRoute {
+			w.accept(w.awaitChildren(route, marker, 1)...)
+		}
+		w.await(marker, ready)
+		w.api.drain()
+		return before
+	}
+	requests := func(w *world, route *kinds.Kind, atStart []call) map[string]int {
+		w.awaitEarlierEvents(route)
 		counts := map[string]int{}
-		for _, c := range w.api.drain() {
+		for _, c := range append(atStart, w.settle()...) {
 			// Discovery, the config and the router's class are read once a minute, whatever the number of routings.
-			if !slices.Contains([]string{"", "configmaps", "gateways", "gatewayclasses", "selfsubjectaccessreviews"}, c.resource) && c.verb != "watch" && c.verb != "list" {
+			periodic := slices.Contains([]string{"", "configmaps", "gateways", "gatewayclasses", "selfsubjectaccessreviews"}, c.resource)
+			if !periodic && c.verb != "watch" && c.verb != "list" && !strings.HasPrefix(c.name, marker) {
 				counts[fmt.Sprint(c, " ", c.code)]++
 			}
 		}
@@ -28,6 +58,7 @@ func TestRequestsForANewRouting(t *testing.T) {
 
 	t.Run("with caches that lag", func(t *testing.T) {
 		w := begin(t, kubernetes, noRouter)
+		atStart := addMarker(w, kinds.Ingress)
 		thaw := w.api.freeze("ingresses")
 		for i := range count {
 			w.apply(fmt.Sprint("w", i), three)
@@ -37,19 +68,24 @@ func TestRequestsForANewRouting(t *testing.T) {
 		for i := range count {
 			w.await(fmt.Sprint("w", i), ready)
 		}
-		equal(t, "requests", requests(w), map[string]int{"create services 201": count, "create ingresses 201": 3 * count, "update workspaceroutings/status 200": count})
+		equal(t, "requests", requests(w, kinds.Ingress, atStart), map[string]int{"create services 201": count, "create ingresses 201": 3 * count, "update workspaceroutings/status 200": count})
 	})
 	for kind, where := range map[*kinds.Kind]func() (site, error){kinds.Ingress: kubernetes, kinds.Route: openShift, kinds.HTTPRoute: withTraefik} {
 		t.Run("with a router for "+kind.Kind, func(t *testing.T) {
 			w := begin(t, where, settings{"gateway.parent": "default/traefik", "platform": map[*kinds.Kind]string{kinds.HTTPRoute: "gateway"}[kind]})
+			atStart := addMarker(w, kind)
 			for i := range count {
 				name := fmt.Sprint("w", i)
 				if w.apply(name, three); kind != kinds.HTTPRoute {
-					w.accept(w.awaitChildren(kind, name, 3)...)
+					// The router accepts the three together. On a busy machine, each patch could otherwise get a status write of its own.
+					routes := w.awaitChildren(kind, name, 3)
+					thaw := w.api.freeze(kind.Resource)
+					w.accept(routes...)
+					thaw()
 				}
 				w.await(name, ready)
 			}
-			total, counts := 0, requests(w)
+			total, counts := 0, requests(w, kind, atStart)
 			for request, n := range counts {
 				if total += n; !strings.HasSuffix(request, " 200") && !strings.HasSuffix(request, " 201") {
 					t.Errorf("%d times %s", n, request)

@@ -47,8 +47,9 @@ func (w *world) backUp(of ...*kinds.Kind) (backup []*unstructured.Unstructured) 
 func (w *world) awaitNoRouting() {
 	w.t.Helper()
 	eventually(w.t, "the controller has no routing left", func() bool {
-		return w.metricSum("workspace_routing_routings{") == 0 && w.metricSum("workspace_routing_unanswered_routings{") == 0 &&
-			w.metricSum("controller_runtime_active_workers{") == 0
+		m := w.scrape()
+		return m.sum("workspace_routing_routings{") == 0 && m.sum("workspace_routing_unanswered_routings{") == 0 &&
+			m.sum("controller_runtime_active_workers{") == 0
 	})
 }
 
@@ -100,6 +101,7 @@ func (w *world) everyoneNamed(name string) (text string) {
 }
 
 func TestARestoredRoutingTakesBackItsChildren(t *testing.T) {
+	t.Parallel()
 	const shared, ide = "access: {owner: ana@example.com, users: [bo@example.com]}", `{name: "IDE 1", targetPort: 3100, secure: true}`
 	for name, without := range map[string][]string{"with today's marks": nil, "as the first release made them": {madeFor}} {
 		t.Run(name, func(t *testing.T) {
@@ -185,6 +187,7 @@ func TestARoutingThatIsLettingGoTakesNothingBack(t *testing.T) {
 }
 
 func TestARestoredRoutingKeepsTheLoginThatItGotByDefault(t *testing.T) {
+	t.Parallel()
 	const record = "workspacerouting.io/default-class"
 	for name, restore := range map[string]func(w *world, routings, children []*unstructured.Unstructured){
 		"alone": func(w *world, routings, _ []*unstructured.Unstructured) { w.restore(routings) },
@@ -239,7 +242,8 @@ func TestARestoredDevWorkspaceIsReady(t *testing.T) {
 
 func TestARestoredEtcdIsNoticed(t *testing.T) {
 	t.Parallel()
-	w := prepare(t, shared(false, func() localcluster.Options { return localcluster.Options{} }), noRouter)
+	// The test stops the API server and etcd.
+	w := prepare(t, ownCluster(t, false, localcluster.Options{}), noRouter)
 	restore := must(w.BackUpEtcd())(t)
 	w.start()
 	// The restored cluster will be far from reaching these versions again.

@@ -119,6 +119,7 @@ func TestEveryProfileIsStoredAsItIs(t *testing.T) {
 }
 
 func TestHowGatewaysReport(t *testing.T) {
+	t.Parallel()
 	const accepted, resolved = "Accepted True Accepted", "ResolvedRefs True ResolvedRefs"
 	start := func(t *testing.T, controller string) (*world, *gatewayv1.HTTPRoute) {
 		t.Parallel()

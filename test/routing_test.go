@@ -18,6 +18,7 @@ import (
 )
 
 func TestPreparingUntilTheRouterAccepts(t *testing.T) {
+	t.Parallel()
 	for kind, where := range map[*kinds.Kind]func() (site, error){kinds.Ingress: kubernetes, kinds.Route: openShift} {
 		t.Run(kind.Kind, func(t *testing.T) {
 			w := begin(t, where)
@@ -52,6 +53,7 @@ func TestPreparingUntilTheRouterAccepts(t *testing.T) {
 }
 
 func TestAwkwardNames(t *testing.T) {
+	t.Parallel()
 	for kind, where := range map[*kinds.Kind]func() (site, error){kinds.Ingress: kubernetes, kinds.Route: openShift} {
 		t.Run(kind.Kind, func(t *testing.T) {
 			w := begin(t, where)

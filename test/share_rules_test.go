@@ -96,6 +96,7 @@ func TestAShareStaysWithItsOwner(t *testing.T) {
 	lose()
 	restoreShares()
 	made := w.awaitShare("review", v1alpha1.SharePreparing, "no WorkspaceRouting shop").CreationTimestamp
+	// Creation times count whole seconds, and the routing has to be the younger.
 	time.Sleep(time.Until(made.Add(time.Second)))
 	w.restore(routings)
 	equal(t, "the port's URL after a restore", w.awaitShare("port", v1alpha1.ShareReady, "").Status.URL, address)
@@ -105,8 +106,10 @@ func TestAShareStaysWithItsOwner(t *testing.T) {
 	// The controller never sees this share beside the routing that it was made for.
 	w.controller.Kill()
 	w.createShare("unseen", "shop", "endpoint: web, users: [cy@example.com]")
+	unseen := w.shareNamed("unseen")
+	check(t, w.Get(t.Context(), w.key(unseen.Name), unseen))
 	lose()
-	time.Sleep(time.Second)
+	time.Sleep(time.Until(unseen.CreationTimestamp.Add(time.Second)))
 	create("eve")
 	restoreShares()
 	w.start()
@@ -178,9 +181,8 @@ func TestBadSharesAreRefusedWhenApplied(t *testing.T) {
 
 func TestAnInstallWithoutSharesServesRoutings(t *testing.T) {
 	t.Parallel()
-	ownCluster := must(shared(false, func() localcluster.Options { return localcluster.Options{} })())(t)
-	ownCluster.router = must(ownCluster.StartTraefik(t.Context(), false))(t)
-	w := prepare(t, func() (site, error) { return ownCluster, nil }, settings{"tls": "router", "default_class": "oidc"})
+	// The test deletes a CRD and edits the ClusterRoles.
+	w := prepare(t, ownCluster(t, true, localcluster.Options{}), settings{"tls": "router", "default_class": "oidc"})
 	w.kubectl("", "delete", "crd", "workspaceshares.workspacerouting.io")
 	w.start()
 	l := addLogins(w, "..")

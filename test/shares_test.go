@@ -84,6 +84,7 @@ func TestAShareOpensOneEndpointUntilItEnds(t *testing.T) {
 }
 
 func TestPortsOnDemand(t *testing.T) {
+	t.Parallel()
 	for platform, kind := range map[string]*kinds.Kind{"ingress": kinds.Ingress, "gateway": kinds.HTTPRoute} {
 		t.Run(platform, func(t *testing.T) {
 			l := beginLogins(t, platform)

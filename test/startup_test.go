@@ -113,6 +113,7 @@ func TestABusyAPIServerIsNoError(t *testing.T) {
 }
 
 func TestStartWaitsForAPermission(t *testing.T) {
+	t.Parallel()
 	for verb, cause := range map[string]string{"watch": "cannot watch resource", "create": "create ingresses"} {
 		t.Run(verb, func(t *testing.T) {
 			t.Parallel()
@@ -167,6 +168,7 @@ func TestConfigIsReloaded(t *testing.T) {
 }
 
 func TestAStandbyTakesOver(t *testing.T) {
+	startFirst(t)
 	t.Parallel()
 	w := prepare(t, kubernetes, noRouter)
 	w.start("--leader-elect")
@@ -189,7 +191,8 @@ func TestAStandbyTakesOver(t *testing.T) {
 }
 
 func TestCRDsInstalledLater(t *testing.T) {
-	w := begin(t, shared(false, func() localcluster.Options { return localcluster.Options{} }), noRouter)
+	// The test installs CRDs that the cluster has to lack at first.
+	w := begin(t, ownCluster(t, false, localcluster.Options{}), noRouter)
 	w.configure(settings{"platform": "gateway", "gateway.parent": localcluster.Gateway})
 	w.metricIs("config_valid", 0)
 	httpRoutes := must(localcluster.ModuleFile(t.Context(), "sigs.k8s.io/gateway-api", "config/crd/standard/gateway.networking.k8s.io_httproutes.yaml"))(t)

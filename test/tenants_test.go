@@ -57,8 +57,10 @@ func TestOneNameUsedThousandsOfTimes(t *testing.T) {
 }
 
 func TestOneNamespaceHoldsUpNoOther(t *testing.T) {
+	startFirst(t)
 	t.Parallel()
-	where := shared(false, func() localcluster.Options { return localcluster.Options{} })
+	// This controller sees every namespace, so it would also serve the routings of other tests.
+	where := ownCluster(t, false, localcluster.Options{})
 	w := prepare(t, where, noRouter)
 	w.api.namespace = ""
 	w.start()
@@ -105,7 +107,7 @@ func TestAKindThatKeepsBeingRefusedCostsFewRequests(t *testing.T) {
 	w.api.drain()
 	w.apply("shop", endpoints(repeat(128, "{name: e%d, targetPort: 1}")))
 	w.await("shop", preparing, "exceeded quota")
-	passes := func() float64 { return w.metricSum(`controller_runtime_reconcile_total{controller="workspacerouting"`) }
+	passes := func() float64 { return w.scrape().passes(kinds.WorkspaceRouting) }
 	eventually(t, "it has tried again", func() bool { return w.api.seen("create ingresses") >= 15 })
 	if requests := w.api.seen("create ingresses") + w.api.seen("get ingresses"); float64(requests) > 6*(passes()+1) {
 		t.Errorf("%d requests in %v passes", requests, passes())
@@ -129,6 +131,7 @@ func TestRefusedEndpointsDoNotShutOutTheSoundOnes(t *testing.T) {
 }
 
 func TestLargeContentIsServedAndNotKept(t *testing.T) {
+	startFirst(t)
 	w := begin(t, kubernetes, noRouter, settings{"grace_period": "1s"})
 	// Through YAML these would take minutes.
 	create := func(name string, size int) *routing {

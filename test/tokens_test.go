@@ -166,6 +166,7 @@ func TestTokensLetProgramsIn(t *testing.T) {
 	equal(t, "the owner's WebSocket echoes", echoes(t, proxiedSocket), true)
 
 	eventually(t, "the deleted ServiceAccount is refused", func() bool {
+		// The login service allows a caller ten requests a second.
 		time.Sleep(200 * time.Millisecond)
 		return strings.Contains(l.exchangeToken(c, gone, ide).body, "may have been deleted")
 	})

@@ -99,6 +99,7 @@ func echoes(t *testing.T, socket *websocket.Conn) bool {
 }
 
 func TestTrafficThroughTraefik(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct{ platform, tls, schemes string }{
 		{"ingress", "off", "http ws"}, {"ingress", "router", "https wss"}, {"gateway", "off", "http ws"}, {"gateway", "router", "https wss"},
 	} {
@@ -133,6 +134,7 @@ func TestTheGatewaysRefusalIsShown(t *testing.T) {
 }
 
 func TestMovingFailsNoRequest(t *testing.T) {
+	startFirst(t)
 	const count = 20
 	w := begin(t, withTraefik, settings{"gateway.parent": localcluster.Gateway, "retire_after": "5s"})
 	port, c := startApp(t), w.httpClient()

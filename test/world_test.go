@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"os"
 	"os/exec"
@@ -64,9 +65,13 @@ func contains(t *testing.T, text string, parts ...string) {
 	}
 }
 
+// eventually waits until a condition holds. It polls less often as time passes, so that long waits cost little CPU time.
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	if wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, patience, true, func(context.Context) (bool, error) { return holds(), nil }) != nil {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	delays := wait.Backoff{Duration: 30 * time.Millisecond, Factor: 1.25, Steps: math.MaxInt, Cap: 200 * time.Millisecond}.DelayFunc()
+	if delays.Until(ctx, true, true, func(context.Context) (bool, error) { return holds(), nil }) != nil {
 		t.Fatalf("gave up waiting until %s", what)
 	}
 }
@@ -99,9 +104,10 @@ type world struct {
 	probes, scrapeAt string
 }
 
-// prepare makes a world whose controller has yet to be started.
+// prepare makes a world whose controller has yet to be started. It first waits for the test's turn to run.
 func prepare(t *testing.T, where func() (site, error), all ...settings) *world {
 	t.Helper()
+	takeSlot(t)
 	w := &world{t: t, site: must(where())(t), data: map[string]string{}, program: os.Args[0]}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
 	check(t, w.Create(t.Context(), namespace))
@@ -119,8 +125,10 @@ func prepare(t *testing.T, where func() (site, error), all ...settings) *world {
 			routings, _ := w.Kubectl(context.Background(), "", "get", "wr", "-n", w.namespace, "-o", "yaml")
 			t.Logf("routings:\n%.6000s", routings)
 		}
-		// Spares the shared router the work.
-		_, _ = w.Kubectl(context.Background(), "", "delete", "wr", "--all", "--wait=false", "-n", w.namespace)
+		// A router rebuilds its whole configuration at each change, so leftover routes would slow down later tests.
+		if w.router != nil {
+			_ = w.DeleteAllOf(context.Background(), &routing{}, client.InNamespace(w.namespace))
+		}
 	})
 	return w
 }
@@ -180,7 +188,7 @@ func (w *world) kubeconfig(config *rest.Config) string {
 }
 
 func (w *world) spawn(args ...string) *localcluster.Process {
-	process := must(localcluster.Run(filepath.Join(w.t.TempDir(), "log"), []string{asProgram + "=1"}, w.program, args...))(w.t)
+	process := must(localcluster.Run(filepath.Join(w.t.TempDir(), "log"), programEnv, w.program, args...))(w.t)
 	w.t.Cleanup(func() {
 		process.Kill()
 		if log := process.Log(); w.t.Failed() || strings.Contains(log, "Observed a panic") || strings.Contains(log, "DATA RACE") {
@@ -227,7 +235,7 @@ func (w *world) exit() (code int) {
 // command runs the program to its end.
 func (w *world) command(stdin string, args ...string) (output string, code int) {
 	cmd := exec.CommandContext(w.t.Context(), w.program, args...)
-	cmd.Env, cmd.Stdin = append(os.Environ(), asProgram+"=1"), strings.NewReader(stdin)
+	cmd.Env, cmd.Stdin = append(os.Environ(), programEnv...), strings.NewReader(stdin)
 	out, _ := cmd.CombinedOutput()
 	return string(out), cmd.ProcessState.ExitCode()
 }
@@ -256,39 +264,91 @@ func (w *world) writes() (writes []string) {
 	return writes
 }
 
-// settle waits for a second with no write.
-func (w *world) settle() {
+// settle waits until the controller is idle and has written nothing for a second. Being idle shows that the controller has done
+// its work, however slow the machine is. The second is for retries on a timer and for Events, which no metric shows.
+// It drains the calls, and returns them.
+func (w *world) settle() (calls []call) {
 	w.t.Helper()
-	w.writes()
+	w.awaitIdle()
+	calls = w.api.drain()
+	quietSince := time.Now()
 	eventually(w.t, "the controller stops writing", func() bool {
-		time.Sleep(time.Second)
-		return len(w.writes()) == 0
+		quiet := time.Since(quietSince) >= time.Second && w.scrape().isIdle()
+		recent := w.api.drain()
+		calls = append(calls, recent...)
+		if slices.ContainsFunc(recent, call.isWrite) {
+			quiet, quietSince = false, time.Now()
+		}
+		return quiet
 	})
+	return calls
 }
 
-// metricSum adds up the series that start with a prefix.
-func (w *world) metricSum(prefix string) (sum float64) {
-	for line := range strings.Lines(fetch(http.DefaultClient, "http://"+w.scrapeAt+"/metrics").body) {
-		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
-			sum += must(strconv.ParseFloat(fields[len(fields)-1], 64))(w.t)
+// metrics has the values of one scrape, by the name and labels of each series.
+type metrics map[string]float64
+
+// scrape reads the controller's metrics. They are empty if it does not respond.
+func (w *world) scrape() metrics {
+	found := metrics{}
+	if got := fetch(http.DefaultClient, "http://"+w.scrapeAt+"/metrics"); got.code == http.StatusOK {
+		for line := range strings.Lines(got.body) {
+			if at := strings.LastIndex(line, " "); line[0] != '#' {
+				found[line[:at]] = must(strconv.ParseFloat(strings.TrimSpace(line[at:]), 64))(w.t)
+			}
+		}
+	}
+	return found
+}
+
+// sum adds up the series that start with a prefix.
+func (m metrics) sum(prefix string) (sum float64) {
+	for series, value := range m {
+		if strings.HasPrefix(series, prefix) {
+			sum += value
 		}
 	}
 	return sum
+}
+
+// passes counts the finished passes over objects of a kind.
+func (m metrics) passes(kind *kinds.Kind) float64 {
+	return m.sum(`controller_runtime_reconcile_total{controller="` + strings.ToLower(kind.Kind) + `"`)
+}
+
+// isIdle reports whether the controller has begun to work, and has finished every request that was added to its queues.
+// A retry is added only when it is due.
+func (m metrics) isIdle() bool {
+	added := m.sum("workqueue_adds_total{")
+	return added > 0 && added == m.sum("workqueue_work_duration_seconds_count{")
+}
+
+// metricSum adds up the controller's series that start with a prefix.
+func (w *world) metricSum(prefix string) float64 { return w.scrape().sum(prefix) }
+
+// awaitIdle waits until the controller has finished the passes for all the changes that it has seen.
+// A scrape is not atomic, and a request takes a moment to reach its queue, so two scrapes in a row have to agree.
+func (w *world) awaitIdle() {
+	w.t.Helper()
+	var last metrics
+	eventually(w.t, "the controller is idle", func() bool {
+		previous := last
+		last = w.scrape()
+		return previous.isIdle() && last.isIdle() && previous.sum("workqueue_adds_total{") == last.sum("workqueue_adds_total{")
+	})
 }
 
 // awaitSweep waits until a controller that has just started has finished a pass over every object.
 func (w *world) awaitSweep() {
 	w.t.Helper()
 	for _, kind := range []*kinds.Kind{kinds.WorkspaceRouting, kinds.DevWorkspaceRouting} {
-		list, label := kind.NewList(), `{controller="`+strings.ToLower(kind.Kind)+`"`
+		list := &metav1.PartialObjectMetadataList{}
+		list.SetGroupVersionKind(kind.GroupVersionKind)
 		if err := w.List(w.t.Context(), list, client.InNamespace(w.namespace)); !meta.IsNoMatchError(err) {
 			check(w.t, err)
 		}
-		eventually(w.t, "every "+kind.Kind+" has had a pass", func() bool {
-			return w.metricSum("controller_runtime_reconcile_total"+label) >= float64(meta.LenList(list)) &&
-				w.metricSum("workqueue_depth"+label) == 0 && w.metricSum("controller_runtime_active_workers"+label) == 0
-		})
+		eventually(w.t, "every "+kind.Kind+" has had a pass", func() bool { return len(list.Items) == 0 || w.scrape().passes(kind) >= float64(len(list.Items)) })
 	}
+	w.awaitIdle()
 }
 
 // staysQuiet restarts the controller, which makes it look at every routing, and expects no write.
