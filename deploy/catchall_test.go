@@ -33,6 +33,7 @@ const (
 )
 
 func TestCatchAllIsOffByDefault(t *testing.T) {
+	t.Parallel()
 	// With null, the values are those that an upgrade reuses from a chart that had no catch-all.
 	for _, flag := range []string{"--set=openshift=false", onOpenShift, "--set=login.catchAll=null"} {
 		if found := render(t, suffix+login, flag); found[catchAllIngress] != nil || found[errorPages] != nil {
@@ -42,6 +43,7 @@ func TestCatchAllIsOffByDefault(t *testing.T) {
 }
 
 func TestCatchAllCoversEachSuffixOnce(t *testing.T) {
+	t.Parallel()
 	const values = login + "routingSuffix: '*.Apps.example.com.'\nconfig:\n" +
 		`  cluster.routing.allowed_suffixes: " *.EU.example.com ,\r\n.us.example.com\napps.example.com,"` + "\n"
 	want := []string{"*.apps.example.com", "*.eu.example.com", "*.us.example.com"}
@@ -70,6 +72,7 @@ func TestCatchAllCoversEachSuffixOnce(t *testing.T) {
 }
 
 func TestCatchAllFollowsTheRouter(t *testing.T) {
+	t.Parallel()
 	const (
 		certManager = "cluster.routing.tls: cert-manager, cert_manager.issuer: acme"
 		alb         = "cluster.routing.router: aws-alb, cluster.routing.tls: router"
@@ -104,6 +107,7 @@ func TestCatchAllFollowsTheRouter(t *testing.T) {
 }
 
 func TestCatchAllRefusals(t *testing.T) {
+	t.Parallel()
 	const openShiftIngress = suffix + login + "openshift: true\nconfig: {cluster.routing.platform: ingress, "
 	var many []string
 	for i := range 300 {
@@ -131,6 +135,7 @@ func TestCatchAllRefusals(t *testing.T) {
 }
 
 func TestOpenShiftGetsAnErrorPageAndNoWildcard(t *testing.T) {
+	t.Parallel()
 	file, err := os.ReadFile("chart/files/error-page.http")
 	if err != nil {
 		t.Fatal(err)
@@ -152,6 +157,7 @@ func TestOpenShiftGetsAnErrorPageAndNoWildcard(t *testing.T) {
 }
 
 func TestErrorPage(t *testing.T) {
+	t.Parallel()
 	page := at(render(t, suffix+login, catchAll, onOpenShift)[errorPages], "data", "error-page-503.http").(string)
 	if strings.Count(page, "\n") != strings.Count(page, "\r\n") {
 		t.Error("a line does not end in CRLF")
@@ -189,8 +195,7 @@ func TestErrorPage(t *testing.T) {
 }
 
 func TestCatchAllReadsAnOpenShiftCluster(t *testing.T) {
-	t.Parallel()
-	cluster := start(t, localcluster.Options{OpenShift: true})
+	cluster, _ := openShift.use(t)
 	apply(t, cluster, `---
 {apiVersion: v1, kind: Namespace, metadata: {name: openshift-config}}
 ---
@@ -212,6 +217,7 @@ func TestCatchAllReadsAnOpenShiftCluster(t *testing.T) {
 }
 
 func TestCatchAllLosesToAnExactHostOnTraefik(t *testing.T) {
+	cluster, traefik := withTraefik.use(t)
 	// On a Gateway, Traefik ranks a route by its longest host. So this is the shortest host that wins, and the long suffix must not lift the other.
 	const exact, long = "ab." + localcluster.Suffix, "a-suffix-that-is-longer-than-the-exact-host.localhost"
 	for platform, route := range map[string]string{
@@ -221,12 +227,10 @@ func TestCatchAllLosesToAnExactHostOnTraefik(t *testing.T) {
 			"], parentRefs: [{name: traefik}], rules: [{backendRefs: [{name: app, port: 80}]}]}",
 	} {
 		t.Run(platform, func(t *testing.T) {
-			t.Parallel()
-			cluster := start(t, localcluster.Options{GatewayAPI: platform == "gateway"})
-			traefik, err := cluster.StartTraefik(t.Context(), platform == "gateway")
-			if err != nil {
-				t.Fatal(err)
-			}
+			stopped := fmt.Sprintf("http://stopped.%s:%d/a/b", localcluster.Suffix, traefik.HTTPPort)
+			// The routes must have left the router, or they could respond in place of the next test's.
+			defer awaitStatus(t, traefik, stopped, http.StatusNotFound)
+			defer deleteAll(t, cluster, "ingresses,httproutes")
 			values := fmt.Sprintf("routingSuffix: %s\nconfig: {cluster.routing.platform: %s, gateway.parent: %s, cluster.routing.allowed_suffixes: %s}\n",
 				localcluster.Suffix, platform, localcluster.Gateway, long)
 			out, err := helm(login+values, catchAll, onlyCatchAll, "--show-only=templates/login.yaml")
@@ -240,7 +244,7 @@ func TestCatchAllLosesToAnExactHostOnTraefik(t *testing.T) {
 			standIn(t, cluster, client.ObjectKey{Namespace: "default", Name: "app"}, served)
 
 			// The exact host comes last, when the wildcards are known to be in force.
-			awaitStatus(t, traefik, fmt.Sprintf("http://stopped.%s:%d/a/b", localcluster.Suffix, traefik.HTTPPort), caught)
+			awaitStatus(t, traefik, stopped, caught)
 			awaitStatus(t, traefik, fmt.Sprintf("http://stopped.%s:%d", long, traefik.HTTPPort), caught)
 			awaitStatus(t, traefik, fmt.Sprintf("http://stopped.%s:%d", localcluster.OtherSuffix, traefik.HTTPPort), http.StatusNotFound)
 			awaitStatus(t, traefik, fmt.Sprintf("http://%s:%d", exact, traefik.HTTPPort), served)

@@ -100,6 +100,7 @@ func render(t *testing.T, values string, flags ...string) objects {
 
 // The chart's Deployments are written by hand; this keeps them in step with config/.
 func TestChartMatchesInstallFiles(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct {
 		name, values string
 		flags, files []string
@@ -141,6 +142,7 @@ func TestChartMatchesInstallFiles(t *testing.T) {
 }
 
 func TestChartFollowsNamespace(t *testing.T) {
+	t.Parallel()
 	out, err := helm(login+injector+extras+"serviceMonitor: {enabled: true}\npodDisruptionBudget: {enabled: true}", onOpenShift, "--namespace=123")
 	if err != nil {
 		t.Fatal(err)
@@ -159,6 +161,7 @@ func TestChartFollowsNamespace(t *testing.T) {
 }
 
 func TestChartConfig(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct {
 		name, values string
 		want         map[string]string
@@ -217,6 +220,7 @@ func TestChartConfig(t *testing.T) {
 }
 
 func TestChartLoginRoute(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct {
 		values, kind string
 		path         []any
@@ -242,6 +246,7 @@ func TestChartLoginRoute(t *testing.T) {
 }
 
 func TestChartLoginFlags(t *testing.T) {
+	t.Parallel()
 	found := render(t, suffix+login, "--set=login.scopes={openid,groups},login.groupsClaim=roles,login.issuerCAConfigMap=ca,login.userClaim=sub,login.trustEmail=true")
 	args := container(found["Deployment/workspace-routing-login"])["args"].([]any)
 	for _, want := range []any{
@@ -259,6 +264,7 @@ func TestChartLoginFlags(t *testing.T) {
 }
 
 func TestChartLoginFlagsStayText(t *testing.T) {
+	t.Parallel()
 	// The kubelet expands $(NAME), and reads $$ as $.
 	const text, escaped = `$(HOME)$$"\{{.}}#`, `$$(HOME)$$$$"\{{.}}#`
 	values := fmt.Sprintf("login: {enabled: true, url: 'https://login.example.com', issuer: 'https://id.example.com/%s', "+
@@ -274,6 +280,7 @@ func TestChartLoginFlagsStayText(t *testing.T) {
 }
 
 func TestLoginMetricsHaveAPortOfTheirOwn(t *testing.T) {
+	t.Parallel()
 	const name = "workspace-routing-login"
 	for source, found := range map[string]objects{"chart": render(t, suffix+login+"serviceMonitor: {enabled: true}"), "login.yaml": read(t, "login.yaml")} {
 		server := container(found["Deployment/"+name])
@@ -287,6 +294,7 @@ func TestLoginMetricsHaveAPortOfTheirOwn(t *testing.T) {
 }
 
 func TestChartScrapesWhatItInstalls(t *testing.T) {
+	t.Parallel()
 	const monitor = "serviceMonitor: {enabled: true, labels: {release: main}}\n"
 	for values, want := range map[string][]string{
 		login:           nil,
@@ -319,6 +327,7 @@ func TestChartScrapesWhatItInstalls(t *testing.T) {
 }
 
 func TestChartRefusals(t *testing.T) {
+	t.Parallel()
 	for values, want := range map[string]string{
 		"": "set routingSuffix",
 		"routingSuffix: https://apps.example.com":           "routingSuffix",
@@ -345,6 +354,7 @@ func TestChartRefusals(t *testing.T) {
 }
 
 func TestChartLoginRouteIsMadeLikeAnyOther(t *testing.T) {
+	t.Parallel()
 	const annotations, tls = "annotations", "tls"
 	for _, test := range []struct{ config, part, want, never string }{
 		{config: "cluster.routing.tls: router", part: annotations, want: "traefik.ingress.kubernetes.io/router.tls:true"},

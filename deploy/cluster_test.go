@@ -24,20 +24,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
-func start(t *testing.T, options localcluster.Options) *localcluster.Cluster {
-	t.Helper()
-	cluster, err := localcluster.Start(t.Context(), options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := cluster.Stop(); err != nil {
-			t.Error(err)
-		}
-	})
-	return cluster
-}
-
 func kubectl(t *testing.T, cluster *localcluster.Cluster, args ...string) string {
 	t.Helper()
 	out, err := cluster.Kubectl(t.Context(), "", args...)
@@ -63,8 +49,7 @@ func makeFails(t *testing.T, kubeconfig, want string, args ...string) {
 }
 
 func TestDeployOnOpenShift(t *testing.T) {
-	t.Parallel()
-	cluster := start(t, localcluster.Options{OpenShift: true})
+	cluster, _ := openShift.use(t)
 	expect := func(object, path, want string) {
 		t.Helper()
 		if got := kubectl(t, cluster, "get", "-n", "default", object, "-o", "jsonpath="+path); got != want {
@@ -99,8 +84,8 @@ func TestDeployStopsAtFailedDiscovery(t *testing.T) {
 }
 
 func TestAdmissionPolicy(t *testing.T) {
-	t.Parallel()
-	cluster := start(t, localcluster.Options{CRDs: []string{"testdata/operator-crds.yaml"}})
+	// The policy stays in force afterwards. No other test on this cluster creates a routing.
+	cluster, _ := withTraefik.use(t)
 	const (
 		ours      = "apiVersion: workspacerouting.io/v1alpha1\nkind: WorkspaceRouting"
 		workspace = "apiVersion: workspace.devfile.io/v1alpha2\nkind: DevWorkspace"
@@ -159,31 +144,21 @@ func TestAdmissionPolicy(t *testing.T) {
 }
 
 func TestTheChartsLoginRouteOnTraefik(t *testing.T) {
-	t.Parallel()
-	cluster := start(t, localcluster.Options{})
-	traefik, err := cluster.StartTraefik(t.Context(), false)
-	if err != nil {
-		t.Fatal(err)
-	}
-	apply := func(text string) {
-		t.Helper()
-		if _, err := cluster.Kubectl(t.Context(), text, "apply", "--server-side", "--force-conflicts", "-f", "-"); err != nil {
-			t.Fatal(err)
-		}
-	}
+	cluster, traefik := withTraefik.use(t)
+	defer deleteAll(t, cluster, "ingresses,ingressclasses")
 	address := fmt.Sprintf("https://login.%s:%d", localcluster.Suffix, traefik.HTTPSPort)
 	// With a cluster to look at, the chart recognises the router.
 	install := func(controller string) string {
 		t.Helper()
 		kubectl(t, cluster, "delete", "ingressclass", "--all")
-		apply("---\n{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: main, annotations: {ingressclass.kubernetes.io/is-default-class: 'true'}}, " +
-			"spec: {controller: " + controller + "}}")
+		apply(t, cluster, "---\n{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: main, annotations: {ingressclass.kubernetes.io/is-default-class: 'true'}}, "+
+			"spec: {controller: "+controller+"}}")
 		out, err := helm(suffix+login+"config: {cluster.routing.tls: router}", "--set=login.url="+address, "--kubeconfig="+cluster.Kubeconfig, "--dry-run=server",
 			"--take-ownership", "--show-only=templates/login-route.yaml", "--show-only=templates/login.yaml")
 		if err != nil {
 			t.Fatal(err)
 		}
-		apply(string(out))
+		apply(t, cluster, string(out))
 		return string(out)
 	}
 	install("traefik.io/ingress-controller")
@@ -208,8 +183,8 @@ func TestTheChartsLoginRouteOnTraefik(t *testing.T) {
 }
 
 func TestChartTakesTheNewestDefaultClass(t *testing.T) {
-	t.Parallel()
-	cluster := start(t, localcluster.Options{})
+	cluster, _ := withTraefik.use(t)
+	defer deleteAll(t, cluster, "ingressclasses")
 	create := func(name, controller, isDefault string) time.Time {
 		t.Helper()
 		class := &networkingv1.IngressClass{

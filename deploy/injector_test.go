@@ -21,6 +21,7 @@ const (
 )
 
 func TestChartInjectorValues(t *testing.T) {
+	t.Parallel()
 	const given = "injector: {enabled: true, replicas: 3, certificateLifetime: 1h30m, resources: {limits: {memory: 1Gi}}}"
 	deployment := render(t, suffix+given)["Deployment/"+injectorName]
 	got := fmt.Sprint(at(deployment, "spec", "replicas"), container(deployment)["args"], at(container(deployment), "resources", "limits"))
@@ -34,7 +35,7 @@ func TestChartInjectorValues(t *testing.T) {
 }
 
 // expectInjector checks the namespaces that the webhook names, and what the injector may do.
-func expectInjector(t *testing.T, cluster *localcluster.Cluster, namespace string, openShift bool) {
+func expectInjector(t *testing.T, cluster *localcluster.Cluster, namespace string, isOpenShift bool) {
 	t.Helper()
 	if got, want := kubectl(t, cluster, "get", webhook, "-o", "jsonpath={..service.namespace} {..namespaceSelector..values[*]}"), namespace+" "+namespace; got != want {
 		t.Errorf("the webhook is in, and leaves out, %q; want %q", got, want)
@@ -50,7 +51,7 @@ func expectInjector(t *testing.T, cluster *localcluster.Cluster, namespace strin
 		"patch mutatingwebhookconfigurations/" + injectorName: true,
 		"patch mutatingwebhookconfigurations/other":           false,
 		"create mutatingwebhookconfigurations":                false,
-		"patch serviceaccounts -A":                            openShift,
+		"patch serviceaccounts -A":                            isOpenShift,
 	} {
 		answer, _ := cluster.Kubectl(t.Context(), "", strings.Fields(fmt.Sprintf("auth can-i %s -n %s --as system:serviceaccount:%[2]s:%s", request, namespace, injectorName))...)
 		if !strings.HasSuffix(answer, map[bool]string{true: "yes\n", false: "no\n"}[want]) {
@@ -82,8 +83,8 @@ func expectNoInjector(t *testing.T, cluster *localcluster.Cluster) {
 }
 
 func TestHelmInstallsTheInjector(t *testing.T) {
-	t.Parallel()
-	cluster := start(t, localcluster.Options{})
+	// Uninstalling takes the controller's ClusterRoles away. No other test on this cluster needs them.
+	cluster, _ := withTraefik.use(t)
 	// A name that YAML would take for a number.
 	const namespace = "123"
 	run := func(args string) {
@@ -133,8 +134,8 @@ func TestDeployInstallsTheInjector(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			// Undeploy waits for the garbage collector.
-			cluster := start(t, localcluster.Options{OpenShift: test.openShift, Controllers: !test.openShift})
+			// A cluster has room for one installation, and the test needs it untouched. Undeploy waits for the garbage collector.
+			cluster := ownCluster(t, localcluster.Options{OpenShift: test.openShift, Controllers: !test.openShift})
 			kubectl(t, cluster, "delete", "clusterrolebinding", "workspace-routing")
 			run := func(args ...string) string {
 				t.Helper()
