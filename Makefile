@@ -9,8 +9,9 @@ export GOFLAGS := $(GOFLAGS) -trimpath
 include hack/tools.mk
 
 APIDIFF := $(CURDIR)/bin/apidiff
+ALL_TAGS := apps,browser,upgrade
 
-.PHONY: help build demo test test-unit test-race test-upgrade test-browser test-apps chaos bench lint generate check-generated
+.PHONY: help build compile compile-race demo test test-unit test-race test-upgrade test-browser test-apps chaos bench lint generate check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -22,13 +23,14 @@ demo: build cluster-tools ## Run a local cluster, router and sample workspace [L
 	go build -o bin/ ./hack/demo ./cmd/proxy
 	@$(WITH_TOOLS) exec bin/demo -controller bin/workspace-routing -proxy bin/proxy -platform '$(or $(PLATFORM),ingress)' $(if $(LOGIN),-login) $(if $(ONCE),-once)
 
-test: cluster-tools tools clients ## Run the tests [KUBERNETES_VERSION=1.29.4] [PACKAGES=./test] [TESTFLAGS='-run Name']
-	$(WITH_TOOLS) go test -vet=off -count=1 -parallel 4 -timeout 40m $(or $(PACKAGES),./...) $(TESTFLAGS)
-
 # The tests in test and deploy need a cluster or a tool, and those in hack/image build the whole program.
 UNIT_PACKAGES = $(filter-out %/test %/deploy %/hack/image,$(shell go list -e -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...))
 # It runs the program on many large files, so only make test has it.
 SLOW_TESTS := TestMemoryIsBoundedForAnyFile
+
+# Go starts packages in the order given, so the slowest come first. Tests mostly wait, so more of them run than there are cores.
+test: cluster-tools tools clients ## Run the tests [KUBERNETES_VERSION=1.29.4] [PACKAGES=./test] [TESTFLAGS='-run Name']
+	$(WITH_TOOLS) go test -vet=off -count=1 -parallel 8 -timeout 40m $(or $(PACKAGES),./test ./deploy ./...) $(TESTFLAGS)
 
 test-unit: ## Run the tests that need no cluster and no tool [TESTFLAGS='-run Name']
 	@go test $(UNIT_PACKAGES) -skip '$(SLOW_TESTS)' $(TESTFLAGS)
@@ -36,8 +38,19 @@ test-unit: ## Run the tests that need no cluster and no tool [TESTFLAGS='-run Na
 # The test binary is also the controller, the login service and the sidecar. These tests keep them busiest.
 RACE_TESTS := Chaos|Moving|MakeBeforeBreak|ConfigIsReloaded|Standby|DevWorkspace|OIDC|SigningKeys|WhatIsNew|SigningOut
 
-test-race: cluster-tools ## Run the controller and the sidecar under the race detector; needs a C compiler [TESTFLAGS='-run Name']
-	CGO_ENABLED=1 $(WITH_TOOLS) go test -race -vet=off -count=1 -parallel 4 -timeout 20m -run '$(RACE_TESTS)' ./test $(TESTFLAGS)
+# The race detector's reports need no debug information, which takes time to compile.
+RACE := -race -gcflags=all=-dwarf=false
+
+test-race: cluster-tools ## Run the unit tests, the controller and the sidecar under the race detector; needs a C compiler [TESTFLAGS='-run Name']
+	CGO_ENABLED=1 go test $(RACE) -vet=off -count=1 -parallel 4 -timeout 20m -skip '$(SLOW_TESTS)' $(UNIT_PACKAGES) $(TESTFLAGS)
+	CGO_ENABLED=1 $(WITH_TOOLS) go test $(RACE) -vet=off -count=1 -parallel 4 -timeout 20m -run '$(RACE_TESTS)' ./test $(TESTFLAGS)
+
+# These two fill Go's cache for .ci/run. They link nothing and run nothing.
+compile:
+	go list -export -deps -test -tags $(ALL_TAGS) ./... >/dev/null
+
+compile-race:
+	CGO_ENABLED=1 go list $(RACE) -export -deps -test $(UNIT_PACKAGES) ./test >/dev/null
 
 test-upgrade: cluster-tools tools $(APIDIFF) ## Install this code over the release, and check what was promised to its users [TESTFLAGS='-run Name']
 	hack/upgrade-build.sh
@@ -65,7 +78,7 @@ bench: cluster-tools ## Measure speed, requests and memory [BENCHFLAGS='-only ru
 
 # The linter's cache holds file names, so it cannot be shared with another checkout.
 lint: tools ## Run go vet and golangci-lint
-	go vet -tags apps,browser,upgrade ./...
+	go vet -tags $(ALL_TAGS) ./...
 	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache $(TOOLS)/golangci-lint run
 
 generate: $(CONTROLLER_GEN) tools ## Regenerate code, install files and reference pages

@@ -16,22 +16,28 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
-  test:
+  ci:
+    name: ${{ matrix.part }}
+    strategy:
+      fail-fast: false
+      matrix:
+        # All the parts of .ci/run.
+        part: [generated, lint, test, upgrade, browser, apps, demo, race]
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 40
     env:
       # The runner has Chrome, and Ubuntu's chromium package is only a snap.
       CHROMIUM: google-chrome
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
-          # The upgrade test builds the release from the history.
+          # The upgrade test builds the releases from the history.
           fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-go@b7ad1dad31e06c5925ef5d2fc7ad053ef454303e # v7.0.0
         with:
           go-version: "1.26"
-      - run: .ci/run
+      - run: .ci/run ${{ matrix.part }}
 
   govulncheck:
     runs-on: ubuntu-24.04
