@@ -37,9 +37,9 @@ func (c call) isWrite() bool {
 	return slices.Contains([]string{"create", "update", "patch", "delete"}, c.verb) && c.resource != "leases" && c.resource != "selfsubjectaccessreviews"
 }
 
-// verdict is what the proxy does with a call. The zero value lets it through.
-type verdict struct {
-	// code answers with an error in place of the API server, or after it if the call is applied.
+// injection is the error that the proxy injects into a call. The zero value lets the call through.
+type injection struct {
+	// code is the status of the error. The call reaches the API server first only if applied is set.
 	code    int
 	applied bool
 }
@@ -51,13 +51,13 @@ type apiProxy struct {
 	target             *url.URL
 	upstream           *httputil.ReverseProxy
 
-	// passing is read-held from when a call may take effect until it is recorded.
-	passing sync.RWMutex
+	// forwarding is read-locked from when a call may take effect until the call is recorded.
+	forwarding sync.RWMutex
 
 	mu      sync.Mutex
 	server  *http.Server
 	calls   []call
-	fault   func(call) verdict
+	choose  func(call) injection
 	hidden  map[string]bool
 	frozen  map[string]chan struct{}
 	watches context.Context
@@ -99,19 +99,20 @@ func (p *apiProxy) up() {
 // down cuts every connection and refuses new ones.
 func (p *apiProxy) down() { p.locked(func() { p.server.Close() }) }
 
-func (p *apiProxy) inject(fault func(call) verdict) { p.locked(func() { p.fault = fault }) }
+// inject sets the function that decides on each call. Nil lets all calls through.
+func (p *apiProxy) inject(choose func(call) injection) { p.locked(func() { p.choose = choose }) }
 
-// failing answers the calls that read "verb resource" with an error.
+// failing responds with an error to the calls that read "verb resource".
 func (p *apiProxy) failing(code int, calls ...string) {
-	p.inject(func(c call) verdict {
+	p.inject(func(c call) injection {
 		if slices.Contains(calls, c.String()) {
-			return verdict{code: code}
+			return injection{code: code}
 		}
-		return verdict{}
+		return injection{}
 	})
 }
 
-// hide leaves only these names out of lists and watches, and makes the controller list again.
+// hide leaves objects with these names, and no others, out of lists and watches, and makes the controller list again.
 func (p *apiProxy) hide(names ...string) {
 	p.locked(func() {
 		clear(p.hidden)
@@ -130,10 +131,10 @@ func (p *apiProxy) freeze(resource string) (thaw func()) {
 	return sync.OnceFunc(func() { close(gate) })
 }
 
-// drain returns the calls since it was last called, with every one whose effect can be seen.
+// drain returns the calls since it was last called, including every call whose effect a test could already see.
 func (p *apiProxy) drain() (calls []call) {
-	p.passing.Lock()
-	defer p.passing.Unlock()
+	p.forwarding.Lock()
+	defer p.forwarding.Unlock()
 	p.locked(func() { calls, p.calls = p.calls, nil })
 	return calls
 }
@@ -161,44 +162,44 @@ func (p *apiProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r.Header.Set("Accept", "application/json")
 		r.Header.Del("Accept-Encoding")
 	}
-	var fault func(call) verdict
-	p.locked(func() { fault = p.fault })
-	var v verdict
-	if fault != nil {
-		v = fault(c)
+	var choose func(call) injection
+	p.locked(func() { choose = p.choose })
+	var injected injection
+	if choose != nil {
+		injected = choose(c)
 	}
-	if c.verb == "watch" && v.code == 0 {
+	if c.verb == "watch" && injected.code == 0 {
 		p.relayWatch(w, r, c)
 		return
 	}
 
-	answer := p.pass(c, r, v)
-	body := answer.Body.Bytes()
-	if c.verb == "list" && answer.Code == http.StatusOK && p.hidesAny() {
+	recorded := p.forward(c, r, injected)
+	body := recorded.Body.Bytes()
+	if c.verb == "list" && recorded.Code == http.StatusOK && p.hidesAny() {
 		body = p.filterList(body)
 	}
-	w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
-	w.WriteHeader(answer.Code)
+	w.Header().Set("Content-Type", recorded.Header().Get("Content-Type"))
+	w.WriteHeader(recorded.Code)
 	_, _ = w.Write(body)
 }
 
-// pass carries out a verdict, and records the call.
-func (p *apiProxy) pass(c call, r *http.Request, v verdict) *httptest.ResponseRecorder {
-	p.passing.RLock()
-	defer p.passing.RUnlock()
-	answer := httptest.NewRecorder()
-	if v.code == 0 || v.applied {
-		p.upstream.ServeHTTP(answer, r)
+// forward sends a call to the API server, injects an error, or does both, and records the call.
+func (p *apiProxy) forward(c call, r *http.Request, injected injection) *httptest.ResponseRecorder {
+	p.forwarding.RLock()
+	defer p.forwarding.RUnlock()
+	recorded := httptest.NewRecorder()
+	if injected.code == 0 || injected.applied {
+		p.upstream.ServeHTTP(recorded, r)
 	}
-	if v.code != 0 {
-		answer = httptest.NewRecorder()
-		answer.Header().Set("Content-Type", "application/json")
-		answer.WriteHeader(v.code)
-		answer.Body.WriteString(statusJSON(v.code))
+	if injected.code != 0 {
+		recorded = httptest.NewRecorder()
+		recorded.Header().Set("Content-Type", "application/json")
+		recorded.WriteHeader(injected.code)
+		recorded.Body.WriteString(statusJSON(injected.code))
 	}
-	c.code = answer.Code
+	c.code = recorded.Code
 	p.locked(func() { p.calls = append(p.calls, c) })
-	return answer
+	return recorded
 }
 
 func statusJSON(code int) string {

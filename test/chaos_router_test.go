@@ -9,31 +9,32 @@ import (
 
 // chaosRouter accepts every route, until it is told to fall silent on one or to reject it.
 type chaosRouter struct {
-	// moods has the Admitted status for routes, by name. Ingresses cannot be rejected, and fall silent for both.
-	moods map[string]string
+	// admitted has the Admitted status of the routes that are not accepted, by name.
+	// An Ingress cannot be rejected, so it loses its status instead.
+	admitted map[string]string
 }
 
-func (r *chaosRouter) sulk(name, admitted string) {
-	r.moods[name] = admitted
+func (r *chaosRouter) setAdmitted(name, status string) {
+	r.admitted[name] = status
 }
 
-func (r *chaosRouter) relent() {
-	clear(r.moods)
+func (r *chaosRouter) acceptAll() {
+	clear(r.admitted)
 }
 
-// judge brings the verdict on each route in line with the router's mood.
-func (r *chaosRouter) judge(w *world) {
+// writeStatuses gives each route the admission status that has been chosen for it.
+func (r *chaosRouter) writeStatuses(w *world) {
 	for _, object := range append(w.children(kinds.Route, ""), w.children(kinds.Ingress, "")...) {
 		state := platform.Wrap(object).Admission().State
 		route, isRoute := object.(*routev1.Route)
-		switch mood := r.moods[object.GetName()]; {
-		case mood == "":
+		switch admitted := r.admitted[object.GetName()]; {
+		case admitted == "":
 			if state != platform.Accepted {
 				w.accept(object)
 			}
-		case mood == "False" && isRoute:
+		case admitted == "False" && isRoute:
 			if state != platform.Rejected {
-				w.patchStatus(route, "{ingress: ["+report(route.Spec.Host, "default", mood)+"]}")
+				w.patchStatus(route, "{ingress: ["+report(route.Spec.Host, "default", admitted)+"]}")
 			}
 		case state != platform.Silent:
 			w.silence(object)

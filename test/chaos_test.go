@@ -52,15 +52,15 @@ func TestChaos(t *testing.T) {
 	})
 	t.Run("with a router and moves", func(t *testing.T) {
 		w := begin(t, openShift, settings{"grace_period": "1s", "settle_time": "200ms", "retire_after": "1s", "tls": "router"})
-		runChaos(t, w, &chaosRouter{moods: map[string]string{}})
+		runChaos(t, w, &chaosRouter{admitted: map[string]string{}})
 	})
 }
 
 func runChaos(t *testing.T, w *world, router *chaosRouter) {
 	c := &chaos{world: w, router: router, random: rand.New(rand.NewPCG(*chaosSeed, 0)), urls: map[string]string{}, thaw: func() {}}
-	stranger := &corev1.Service{ObjectMeta: w.meta("stranger"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 1}}}}
-	stranger.Labels = map[string]string{v1alpha1.LabelWorkspaceID: "w0"}
-	check(t, w.Create(t.Context(), stranger))
+	foreign := &corev1.Service{ObjectMeta: w.meta("foreign"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 1}}}}
+	foreign.Labels = map[string]string{v1alpha1.LabelWorkspaceID: "w0"}
+	check(t, w.Create(t.Context(), foreign))
 
 	for i := range chaosRoutings {
 		c.edit(fmt.Sprint("w", i))
@@ -86,24 +86,24 @@ func runChaos(t *testing.T, w *world, router *chaosRouter) {
 	}()
 	eventually(t, "the cluster equals the rendering", func() bool {
 		if router != nil {
-			router.relent()
-			router.judge(w)
+			router.acceptAll()
+			router.writeStatuses(w)
 		}
 		last = c.difference(cfg)
 		return last == ""
 	})
 	c.checkURLs()
 	after := &corev1.Service{}
-	check(t, w.Get(t.Context(), w.key(stranger.Name), after))
-	equal(t, "the stranger's version", after.ResourceVersion, stranger.ResourceVersion)
+	check(t, w.Get(t.Context(), w.key(foreign.Name), after))
+	equal(t, "the foreign Service's version", after.ResourceVersion, foreign.ResourceVersion)
 	w.staysQuiet()
 }
 
 func (c *chaos) edit(name string) {
 	var list []string
-	for _, endpoint := range []string{"web", "Web", "8080/tcp", name + "-db", "stranger"} {
+	for _, endpoint := range []string{"web", "Web", "8080/tcp", name + "-db", "foreign"} {
 		if c.random.IntN(2) == 0 {
-			discoverable := endpoint == name+"-db" || endpoint == "stranger" && c.random.IntN(4) == 0
+			discoverable := endpoint == name+"-db" || endpoint == "foreign" && c.random.IntN(4) == 0
 			list = append(list, fmt.Sprintf("{name: %s, targetPort: %d, exposure: %s, protocol: %s, attributes: {discoverable: %t}}", endpoint,
 				pick(c.random, 80, 81, 82), pick(c.random, "public", "public", "internal", "none"), pick(c.random, "http", "http", "http", "udp"), discoverable))
 		}
@@ -163,37 +163,37 @@ func (c *chaos) routes() (routes []client.Object) {
 	return routes
 }
 
-// routerStep changes the router's mood or the config, and lets the router answer.
+// routerStep changes which routes the router accepts, or the config, and lets the router write statuses.
 func (c *chaos) routerStep() {
-	roll, which, mood := c.random.IntN(100), c.random.IntN(1000), pick(c.random, "False", "Unknown")
+	roll, which, admitted := c.random.IntN(100), c.random.IntN(1000), pick(c.random, "False", "Unknown")
 	switch routes := c.routes(); {
 	case roll < 4:
 		c.configure(settings{"suffix": pick(c.random, "a.example", "b.example", "c.example")})
 	case roll < 7:
 		c.configure(settings{"platform": pick(c.random, "route", "ingress")})
 	case roll < 9:
-		// A meltdown.
+		// A router outage.
 		for _, route := range routes {
-			c.router.sulk(route.GetName(), "Unknown")
+			c.router.setAdmitted(route.GetName(), "Unknown")
 		}
 	case roll < 18:
-		c.router.relent()
+		c.router.acceptAll()
 	case len(routes) > 0:
-		c.router.sulk(routes[which%len(routes)].GetName(), mood)
+		c.router.setAdmitted(routes[which%len(routes)].GetName(), admitted)
 	}
-	c.router.judge(c.world)
+	c.router.writeStatuses(c.world)
 }
 
 func (c *chaos) injectErrors(percent int) {
 	var mu sync.Mutex
 	random := rand.New(rand.NewPCG(c.random.Uint64(), 0))
-	c.api.inject(func(call) verdict {
+	c.api.inject(func(call) injection {
 		mu.Lock()
 		defer mu.Unlock()
 		if random.IntN(100) >= percent {
-			return verdict{}
+			return injection{}
 		}
-		return verdict{code: pick(random, http.StatusInternalServerError, http.StatusGatewayTimeout, http.StatusConflict), applied: random.IntN(2) == 0}
+		return injection{code: pick(random, http.StatusInternalServerError, http.StatusGatewayTimeout, http.StatusConflict), applied: random.IntN(2) == 0}
 	})
 }
 
@@ -205,9 +205,9 @@ func (c *chaos) checkURLs() {
 				_, suffix, _ := strings.Cut(url, ".")
 				key += " under " + suffix
 			}
-			carriers := slices.DeleteFunc(exposed(&r, endpoint).Routes, func(route v1alpha1.RouteStatus) bool { return !route.State.CarriesURL() })
-			if len(carriers) != 1 || carriers[0].Origin != url {
-				c.t.Fatalf("%s has the URL %s, carried by %v", key, url, carriers)
+			active := slices.DeleteFunc(exposed(&r, endpoint).Routes, func(route v1alpha1.RouteStatus) bool { return !route.State.CarriesURL() })
+			if len(active) != 1 || active[0].Origin != url {
+				c.t.Fatalf("%s has the URL %s, with the active routes %v", key, url, active)
 			}
 			if c.urls[key] == "" {
 				c.urls[key] = url
@@ -236,7 +236,7 @@ func (c *chaos) difference(cfg *config.Config) string {
 		}
 		for _, want := range objects {
 			have := live[want.GetName()]
-			if delete(live, want.GetName()); want.GetName() == "stranger" {
+			if delete(live, want.GetName()); want.GetName() == "foreign" {
 				phase = failed
 			} else if have == nil || !metav1.IsControlledBy(have, &r) || !equality.Semantic.DeepEqual(have, render.Merge(have, want)) {
 				return fmt.Sprintf("%s of %s is %v", want.GetName(), r.Name, have)

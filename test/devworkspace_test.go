@@ -133,5 +133,5 @@ func TestDevWorkspacesThatWeDoNotServe(t *testing.T) {
 	w.patch(moved, "spec: {routingClass: che}")
 	w.awaitChildren(kinds.WorkspaceRouting, "", 0)
 	equal(t, "another controller's status", w.devWorkspace("theirs"), dwr.Status{})
-	equal(t, "the stranger's generation", w.routing("taken").Generation, 1)
+	equal(t, "the foreign routing's generation", w.routing("taken").Generation, 1)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
-func TestDoctorNamesEachBrokenLink(t *testing.T) {
+func TestDoctorNamesEachBrokenStep(t *testing.T) {
 	w := begin(t, withTraefik, settings{"tls": "router", "oidc.image": "example.com/image", "oidc.login_url": "https://login.example.com"})
 	w.kubectl("", "create", "serviceaccount", "user")
 	w.kubectl("", "create", "rolebinding", "user", "--clusterrole=view", "--serviceaccount="+w.namespace+":user")

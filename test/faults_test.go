@@ -49,12 +49,12 @@ func TestAFailedUpdateKeepsWhatWorks(t *testing.T) {
 func TestAHangingRoutingDelaysNoOther(t *testing.T) {
 	w := begin(t, kubernetes, noRouter)
 	var hanging atomic.Int32
-	w.api.inject(func(c call) verdict {
+	w.api.inject(func(c call) injection {
 		if c.verb == "update" && c.name == "slow" {
 			hanging.Add(1)
 			<-t.Context().Done()
 		}
-		return verdict{}
+		return injection{}
 	})
 	w.apply("slow", endpoints(web))
 	eventually(t, "a request hangs", func() bool { return hanging.Load() > 0 })
@@ -109,7 +109,7 @@ func TestCatchingUpAfterARestart(t *testing.T) {
 
 func TestAKillBetweenAnyTwoWrites(t *testing.T) {
 	w := begin(t, kubernetes, noRouter)
-	// Each life of the controller ends after one write, whose answer it never gets.
+	// Each life of the controller ends after one write, whose response it never gets.
 	converge := func(list ...string) (lives int) {
 		w.controller.Kill()
 		w.apply("shop", endpoints(list...))
@@ -117,11 +117,11 @@ func TestAKillBetweenAnyTwoWrites(t *testing.T) {
 			// A proxy of its own keeps out a late request from the life before.
 			w.connect(localcluster.Name, localcluster.Name)
 			var wrote atomic.Bool
-			w.api.inject(func(c call) verdict {
+			w.api.inject(func(c call) injection {
 				if !c.isWrite() {
-					return verdict{}
+					return injection{}
 				}
-				return verdict{code: http.StatusServiceUnavailable, applied: !wrote.Swap(true)}
+				return injection{code: http.StatusServiceUnavailable, applied: !wrote.Swap(true)}
 			})
 			w.launch()
 			eventually(t, "a write has landed", func() bool { return len(w.writes()) > 0 })
@@ -229,7 +229,7 @@ func TestASilentRouterGetsAGracePeriod(t *testing.T) {
 	}
 }
 
-func TestADoubtIsCheckedLiveBeforeItCounts(t *testing.T) {
+func TestAMissingRouterStatusIsCheckedLiveBeforeItCounts(t *testing.T) {
 	w := begin(t, kubernetes, settings{"grace_period": "1h"})
 	w.serve("shop", kinds.Ingress, 2, endpoints(web, api))
 	w.silence(w.ingress("shop", "web"))
@@ -242,7 +242,7 @@ func TestADoubtIsCheckedLiveBeforeItCounts(t *testing.T) {
 	throughout(t, 3*time.Second, "it is Ready", func() bool { return w.routing("shop").Status.Phase == ready })
 }
 
-func TestMeltdown(t *testing.T) {
+func TestARouterOutageKeepsTheURLs(t *testing.T) {
 	w := begin(t, kubernetes, settings{"grace_period": "1h"})
 	before := urls(w.serve("a", kinds.Ingress, 2, endpoints(web, api)))
 	w.serve("b", kinds.Ingress, 1, endpoints(web))
@@ -322,16 +322,16 @@ func TestAStaleSpecDeletesNothing(t *testing.T) {
 	equal(t, "the Ingress", w.ingress("shop", "api").UID, ingress.UID)
 }
 
-func TestAStrangerWhoTakesANameIsNotDeleted(t *testing.T) {
+func TestAForeignServiceThatTakesANameIsNotDeleted(t *testing.T) {
 	w := begin(t, kubernetes, noRouter)
 	w.apply("shop", endpoints(web, db))
 	w.await("shop", ready)
 	w.settle()
 	defer w.api.freeze("services")()
 	check(t, w.Delete(t.Context(), w.child(kinds.Service, "shop", "db")))
-	stranger := &corev1.Service{ObjectMeta: w.meta("db"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 1}}}}
-	check(t, w.Create(t.Context(), stranger))
+	foreign := &corev1.Service{ObjectMeta: w.meta("db"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 1}}}}
+	check(t, w.Create(t.Context(), foreign))
 	w.apply("shop", endpoints(web))
 	w.await("shop", ready)
-	check(t, w.Get(t.Context(), w.key("db"), stranger))
+	check(t, w.Get(t.Context(), w.key("db"), foreign))
 }

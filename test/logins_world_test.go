@@ -175,7 +175,7 @@ func (l *logins) bringPolicy(name string) {
 func (l *logins) browser() *http.Client {
 	c := l.httpClient()
 	c.Jar = must(cookiejar.New(nil))(l.t)
-	// Over HTTP/1 a proxy written in Go, as Traefik is, can cut a long answer to a form short (go.dev/issue/40747).
+	// Over HTTP/1 a proxy written in Go, as Traefik is, can cut a long response to a form short (go.dev/issue/40747).
 	c.Transport.(*http.Transport).ForceAttemptHTTP2 = true
 	return c
 }

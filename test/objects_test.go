@@ -230,7 +230,7 @@ func report(host, router, admitted string) string {
 	return fmt.Sprintf(`{host: %s, routerName: %s, conditions: [{type: Admitted, status: %q, reason: HostAlreadyClaimed, message: taken}]}`, host, router, admitted)
 }
 
-// silence plays a router that takes its verdict back.
+// silence plays a router that removes its status from these Ingresses or Routes.
 func (w *world) silence(objects ...client.Object) {
 	w.t.Helper()
 	for _, object := range objects {

@@ -42,7 +42,7 @@ func (w *world) allowedPorts() (allowed []int) {
 	return allowed
 }
 
-func TestNoWayAroundTheProxy(t *testing.T) {
+func TestNoWayAroundTheSidecar(t *testing.T) {
 	t.Parallel()
 	eachLoginClass(t, func(t *testing.T, w *world) {
 		ide := `{name: ide, targetPort: 3100, attributes: {secure: "true", discoverable: true}}`

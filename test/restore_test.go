@@ -79,7 +79,7 @@ func (w *world) awaitAdoption(name string, objects []*unstructured.Unstructured)
 	for _, object := range objects {
 		want.Insert(object.GetUID())
 	}
-	eventually(w.t, name+" has taken back its children and made no others", func() bool {
+	eventually(w.t, name+" has adopted its children and made no others", func() bool {
 		have := sets.New[types.UID]()
 		for _, kind := range childKinds {
 			have.Insert(uids(w.children(kind, name))...)
@@ -100,7 +100,7 @@ func (w *world) everyoneNamed(name string) (text string) {
 	return text
 }
 
-func TestARestoredRoutingTakesBackItsChildren(t *testing.T) {
+func TestARestoredRoutingAdoptsItsChildren(t *testing.T) {
 	t.Parallel()
 	const shared, ide = "access: {owner: ana@example.com, users: [bo@example.com]}", `{name: "IDE 1", targetPort: 3100, secure: true}`
 	for name, without := range map[string][]string{"with today's marks": nil, "as the first release made them": {madeFor}} {
@@ -132,7 +132,7 @@ func TestARestoredRoutingTakesBackItsChildren(t *testing.T) {
 				equal(t, "keys and people", w.everyoneNamed("shop"), people)
 				w.loggedNoError()
 
-				// What it has taken back, it closes too.
+				// What it has adopted, it closes too.
 				w.apply("shop", owner, endpoints(ide, secure))
 				w.await("shop", preparing)
 				contains(t, w.route("shop", "web").Spec.Port.TargetPort.StrVal, "login")
@@ -150,7 +150,7 @@ func TestARestoredRoutingTakesBackItsChildren(t *testing.T) {
 	}
 }
 
-func TestOrphansAreTakenBackAndRepaired(t *testing.T) {
+func TestOrphansAreAdoptedAndRepaired(t *testing.T) {
 	w := begin(t, kubernetes, noRouter)
 	w.apply("shop", endpoints(web, api, db))
 	before, service, ingress := w.await("shop", ready), w.service("shop"), w.ingress("shop", "web")
@@ -175,7 +175,7 @@ func TestOrphansAreTakenBackAndRepaired(t *testing.T) {
 	w.staysQuiet()
 }
 
-func TestARoutingThatIsLettingGoTakesNothingBack(t *testing.T) {
+func TestARoutingThatOrphansItsChildrenAdoptsNone(t *testing.T) {
 	w := begin(t, kubernetes, noRouter)
 	w.apply("shop", endpoints(web))
 	w.await("shop", ready)

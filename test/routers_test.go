@@ -35,8 +35,8 @@ func (w *world) gateway(controller string) settings {
 	return settings{"platform": "gateway", "gateway.parent": w.namespace + "/main"}
 }
 
-// judge plays a Gateway. Each condition reads "type status reason".
-func (w *world) judge(route client.Object, controller, parentFields string, conditions ...string) {
+// reportAsGateway plays a Gateway. Each condition reads "type status reason".
+func (w *world) reportAsGateway(route client.Object, controller, parentFields string, conditions ...string) {
 	for i, condition := range conditions {
 		words := strings.Fields(condition)
 		conditions[i] = fmt.Sprintf(`{type: %s, status: %q, reason: %s, message: "", observedGeneration: %d, lastTransitionTime: "2020-01-01T00:00:00Z"}`,
@@ -133,22 +133,22 @@ func TestHowGatewaysReport(t *testing.T) {
 		const controller = "networking.gke.io/gateway"
 		w, route := start(t, controller)
 		equal(t, "timeouts", route.Spec.Rules[0].Timeouts, nil)
-		w.judge(route, controller, "", accepted)
+		w.reportAsGateway(route, controller, "", accepted)
 		w.await("shop", ready)
 	})
 	t.Run("NGINX Gateway Fabric", func(t *testing.T) {
 		const controller = "gateway.nginx.org/nginx-gateway-controller"
 		w, route := start(t, controller)
-		w.judge(route, controller, "sectionName: web", accepted, resolved)
+		w.reportAsGateway(route, controller, "sectionName: web", accepted, resolved)
 		w.await("shop", ready)
 	})
 	t.Run("Envoy Gateway", func(t *testing.T) {
 		const controller = "gateway.envoyproxy.io/gatewayclass-controller"
 		w, route := start(t, controller)
 		equal(t, "the time-out", *route.Spec.Rules[0].Timeouts.Request, "0s")
-		w.judge(route, controller, "", accepted, "ResolvedRefs False PortNotFound")
+		w.reportAsGateway(route, controller, "", accepted, "ResolvedRefs False PortNotFound")
 		w.await("shop", preparing, "PortNotFound")
-		w.judge(route, controller, "", accepted, resolved)
+		w.reportAsGateway(route, controller, "", accepted, resolved)
 		w.await("shop", ready)
 	})
 	t.Run("Istio", func(t *testing.T) {

@@ -222,7 +222,7 @@ func TestDiscoverableNames(t *testing.T) {
 	w.await("first", ready)
 }
 
-func TestAStrangersServiceIsLeftAlone(t *testing.T) {
+func TestAForeignServiceIsLeftAlone(t *testing.T) {
 	w := begin(t, kubernetes, noRouter)
 	w.apply("shop", endpoints(web))
 	w.await("shop", ready)
@@ -230,9 +230,9 @@ func TestAStrangersServiceIsLeftAlone(t *testing.T) {
 	w.controller.Kill()
 	check(t, w.Delete(t.Context(), ours))
 	// It even has our label.
-	stranger := &corev1.Service{ObjectMeta: w.meta(ours.Name), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 8080}}}}
-	stranger.Labels = ours.Labels
-	check(t, w.Create(t.Context(), stranger))
+	foreign := &corev1.Service{ObjectMeta: w.meta(ours.Name), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 8080}}}}
+	foreign.Labels = ours.Labels
+	check(t, w.Create(t.Context(), foreign))
 	w.start()
 
 	for _, list := range [][]string{{web}, {web, api}} {
@@ -242,8 +242,8 @@ func TestAStrangersServiceIsLeftAlone(t *testing.T) {
 	}
 	after := &corev1.Service{}
 	check(t, w.Get(t.Context(), w.key(ours.Name), after))
-	equal(t, "the stranger's version", after.ResourceVersion, stranger.ResourceVersion)
-	check(t, w.Delete(t.Context(), stranger))
+	equal(t, "the foreign Service's version", after.ResourceVersion, foreign.ResourceVersion)
+	check(t, w.Delete(t.Context(), foreign))
 	w.await("shop", ready)
 }
 
@@ -311,14 +311,14 @@ func TestNoRouter(t *testing.T) {
 	w.await("timed", preparing, "check that an ingress controller is running")
 }
 
-func TestRouterVerdicts(t *testing.T) {
+func TestRouteAdmissionStatus(t *testing.T) {
 	w := begin(t, openShift)
 	w.apply("shop", endpoints(web))
 	route := w.route("shop", "web")
 	host := route.Spec.Host
 	w.patchStatus(route, "{ingress: ["+report("old.example", "a", "True")+"]}")
 	w.await("shop", preparing)
-	throughout(t, 3*time.Second, "a verdict on another host counts for nothing", func() bool { return w.routing("shop").Status.Phase == preparing })
+	throughout(t, 3*time.Second, "a status for another host counts for nothing", func() bool { return w.routing("shop").Status.Phase == preparing })
 
 	for range 2 {
 		w.patchStatus(route, "{ingress: ["+report(host, "a", "False")+"]}")

@@ -83,7 +83,7 @@ func TestOneNamespaceHoldsUpNoOther(t *testing.T) {
 	w.await("first", ready)
 	// Each of their passes waits out two time-outs.
 	equal(t, "it was served before any hanging pass had ended", untouched(hanging), true)
-	equal(t, "passes at once, within twice the namespace's share", w.metricSum(`controller_runtime_active_workers{controller="workspacerouting"}`) < 32, true)
+	equal(t, "passes at once, within twice the namespace's limit", w.metricSum(`controller_runtime_active_workers{controller="workspacerouting"}`) < 32, true)
 	hanging.await("w0", preparing, "held back")
 
 	// They all come up at once.
@@ -151,16 +151,16 @@ func TestLargeContentIsServedAndNotKept(t *testing.T) {
 		create(fmt.Sprint("w", i), 700_000)
 	}
 	for i := range 30 {
-		stranger := &corev1.Secret{ObjectMeta: w.meta(fmt.Sprint("stranger-", i)), Data: map[string][]byte{"large": make([]byte, 1_000_000)}}
-		stranger.Labels = map[string]string{v1alpha1.LabelWorkspaceID: "w1"}
-		check(t, w.Create(t.Context(), stranger))
+		foreign := &corev1.Secret{ObjectMeta: w.meta(fmt.Sprint("foreign-", i)), Data: map[string][]byte{"large": make([]byte, 1_000_000)}}
+		foreign.Labels = map[string]string{v1alpha1.LabelWorkspaceID: "w1"}
+		check(t, w.Create(t.Context(), foreign))
 	}
 	w.metricIs(`routings{class="basic",phase="Ready"}`, 130)
 	w.staysQuiet()
 	// The content is 116 MiB. A pass needs some of it for a moment.
 	w.staysUnder(200)
 	eventually(t, "none of it is held", func() bool { return w.metricSum("go_gc_heap_live_bytes") < 40<<20 })
-	equal(t, "reads of the strangers' Secrets", w.api.seen("get secrets"), 0)
+	equal(t, "reads of the foreign Secrets", w.api.seen("get secrets"), 0)
 	w.loggedNoError()
 }
 

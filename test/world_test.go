@@ -31,7 +31,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// patience is generous, because machines are slow and a passing test never waits it out.
+// patience is the time limit of every wait. It is generous, because machines are slow and a passing test never waits it out.
 const patience = 90 * time.Second
 
 func check(t *testing.T, err error) {
@@ -90,7 +90,7 @@ type settings map[string]string
 // noRouter makes Ingresses Ready without one.
 var noRouter = settings{"ingress.wait_for_address": "false"}
 
-// world is one test's namespace, config and controller.
+// world is the fixture of one test: its namespace, config and controller.
 type world struct {
 	site
 	t         *testing.T

@@ -35,7 +35,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 )
 
-// Name is that of the installed namespace, ServiceAccount and ConfigMap.
+// Name is the name of the installed namespace, ServiceAccount and ConfigMap.
 const Name = "workspace-routing"
 
 // Options choose what a cluster has.
@@ -85,7 +85,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 		return nil, err
 	}
 	if options.Controllers {
-		// After the CRDs, or it would notice them half a minute late.
+		// The controller manager starts after the CRDs are installed, or it would notice them half a minute late.
 		err = c.run("kube-controller-manager", nil, "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=200",
 			"--controllers=garbagecollector,namespace,endpointslice,resourcequota,clusterrole-aggregation", "--flex-volume-plugin-dir="+c.Dir)
 	}

@@ -37,7 +37,7 @@ func (c *Cluster) withoutAPIServer(do func() error) error {
 	if err := do(); err != nil {
 		return err
 	}
-	// Start takes these for the caller's, and would pass them twice.
+	// Start would treat the arguments of the last run as the caller's, and pass them twice.
 	apiServer.Args = nil //nolint:staticcheck // It is deprecated, but Start fills it in.
 	return apiServer.Start()
 }

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Admission answers one request, with a JSON patch or a refusal if it likes. Its context ends when the API server gives up.
+// Admission handles one request, and may return a JSON patch or a refusal. Its context ends when the API server gives up.
 type Admission func(context.Context, *admissionv1.AdmissionRequest) (patch string, refusal error)
 
 // Admit puts a webhook in front of each create and update of some resources in a namespace, until remove is called.
