@@ -5,10 +5,14 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-logr/logr"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
 func TestMain(m *testing.M) {
+	ctrllog.SetLogger(logr.Discard())
 	// The clusters' programs, kubectl and Helm inherit GOGC, and so spend memory to save CPU time.
 	os.Setenv("GOGC", "300")
 	m.Run()
