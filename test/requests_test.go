@@ -6,8 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 )
 
 // marker is the name of a routing whose requests are not counted. Its changes show how far the controller has read its watches.
@@ -59,14 +62,15 @@ func TestRequestsForANewRouting(t *testing.T) {
 	t.Run("with caches that lag", func(t *testing.T) {
 		w := begin(t, kubernetes, noRouter)
 		atStart := addMarker(w, kinds.Ingress)
-		thaw := w.api.freeze("ingresses")
+		// The controller waits 5 s for its cache and then reads live, so the cache lags for one routing at a time.
 		for i := range count {
-			w.apply(fmt.Sprint("w", i), three)
-		}
-		w.await(fmt.Sprint("w", count-1), ready)
-		thaw()
-		for i := range count {
-			w.await(fmt.Sprint("w", i), ready)
+			name, thaw := fmt.Sprint("w", i), w.api.freeze("ingresses")
+			passes := w.scrape().passes(kinds.WorkspaceRouting)
+			w.apply(name, three)
+			w.await(name, ready)
+			eventually(t, "another pass has followed the first", func() bool { return w.scrape().passes(kinds.WorkspaceRouting) >= passes+2 })
+			thaw()
+			w.awaitIdle()
 		}
 		equal(t, "requests", requests(w, kinds.Ingress, atStart), map[string]int{"create services 201": count, "create ingresses 201": 3 * count, "update workspaceroutings/status 200": count})
 	})
@@ -76,13 +80,19 @@ func TestRequestsForANewRouting(t *testing.T) {
 			atStart := addMarker(w, kind)
 			for i := range count {
 				name := fmt.Sprint("w", i)
-				if w.apply(name, three); kind != kinds.HTTPRoute {
-					// The router accepts the three together. On a busy machine, each patch could otherwise get a status write of its own.
-					routes := w.awaitChildren(kind, name, 3)
-					thaw := w.api.freeze(kind.Resource)
+				w.apply(name, three)
+				routes := w.awaitChildren(kind, name, 3)
+				// The three statuses arrive together. On a busy machine, each could otherwise get a status write of its own.
+				thaw := w.api.freeze(kind.Resource)
+				if kind != kinds.HTTPRoute {
 					w.accept(routes...)
-					thaw()
 				}
+				eventually(t, "the routes are accepted", func() bool {
+					return !slices.ContainsFunc(w.children(kind, name), func(route client.Object) bool {
+						return platform.Wrap(route).Admission().State != platform.Accepted
+					})
+				})
+				thaw()
 				w.await(name, ready)
 			}
 			total, counts := 0, requests(w, kind, atStart)
