@@ -30,7 +30,7 @@ SLOW_TESTS := TestMemoryIsBoundedForAnyFile
 
 # Go starts packages in the order given, so the slowest come first. Tests mostly wait, so more of them run than there are cores.
 test: cluster-tools tools clients ## Run the tests [KUBERNETES_VERSION=1.29.4] [PACKAGES=./test] [TESTFLAGS='-run Name']
-	$(WITH_TOOLS) go test -vet=off -count=1 -parallel 8 -timeout 40m $(or $(PACKAGES),./test ./deploy ./...) $(TESTFLAGS)
+	$(WITH_TOOLS) go test -vet=off -count=1 -parallel 6 -timeout 40m $(or $(PACKAGES),./test ./deploy ./...) $(TESTFLAGS)
 
 test-unit: ## Run the tests that need no cluster and no tool [TESTFLAGS='-run Name']
 	@go test $(UNIT_PACKAGES) -skip '$(SLOW_TESTS)' $(TESTFLAGS)

@@ -75,9 +75,12 @@ func TestOneNamespaceHoldsUpNoOther(t *testing.T) {
 		<-ctx.Done()
 		return "", nil
 	}, "ingresses")
+	// The controller sees them all at once, so that the time it takes to create them does not count towards its time-outs.
+	thaw := w.api.freeze("workspaceroutings")
 	for i := range 140 {
 		hanging.apply(fmt.Sprint("w", i), endpoints(repeat(10, "{name: e%d, targetPort: 1}")))
 	}
+	thaw()
 	eventually(t, "requests hang", func() bool { return calls.Load() >= 16 })
 	w.apply("first", endpoints(web))
 	w.await("first", ready)
