@@ -13,12 +13,13 @@ import (
 // and shorter than the two minutes within which revoking access has to take effect.
 const DecisionLifetime = 110 * time.Second
 
-// Decision lists the apps that the login service allows a caller to open. A sidecar uses it until the new policy arrives.
+// Decision is the part of a grant or token that lists the apps that the login service, at the time At, allows a caller to open. A
+// sidecar honours it for DecisionLifetime, or until a new policy arrives if that is sooner.
 type Decision struct {
 	// Workspace must be the sidecar's own. Otherwise a grant for one workspace could open a port of another.
 	Workspace string    `json:"workspace"`
 	At        time.Time `json:"at"`
-	// Apps is keyed by origin, and may omit some of the apps that the caller may open.
+	// Apps is keyed by origin. It is limited in size, so an app that is not listed is left to the policy.
 	Apps map[string]AllowedApp `json:"apps"`
 }
 
@@ -33,24 +34,26 @@ func HostHashAt(origin string) string {
 	return naming.HostHashOf(strings.TrimPrefix(origin, "https://"))
 }
 
-// IsExtendedBy reports whether a decision about a caller allows anything that the policy does not.
+// IsExtendedBy reports whether a decision for this workspace allows a caller anything that the policy does not.
 func (p *Policy) IsExtendedBy(who Identity, d *Decision) bool {
 	for origin, allowed := range d.Apps {
 		hash := HostHashAt(origin)
 		until, admitted := p.AdmitsUntil(who, hash, d.At)
-		endsSooner := until != 0 && (allowed.Until == 0 || allowed.Until > until)
-		if !admitted || endsSooner || p.Endpoints[hash].App != allowed.App || p.lacksOrigin(origin, allowed.App) {
+		policyEndsSooner := until != 0 && (allowed.Until == 0 || allowed.Until > until)
+		if !admitted || policyEndsSooner || p.Endpoints[hash].App != allowed.App || p.needsOrigin(origin, allowed.App) {
 			return true
 		}
 	}
 	return false
 }
 
-func (p *Policy) lacksOrigin(origin string, app App) bool {
+// needsOrigin reports whether an origin has to be added. A tunnel serves no pages, so its origin is never listed.
+func (p *Policy) needsOrigin(origin string, app App) bool {
 	return !app.IsTunnel() && !slices.Contains(p.Origins, origin)
 }
 
-// With returns a copy of the policy, extended by a decision about a caller. A decision for another workspace is ignored.
+// With returns a copy of the policy, changed to agree with a decision about a caller. If an endpoint's port differs, the
+// decision's port replaces it. A decision for another workspace is ignored.
 func (p Policy) With(who Identity, d *Decision) Policy {
 	if p.Workspace == "" || d.Workspace != p.Workspace {
 		return p
@@ -61,12 +64,12 @@ func (p Policy) With(who Identity, d *Decision) Policy {
 	for origin, allowed := range d.Apps {
 		hash := HostHashAt(origin)
 		e, known := endpoints[hash]
-		// An endpoint that is known only from decisions closes when the last of them ends.
+		// A port on demand, or an endpoint that the policy lacks, stays open for the longest Until of any decision.
 		if !known || e.ClosesAt != 0 && (allowed.Until == 0 || allowed.Until > e.ClosesAt) {
 			e.ClosesAt = allowed.Until
 		}
 		endpoints[hash] = e.with(who, allowed)
-		if p.lacksOrigin(origin, allowed.App) {
+		if p.needsOrigin(origin, allowed.App) {
 			p.Origins = append(slices.Clip(p.Origins), origin)
 		}
 	}

@@ -47,7 +47,7 @@ func (i *injector) admit(ctx context.Context, request admission.Request) admissi
 	return response
 }
 
-// merge renamespaceLocks the patch for a pod. With an error, retry reports whether the cause may be temporary.
+// merge returns the patch for a pod. With an error, retry reports whether the cause may be temporary.
 func (i *injector) merge(ctx context.Context, request admission.Request, labels map[string]string) (_ admission.Response, retry bool, _ error) {
 	// Each namespace has one pod merged at a time, so that a namespace with large routings cannot exhaust memory.
 	i.namespaceLocks.LockKey(request.Namespace)

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"slices"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -54,15 +53,12 @@ func (w Write) isReflectedBy(cached *Meta) bool {
 	if w.effect == deleted {
 		return cached.UID != w.UID || cached.Deleting
 	}
-	order, err := resourceversion.CompareResourceVersion(cached.Version, w.Version)
+	order, err := resourceversion.CompareResourceVersion(cached.ResourceVersion, w.ResourceVersion)
 	return err != nil || order > 0 || (order == 0 && w.effect == wrote)
 }
 
 // Expectations remembers the writes of each object's last pass until the stores reflect them. The zero value is ready for use.
-type Expectations struct {
-	mu    sync.Mutex
-	byKey map[client.ObjectKey]expectation
-}
+type Expectations struct{ pending PerObject[expectation] }
 
 type expectation struct {
 	writes []Write
@@ -71,28 +67,20 @@ type expectation struct {
 
 // Expect records the writes of a pass over the object with the given key.
 func (e *Expectations) Expect(key client.ObjectKey, writes []Write) {
-	if len(writes) == 0 {
-		return
+	if len(writes) > 0 {
+		e.pending.Set(key, expectation{writes, time.Now().Add(cacheLagLimit)})
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.byKey == nil {
-		e.byKey = map[client.ObjectKey]expectation{}
-	}
-	e.byKey[key] = expectation{writes, time.Now().Add(cacheLagLimit)}
 }
 
 // Delay returns how long to postpone an object's next pass, which would otherwise repeat writes that the stores do not reflect yet.
 // Zero means no delay. The watch event of each write enqueues the object too, so the wait is usually shorter.
 func (e *Expectations) Delay(key client.ObjectKey, isReflected func(Write) bool) time.Duration {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	pending := e.byKey[key]
+	pending := e.pending.Get(key)
 	pending.writes = slices.DeleteFunc(pending.writes, isReflected)
 	if left := time.Until(pending.until); left > 0 && len(pending.writes) > 0 {
-		e.byKey[key] = pending
+		e.pending.Set(key, pending)
 		return min(left, time.Second)
 	}
-	delete(e.byKey, key)
+	e.pending.Delete(key)
 	return 0
 }

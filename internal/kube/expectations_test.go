@@ -13,7 +13,7 @@ func TestWhenACacheReflectsAWrite(t *testing.T) {
 	at := func(uid types.UID, version string) client.Object {
 		return &corev1.Service{ObjectMeta: metav1.ObjectMeta{UID: uid, ResourceVersion: version}}
 	}
-	caches := []*Meta{nil, {UID: "a", Version: "9"}, {UID: "a", Version: "10"}, {UID: "a", Version: "11"}, {UID: "b", Version: "12"}}
+	caches := []*Meta{nil, {UID: "a", ResourceVersion: "9"}, {UID: "a", ResourceVersion: "10"}, {UID: "a", ResourceVersion: "11"}, {UID: "b", ResourceVersion: "12"}}
 	for name, tc := range map[string]struct {
 		write Write
 		want  []bool

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -61,3 +62,20 @@ func (q *Queue) Register(mgr manager.Manager, name string, options controller.Op
 		return nil
 	}))
 }
+
+// PerObject holds what a controller remembers about each object between passes. The zero value is ready for use.
+// The queue runs one pass for an object at a time, so a pass can safely read a value, change it and store it again.
+type PerObject[V any] struct{ values sync.Map }
+
+// Get returns an object's value, or the zero value.
+func (p *PerObject[V]) Get(key client.ObjectKey) V {
+	stored, _ := p.values.Load(key)
+	value, _ := stored.(V)
+	return value
+}
+
+// Set stores an object's value.
+func (p *PerObject[V]) Set(key client.ObjectKey, value V) { p.values.Store(key, value) }
+
+// Delete forgets an object.
+func (p *PerObject[V]) Delete(key client.ObjectKey) { p.values.Delete(key) }

@@ -22,10 +22,10 @@ var watchBackoff = wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jit
 
 // Meta is the metadata that a store keeps for every object.
 type Meta struct {
-	Key      client.ObjectKey
-	UID      types.UID
-	Version  string
-	Deleting bool
+	Key             client.ObjectKey
+	UID             types.UID
+	ResourceVersion string
+	Deleting        bool
 }
 
 // Entry is an object's metadata and summary. All readers of a store get the same Entry, so they must not modify it.
@@ -48,7 +48,7 @@ type Connection struct {
 	Since time.Time
 }
 
-// And combines the connections of two stores. The result is up only if both are, since the later of the two times.
+// And combines the connections of two stores. The result is up only if both are, and its Since is the later one.
 func (c Connection) And(other Connection) Connection {
 	if other.Since.After(c.Since) {
 		c.Since = other.Since
@@ -77,8 +77,8 @@ type Store[V any] struct {
 //
 // The store keeps only the value that summarize returns for each object. If an object does not decode, summarize gets the
 // error and an object with the metadata and whatever else could be decoded.
-// Index, which may be nil, returns the keys under which Find finds an entry. An update scans all entries that have the
-// same key, so each key should match few.
+// The index function, which may be nil, returns the strings by which Find finds an entry. Updating an entry scans all entries that
+// share one of those strings, so each string should match few.
 func NewStore[O client.Object, V any](source Source, summarize func(O, error) V, index func(*Entry[V]) []string) *Store[V] {
 	if index == nil {
 		index = func(*Entry[V]) []string { return nil }
@@ -97,7 +97,7 @@ func NewNotifier(source Source, changed func()) *Store[struct{}] {
 	return store
 }
 
-// OnChange registers a listener that is called after each change. Old is nil for a new object, and current for a deleted one.
+// OnChange registers a listener for every change. For a new object old is nil, and for a deleted object current is nil.
 func (s *Store[V]) OnChange(listener func(old, current *Entry[V])) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -151,11 +151,11 @@ func (s *Store[V]) Wait(ctx context.Context) error {
 	}
 }
 
-// Start fills the store and keeps it current until ctx ends.
+// Start returns at once. In the background it fills the store and keeps it current until ctx ends; see Wait.
 func (s *Store[V]) Start(ctx context.Context, c *Client) {
 	f := &feed[V]{store: s, client: c, markSynced: sync.OnceFunc(func() { close(s.synced) }), log: logr.FromContextOrDiscard(ctx)}
 	reflector := cache.NewReflectorWithOptions(f, nil, f, cache.ReflectorOptions{Backoff: new(watchBackoff)})
-	// The reflector would log every failed attempt, so its log is discarded. Health logs each cause once.
+	// The reflector would log every failed attempt, so its log is discarded. The feed reports errors to Client.Health instead.
 	go reflector.RunWithContext(logr.NewContext(ctx, logr.Discard()))
 }
 
@@ -179,17 +179,17 @@ func (s *Store[V]) set(key client.ObjectKey, current *Entry[V]) {
 	old, listeners := s.entries[key], s.listeners
 	if old != nil {
 		delete(s.entries, key)
-		for _, index := range s.index(old) {
-			s.indexed[index] = slices.DeleteFunc(s.indexed[index], func(e *Entry[V]) bool { return e == old })
-			if len(s.indexed[index]) == 0 {
-				delete(s.indexed, index)
+		for _, term := range s.index(old) {
+			s.indexed[term] = slices.DeleteFunc(s.indexed[term], func(e *Entry[V]) bool { return e == old })
+			if len(s.indexed[term]) == 0 {
+				delete(s.indexed, term)
 			}
 		}
 	}
 	if current != nil {
 		s.entries[key] = current
-		for _, index := range s.index(current) {
-			s.indexed[index] = append(s.indexed[index], current)
+		for _, term := range s.index(current) {
+			s.indexed[term] = append(s.indexed[term], current)
 		}
 	}
 	s.mu.Unlock()

@@ -47,7 +47,7 @@ func describe(e *Entry[string]) string {
 	if e == nil {
 		return "nil"
 	}
-	return e.Key.Name + "@" + e.Version + ":" + e.Value
+	return e.Key.Name + "@" + e.ResourceVersion + ":" + e.Value
 }
 
 // fixture is a started store that keeps each routing's class, and indexes it by each letter of that class.
@@ -171,7 +171,7 @@ func TestStoreCanBeReadWhileItChanges(t *testing.T) {
 	defer cancel()
 	for range 2 {
 		readers.Go(func() {
-			for f.store.Get(keyOf("a")).Version != last && ctx.Err() == nil {
+			for f.store.Get(keyOf("a")).ResourceVersion != last && ctx.Err() == nil {
 				// An update replaces an entry in one step.
 				if len(f.store.Find("x")) != 1 || len(f.store.List()) != 1 || !f.store.Connection().Up {
 					t.Error("a reader saw half of an update")
@@ -195,7 +195,7 @@ func TestStoreKeepsMetadataButNoManagedFields(t *testing.T) {
 	s.expectList().list("10", `{"metadata":{"namespace":"team","name":"a","uid":"u","resourceVersion":"7",`+
 		`"deletionTimestamp":"2030-01-01T00:00:00Z","managedFields":[{"manager":"kubectl"}]}}`)
 	s.expectWatch("10")
-	want := &Entry[int]{Meta{Key: keyOf("a"), UID: "u", Version: "7", Deleting: true}, 0}
+	want := &Entry[int]{Meta{Key: keyOf("a"), UID: "u", ResourceVersion: "7", Deleting: true}, 0}
 	if diff := cmp.Diff(want, store.Get(keyOf("a"))); diff != "" {
 		t.Errorf("entry (-want +got):\n%s", diff)
 	}

@@ -29,8 +29,8 @@ const (
 	stepRefuse
 	// stepReturnEmpty redirects to the sidecar without a grant, and does not reveal whether the user is logged in.
 	stepReturnEmpty
-	// stepAbort shows an error page to a browser that would otherwise be in a redirect loop.
-	stepAbort
+	// stepStopLoop shows an error page to a browser that would otherwise be in a redirect loop.
+	stepStopLoop
 )
 
 // nextStep chooses the response. who is nil without a session, and admitted says whether the policy admits that user.
@@ -50,7 +50,7 @@ func nextStep(request access.Request, prompt access.Prompt, who *session, admitt
 	case prompt == access.PromptDone && recent:
 		return stepRefuse
 	case prompt == access.PromptDone:
-		return stepAbort
+		return stepStopLoop
 	case recent && !who.MoreGroups:
 		return stepRefuse
 	}

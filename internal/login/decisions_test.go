@@ -85,10 +85,10 @@ func TestNextStep(t *testing.T) {
 		{"a frame", time.Hour, access.PromptNone, recent, true, stepGrant},
 		{"nobody in a frame", time.Hour, access.PromptNone, nil, false, stepReturnEmpty},
 		{"a stranger in a frame", time.Hour, access.PromptNone, recent, false, stepReturnEmpty},
-		{"back with no cookie", time.Hour, access.PromptDone, nil, false, stepAbort},
+		{"back with no cookie", time.Hour, access.PromptDone, nil, false, stepStopLoop},
 		{"a released sidecar", 0, "", aged(0), true, stepProvider},
 		{"the same, back from the provider", 0, access.PromptDone, aged(time.Second), true, stepGrant},
-		{"the same, long after", 0, access.PromptDone, recent, true, stepAbort},
+		{"the same, long after", 0, access.PromptDone, recent, true, stepStopLoop},
 	} {
 		equal(t, tc.name, nextStep(access.Request{MaxAge: tc.maxAge}, tc.prompt, tc.who, tc.admitted, now), tc.want)
 	}

@@ -13,7 +13,8 @@ import (
 
 const grantLifetime = time.Minute
 
-// flow handles one HTTP request of a browser's login, which leads from a sidecar, through the provider if needed, and back.
+// flow handles one HTTP request of a browser's login. A login starts at a sidecar or, if it has no challenge, at one of the login
+// service's own pages. It leads through the provider if needed, and back.
 type flow struct {
 	*server
 	codec
@@ -36,9 +37,9 @@ func (s *server) start(w http.ResponseWriter, r *http.Request, c codec) {
 
 // callback turns the provider's response into a session, and redirects back to where the login started.
 func (s *server) callback(w http.ResponseWriter, r *http.Request, c codec) {
-	state, valid := c.consumeLoginState(w, r, r.URL.Query().Get("state"))
+	state, isPending := c.consumeLoginState(w, r, r.URL.Query().Get("state"))
 	f := &flow{server: s, codec: c, w: w, r: r, request: state.Request}
-	f.handleError(f.createSession(state, valid))
+	f.handleError(f.createSession(state, isPending))
 }
 
 // handleError logs a refusal and shows its page. Any other error gets a generic page, and its text goes only to the log.
@@ -94,7 +95,7 @@ func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 		return f.issueGrant(who, w, prompt)
 	case stepRefuse:
 		return refusalNotShared(who.User)
-	case stepAbort:
+	case stepStopLoop:
 		return refusalStale
 	case stepReturnEmpty:
 		if who != nil && !admitted {
@@ -120,7 +121,7 @@ func (f *flow) authorizeLink(secret string) error {
 	if err := f.checkRequest(); err != nil {
 		return err
 	}
-	// Check the cache first: loading a large routing calls the API server, which an anonymous client must not be able to cause.
+	// Check the cache first: a large workspace is loaded from the API server, which an anonymous client must not be able to cause.
 	if !f.workspaces.HasLink(access.LinkDigest(secret)) {
 		return refusalNoLink
 	}
@@ -136,18 +137,19 @@ func (f *flow) authorizeLink(secret string) error {
 	return f.issueGrant(&session{Identity: who, AuthTime: time.Now().Unix()}, w, "")
 }
 
-// isLegacySidecar detects a sidecar of the first release. It sends no max_age, ignores auth_time, and cannot end a share.
+// isLegacySidecar detects the first release's sidecar, which sends no max_age and cannot enforce the expiry of a share.
 func (f *flow) isLegacySidecar() bool { return f.request.MaxAge == 0 }
 
 func (f *flow) issueGrant(who *session, w *directory.Workspace, prompt access.Prompt) error {
 	now := time.Now()
-	if until, _ := w.AdmitsUntil(who.Identity, access.HostHashAt(f.request.Origin), now); until != 0 && f.isLegacySidecar() {
+	if expiresAt, _ := w.AdmitsUntil(who.Identity, access.HostHashAt(f.request.Origin), now); expiresAt != 0 && f.isLegacySidecar() {
 		return refusalLegacySidecar
 	}
-	// The cookie has to outlast the sidecar's session, and the sidecar may have a longer lifetime than our settings say.
+	// Signing out relies on the cookie that lists opened workspaces, so that cookie has to outlast the sidecar's session, which
+	// can be twice as long as the max_age that the sidecar asks for.
 	browserID := rememberWorkspace(f.w, f.r, w.Workspace, max(f.settings.Load().OIDC.MaxSession, 2*f.request.MaxAge))
 	grant := grantFor(who, w, f.request, browserID)
-	// A decision overrides the sidecar's policy, so it must not come from a stale cache.
+	// The sidecar lets the user open the apps in the decision even if its own policy does not, so a stale cache must not make one.
 	if f.workspaces.IsCurrent() {
 		grant.Decision = decisionFor(who.Identity, w, f.request.Origin, now)
 	}
@@ -164,7 +166,7 @@ func (f *flow) issueGrant(who *session, w *directory.Workspace, prompt access.Pr
 	return nil
 }
 
-func (f *flow) createSession(state loginState, valid bool) error {
+func (f *flow) createSession(state loginState, isPending bool) error {
 	if state.Origin == "" {
 		return refusalUnknownState
 	}
@@ -177,11 +179,11 @@ func (f *flow) createSession(state loginState, valid bool) error {
 	}
 	lifetime, query, next := f.sessionLifetime(), f.r.URL.Query(), f.request.Origin+f.request.Return
 	switch {
-	case !valid && f.readSession(f.r, lifetime) != nil:
+	case !isPending && f.readSession(f.r, lifetime) != nil:
 		// The user has logged in from another tab, or has pressed Back after logging in.
 		web.Redirect(f.w, next)
 		return nil
-	case !valid:
+	case !isPending:
 		return refusalStale
 	case query.Has("error"):
 		return refusalByProvider(query.Get("error"), query.Get("error_description"))
@@ -190,19 +192,19 @@ func (f *flow) createSession(state loginState, valid bool) error {
 	if err != nil {
 		return err
 	}
-	var preferredGroups []string
+	var groupsToKeep []string
 	if forWorkspace {
 		w, err := f.loadWorkspace()
 		if err != nil {
 			return err
 		}
 		// The grant takes another redirect, since a response with both it and the cookie would exceed routers' header limits.
-		preferredGroups, next = w.GroupsOf(who, f.request.Origin), startURL(f.request, access.PromptDone)
+		groupsToKeep, next = w.GroupsOf(who, f.request.Origin), startURL(f.request, access.PromptDone)
 	}
 	if len(who.Groups) > maxSessionGroups {
-		preferredGroups = append(preferredGroups, f.workspaces.GroupsInUse(who.Groups)...)
+		groupsToKeep = append(groupsToKeep, f.workspaces.GroupsInUse(who.Groups)...)
 	}
-	if err := f.writeSession(f.w, sessionFor(who, preferredGroups, time.Now()), lifetime); err != nil {
+	if err := f.writeSession(f.w, sessionFor(who, groupsToKeep, time.Now()), lifetime); err != nil {
 		return err
 	}
 	if !forWorkspace {

@@ -112,7 +112,7 @@ func authenticateCookie(w http.ResponseWriter, r *http.Request, scope *requestSc
 	if scope.byToken {
 		return true
 	}
-	switch who, loggedIn := cookies.load(r, scope); {
+	switch who, loggedIn := cookies.check(r, scope); {
 	case loggedIn:
 		scope.session = who
 		return true

@@ -51,9 +51,9 @@ func (c cookieStore) signingKey() jose.SigningKey {
 	return jose.SigningKey{Algorithm: jose.HS256, Key: c.key}
 }
 
-// load returns the current state of a request's session. A request from another site does not count as activity.
-func (c cookieStore) load(r *http.Request, scope *requestScope) (who session, valid bool) {
-	cookie, now := c.read(r, scope.origin), time.Now()
+// check returns the current state of a request's session. A request from another site does not count as activity.
+func (c cookieStore) check(r *http.Request, scope *requestScope) (who session, valid bool) {
+	cookie, now := c.decode(r, scope.origin), time.Now()
 	switch {
 	case !now.Before(cookie.expiry):
 		return session{}, false
@@ -69,9 +69,9 @@ func (c cookieStore) load(r *http.Request, scope *requestScope) (who session, va
 	return who, valid
 }
 
-// read returns the session exactly as the cookie has it, or the zero session. Only this result may be signed again:
-// signing the result of load would renew a stolen copy of a cookie along with the original.
-func (c cookieStore) read(r *http.Request, origin string) session {
+// decode returns the session exactly as the cookie has it, or the zero session. Only this result may be signed again:
+// signing the result of check would renew a stolen copy of a cookie along with the original.
+func (c cookieStore) decode(r *http.Request, origin string) session {
 	key := verifiedKey{origin, web.Cookie(r, access.SessionCookie)}
 	if who, cached := c.verified.get(key); cached || key.token == "" {
 		return who

@@ -66,12 +66,12 @@ func (f loginFlow) start(w http.ResponseWriter, r *http.Request, scope *requestS
 	}
 }
 
-// followLink passes a share link's secret to the login service, which learns of new links first and logs their use.
+// followLink passes a share link's secret to the login service, which knows a new link before the policy does, and logs its use.
 func (f loginFlow) followLink(w http.ResponseWriter, r *http.Request, scope *requestScope) {
 	query := r.URL.Query()
 	returnTo := access.SafePath(query.Get(access.ParamReturn))
 	// A user who has access without the link keeps their own identity.
-	if who, loggedIn := f.cookies.load(r, scope); loggedIn && who.Link == "" && scope.policy.Admits(who.Identity, scope.hostHash) {
+	if who, loggedIn := f.cookies.check(r, scope); loggedIn && who.Link == "" && scope.policy.Admits(who.Identity, scope.hostHash) {
 		web.Redirect(w, scope.origin+returnTo)
 	} else if request, err := f.beginAttempt(w, r, scope.origin, returnTo); err != nil {
 		scope.policy.show(w, r, logFailure(f.log, "start a login", scope.origin+r.URL.RequestURI(), err))
@@ -88,7 +88,8 @@ func (p *policy) frameLoginURL(r *http.Request, request access.Request) string {
 	return p.loginURL(request, access.PromptNone)
 }
 
-// loginURL asks for an auth_time no older than half the session's lifetime, or the next page load would renew the session.
+// loginURL asks for an auth_time no older than half the session's lifetime, because an older session is renewed at the next page
+// load. A frame cannot show the identity provider, so with PromptNone the whole lifetime is accepted.
 func (p *policy) loginURL(request access.Request, prompt access.Prompt) string {
 	request.MaxAge = p.sessionLifetime()
 	if prompt != access.PromptNone {
@@ -133,7 +134,7 @@ func (f loginFlow) finish(w http.ResponseWriter, r *http.Request, scope *request
 	f.issueSession(w, r, scope, who, a.ReturnTo)
 }
 
-// redeemGrant verifies a grant, and extends the scope's policy with the decision in it.
+// redeemGrant verifies a grant. If the grant allows an app that the sidecar's policy does not allow yet, that is added.
 func (f loginFlow) redeemGrant(r *http.Request, scope *requestScope, challenge string) (session, error) {
 	keys, err := f.client.fetchKeys(r.Context())
 	if err != nil {
@@ -151,7 +152,7 @@ func (f loginFlow) redeemGrant(r *http.Request, scope *requestScope, challenge s
 	}
 	scope.policy = f.policies.Extend(scope.policy, who.Identity, clampToNow(grant.Decision))
 	if scope.policy.Admits(who.Identity, scope.hostHash) {
-		// Storing the new session also renews the browser's open connections.
+		// Open connections are checked against the browser's newest session, so this also keeps them open.
 		f.cookies.sessions.Touch(who, scope.policy, now)
 	}
 	return who, nil
@@ -159,18 +160,19 @@ func (f loginFlow) redeemGrant(r *http.Request, scope *requestScope, challenge s
 
 // finishStale handles an outdated callback, as after the Back button. Another tab may have logged in meanwhile.
 func (f loginFlow) finishStale(w http.ResponseWriter, r *http.Request, scope *requestScope, returnTo string) {
-	switch _, loggedIn := f.cookies.load(r, scope); {
+	switch _, loggedIn := f.cookies.check(r, scope); {
 	case !loggedIn:
 		scope.policy.show(w, r, pageStaleLogin(scope.origin+returnTo))
 	case scope.isFromWorkspace(r):
-		f.issueSession(w, r, scope, f.cookies.read(r, scope.origin), returnTo)
+		f.issueSession(w, r, scope, f.cookies.decode(r, scope.origin), returnTo)
 	default:
-		// Showing a page here would turn another site's link into a same-origin request to the app.
+		// issueSession's page continues by script, which would turn another site's link into a same-origin request to the app.
 		web.Redirect(w, scope.origin+returnTo)
 	}
 }
 
-// issueSession sets the session cookie and continues to returnTo. A browser first joins the workspace's other hosts.
+// issueSession sets the session cookie and continues to returnTo. A browser that runs scripts first gets a cookie for each of the
+// workspace's other hosts; see joinPath.
 func (f loginFlow) issueSession(w http.ResponseWriter, r *http.Request, scope *requestScope, who session, returnTo string) {
 	switch err := f.cookies.save(w, scope, who); {
 	case err != nil:
@@ -207,7 +209,7 @@ type voucher struct {
 	Challenge string  `json:"challenge"`
 }
 
-// originsToJoin returns the other origins under the target's domain that the user may open and has no cookie for.
+// originsToJoin returns the workspace's other origins in the same DNS domain that the user may open and has no cookie for.
 func originsToJoin(scope *requestScope, who session, sessions *sessions) []string {
 	_, domain, _ := strings.Cut(scope.origin, ".")
 	return slices.DeleteFunc(slices.Clone(scope.policy.Origins), func(other string) bool {
@@ -239,14 +241,14 @@ func (f loginFlow) join(w http.ResponseWriter, r *http.Request, scope *requestSc
 
 func (f loginFlow) vouch(w http.ResponseWriter, r *http.Request, scope *requestScope) {
 	request, _ := access.ReadRequest(r.URL.Query())
-	who, loggedIn := f.cookies.load(r, scope)
+	who, loggedIn := f.cookies.check(r, scope)
 	canVouch := loggedIn && r.Header.Get("Sec-Fetch-Mode") != "cors" && slices.Contains(scope.policy.Origins, request.Origin)
 	if !canVouch || who.isLegacy() || !scope.policy.Admits(who.Identity, access.HostHashAt(request.Origin)) {
 		// The login service may still grant access. An unknown origin, for example, may belong to a new endpoint.
 		web.Redirect(w, scope.policy.loginURL(request, access.PromptNone))
 		return
 	}
-	v := voucher{f.cookies.read(r, scope.origin), request.Challenge}
+	v := voucher{f.cookies.decode(r, scope.origin), request.Challenge}
 	if token, err := access.Sign(f.cookies.signingKey(), voucherType, request.Origin, time.Now().Add(time.Minute), v); err != nil {
 		scope.policy.show(w, r, logFailure(f.log, "pass a session on", request.Origin+"/", err))
 	} else {

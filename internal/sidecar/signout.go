@@ -28,7 +28,7 @@ func (f signOutFlow) serve(w http.ResponseWriter, r *http.Request, scope *reques
 		return
 	}
 	if scope.isFromWorkspace(r) {
-		if who, loggedIn := f.cookies.load(r, scope); loggedIn {
+		if who, loggedIn := f.cookies.check(r, scope); loggedIn {
 			f.endSessions(who.Browser, scope.policy)
 		}
 		web.SetCookie(w, access.SessionCookie, "", 0)
@@ -57,7 +57,7 @@ func (f signOutFlow) serveToken(w http.ResponseWriter, r *http.Request, scope *r
 	}
 	// A session that is still valid keeps its cookie, because another user's page may have posted their own token.
 	// The login service's page always clears the cookie, which is the only way to end a legacy session.
-	if _, loggedIn := f.cookies.load(r, scope); !loggedIn || r.Header.Get("Origin") == policy.LoginURL {
+	if _, loggedIn := f.cookies.check(r, scope); !loggedIn || r.Header.Get("Origin") == policy.LoginURL {
 		web.SetCookie(w, access.SessionCookie, "", 0)
 	}
 	if web.IsNavigation(r) {

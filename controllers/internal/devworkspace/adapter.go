@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -24,7 +23,7 @@ import (
 
 // summary is the cached form of a source. It is the zero value for a DevWorkspaceRouting of another controller's class.
 type summary struct {
-	ours, ready bool
+	hasOurClass, ready bool
 	// unreadable is the error from decoding the source, or empty.
 	unreadable string
 	// workspace is the namespace and name of the source's DevWorkspace. The name is empty if no DevWorkspace controls it.
@@ -41,26 +40,26 @@ type Adapter struct {
 	sources    *kube.Store[summary]
 	workspaces *kube.Store[kube.Packed]
 	routings   cached.Routings
-	// owners has, for each namespace, the user that Eclipse Che has assigned it to.
-	owners            *kube.Store[string]
+	// namespaceUsers has, for each namespace, the user that Eclipse Che has assigned it to.
+	namespaceUsers    *kube.Store[string]
 	mayReadWorkspaces kube.OptionalPermission
 	started           bool
 
 	expectations kube.Expectations
-	failures     failureTimes
+	// failures has the time at which each source's delayed failure was first seen.
+	failures kube.PerObject[time.Time]
 }
 
 // New returns an adapter without sending any request.
 func New(mgr manager.Manager, c *kube.Client, routings cached.Routings) *Adapter {
 	return &Adapter{
 		manager: mgr, client: c, routings: routings, workspaces: newWorkspaces(),
-		failures: failureTimes{since: map[client.ObjectKey]time.Time{}},
 		mayReadWorkspaces: kube.OptionalPermission{
 			Kind: kinds.DevWorkspace, Verbs: []string{"get", "list", "watch"},
 			Without: "people keep their access when the annotation that names them is removed from a DevWorkspace",
 		},
-		sources: kube.NewStore(kube.Source{Kind: kinds.DevWorkspaceRouting}, summarize, index),
-		owners:  kube.NewStore(kube.Source{Kind: kinds.Namespace}, namespaceOwner, nil),
+		sources:        kube.NewStore(kube.Source{Kind: kinds.DevWorkspaceRouting}, summarize, index),
+		namespaceUsers: kube.NewStore(kube.Source{Kind: kinds.Namespace}, namespaceOwner, nil),
 	}
 }
 
@@ -104,20 +103,20 @@ func (a *Adapter) start(ctx context.Context) error {
 			queue.Add(key, priority)
 		}
 	})
-	a.owners.OnChange(func(old, current *kube.Entry[string]) {
+	a.namespaceUsers.OnChange(func(old, current *kube.Entry[string]) {
 		if current != nil && (old == nil || old.Value != current.Value) {
 			enqueue(kube.Background, a.sources.Find(current.Key.Name))
 		}
 	})
 	a.sources.Start(ctx, a.client)
-	a.owners.Start(ctx, a.client)
+	a.namespaceUsers.Start(ctx, a.client)
 	limits := kube.Limits{MaxQuick: 8, SlowAfter: time.Second, MaxTotal: 64}
 	enqueueAll := func() { enqueue(kube.Background, a.sources.List()) }
 	return queue.Register(a.manager, "devworkspacerouting", controller.Options{Reconciler: a}, limits, enqueueAll)
 }
 
 func summarize(source *dwr.DevWorkspaceRouting, err error) (s summary) {
-	if _, s.ours = classOf(source); !s.ours {
+	if _, s.hasOurClass = classOf(source); !s.hasOurClass {
 		return s
 	}
 	if err != nil {
@@ -131,7 +130,7 @@ func summarize(source *dwr.DevWorkspaceRouting, err error) (s summary) {
 
 // index lets sources be found by namespace and by DevWorkspace.
 func index(e *entry) []string {
-	if !e.Value.ours {
+	if !e.Value.hasOurClass {
 		return nil
 	}
 	return []string{e.Key.Namespace, e.Value.workspace}
@@ -145,7 +144,7 @@ func (a *Adapter) Reconcile(ctx context.Context, request reconcile.Request) (rec
 	}
 	source := a.sources.Get(key)
 	if source == nil || source.Deleting {
-		a.failures.set(key, time.Time{})
+		a.failures.Delete(key)
 		return reconcile.Result{}, nil
 	}
 	p := pass{Adapter: a, entry: source}
@@ -154,7 +153,7 @@ func (a *Adapter) Reconcile(ctx context.Context, request reconcile.Request) (rec
 	if isRetriedQuietly(err) {
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
-	if left := time.Until(a.failures.get(key).Add(failedDelay)); err == nil && left > 0 {
+	if left := time.Until(a.failures.Get(key).Add(failedDelay)); err == nil && left > 0 {
 		return reconcile.Result{RequeueAfter: left}, nil
 	}
 	return reconcile.Result{}, err

@@ -2,11 +2,9 @@ package devworkspace
 
 import (
 	"cmp"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
@@ -33,25 +31,4 @@ func delayFailure(previous, next dwr.Status, permanent bool, since, now time.Tim
 func isPermanentFailure(previous dwr.Status, routing *v1alpha1.WorkspaceRouting) bool {
 	ready := meta.FindStatusCondition(routing.Status.Conditions, v1alpha1.ConditionReady)
 	return ready != nil && ready.Reason == v1alpha1.ReasonInvalid && previous.Phase != v1alpha1.PhaseReady && len(previous.ExposedEndpoints) == 0
-}
-
-// failureTimes has the time at which each source's delayed failure was first seen. A restart of the controller resets the times.
-type failureTimes struct {
-	mu    sync.Mutex
-	since map[client.ObjectKey]time.Time
-}
-
-func (f *failureTimes) get(key client.ObjectKey) time.Time {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.since[key]
-}
-
-func (f *failureTimes) set(key client.ObjectKey, since time.Time) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.since, key)
-	if !since.IsZero() {
-		f.since[key] = since
-	}
 }

@@ -38,7 +38,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.load(ctx); err != nil {
 		return err
 	}
-	if !p.entry.Value.ours {
+	if !p.entry.Value.hasOurClass {
 		return p.deleteRouting(ctx)
 	}
 	next, permanent, err := p.converge(ctx)
@@ -48,8 +48,8 @@ func (p *pass) run(ctx context.Context) error {
 	if isStopped(p.source) && next.Phase != v1alpha1.PhaseStopped {
 		next = withPhase(next, v1alpha1.PhaseStopped, "")
 	}
-	next, since := delayFailure(p.source.Status, next, permanent, p.failures.get(p.entry.Key), time.Now())
-	p.failures.set(p.entry.Key, since)
+	next, since := delayFailure(p.source.Status, next, permanent, p.failures.Get(p.entry.Key), time.Now())
+	p.failures.Set(p.entry.Key, since)
 	if equality.Semantic.DeepEqual(next, p.source.Status) {
 		return err
 	}
@@ -62,14 +62,14 @@ func (p *pass) run(ctx context.Context) error {
 
 func (p *pass) load(ctx context.Context) (err error) {
 	key := p.entry.Key
-	metadata := metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: p.entry.UID, ResourceVersion: p.entry.Version}
+	metadata := metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: p.entry.UID, ResourceVersion: p.entry.ResourceVersion}
 	p.source = &dwr.DevWorkspaceRouting{ObjectMeta: metadata}
-	if p.entry.Value.ours {
+	if p.entry.Value.hasOurClass {
 		if err := p.client.Load(ctx, key, p.entry.Value.packed, p.source); err != nil {
 			return err
 		}
 	}
-	// A source with a phase has been reconciled before, so its routing is read live if the cache does not have it.
+	// A source with a phase should have a routing. If the cache lacks it, an entry with only a key makes Load read it live.
 	if known := p.routings.Get(key); known != nil || p.source.Status.Phase != "" {
 		if p.routing, err = p.routings.Load(ctx, cmp.Or(known, &cached.Entry{Meta: kube.Meta{Key: key}})); err != nil {
 			p.routing = nil
@@ -83,7 +83,7 @@ func (p *pass) ownsRouting() bool {
 }
 
 // converge writes the WorkspaceRouting. It returns the source's next status and, if that is Failed, whether the failure is
-// permanent. The operator stops a running workspace when it sees Failed, so a transient error is reported as Preparing.
+// permanent. The operator stops a workspace that is Failed, so delayFailure holds back any failure that is not permanent.
 func (p *pass) converge(ctx context.Context) (_ dwr.Status, permanent bool, _ error) {
 	previous := p.source.Status
 	switch {
@@ -105,9 +105,9 @@ func (p *pass) converge(ctx context.Context) (_ dwr.Status, permanent bool, _ er
 }
 
 func (p *pass) write(ctx context.Context) error {
-	owner := p.owners.Get(client.ObjectKey{Name: p.source.Namespace})
-	if owner == nil {
-		// Without the namespace, the new spec might lack its owner, who would lose access.
+	user := p.namespaceUsers.Get(client.ObjectKey{Name: p.source.Namespace})
+	if user == nil {
+		// The Namespace is not cached yet. It may name the workspace's owner, who would lose access if the spec were written now.
 		return errStaleCache
 	}
 	annotations, err := p.annotations(ctx)
@@ -117,7 +117,7 @@ func (p *pass) write(ctx context.Context) error {
 		}
 		return err
 	}
-	spec := specFor(p.source, annotations, owner.Value)
+	spec := specFor(p.source, annotations, user.Value)
 	switch {
 	case p.routing == nil:
 		if p.source.Status.Phase != "" {
@@ -131,7 +131,7 @@ func (p *pass) write(ctx context.Context) error {
 			Labels:          map[string]string{v1alpha1.LabelWorkspaceID: spec.WorkspaceID},
 			OwnerReferences: []metav1.OwnerReference{p.ownerReference()},
 		}}
-		p.recordWorkspace(routing)
+		p.setWorkspaceAnnotation(routing)
 		return p.recordWrite(routing, p.client.Create(ctx, routing))
 	case p.routing.Spec.RoutingClass != spec.RoutingClass || p.routing.Spec.WorkspaceID != spec.WorkspaceID:
 		// These fields are immutable, so the routing is deleted and the next pass creates a new one.
@@ -147,13 +147,13 @@ func (p *pass) ownerReference() metav1.OwnerReference {
 // update writes the spec to the existing routing, and adopts the routing if it is an orphan.
 func (p *pass) update(ctx context.Context, spec v1alpha1.WorkspaceRoutingSpec) error {
 	routing := *p.routing
-	recorded := p.recordWorkspace(&routing)
+	annotated := p.setWorkspaceAnnotation(&routing)
 	if !metav1.IsControlledBy(&routing, p.source) {
 		if err := p.checkSourceIsCurrent(ctx); err != nil {
 			return err
 		}
 		routing.OwnerReferences = append(slices.Clone(routing.OwnerReferences), p.ownerReference())
-	} else if !recorded && equality.Semantic.DeepEqual(routing.Spec, spec) {
+	} else if !annotated && equality.Semantic.DeepEqual(routing.Spec, spec) {
 		return nil
 	}
 	routing.Spec = spec
@@ -167,8 +167,8 @@ func (p *pass) recordWrite(routing *v1alpha1.WorkspaceRouting, err error) error 
 	return err
 }
 
-// stopRouting stops a routing whose new spec cannot be stored, because the new spec may have been meant to restrict
-// access. Nothing is lost by that: the operator stops the workspace anyway once it is Failed.
+// stopRouting stops a routing whose new spec cannot be worked out or stored, because that spec may have been meant to restrict
+// access. Nothing is lost: the workspace is either stopped already, or Failed, which makes the operator stop it.
 func (p *pass) stopRouting(ctx context.Context) error {
 	if !p.ownsRouting() {
 		return nil

@@ -59,8 +59,8 @@ func (p *pass) annotations(ctx context.Context) (map[string]string, error) {
 	return workspace.Annotations, client.IgnoreNotFound(err)
 }
 
-// recordWorkspace sets annotationWorkspace on the routing, and reports whether that changed the routing.
-func (p *pass) recordWorkspace(routing *v1alpha1.WorkspaceRouting) bool {
+// setWorkspaceAnnotation sets annotationWorkspace on the routing, and reports whether that changed the routing.
+func (p *pass) setWorkspaceAnnotation(routing *v1alpha1.WorkspaceRouting) bool {
 	name := p.workspaceName()
 	if routing.Annotations[annotationWorkspace] == name {
 		return false

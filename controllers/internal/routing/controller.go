@@ -12,7 +12,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -44,7 +43,7 @@ type Controller struct {
 	queue        kube.Queue
 	backoff      workqueue.TypedRateLimiter[reconcile.Request]
 	expectations kube.Expectations
-	states       states
+	states       kube.PerObject[state]
 	router       routerMonitor
 	metrics      *metrics
 }
@@ -52,7 +51,6 @@ type Controller struct {
 // Start begins to cache routings, and adds the controller to the manager.
 func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings.Settings, solvers render.Solvers, recorder events.EventRecorder) (*Controller, error) {
 	r := &Controller{client: c, settings: s, solvers: solvers, recorder: recorder, log: logr.FromContextOrDiscard(ctx), backoff: kube.Backoff()}
-	r.states.byKey = map[client.ObjectKey]state{}
 	r.annotate = kube.OptionalPermission{Kind: kinds.WorkspaceRouting, Verbs: []string{"patch"}, Without: "a backup does not record a default class"}
 	r.routings = cached.NewRoutings(c, solvers)
 	r.children = children.NewCache(c, r.routings, r.childChanged)

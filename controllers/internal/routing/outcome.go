@@ -24,8 +24,8 @@ type Outcome struct {
 
 // results collects what the phases of one pass have returned.
 type results struct {
-	// stale means that the pass ended early, because the routing has changed or its namespace is being deleted.
-	stale bool
+	// aborted means that the pass ended early: the routing has changed or cannot be read, or its namespace is being deleted.
+	aborted bool
 	// routingErr is from reading the routing, or from resolving or recording its class.
 	routingErr error
 	children   child.Seen
@@ -38,7 +38,7 @@ type results struct {
 // outcome folds the results of a pass. wasRetrying is the Retry of the pass before.
 func (r results) outcome(wasRetrying bool, now time.Time) Outcome {
 	o := Outcome{
-		Retry: r.stale || len(r.children.Faulty()) > 0 || cmp.Or(r.routingErr, r.status.err, r.shares.err) != nil,
+		Retry: r.aborted || len(r.children.Faulty()) > 0 || cmp.Or(r.routingErr, r.status.err, r.shares.err) != nil,
 		Wake:  lifecycle.Earliest(r.status.heldUntil, lifecycle.Earliest(r.shares.wake, r.childrenWake)),
 		Err:   cmp.Or(kube.IgnoreBenign(r.status.err), kube.IgnoreBenign(r.routingErr), faultsToLog(r.children), r.shares.err),
 	}

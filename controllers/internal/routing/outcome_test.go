@@ -48,8 +48,8 @@ func TestOutcome(t *testing.T) {
 		logged      string
 	}{
 		{name: "nothing is left to do", results: results{status: stored, children: services(present)}},
-		{name: "the routing has changed", results: results{stale: true}, retry: true},
-		{name: "the routing cannot be read", results: results{stale: true, routingErr: errors.New("read")}, retry: true, logged: "read"},
+		{name: "the routing has changed", results: results{aborted: true}, retry: true},
+		{name: "the routing cannot be read", results: results{aborted: true, routingErr: errors.New("read")}, retry: true, logged: "read"},
 		{name: "recording the class conflicts", results: results{status: stored, routingErr: conflict}, retry: true},
 		{name: "the status conflicts", results: results{status: statusResult{err: conflict}}, retry: true},
 		{name: "the status is refused", results: results{status: statusResult{err: errors.New("status")}}, retry: true, logged: "status"},
@@ -72,7 +72,7 @@ func TestOutcome(t *testing.T) {
 		{name: "a stop has only a Secret left", results: results{status: stored, children: child.Seen{{Kind: kinds.Secret}: present}, stopWake: in(30)}},
 		{name: "a share ends first", results: results{status: stored, routesWake: in(5), shares: sharesResult{wake: in(3)}, childrenWake: in(4)}, wake: in(3)},
 		{name: "a back-off ends first", results: results{status: stored, routesWake: in(5), shares: sharesResult{wake: in(3)}, childrenWake: in(1)}, wake: in(1)},
-		{name: "timers run during retries", results: results{stale: true, childrenWake: in(4)}, wasRetrying: true, retry: true, wake: in(4)},
+		{name: "timers run during retries", results: results{aborted: true, childrenWake: in(4)}, wasRetrying: true, retry: true, wake: in(4)},
 		{name: "the first success gets a follow-up", results: results{status: stored, routesWake: in(5)}, wasRetrying: true, wake: now},
 	} {
 		got, logged := tc.results.outcome(tc.wasRetrying, now), ""

@@ -16,30 +16,30 @@ import (
 
 // pass reconciles one routing: it resolves the class, renders, observes, acts and reports.
 func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.Config, s *state) results {
-	// A large routing is read from the API server, so its deletion or new class may not be in the cache yet.
+	// A large routing is read live and can be newer than the cached entry, so its deletion and class are checked again.
 	routing, err := r.routings.Load(ctx, entry)
 	if err != nil || routing.DeletionTimestamp != nil {
-		return results{stale: true, routingErr: err}
+		return results{aborted: true, routingErr: err}
 	}
 	solver, err := r.resolveClass(ctx, routing, cfg)
 	if err != nil || solver == nil {
-		return results{stale: true, routingErr: err}
+		return results{aborted: true, routingErr: err}
 	}
 
 	now := time.Now()
 	rendering := render.WithShares(solver, routing, cfg, r.shares.Of(entry.Key), now)
-	repairing := s.begin(inputsOf(rendering), now)
+	writesAreRepairs := s.begin(inputsOf(rendering), now)
 
 	set, timers := r.observe(ctx, rendering, &s.history)
-	stop := timers.Stop(routing.Spec.Stopped, cmp.Or(routing.Status.StoppedAt, s.stoppedAt))
+	stop := timers.StopState(routing.Spec.Stopped, cmp.Or(routing.Status.StoppedAt, s.stoppedAt))
 
 	classErr := r.recordClass(ctx, rendering)
 	observed, routesWake := act(ctx, rendering, set, stop, timers)
-	if repairing {
+	if writesAreRepairs {
 		r.metrics.countRepairs(set.Writes)
 	}
 
-	result := results{stale: set.Stale, routingErr: classErr, children: set.Seen, routesWake: routesWake, stopWake: stop.Wake}
+	result := results{aborted: set.Stale, routingErr: classErr, children: set.Seen, routesWake: routesWake, stopWake: stop.Wake}
 	if !set.Stale {
 		next := status.Compute(rendering, observed, timers.Now)
 		result.status = r.reportStatus(ctx, routing, next, set.Writes, s.lastError)
@@ -51,14 +51,15 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	return result
 }
 
-// observe returns the routing's children, and the timers for the rest of the pass. It reads from the API server the children
-// that the cache lacks, and any route that would lose its URL because its status has been missing for the grace period.
+// observe returns the routing's children, and the timers for the rest of the pass. It reads three groups from the API server:
+// routes that are about to lose their URL because the router has reported nothing for the grace period, children whose content is
+// not cached, and children that should exist but are not in the cache.
 func (r *Controller) observe(ctx context.Context, rendering *render.Rendering, history *children.History) (*children.Set, lifecycle.Timers) {
 	set := r.children.SetOf(rendering, history)
 	timers := lifecycle.Timers{Now: time.Now(), Config: rendering.Config, APIServer: lifecycle.Uptime(r.connection()), Router: r.router.uptime()}
 	for id, was := range rendering.RecordedRoutes() {
 		if timers.SilenceExpired(was) && !set.Refresh(ctx, id) {
-			// The API server did not answer, so the cache may be out of date too.
+			// The read failed, so the watches may be failing too. The grace periods of all routings start again.
 			r.graceRestartedAt.Store(new(timers.Now))
 			timers.APIServer.Up = false
 		}
@@ -81,11 +82,11 @@ func act(ctx context.Context, rendering *render.Rendering, set *children.Set, st
 	dependencies := rendering.Dependencies(set.Seen)
 	for i := range wants.Routes {
 		route := &wants.Routes[i]
-		route.Action = dependencies.Allow(*route)
+		route.Action = dependencies.SafeAction(*route)
 		set.Apply(ctx, route.Want)
 	}
 	for _, port := range wants.Ports {
-		port.Action = dependencies.Allow(port)
+		port.Action = dependencies.SafeAction(port)
 		set.Apply(ctx, port.Want)
 	}
 

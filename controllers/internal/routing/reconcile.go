@@ -24,17 +24,17 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	entry, cfg := r.routings.Get(key), r.settings.Config()
 	if entry == nil || entry.Deleting || r.solvers.Find(cmp.Or(entry.Value.Class, cfg.DefaultClass)) == nil {
 		// The garbage collector deletes the children of a deleted routing, so only the shares need attention.
-		r.states.delete(key)
+		r.states.Delete(key)
 		outcome := results{shares: r.syncUnservedShares(ctx, key, entry != nil, cfg)}.outcome(false, time.Now())
 		logIfNew(ctx, outcome.Err, "")
 		return r.requeue(request, outcome, time.Now()), nil
 	}
 
-	s := r.states.get(key)
+	s := r.states.Get(key)
 	result := r.pass(ctx, entry, cfg, &s)
 	outcome := result.outcome(s.retrying, time.Now())
 	s.retrying, s.lastError = outcome.Retry, logIfNew(ctx, outcome.Err, s.lastError)
-	r.states.set(key, s)
+	r.states.Set(key, s)
 	return r.requeue(request, outcome, time.Now()), nil
 }
 

@@ -3,12 +3,10 @@ package routing
 import (
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
@@ -67,28 +65,4 @@ func (s *state) end(result results, stop lifecycle.Stop, now time.Time) (wake ti
 		s.stoppedAt = stop.At
 	}
 	return s.history.End(result.children, now)
-}
-
-// states holds the state of each routing. Workers write it, and event handlers read it.
-type states struct {
-	mu    sync.RWMutex
-	byKey map[client.ObjectKey]state
-}
-
-func (s *states) get(key client.ObjectKey) state {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.byKey[key]
-}
-
-func (s *states) set(key client.ObjectKey, value state) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.byKey[key] = value
-}
-
-func (s *states) delete(key client.ObjectKey) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.byKey, key)
 }

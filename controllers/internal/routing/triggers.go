@@ -43,7 +43,7 @@ func childPriority(routing *cached.Entry) kube.Priority {
 
 func (r *Controller) routingChanged(old, current *cached.Entry) {
 	key := cmp.Or(current, old).Key
-	if priority, needsPass := routingPriority(old, current, r.states.get(key).retrying); needsPass {
+	if priority, needsPass := routingPriority(old, current, r.states.Get(key).retrying); needsPass {
 		r.queue.Add(key, priority)
 	}
 }
@@ -58,7 +58,7 @@ func (r *Controller) shareChanged(old, current *shares.Entry) {
 			continue
 		}
 		key := shares.RoutingOf(version)
-		if priority, needsPass := sharePriority(old, current, r.states.get(key).retrying); needsPass {
+		if priority, needsPass := sharePriority(old, current, r.states.Get(key).retrying); needsPass {
 			r.queue.Add(key, priority)
 		}
 	}

@@ -135,7 +135,7 @@ func diagnoseRoute(route v1alpha1.RouteStatus, object solver.Object, err error) 
 	case platform.Accepted:
 		return passedf("%s %s is accepted", route.Kind, route.Name)
 	default:
-		return passedf("%s %s exists; the router gives no verdict", route.Kind, route.Name)
+		return passedf("%s %s exists; the router has reported no status", route.Kind, route.Name)
 	}
 }
 

@@ -102,7 +102,7 @@ func diagnoseDeployment(key client.ObjectKey, deployment *appsv1.Deployment, err
 
 func diagnoseConfig(namespace string, cfg *config.Config, solvers render.Solvers, err error) finding {
 	if _, invalid := errors.AsType[*clusterconfig.InvalidError](err); invalid {
-		return brokenf("mend it with: kubectl -n "+namespace+" edit configmap "+clusterconfig.Name, "%s", strings.ReplaceAll(err.Error(), "\n", "\n"+indent))
+		return brokenf("fix it with: kubectl -n "+namespace+" edit configmap "+clusterconfig.Name, "%s", strings.ReplaceAll(err.Error(), "\n", "\n"+indent))
 	} else if err != nil {
 		return diagnoseError(err)
 	}

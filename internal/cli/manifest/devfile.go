@@ -160,7 +160,7 @@ func (c *converter) addComponent(path string, component object) {
 	case name == "":
 		c.problems = append(c.problems, path+".name: must be a string that is not empty")
 		return
-	case len(name) > maxPathSize:
+	case len(name) > maxKeyPathSize:
 		// The name becomes a key in the routing, so the limit on the length of keys applies.
 		c.problems = append(c.problems, path+".name: a component's name may have 63 characters")
 		return

@@ -73,7 +73,7 @@ func (f File) resources(problems *Problems) []*document {
 	add = func(d *document) {
 		items, isList := d.Object["items"].([]any)
 		switch {
-		case count > maxFileObjects: // The whole file is refused below.
+		case count > maxFileResources: // The whole file is refused below.
 		case d.GetKind() == "" && d.Object["schemaVersion"] != nil:
 			problems.Add(d.source, "kind: missing; this looks like a devfile, which render takes with --devfile")
 		case d.GetKind() == "":
@@ -81,7 +81,7 @@ func (f File) resources(problems *Problems) []*document {
 		case d.GetAPIVersion() == "":
 			problems.Add(d.source, "apiVersion: missing")
 		case isList && strings.HasSuffix(d.GetKind(), "List"):
-			if count += len(items); count > maxFileObjects {
+			if count += len(items); count > maxFileResources {
 				return
 			}
 			for i, value := range items {
@@ -104,8 +104,8 @@ func (f File) resources(problems *Problems) []*document {
 	for _, d := range documents {
 		add(d)
 	}
-	if count > maxFileObjects {
-		problems.Add(f.Name, fmt.Sprintf("too large: the limit is %d documents and list items in a file", maxFileObjects))
+	if count > maxFileResources {
+		problems.Add(f.Name, fmt.Sprintf("too large: the limit is %d documents and list items in a file", maxFileResources))
 		return nil
 	}
 	return resources

@@ -12,7 +12,7 @@ func TestLimitsAreExact(t *testing.T) {
 		build func(n int) string
 	}{
 		"depth": {maxDepth, func(n int) string { return strings.Repeat(`{"a": `, n) + "1" + strings.Repeat("}", n) }},
-		"path": {maxPathSize, func(n int) string {
+		"path": {maxKeyPathSize, func(n int) string {
 			return fmt.Sprintf(`{"%s": {"%s": 1}}`, strings.Repeat("a", 500), strings.Repeat("b", n-500))
 		}},
 		"values": {maxFileValues, func(n int) string { return `{"a": [1` + strings.Repeat(",1", n-3) + "]}" }},

@@ -13,13 +13,14 @@ import (
 
 // location is the target and path that a bookmark, or one of a workspace's own URLs, points to.
 type location struct {
-	// An empty target means the main endpoint. An empty path means the endpoint's own path, with query appended.
+	// An empty target means the main endpoint, or else the first that is not a tunnel. path includes its own query. If path is
+	// empty, query is appended to the URL of the endpoint.
 	target, path, query string
 	// origin is set instead of target if the user came from one of the workspace's own URLs.
 	origin string
 }
 
-// parseBookmark parses the part of a URL after /open/NAMESPACE/NAME or /wait/NAMESPACE/NAME.
+// parseBookmark parses /open/NAMESPACE/NAME[/TARGET[/PATH]], and the same under /wait.
 func parseBookmark(address *url.URL) location {
 	parts := append(strings.SplitN(address.EscapedPath(), "/", 6), "", "")
 	target, _ := url.PathUnescape(parts[4])
@@ -51,7 +52,8 @@ func (req request) targetFor(w *directory.Workspace, view access.ListedWorkspace
 	return target
 }
 
-// destination returns a location's URL and origin, if it has any yet. The host has to be in the workspace's status.
+// destination returns a location's URL and origin, or nothing if the workspace is stopped or the target has no URL yet. Both hosts
+// that it can use come from the routing's status, so a request cannot redirect to a host of its own choice.
 func destination(w *directory.Workspace, target *directory.Target, wanted location) (address, origin string) {
 	u, err := url.Parse(target.URL)
 	if err != nil || u.Host == "" || w.IsStopped() {
@@ -91,7 +93,8 @@ func (req request) openBookmark() error {
 	return nil
 }
 
-// pageForMissingTarget asks the owner whether to open a port, or returns an error. A GET request never opens a port.
+// pageForMissingTarget handles a target that does not exist or that the user may not open. For a port it says that the workspace
+// is stopped, or asks the owner to confirm, because a GET request must never open a port.
 func (req request) pageForMissingTarget(w *directory.Workspace, view access.ListedWorkspace, wanted location) (web.Page, error) {
 	switch {
 	case view.Role == access.RoleGuest:
@@ -110,7 +113,8 @@ func (req request) pageForMissingTarget(w *directory.Workspace, view access.List
 	return pageConfirmPort(view, draft.Listed().Target, w.Limits().MaxDuration, req.r.URL.RequestURI()), nil
 }
 
-func (req request) openPort() error {
+// exposePort handles that confirmation, by creating a share that names no guest.
+func (req request) exposePort() error {
 	name := parseBookmark(req.r.URL).target
 	err := req.asOwner(func(w *directory.Workspace) error {
 		// The target already exists after a second click, or a click in a second tab.

@@ -73,7 +73,7 @@ func (p *Portal) Register(mux *http.ServeMux) {
 		"GET " + waitPath + "/" + workspace + "/":   request.waitForTarget,
 		"GET " + access.OpenPath + workspace:        request.openBookmark,
 		"GET " + access.OpenPath + workspace + "/":  request.openBookmark,
-		"POST " + access.OpenPath + workspace + "/": request.openPort,
+		"POST " + access.OpenPath + workspace + "/": request.exposePort,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)

@@ -193,7 +193,7 @@ func TestStop(t *testing.T) {
 		{"with no grace", true, nil, func(t *Timers) { t.Config.GracePeriod = 0 }, Stop{Mode: render.Stopped, At: ago(0)}},
 		{"with no grace and no connection", true, nil, func(t *Timers) { t.Config.GracePeriod, t.APIServer = 0, Uptime{} }, Stop{render.Stopping, ago(0), now.Add(time.Second)}},
 	} {
-		got := timers(tc.timers).Stop(tc.stopped, tc.seenAt)
+		got := timers(tc.timers).StopState(tc.stopped, tc.seenAt)
 		if got.Mode != tc.want.Mode || !got.At.Equal(tc.want.At) || !got.Wake.Equal(tc.want.Wake) {
 			t.Errorf("%s: got %+v, want %+v", tc.name, got, tc.want)
 		}

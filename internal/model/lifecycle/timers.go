@@ -109,8 +109,8 @@ type Stop struct {
 	Wake time.Time
 }
 
-// Stop computes a workspace's Stop from spec.stopped and status.stoppedAt.
-func (t Timers) Stop(stopped bool, seenAt *metav1.MicroTime) Stop {
+// StopState computes a workspace's Stop from spec.stopped and status.stoppedAt.
+func (t Timers) StopState(stopped bool, seenAt *metav1.MicroTime) Stop {
 	if !stopped {
 		return Stop{Mode: render.Running}
 	}

@@ -66,8 +66,8 @@ func severity(c child.Child) int {
 // Serves reports whether one of our Services has a port.
 func (d Dependencies) Serves(port v1alpha1.ServicePort) bool { return len(d.ports[port]) > 0 }
 
-// Has reports whether the Service port of a backend exists.
-func (d Dependencies) Has(backend solver.Backend) bool {
+// HasBackendPort reports whether the Service port of a backend exists.
+func (d Dependencies) HasBackendPort(backend solver.Backend) bool {
 	return slices.Contains(d.ports[v1alpha1.ServicePort{Name: backend.Service, Port: backend.Port}], backend.PortName)
 }
 
@@ -94,8 +94,8 @@ func (d Dependencies) ClosedBy(e *Endpoint) *child.ID {
 	return d.outdated
 }
 
-// Allow returns the action that is safe for a route, given what it depends on.
-func (d Dependencies) Allow(route RouteWant) Action {
+// SafeAction returns a route's action, changed to Keep or Delete if its Service or access-control objects are not ready.
+func (d Dependencies) SafeAction(route RouteWant) Action {
 	e, mayCreate := route.Endpoint, true
 	if d.ClosedBy(e) != nil {
 		return Delete
@@ -110,7 +110,7 @@ func (d Dependencies) Allow(route RouteWant) Action {
 	}
 	exists := d.seen[route.ID].Presence == child.Ours
 	switch {
-	case exists && !d.Has(e.Backend):
+	case exists && !d.HasBackendPort(e.Backend):
 		// A route that works is not pointed at a port that does not exist yet.
 		return Keep
 	case !exists && !mayCreate:

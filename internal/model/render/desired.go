@@ -21,7 +21,7 @@ const (
 	Running Mode = iota
 	// Stopping lasts for the grace period. The Services and routes stay, so that a quick restart can use them.
 	Stopping
-	// Stopped leaves only the access-control objects and the file of URLs.
+	// Stopped leaves no Service and no route.
 	Stopped
 )
 
@@ -61,19 +61,20 @@ type RouteWant struct {
 	Origin string
 }
 
-// Wants holds the decisions about all children, in the order in which to carry them out: routes are closed before any is opened,
-// and the dependencies of a route are created before the route.
+// Wants holds the decisions about all children, in the order in which to carry them out: unwanted routes are deleted before any
+// route is created, and the dependencies of a route are created before the route.
 type Wants struct {
-	// First has the routes that the spec has closed, then the access-control objects, then the Services.
+	// First has the routes to delete, then the objects that stay while the workspace is stopped, then the Services.
 	First []Want
-	// Routes are the endpoints' routes, and Ports those of ports on demand. Dependencies.Allow has to check each after First.
+	// Routes are the endpoints' routes, and Ports those of ports on demand. Once First is done, Dependencies.SafeAction decides
+	// whether the Service and the access control of each are ready.
 	Routes, Ports []RouteWant
-	// Last has the children that the rendering no longer includes.
+	// Last has the Services and access-control objects that the rendering does not include.
 	Last []Want
 }
 
-// Expected lists the children that should exist according to the status. Any that the cache lacks are read from the API server. A
-// child that has yet to be created is not listed, so creating it costs no read.
+// Expected lists the children that should exist already: those that the status names and, if an earlier pass has handled this
+// spec, the rendered ones. Any that the cache lacks are read live. A new child is not listed, so it costs no read.
 func (r *Rendering) Expected() []child.ID {
 	var ids []child.ID
 	for _, endpoints := range r.Routing.Status.ExposedEndpoints {
@@ -148,14 +149,15 @@ func IsDiscoverable(service solver.Object) bool {
 	return service.GetAnnotations()[v1alpha1.AnnotationEndpointName] != ""
 }
 
-// leftover decides about a Service or access-control object that is not in the plan.
+// leftover decides about a Service or access-control object that is not rendered. It is deleted, if the routing owns it. But if
+// the solver has returned no usable plan, nothing is rendered, and only what the spec has closed is removed.
 func (r *Rendering) leftover(mode Mode, id child.ID, c child.Child) Want {
 	service, isService := c.Object.(*corev1.Service)
 	switch {
 	case r.Problem == "" || c.Presence != child.Ours:
 		return Want{ID: id, Action: Delete}
 	case !isService:
-		// Without a plan we cannot tell which objects protect the pod, so they all stay.
+		// We cannot tell which objects protect the pod, so they all stay.
 		return Want{ID: id, Action: Keep}
 	case !mode.keeps(service) || r.withoutClosedPorts(service) == nil:
 		return Want{ID: id, Action: Delete}
@@ -189,7 +191,7 @@ func (r *Rendering) desiredRoutes(mode Mode, seen child.Seen, ids []child.ID) (c
 		if e.Route != nil && mode != Stopped {
 			want := wantObject(e.Route, mode == Running)
 			if mode == Running && !r.isStarting() {
-				want.Change = func(live solver.Object) solver.Object { return r.mergeInPlace(e, live) }
+				want.Change = func(live solver.Object) solver.Object { return r.mergeKeepingAddress(e, live) }
 			}
 			was := r.recorded[want.ID].RouteStatus
 			open = append(open, RouteWant{Want: want, Endpoint: e, Current: true, Was: was, Origin: cmp.Or(was.Origin, e.Origin)})
@@ -219,8 +221,8 @@ func (e *Endpoint) keeps(route child.Child) bool {
 	return isProtected(route.Object) == e.Protected && route.Object.GetDeletionTimestamp() == nil
 }
 
-// hasOwnHost reports whether a route's host is the endpoint's. It is not if the route was restored from another namespace's
-// backup, or if someone changed its host while the status did not list it.
+// hasOwnHost rejects a route whose host is not this endpoint's, such as one restored from another namespace's backup. A route that
+// the status lists always passes, because olderRoute restores its recorded host.
 func (r *Rendering) hasOwnHost(e *Endpoint, id child.ID, route child.Child) bool {
 	if _, recorded := r.recorded[id]; recorded || route.Object == nil {
 		return true

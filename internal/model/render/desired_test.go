@@ -69,7 +69,7 @@ func TestDesired(t *testing.T) {
 			wants := r.Desired(tc.mode, seen)
 			all := wants.First
 			for _, route := range wants.Routes {
-				route.Action = r.Dependencies(seen).Allow(route)
+				route.Action = r.Dependencies(seen).SafeAction(route)
 				all = append(all, route.Want)
 			}
 			var got []string

@@ -23,9 +23,9 @@ func Merge(live, desired solver.Object) solver.Object {
 	return merged
 }
 
-// mergeInPlace is Merge for the route of a running workspace. Annotations that would move the route to another address are changed
+// mergeKeepingAddress is Merge for the route of a running workspace. Annotations that would move the route to another address are changed
 // only at the next start, unless the admin or the user has set them explicitly.
-func (r *Rendering) mergeInPlace(e *Endpoint, live solver.Object) solver.Object {
+func (r *Rendering) mergeKeepingAddress(e *Endpoint, live solver.Object) solver.Object {
 	merged := Merge(live, e.Route)
 	annotations := merged.GetAnnotations()
 	for _, key := range router.AddressAnnotations {

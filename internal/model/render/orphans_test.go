@@ -98,7 +98,7 @@ func TestAnAccessObjectThatCannotBeUpdatedClosesOnlyWhatItLeavesOpen(t *testing.
 			}
 			r := m.Render(m.Routing(t, spec(class, tc.people, tc.guests)), m.Config(t))
 			for _, route := range r.Desired(render.Running, seen).Routes {
-				if closed := r.Dependencies(seen).Allow(route) == render.Delete; closed != (tc.want && route.Endpoint.Protected) {
+				if closed := r.Dependencies(seen).SafeAction(route) == render.Delete; closed != (tc.want && route.Endpoint.Protected) {
 					t.Errorf("%s in %s: %s is closed: %t", tc.name, class, route.ID, closed)
 				}
 			}

@@ -28,9 +28,10 @@ type endpointFindings struct {
 
 func (e endpoint) status() (v1alpha1.ExposedEndpoint, endpointFindings) {
 	exposed := v1alpha1.ExposedEndpoint{Name: e.Name, Attributes: e.Attributes, Routes: routesOf(e.Endpoint, e.seen)}
+	// A duplicate must not inherit the URLs of the endpoint whose name it repeats.
 	if e.rendering.Problem != "" && !e.Duplicate {
 		e.keepURLs(&exposed)
-	} else if e.hasBackend() {
+	} else if e.mayPublish() {
 		e.publishURLs(&exposed)
 	}
 
@@ -46,14 +47,14 @@ func (e endpoint) status() (v1alpha1.ExposedEndpoint, endpointFindings) {
 
 func (e endpoint) wasServed() bool { return e.Was.Service != nil && e.Was.InternalURL != "" }
 
-// lacksPort reports whether the Service exists but does not have the endpoint's port yet.
+// lacksPort reports whether the routing owns the endpoint's Service, but that Service does not have the endpoint's port yet.
 func (e endpoint) lacksPort() bool {
-	return e.seen.Children[child.Service(e.Backend.Service)].Presence == child.Ours && !e.dependencies.Has(e.Backend)
+	return e.seen.Children[child.Service(e.Backend.Service)].Presence == child.Ours && !e.dependencies.HasBackendPort(e.Backend)
 }
 
-// hasBackend reports whether the endpoint's Service can be assumed to work. A fault on a child that the endpoint depends
-// on is overlooked only if the endpoint was served before and the child is not known to be missing.
-func (e endpoint) hasBackend() bool {
+// mayPublish reports whether the endpoint's Service can be assumed to work. A new endpoint needs all its dependencies to be free
+// of faults. An endpoint that was served before keeps its URLs despite a fault, unless a dependency is known to be missing.
+func (e endpoint) mayPublish() bool {
 	return e.Backend.Service != "" && !slices.ContainsFunc(e.dependencies.Faulty(e.Endpoint), func(id child.ID) bool {
 		return !e.wasServed() || e.seen.Children[id].IsMissing()
 	})
@@ -73,8 +74,9 @@ func (e endpoint) publishURLs(exposed *v1alpha1.ExposedEndpoint) {
 			return
 		}
 	} else {
-		own := e.seen.Children[child.Service(e.OwnService)]
-		exposed.Service = new(e.Service(own.Fault == nil || own.Presence == child.Ours))
+		discoverable := e.seen.Children[child.Service(e.OwnService)]
+		isUsable := discoverable.Fault == nil || discoverable.Presence == child.Ours
+		exposed.Service = new(e.Service(isUsable))
 		exposed.InternalURL = e.InternalURL(e.rendering.Routing.Namespace, *exposed.Service)
 	}
 	exposed.URL = e.routedURL()
@@ -83,7 +85,7 @@ func (e endpoint) publishURLs(exposed *v1alpha1.ExposedEndpoint) {
 	}
 }
 
-// keepURLs keeps the URLs that were published before. It is for a routing that has a problem, and therefore no plan.
+// keepURLs is for a routing with no usable plan. The in-cluster URL stays, and so does the public one while a route is active.
 func (e endpoint) keepURLs(exposed *v1alpha1.ExposedEndpoint) {
 	exposed.Service, exposed.InternalURL, exposed.URL = e.Was.Service, e.Was.InternalURL, e.routedURL()
 	wasInCluster := len(e.Was.Routes) == 0 && e.IsHTTP()
@@ -127,7 +129,7 @@ func (e endpoint) findings() (found endpointFindings) {
 		return found
 	}
 	found.reported = append(found.reported, child.IDOf(e.Route))
-	why, stalled := e.whyUnpublished()
+	why, stalled := e.whyNotActive()
 	if why.reason == "" {
 		return found
 	}
@@ -152,8 +154,9 @@ func (e endpoint) closedFinding(id child.ID) finding {
 	return finding{max(why.severity, waiting), why.reason, message}
 }
 
-// whyUnpublished says why the current route is not the active route, and whether it is stuck. A Settling route gives no finding.
-func (e endpoint) whyUnpublished() (why finding, stalled bool) {
+// whyNotActive says why the route that today's config asks for does not supply the endpoint's URL yet, and whether it is stuck. A
+// route that is only Settling gives no finding.
+func (e endpoint) whyNotActive() (why finding, stalled bool) {
 	if c := e.seen.Children[child.IDOf(e.Route)]; c.Fault != nil {
 		return blockingFaultFinding(c), true
 	}

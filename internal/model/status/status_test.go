@@ -24,11 +24,11 @@ var now = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 // compute gives the status after a pass that has left the children as seen.
 func compute(r *render.Rendering, seen child.Seen, at time.Time, routerDown bool) v1alpha1.WorkspaceRoutingStatus {
 	timers := lifecycle.Timers{Now: at, Config: r.Config, APIServer: lifecycle.Uptime{Up: true}, Router: lifecycle.Uptime{Up: !routerDown}}
-	stop := timers.Stop(r.Routing.Spec.Stopped, r.Routing.Status.StoppedAt)
+	stop := timers.StopState(r.Routing.Spec.Stopped, r.Routing.Status.StoppedAt)
 	observed := status.Observed{Children: seen, Routes: map[*render.Endpoint]lifecycle.Result{}, StoppedAt: stop.At, RouterDown: routerDown}
-	wants, backing := r.Desired(stop.Mode, seen).Routes, r.Dependencies(seen)
+	wants, dependencies := r.Desired(stop.Mode, seen).Routes, r.Dependencies(seen)
 	for i := range wants {
-		wants[i].Action = backing.Allow(wants[i])
+		wants[i].Action = dependencies.SafeAction(wants[i])
 	}
 	for e, routes := range lifecycle.Gather(r, wants, seen) {
 		observed.Routes[e] = lifecycle.Step(routes, stop.At != nil, timers)
