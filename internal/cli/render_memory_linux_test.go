@@ -112,6 +112,9 @@ func TestMemoryIsBoundedForAnyFile(t *testing.T) {
 		return `"endpoints":{` + strings.Join(components, ",") + `}`
 	}
 	many := func(count int) string { return numbered(count, routing(largest("")), "\n---\n") }
+	longNames := func(letter string) string {
+		return strings.ReplaceAll(many(16), `"name":"r`, `"name":"`+times(letter, 245))
+	}
 	configMap := func(data string) string {
 		return `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a"},"data":{"cluster.routing.suffix":"a.example",` + data + `}}`
 	}
@@ -162,6 +165,7 @@ func TestMemoryIsBoundedForAnyFile(t *testing.T) {
 		{"largest routings as URLs", one + " -o urls", []string{many(4)}, ""},
 		{"largest routings, the last one bad", one + " -o routing", []string{many(2) + "\n---\n" + many(1)}, "is taken"},
 		{"many endpoints", one, []string{many(20)}, ""},
+		{"longest table of URLs", "render -o urls -f 0 -f 1 -n " + times("n", 63) + " --suffix " + times(times("s", 60)+".", 3) + "test", []string{longNames("a"), longNames("b")}, ""},
 		{"many files", one + times(" -f 0", 100), []string{attribute(`"` + times("a", 1<<20) + `"`)}, "the limit is 6 MiB of routings"},
 		{"the worst file after others", "render -o routing" + times(" -f 0", 13) + " -f 1", []string{annotated, fields(299_000, "ab")}, "the limit is 200000 values"},
 		{"largest oidc", withMap, []string{single(`"routingClass":"oidc",` + secured), login}, ""},

@@ -90,6 +90,7 @@ func (s *site) checkSidecar(ctx context.Context) finding {
 }
 
 // checkLegacySidecar is for the first release's sidecar, which has no check endpoint and passes only /healthz on without a login.
+// It is also the fallback for oauth-proxy, and for a sidecar that is busy with another check.
 func (s *site) checkLegacySidecar(ctx context.Context) finding {
 	if status, _, err := s.get(ctx, s.url.ResolveReference(&url.URL{Path: "/healthz"})); err != nil || status == http.StatusBadGateway {
 		return brokenf("check that the app listens on its targetPort, at 127.0.0.1, and speaks plain HTTP; a restart of the workspace brings a proxy that can tell more",
