@@ -119,11 +119,11 @@ func (c *Cache) Wait(ctx context.Context) error {
 
 // Connection returns the combined state of the stores' watches.
 func (c *Cache) Connection() kube.Connection {
-	contact := kube.Connection{Up: true}
+	connection := kube.Connection{Up: true}
 	for _, kind := range c.watchedKinds() {
-		contact = contact.And(c.stores[kind].Connection())
+		connection = connection.And(c.stores[kind].Connection())
 	}
-	return contact
+	return connection
 }
 
 // Reflects reports whether the cache has caught up with a write of a child.

@@ -57,8 +57,8 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 func (r *Controller) observe(ctx context.Context, rendering *render.Rendering, history *children.History) (*children.Set, lifecycle.Timers) {
 	set := r.children.SetOf(rendering, history)
 	timers := lifecycle.Timers{Now: time.Now(), Config: rendering.Config, APIServer: lifecycle.Uptime(r.connection()), Router: r.router.uptime()}
-	for id, was := range rendering.RecordedRoutes() {
-		if timers.SilenceExpired(was) && !set.Refresh(ctx, id) {
+	for id, route := range rendering.RecordedRoutes {
+		if timers.SilenceExpired(route.RouteStatus) && !set.Refresh(ctx, id) {
 			// The read failed, so the watches may be failing too. The grace periods of all routings start again.
 			r.graceRestartedAt.Store(new(timers.Now))
 			timers.APIServer.Up = false

@@ -84,7 +84,7 @@ func (r *Rendering) Expected() []child.ID {
 			}
 		}
 	}
-	for id := range r.recorded {
+	for id := range r.RecordedRoutes {
 		ids = append(ids, id)
 	}
 	if r.Routing.Status.ObservedGeneration != r.Routing.Generation {
@@ -193,7 +193,7 @@ func (r *Rendering) desiredRoutes(mode Mode, seen child.Seen, ids []child.ID) (c
 			if mode == Running && !r.isStarting() {
 				want.Change = func(live solver.Object) solver.Object { return r.mergeKeepingAddress(e, live) }
 			}
-			was := r.recorded[want.ID].RouteStatus
+			was := r.RecordedRoutes[want.ID].RouteStatus
 			open = append(open, RouteWant{Want: want, Endpoint: e, Current: true, Was: was, Origin: cmp.Or(was.Origin, e.Origin)})
 		}
 	}
@@ -203,7 +203,7 @@ func (r *Rendering) desiredRoutes(mode Mode, seen child.Seen, ids []child.ID) (c
 // endpointOf returns the endpoint that a route was made for, or nil.
 func (r *Rendering) endpointOf(id child.ID, route child.Child) *Endpoint {
 	// The status takes precedence over the annotation, which users can edit.
-	name := r.recorded[id].endpoint
+	name := r.RecordedRoutes[id].endpoint
 	if name == "" && route.Object != nil {
 		name = route.Object.GetAnnotations()[v1alpha1.AnnotationEndpointName]
 	}
@@ -224,14 +224,14 @@ func (e *Endpoint) keeps(route child.Child) bool {
 // hasOwnHost rejects a route whose host is not this endpoint's, such as one restored from another namespace's backup. A route that
 // the status lists always passes, because olderRoute restores its recorded host.
 func (r *Rendering) hasOwnHost(e *Endpoint, id child.ID, route child.Child) bool {
-	if _, recorded := r.recorded[id]; recorded || route.Object == nil {
+	if _, recorded := r.RecordedRoutes[id]; recorded || route.Object == nil {
 		return true
 	}
 	return naming.HostHashOf(platform.Wrap(route.Object).Host()) == naming.HostHash(r.Routing.Namespace, r.WorkspaceID, e.Name)
 }
 
 func (r *Rendering) olderRoute(e *Endpoint, id child.ID, route child.Child) RouteWant {
-	was := r.recorded[id].RouteStatus
+	was := r.RecordedRoutes[id].RouteStatus
 	origin := was.Origin
 	if origin == "" && route.Object != nil {
 		origin = Origin(r.Config, platform.Wrap(route.Object).Host())

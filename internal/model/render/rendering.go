@@ -34,6 +34,8 @@ type Rendering struct {
 	PodAdditions *v1alpha1.PodAdditions
 	// Shares has the evaluation of each of the routing's shares, the oldest first.
 	Shares []share.Evaluation
+	// RecordedRoutes are the routes that the stored status lists.
+	RecordedRoutes map[child.ID]RecordedRoute
 
 	policyBuilder *policy.Builder
 	class         config.Class
@@ -43,9 +45,8 @@ type Rendering struct {
 	sidecar     solver.Backend
 	objectsByID map[child.ID]solver.Object
 	// uses lists the endpoints with each name, including those with exposure none.
-	uses     map[string][]*Endpoint
-	named    map[string]*Endpoint
-	recorded map[child.ID]recordedRoute
+	uses  map[string][]*Endpoint
+	named map[string]*Endpoint
 }
 
 // Endpoint is the desired state of one endpoint.

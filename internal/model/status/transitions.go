@@ -29,7 +29,7 @@ func HoldUntil(before, after *v1alpha1.WorkspaceRoutingStatus) time.Time {
 	return was.LastTransitionTime.Add(progressDelay)
 }
 
-// NewWarning returns the condition that deserves a Warning Event after a change of status, or nil. RouteWritten says that
+// NewWarning returns the condition that deserves a Warning Event after a change of status, or nil. routeWritten says that
 // the pass has written a route. The router needs a moment to report on that route again, which is no cause for a warning.
 func NewWarning(before, after *v1alpha1.WorkspaceRoutingStatus, routeWritten bool) *metav1.Condition {
 	ready := meta.FindStatusCondition(after.Conditions, v1alpha1.ConditionReady)
