@@ -20,20 +20,27 @@ var _ = controllers.Options{Solvers: []solver.Solver{}}
 
 func TestUpgradeBreaksNoGoAPI(t *testing.T) {
 	t.Parallel()
-	apidiff, exports := today.path(t, "bin/apidiff"), filepath.Join(t.TempDir(), "exports")
-	release.run(t, apidiff, "-m", "-w", exports, module)
-	programs := strings.Fields(release.run(t, "go", "list", "-f", `{{if eq .Name "main"}}{{.ImportPath}}{{end}}`, "./..."))
-
-	// apidiff exits with 0 whatever it finds.
-	var breaks []string
-	for line := range strings.Lines(today.run(t, apidiff, "-m", "-incompatible", exports, module)) {
-		line = strings.TrimSpace(line)
-		removesProgram := slices.ContainsFunc(programs, func(path string) bool { return line == "- package "+path+": removed" })
-		if strings.HasPrefix(line, "- ") && !removesProgram && !movesInternalType(line) {
-			breaks = append(breaks, line)
-		}
+	apidiff := today.path(t, "bin/apidiff")
+	exports := func(t *testing.T, s tree) string {
+		file := filepath.Join(t.TempDir(), "exports")
+		s.run(t, apidiff, "-m", "-w", file, module)
+		return file
 	}
-	equal(t, "incompatible changes", breaks, nil)
+	todays := exports(t, today)
+	forEachRelease(t, func(t *testing.T, r release) {
+		programs := strings.Fields(r.run(t, "go", "list", "-find", "-f", `{{if eq .Name "main"}}{{.ImportPath}}{{end}}`, "./..."))
+
+		// apidiff exits with 0 whatever it finds.
+		var breaks []string
+		for line := range strings.Lines(today.run(t, apidiff, "-m", "-incompatible", exports(t, r.tree), todays)) {
+			line = strings.TrimSpace(line)
+			removesProgram := slices.ContainsFunc(programs, func(path string) bool { return line == "- package "+path+": removed" })
+			if strings.HasPrefix(line, "- ") && !removesProgram && !movesInternalType(line) {
+				breaks = append(breaks, line)
+			}
+		}
+		equal(t, "incompatible changes", breaks, nil)
+	})
 }
 
 var internalPackage = regexp.MustCompile(regexp.QuoteMeta(module) + `/internal/[\w/]+\.`)
@@ -47,7 +54,9 @@ func movesInternalType(line string) bool {
 
 func TestUpgradeKeepsTheReleasedExampleClassWorking(t *testing.T) {
 	t.Parallel()
-	// Given files in place of a package, go takes their imports from the module that it runs in.
-	files := must(filepath.Glob(filepath.Join(release.path(t, "examples/custom-class"), "*.go")))(t)
-	contains(t, today.run(t, "go", append([]string{"test", "-count=1", "-vet=off", "-v"}, files...)...), "--- PASS: TestFenced")
+	forEachRelease(t, func(t *testing.T, r release) {
+		// Given files in place of a package, go takes their imports from the module that it runs in.
+		files := must(filepath.Glob(filepath.Join(r.path(t, "examples/custom-class"), "*.go")))(t)
+		contains(t, today.run(t, "go", append([]string{"test", "-count=1", "-vet=off", "-ldflags=-s -w", "-v"}, files...)...), "--- PASS: TestFenced")
+	})
 }

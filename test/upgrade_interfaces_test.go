@@ -3,10 +3,10 @@
 package test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,51 +17,71 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
-// flagValue suits every type of flag that the release has.
+// flagValue suits every type of flag that is not in typedFlagValues.
 const flagValue = "a=b"
 
+var typedFlagValues = map[string]string{"int": "1", "duration": "1h"}
+
 // flagInHelp matches a flag's short name, long name and, unless it is a switch, the name of its value.
-var flagInHelp = regexp.MustCompile(`(?m)^  (?:(-\w), |    )(--[\w-]+)( \S+)?  `)
+var flagInHelp = regexp.MustCompile(`(?m)^  (?:(-\w), |    )(--[\w-]+)(?: (\S+))?  `)
+
+// subcommandsIn returns the commands that a help text lists, under whatever headings.
+func subcommandsIn(t *testing.T, help string) (names []string) {
+	_, usage, _ := strings.Cut(help, "Usage:\n")
+	for _, section := range strings.Split(usage, "\n\n")[1:] {
+		heading, list, _ := strings.Cut(section, ":\n")
+		if list != "" && !slices.Contains([]string{"Aliases", "Examples", "Flags", "Global Flags"}, heading) {
+			names = append(names, listed(t, `^  (\S+)`, list)...)
+		}
+	}
+	equal(t, "whether subcommands were read from\n"+help, len(names) > 0, strings.Contains(usage, " [command]\n"))
+	return names
+}
 
 func TestUpgradeAcceptsTheReleasedFlags(t *testing.T) {
 	t.Parallel()
-	var walk func(command ...string)
-	walk = func(command ...string) {
-		ask := slices.Concat(command, []string{"--help"})
-		help := release.run(t, release.program(t), ask...)
-		// An unknown command gets the help of its parent.
-		contains(t, today.run(t, today.program(t), ask...), "Usage:\n  "+strings.Join(slices.Concat([]string{"workspace-routing"}, command), " "))
-		flags := flagInHelp.FindAllStringSubmatch(help, -1)
-		equal(t, fmt.Sprint("flags read from the help of ", command), len(flags), len(listed(t, `^ +(-)`, help)))
-		for _, flag := range flags {
-			for _, name := range strings.Fields(flag[1] + " " + flag[2]) {
-				if flag[3] != "" {
-					name += "=" + flagValue
-				}
-				// Flags are parsed before the help is printed, and nothing else runs.
-				if output, err := today.try(t, today.program(t), append(ask, name)...); err != nil {
-					t.Errorf("%s of %v: %s", name, command, output)
+	forEachRelease(t, func(t *testing.T, r release) {
+		var walk func(command ...string)
+		walk = func(command ...string) {
+			ask := slices.Concat(command, []string{"--help"})
+			help := r.run(t, r.program(t), ask...)
+			flags := flagInHelp.FindAllStringSubmatch(help, -1)
+			equal(t, fmt.Sprint("flags read from the help of ", command), len(flags), len(listed(t, `^ +(-)`, help)))
+			for _, flag := range flags {
+				for _, name := range strings.Fields(flag[1] + " " + flag[2]) {
+					if flag[3] != "" {
+						name += "=" + cmp.Or(typedFlagValues[flag[3]], flagValue)
+					}
+					ask = append(ask, name)
 				}
 			}
-		}
-		if _, rest, found := strings.Cut(help, "Available Commands:\n"); found {
-			section, _, _ := strings.Cut(rest, "\n\n")
-			for _, name := range listed(t, `^  (\S+)`, section) {
+			// Flags are parsed before the help is printed, and nothing else runs. An unknown command gets the help of its parent.
+			usage := "Usage:\n  " + strings.Join(slices.Concat([]string{"workspace-routing"}, command), " ")
+			output, err := today.try(t, today.program(t), ask...)
+			if err != nil || !strings.Contains(output, usage) {
+				t.Errorf("%q is not accepted: %s", ask, output)
+			}
+			// In the middle of the line, a switch that has come to need a value would take the next flag for it.
+			for _, now := range flagInHelp.FindAllStringSubmatch(output, -1) {
+				if now[3] != "" && slices.Contains(ask, now[2]) {
+					t.Errorf("%s of %v is not a switch", now[2], command)
+				}
+			}
+			for _, name := range subcommandsIn(t, help) {
 				walk(slices.Concat(command, []string{name})...)
 			}
 		}
-	}
-	walk()
+		walk()
 
-	for _, name := range listed(t, `^  (-\S+)`, release.run(t, release.sidecar(t), "-help")) {
-		today.run(t, today.sidecar(t), "-"+name+"="+flagValue, "-help")
-	}
+		for _, name := range listed(t, `^  (-\S+)`, r.run(t, r.sidecar(t), "-help")) {
+			today.run(t, today.sidecar(t), "-"+name+"="+flagValue, "-help")
+		}
+	})
 }
 
 func writeConfigMap(t *testing.T, data settings) string {
@@ -74,29 +94,36 @@ func writeConfigMap(t *testing.T, data settings) string {
 
 func TestUpgradeAcceptsTheReleasedConfigKeys(t *testing.T) {
 	t.Parallel()
-	var all settings
-	check(t, yaml.UnmarshalStrict(must(os.ReadFile("testdata/upgrade/config.yaml"))(t), &all))
-	bundle, _, err := cert.GenerateSelfSignedCertKey("login.example.com", nil, nil)
-	check(t, err)
-	all["oidc.ca_bundle"] = string(bundle)
-	keys := listed(t, "^\\| `(\\w+\\.[\\w.]+)` ", release.read(t, "docs/config.md"))
-	equal(t, "keys that this test gives no value", missingFrom(slices.Collect(maps.Keys(all)), keys), nil)
+	forEachRelease(t, func(t *testing.T, r release) {
+		var all settings
+		check(t, yaml.UnmarshalStrict(must(os.ReadFile("testdata/upgrade/config.yaml"))(t), &all))
+		bundle, _, err := cert.GenerateSelfSignedCertKey("login.example.com", nil, nil)
+		check(t, err)
+		all["oidc.ca_bundle"] = string(bundle)
+		keys := listed(t, "^\\| `(\\w+\\.[\\w.]+)` ", r.read(t, "docs/config.md"))
+		equal(t, "keys that this test gives no value", missingFrom(slices.Collect(maps.Keys(all)), keys), nil)
+		maps.DeleteFunc(all, func(key, _ string) bool { return !slices.Contains(keys, key) })
 
-	for platform, modes := range map[string][]string{
-		"auto": {""}, "route": {"off", "router", "external"}, "ingress": {"off", "router", "external", "cert-manager"}, "gateway": {"off", "router", "external"},
-	} {
-		for _, tls := range modes {
-			all["cluster.routing.platform"], all["cluster.routing.tls"] = platform, tls
-			file := writeConfigMap(t, all)
-			var printed []string
-			for _, s := range []tree{release, today} {
-				s.run(t, s.program(t), "validate", "--openshift", "-f", file)
-				printed = append(printed, s.run(t, s.program(t), "render", "--openshift", "--config", file, "-f", release.path(t, "config/samples/shop.yaml"), "-o", "urls"))
+		for platform, modes := range map[string][]string{
+			"auto": {""}, "route": {"off", "router", "external"}, "ingress": {"off", "router", "external", "cert-manager"}, "gateway": {"off", "router", "external"},
+		} {
+			for _, tls := range modes {
+				data := maps.Clone(all)
+				data["cluster.routing.platform"], data["cluster.routing.tls"] = platform, tls
+				if platform != "ingress" || tls != "router" {
+					delete(data, "ingress.tls_secret")
+				}
+				file := writeConfigMap(t, data)
+				var printed []string
+				for _, s := range []tree{r.tree, today} {
+					s.run(t, s.program(t), "validate", "--openshift", "-f", file)
+					printed = append(printed, s.run(t, s.program(t), "render", "--openshift", "--config", file, "-f", r.path(t, "config/samples/shop.yaml"), "-o", "urls"))
+				}
+				const url = `(\w+://\S+)`
+				equal(t, fmt.Sprintf("URLs on %s with TLS %q", platform, tls), listed(t, url, printed[1]), listed(t, url, printed[0]))
 			}
-			const url = `(\w+://\S+)`
-			equal(t, fmt.Sprintf("URLs on %s with TLS %q", platform, tls), listed(t, url, printed[1]), listed(t, url, printed[0]))
 		}
-	}
+	})
 }
 
 // helmValues flattens values into assignments for --set-json.
@@ -116,44 +143,65 @@ func helmValues(prefix string, values map[string]json.RawMessage) (assignments [
 	return assignments
 }
 
+// knownValues returns, as JSON, those of the values that a chart with these defaults has.
+func knownValues(t *testing.T, values, defaults map[string]json.RawMessage) json.RawMessage {
+	known := map[string]json.RawMessage{}
+	for name, value := range values {
+		var nested, nestedDefaults map[string]json.RawMessage
+		if json.Unmarshal(defaults[name], &nestedDefaults) == nil && len(nestedDefaults) > 0 {
+			check(t, json.Unmarshal(value, &nested))
+			known[name] = knownValues(t, nested, nestedDefaults)
+		} else if defaults[name] != nil {
+			known[name] = value
+		}
+	}
+	return must(json.Marshal(known))(t)
+}
+
 func TestUpgradeAcceptsTheReleasedHelmValues(t *testing.T) {
 	t.Parallel()
-	defaults, changed := release.path(t, "deploy/chart/values.yaml"), today.path(t, "test/testdata/upgrade/values.yaml")
-	template := func(args ...string) []string {
-		return append([]string{"template", "routing", "deploy/chart", "--values", defaults, "--values", changed}, args...)
-	}
-	// Some values serve one platform only.
-	ingress, gateway := `--set-json=config.cluster\.routing\.platform="ingress"`, `--set-json=config.cluster\.routing\.platform="gateway"`
-	output := map[string]string{}
-	for _, platform := range []string{ingress, gateway} {
-		release.run(t, "helm", template(platform)...)
-		output[platform] = today.run(t, "helm", template(platform)...)
-	}
+	forEachRelease(t, func(t *testing.T, r release) {
+		var values, all map[string]json.RawMessage
+		check(t, yaml.Unmarshal([]byte(r.read(t, "deploy/chart/values.yaml")), &values))
+		check(t, yaml.Unmarshal([]byte(today.read(t, "test/testdata/upgrade/values.yaml")), &all))
+		defaults, changed := r.path(t, "deploy/chart/values.yaml"), filepath.Join(t.TempDir(), "values.json")
+		check(t, os.WriteFile(changed, knownValues(t, all, values), 0o600))
+		template := func(args ...string) []string {
+			return append([]string{"template", "routing", "deploy/chart", "--values", defaults, "--values", changed}, args...)
+		}
+		// Some values serve one platform only.
+		ingress, gateway := `--set-json=config.cluster\.routing\.platform="ingress"`, `--set-json=config.cluster\.routing\.platform="gateway"`
+		output := map[string]string{}
+		for _, platform := range []string{ingress, gateway} {
+			r.run(t, "helm", template(platform)...)
+			output[platform] = today.run(t, "helm", template(platform)...)
+		}
 
-	// A value that is accepted but ignored is as good as gone, so putting each back to its default has to show.
-	var values map[string]json.RawMessage
-	check(t, yaml.Unmarshal([]byte(release.read(t, "deploy/chart/values.yaml")), &values))
-	for _, assignment := range helmValues("", values) {
-		// The route's other values need it switched on, as it is by default.
-		assignment = strings.Replace(assignment, "login.route.enabled=true", "login.route.enabled=false", 1)
-		shows := func(platform string) bool {
-			got, err := today.try(t, "helm", template(platform, "--set-json", assignment)...)
-			// Some of the defaults are blanks that have to be filled in.
-			if err != nil && !strings.HasSuffix(assignment, `=""`) {
-				t.Errorf("%s is refused: %s", assignment, got)
+		// A value that is accepted but ignored is as good as gone, so putting each back to its default has to show.
+		for _, assignment := range helmValues("", values) {
+			// The route's other values need it switched on, as it is by default.
+			assignment = strings.Replace(assignment, "login.route.enabled=true", "login.route.enabled=false", 1)
+			shows := func(platform string) bool {
+				got, err := today.try(t, "helm", template(platform, "--set-json", assignment)...)
+				// The release refuses some defaults too, such as blanks that have to be filled in.
+				if err != nil {
+					if _, err := r.try(t, "helm", template(platform, "--set-json", assignment)...); err == nil {
+						t.Errorf("%s is refused: %s", assignment, got)
+					}
+				}
+				return got != output[platform]
 			}
-			return got != output[platform]
+			if !shows(ingress) && !shows(gateway) {
+				t.Errorf("%s changes nothing", assignment)
+			}
 		}
-		if !shows(ingress) && !shows(gateway) {
-			t.Errorf("%s changes nothing", assignment)
-		}
-	}
+	})
 }
 
 func TestUpgradeKeepsTheReleasedMakeTargets(t *testing.T) {
 	t.Parallel()
 	// offered lists each target in the help, alone and with each of its variables.
-	offered := func(s tree) (names []string) {
+	offered := func(t *testing.T, s tree) (names []string) {
 		for _, line := range listed(t, `^  ([a-z].*)$`, s.run(t, "make", "--no-print-directory", "help")) {
 			target := strings.Fields(line)[0]
 			names = append(names, target)
@@ -163,38 +211,7 @@ func TestUpgradeKeepsTheReleasedMakeTargets(t *testing.T) {
 		}
 		return names
 	}
-	equal(t, "targets and variables that are gone", missingFrom(offered(today), offered(release)), nil)
-}
-
-func TestUpgradeKeepsTheReleasedMetrics(t *testing.T) {
-	t.Parallel()
-	w := beginReleased(t, releasedCluster(t, false, localcluster.Options{}), noRouter)
-	w.apply("shop", endpoints(web))
-	w.await("shop", ready)
-	documented := listed(t, "^\\| `(\\w+)", release.read(t, "docs/metrics.md"))
-
-	// scrape lists each metric with its type, and with each of its labels. Those of Go's runtime are not ours to keep.
-	scrape := func() (names []string) {
-		var text string
-		eventually(t, "a repair is counted", func() bool {
-			check(t, client.IgnoreNotFound(w.Delete(t.Context(), w.service("shop"))))
-			text = fetch(http.DefaultClient, "http://"+w.scrapeAt+"/metrics").body
-			return regexp.MustCompile(`(?m)^\w+{kind="Service"} [1-9]`).MatchString(text)
-		})
-		names = listed(t, `^# TYPE (.*)$`, text)
-		for _, series := range listed(t, `^(workspace_routing_\w+{.*)}`, text) {
-			name, labels, _ := strings.Cut(series, "{")
-			for _, label := range listed(t, `(\w+)="`, labels) {
-				names = append(names, name+" by "+label)
-			}
-		}
-		slices.Sort(names)
-		return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return strings.HasPrefix(name, "go_") || strings.HasPrefix(name, "process_") })
-	}
-	released := scrape()
-	for _, name := range documented {
-		contains(t, strings.Join(released, "\n"), "workspace_routing_"+name+" ")
-	}
-	installToday(t, w)
-	equal(t, "metrics that are gone", missingFrom(scrape(), released), nil)
+	forEachRelease(t, func(t *testing.T, r release) {
+		equal(t, "targets and variables that are gone", missingFrom(offered(t, today), offered(t, r.tree)), nil)
+	})
 }

@@ -6,28 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"path/filepath"
-	"testing"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
-func TestUpgradeKeepsTheReleasedSidecarWorking(t *testing.T) {
-	t.Parallel()
-	where := releasedCluster(t, true, localcluster.Options{GatewayAPI: true, Controllers: true})
-	l := addLogins(beginReleased(t, where, loginSettings("ingress")), release.path(t, "."))
-	l.startSidecar = func(directory string) int {
-		address, port := freeAddress(t)
-		sidecar := must(localcluster.Run(filepath.Join(t.TempDir(), "log"), nil, release.sidecar(t), "--listen", address, "--directory", directory))(t)
-		t.Cleanup(func() {
-			sidecar.Kill()
-			if t.Failed() {
-				t.Logf("the sidecar's log:\n%s", sidecar.Log())
-			}
-		})
-		return port
-	}
+// upgradeAroundSidecar keeps the release's sidecar running, with sessions and WebSockets open.
+func upgradeAroundSidecar(u *upgrade) {
+	t, l := u.t, u.beginLogins()
 	const people = "{owner: ana@example.com, users: [bo@example.com], groups: [team]}"
 	shop := l.workspace("shop", people)
 	ide := shop["ide"]
@@ -35,11 +20,7 @@ func TestUpgradeKeepsTheReleasedSidecarWorking(t *testing.T) {
 	equal(t, "logins on the release", []int{l.open(ana, ide, person("ana")).code, l.open(bo, ide, person("bo")).code}, []int{200, 200})
 	anasSocket, bosSocket := must(dial(t, ana, ide, nil))(t), must(dial(t, bo, ide, nil))(t)
 
-	installToday(t, l.world)
-	for _, replica := range l.replicas {
-		replica.Stop()
-	}
-	l.startReplicas(today.path(t, "."))
+	u.upgradeLogins(l)
 	equal(t, "URLs", l.workspace("shop", people), shop)
 	equal(t, "the open WebSockets echo", []bool{echoes(t, anasSocket), echoes(t, bosSocket)}, []bool{true, true})
 
@@ -66,17 +47,26 @@ func TestUpgradeKeepsTheReleasedSidecarWorking(t *testing.T) {
 		"owner": 200, "added": 200, "group": 200, "guest": 200,
 		"guest elsewhere": 403, "removed": 403, "stranger": 403, "unverified": 403, "anonymous": http.StatusUnauthorized,
 	})
-	// This sidecar would count a session from the grant, so it must not take one on the strength of an earlier login.
-	c := l.browser()
-	l.open(c, ide, person("ana"))
-	equal(t, "a grant with no trip to the provider", navigate(c, l.upTo(access.StartPath, c, shop["preview"], person("ana"))+"&max_age=3600").code, http.StatusForbidden)
-	equal(t, "a grant after one", navigate(c, shop["preview"]).code, http.StatusOK)
 
 	// A page of the login service is a 200 too, so ask the app.
 	var seen seenByApp
 	cy := l.browser()
 	check(t, json.Unmarshal([]byte(l.open(cy, ide+"/deep?a=b", person("cy")).body), &seen))
 	equal(t, "what the app sees of a new login", []string{seen.URI, seen.Header.Get("X-Forwarded-User")}, []string{"/deep?a=b", "cy@example.com"})
+	if u.isFirst {
+		checkFirstSidecarGetsNothingNew(l.logins, shop, cy)
+	}
+}
+
+// checkFirstSidecarGetsNothingNew checks that the first release's sidecar is kept from features that it would get wrong.
+// The browser cy has a session at the endpoint "ide", which this function takes away.
+func checkFirstSidecarGetsNothingNew(l *logins, shop map[string]string, cy *http.Client) {
+	t, ide := l.t, shop["ide"]
+	// This sidecar would count a session from the grant, so it must not take one on the strength of an earlier login.
+	c := l.browser()
+	l.open(c, ide, person("ana"))
+	equal(t, "a grant with no trip to the provider", navigate(c, l.upTo(access.StartPath, c, shop["preview"], person("ana"))+"&max_age=3600").code, http.StatusForbidden)
+	equal(t, "a grant after one", navigate(c, shop["preview"]).code, http.StatusOK)
 
 	// This sidecar knows no tokens. It would pass a browser's requests to any port that it finds in its policy.
 	tcpPort, connections := startTCPEcho(t)
@@ -94,4 +84,33 @@ func TestUpgradeKeepsTheReleasedSidecarWorking(t *testing.T) {
 	l.playReadyPod("shop")
 	terminal.doctorSays("ssh", "its sidecar is too old to carry TCP to do restart the workspace")
 	equal(t, "connections to the tcp port", connections.Load(), 0)
+}
+
+// upgradeCookies shows the cookies that the release has set to today's login service and sidecar.
+func upgradeCookies(u *upgrade) {
+	t, l := u.t, u.beginLogins()
+	shop := l.workspace("shop", "{owner: ana@example.com, groups: [team]}")
+	ide := shop["ide"]
+	ana, di := l.browser(), l.browser()
+	appSaw(t, l.open(ana, ide, person("ana")))
+	appSaw(t, l.open(di, ide, person("di", "other", "team")))
+	// The first release's login service has no session of its own.
+	var atLoginService, inProgress *http.Client
+	var callback string
+	if !u.isFirst {
+		atLoginService, inProgress = l.signedIn(person("cy", "other", "team")), l.browser()
+		callback = l.upTo("/callback", inProgress, ide, person("ana"))
+	}
+
+	u.upgradeLogins(l)
+	l.upgradeSidecars()
+
+	equal(t, "whom the app sees", []string{userAt(t, fetch(ana, ide)), userAt(t, fetch(di, ide))}, []string{"ana@example.com", "di@example.com"})
+	if !u.isFirst {
+		equal(t, "a login on the strength of the login service's cookie", userAt(t, navigate(atLoginService, ide)), "cy@example.com")
+		equal(t, "a login that the release began", userAt(t, navigate(inProgress, callback)), "ana@example.com")
+	}
+	l.workspace("shop", "{owner: ana@example.com}")
+	awaitCode(t, di, ide, http.StatusForbidden)
+	appSaw(t, fetch(ana, ide))
 }

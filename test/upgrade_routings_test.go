@@ -34,58 +34,43 @@ const (
 // fleet is a world with one routing for each of the release's classes in each stage.
 type fleet struct {
 	*world
-	name      string
 	openShift bool
 	classes   []string
 	// running holds the URLs that the stopped routings had.
 	running map[string]map[string]string
 }
 
-func TestUpgradeKeepsRoutings(t *testing.T) {
-	t.Parallel()
-	newSuffix := settings{"suffix": localcluster.OtherSuffix}
-	type move struct {
-		platform string
-		change   settings
-	}
-	for cluster, moves := range map[string]map[string]move{
-		"OpenShift":  {"route": {"route", newSuffix}, "ingress": {"ingress", newSuffix}, "gateway": {"gateway", newSuffix}},
-		"Kubernetes": {"ingress": {"ingress", newSuffix}, "ingress to gateway": {"ingress", settings{"platform": "gateway"}}},
-	} {
-		t.Run(cluster, func(t *testing.T) {
-			t.Parallel()
-			openShift := cluster == "OpenShift"
-			where := releasedCluster(t, false, localcluster.Options{OpenShift: openShift, GatewayAPI: true})
-			var worlds []*world
-			before := map[*fleet]map[string]string{}
-			for name, m := range moves {
-				f := &fleet{name: name, openShift: openShift, classes: releasedClasses(t), running: map[string]map[string]string{}}
-				f.world = beginReleased(t, where, settings{
-					"platform": m.platform, "gateway.parent": localcluster.Gateway, "tls": "router", "settle_time": "0s", "grace_period": "1h",
-					"oidc.login_url": "https://login.example.com", "oidc.image": "example.com/sidecar:1",
-				})
-				f.populate(m.change)
-				worlds, before[f] = append(worlds, f.world), f.facts()
-			}
+// upgradeRoutings upgrades a fleet on a platform. The change of settings is the move that some of its routings are making.
+func upgradeRoutings(platform string, change settings) scenario {
+	return func(u *upgrade) {
+		f := &fleet{openShift: u.openShift, classes: releasedClasses(u.t, u.release), running: map[string]map[string]string{}}
+		config := settings{
+			"platform": platform, "gateway.parent": localcluster.Gateway, "tls": "router", "settle_time": "0s", "grace_period": "1h",
+			"oidc.login_url": "https://login.example.com", "oidc.image": "example.com/sidecar:1",
+		}
+		if u.site.router != nil {
+			// The test plays the router, so Traefik must leave these Ingresses alone.
+			config["ingress.class"] = "played"
+		}
+		f.world = u.begin(config)
+		f.populate(change)
+		before := f.facts()
 
-			installToday(t, worlds...)
+		u.installToday(f.world)
 
-			for f, facts := range before {
-				// What is new is welcome.
-				now := f.facts()
-				maps.DeleteFunc(now, func(key, _ string) bool { _, old := facts[key]; return !old })
-				equal(t, "on "+f.name+", after the upgrade", now, facts)
-				f.finishMoves()
-				f.startAgain()
-			}
-		})
+		// Today's controller may add facts.
+		after := f.facts()
+		maps.DeleteFunc(after, func(key, _ string) bool { _, old := before[key]; return !old })
+		equal(u.t, "after the upgrade", after, before)
+		f.finishMoves()
+		f.startAgain()
 	}
 }
 
 // releasedClasses asks the release, which names its classes when it refuses one.
-func releasedClasses(t *testing.T) []string {
+func releasedClasses(t *testing.T, r release) []string {
 	file := writeConfigMap(t, settings{"cluster.routing.suffix": "example.com", "cluster.routing.default_class": "unknown"})
-	refusal, _ := release.try(t, release.program(t), "validate", "-f", file)
+	refusal, _ := r.try(t, r.program(t), "validate", "-f", file)
 	return strings.Split(listed(t, `use one of (.*)$`, refusal)[0], ", ")
 }
 
@@ -148,7 +133,7 @@ func (f *fleet) routed(class string) bool {
 
 func (f *fleet) awaitServed(name, class string) {
 	f.t.Helper()
-	f.until(name, fmt.Sprint("is ", f.phase(class), " on ", f.name), func(r *routing) bool {
+	f.until(name, fmt.Sprint("is ", f.phase(class)), func(r *routing) bool {
 		return !f.acceptPending(r) && r.Status.Phase == f.phase(class)
 	})
 }
@@ -159,7 +144,7 @@ func (f *fleet) awaitRoutes(name, class string, state v1alpha1.RouteState, accep
 	if !f.routed(class) {
 		return
 	}
-	f.until(name, fmt.Sprint("has ", state, " routes on ", f.name), func(r *routing) bool {
+	f.until(name, fmt.Sprint("has ", state, " routes"), func(r *routing) bool {
 		if accept {
 			f.acceptPending(r)
 		}
@@ -212,11 +197,11 @@ func addresses(r *routing) map[string]string {
 // facts returns what an upgrade must leave as it is.
 func (f *fleet) facts() map[string]string {
 	facts := map[string]string{}
-	for _, name := range f.routingNames() {
-		r := f.routing(name)
+	for _, r := range f.routings() {
+		name := r.Name
 		facts[name+": phase"] = string(r.Status.Phase)
 		facts[name+": pod additions"] = string(must(json.Marshal(r.Status.PodAdditions))(f.t))
-		for what, url := range addresses(r) {
+		for what, url := range addresses(&r) {
 			facts[name+": "+what] = url
 		}
 		for _, e := range r.Status.ExposedEndpoints["tools"] {
@@ -262,7 +247,7 @@ func (f *fleet) finishMoves() {
 		r := f.routing(name)
 		for endpoint, goal := range goals[name] {
 			got := routesIn(r, v1alpha1.RoutePublished)[endpoint]
-			equal(f.t, "on "+f.name+", the route of "+name, []string{got.Kind, got.Name, got.Origin}, []string{goal.Kind, goal.Name, goal.Origin})
+			equal(f.t, "the route of "+name, []string{got.Kind, got.Name, got.Origin}, []string{goal.Kind, goal.Name, goal.Origin})
 			contains(f.t, exposed(r, endpoint).URL, strings.TrimPrefix(goal.Origin, "https"))
 		}
 	}, stagePending, stageSettling)
@@ -273,6 +258,6 @@ func (f *fleet) startAgain() {
 	f.each(func(name, _ string) { f.patch(f.routing(name), "spec: {stopped: false}") }, stageStopping, stageStopped)
 	f.each(func(name, class string) {
 		f.awaitServed(name, class)
-		equal(f.t, "on "+f.name+", the URLs of "+name+" at its next start", addresses(f.routing(name)), f.running[name])
+		equal(f.t, "the URLs of "+name+" at its next start", addresses(f.routing(name)), f.running[name])
 	}, stageStopping, stageStopped)
 }

@@ -10,17 +10,29 @@ import (
 	"regexp"
 	"slices"
 	"testing"
-
-	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
 // tree is the folder of a source tree whose programs hack/upgrade-build.sh has built.
 type tree string
 
-const (
-	release tree = "../bin/upgrade-from"
-	today   tree = ".."
-)
+const today tree = ".."
+
+// release is a released commit, from which users may upgrade to today's code.
+type release struct {
+	tree
+	// isFirst marks the first release, which has no shares, tokens, tunnels, injector or commands for workspace users.
+	isFirst bool
+}
+
+// forEachRelease runs a parallel subtest for each line of releases.txt, which lists the releases from the oldest on.
+func forEachRelease(t *testing.T, test func(*testing.T, release)) {
+	for i, name := range listed(t, `^(\w{7})`, today.read(t, "test/testdata/upgrade/releases.txt")) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, release{tree: tree("../bin/releases/" + name), isFirst: i == 0})
+		})
+	}
+}
 
 func (s tree) path(t *testing.T, name string) string {
 	t.Helper()
@@ -73,46 +85,4 @@ func listed(t *testing.T, pattern, text string) (found []string) {
 // missingFrom returns the wanted names that a list lacks.
 func missingFrom(list, wanted []string) []string {
 	return slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return slices.Contains(list, name) })
-}
-
-// releasedCluster has the release's CRD and rights. Installing over them changes the cluster, so tests share none.
-func releasedCluster(t *testing.T, traefik bool, options localcluster.Options) func() (site, error) {
-	options.Source = release.path(t, ".")
-	return shared(traefik, func() localcluster.Options { return options })
-}
-
-// beginReleased makes a world with the release's controller ready.
-func beginReleased(t *testing.T, where func() (site, error), all ...settings) *world {
-	t.Helper()
-	w := prepare(t, where, all...)
-	w.program = release.program(t)
-	w.start()
-	return w
-}
-
-// installToday applies today's install file over the release's, and replaces the controllers of one cluster's worlds.
-// It returns when they have made a pass over every routing and have come to rest.
-func installToday(t *testing.T, worlds ...*world) {
-	t.Helper()
-	check(t, worlds[0].Install(t.Context(), today.path(t, ".")))
-	// Every pass writes the message anew and none reads it, so its loss proves a pass and changes nothing.
-	const unseen = "not seen since the upgrade"
-	for _, w := range worlds {
-		w.copyRights()
-		w.controller.Stop()
-		names := w.routingNames()
-		for _, name := range names {
-			w.patchStatus(w.routing(name), "{message: "+unseen+"}")
-		}
-		w.program = today.program(t)
-		w.start()
-		for _, name := range names {
-			w.until(name, "has had a pass", func(r *routing) bool { return r.Status.Message != unseen })
-		}
-		w.settle()
-	}
-}
-
-func (w *world) routingNames() []string {
-	return listed(w.t, `^workspacerouting\S*/(\S+)$`, w.kubectl("", "get", "wr", "-o", "name"))
 }

@@ -1,4 +1,4 @@
-# Every ConfigMap key of the release. The test adds oidc.ca_bundle, and varies the platform and TLS.
+# Every ConfigMap key of every release. The test adds oidc.ca_bundle, and varies the platform and TLS.
 cluster.routing.suffix: apps.example.com
 cluster.routing.allowed_suffixes: a.example.com, b.example.com
 cluster.routing.host_template: "{{.Endpoint}}-{{.WorkspaceID}}-{{.Namespace}}-{{.Owner}}"
@@ -27,3 +27,15 @@ oidc.image: example.com/workspace-routing:1
 oidc.login_url: https://login.example.com
 oidc.keys_url: http://workspace-routing-login.workspace-routing.svc:8080/keys
 oidc.session_lifetime: 8h
+cluster.routing.url_file: "true"
+cluster.routing.router: auto
+cluster.routing.require_login: "true"
+cluster.routing.start_url: "https://start.example.com/{{.Namespace}}/{{.Name}}/{{.WorkspaceID}}?owner={{.Owner}}"
+ingress.tls_secret: wildcard-tls
+ingress.default_certificate: "true"
+oidc.max_session: 24h
+oidc.identity: name
+oidc.support_url: mailto:tools@example.com
+shares.max_duration: 48h
+shares.links: "true"
+shares.ports: "false"
