@@ -9,7 +9,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -172,10 +174,19 @@ func TestTokensLetProgramsIn(t *testing.T) {
 	})
 
 	flood := func(subject, caller string) {
+		// On a busy machine, requests that are sent one after another can stay below the limit.
 		var got answer
-		for deadline := time.Now().Add(patience); got.code != http.StatusTooManyRequests && time.Now().Before(deadline); {
-			got = l.exchangeToken(c, subject, ide)
-		}
+		flooder, batch := l.browser(), make([]answer, 50)
+		eventually(t, "a request from "+caller+" is over the limit", func() bool {
+			var sending sync.WaitGroup
+			for i := range batch {
+				sending.Go(func() { batch[i] = l.exchangeToken(flooder, subject, ide) })
+			}
+			sending.Wait()
+			at := slices.IndexFunc(batch, func(one answer) bool { return one.code == http.StatusTooManyRequests })
+			got = batch[max(at, 0)]
+			return at >= 0
+		})
 		isRefused(t, "a flood", got, http.StatusTooManyRequests, "too many requests from "+caller, "10 a second")
 		equal(t, "Retry-After", got.header.Get("Retry-After"), "1")
 	}
