@@ -4,9 +4,13 @@
 package policy
 
 import (
+	"iter"
+	"maps"
 	"net/url"
 	"path"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -53,7 +57,7 @@ func (b *Builder) Build(shares []Share) *access.Policy {
 		}
 	}
 	for _, share := range shares {
-		addShare(&p, share)
+		AddShare(&p, share)
 	}
 	return &p
 }
@@ -79,7 +83,8 @@ func healthPath(e *v1alpha1.Endpoint) string {
 	return path.Join(u.Path, "healthz")
 }
 
-func addShare(p *access.Policy, share Share) {
+// AddShare adds one share to a policy.
+func AddShare(p *access.Policy, share Share) {
 	e, covered := p.Endpoints[share.HostHash]
 	if share.Port != 0 {
 		// A port stays open until the last of its shares ends.
@@ -94,4 +99,27 @@ func addShare(p *access.Policy, share Share) {
 	if share.Origin != "" && !slices.Contains(p.Origins, share.Origin) {
 		p.Origins = append(p.Origins, share.Origin)
 	}
+}
+
+// Endpoints yields the endpoints of a routing's spec in a stable order, with the components sorted by name.
+func Endpoints(routing *v1alpha1.WorkspaceRouting) iter.Seq[*v1alpha1.Endpoint] {
+	return func(yield func(*v1alpha1.Endpoint) bool) {
+		for _, component := range slices.Sorted(maps.Keys(routing.Spec.Endpoints)) {
+			for i := range routing.Spec.Endpoints[component] {
+				if !yield(&routing.Spec.Endpoints[component][i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// SidecarPort returns the port on which the sidecar of class oidc listens, or 0 if the pod additions have no such sidecar.
+func SidecarPort(additions *v1alpha1.PodAdditions) int32 {
+	if additions != nil {
+		if at := slices.IndexFunc(additions.Containers, func(c corev1.Container) bool { return c.Name == access.Container && len(c.Ports) > 0 }); at >= 0 {
+			return additions.Containers[at].Ports[0].ContainerPort
+		}
+	}
+	return 0
 }

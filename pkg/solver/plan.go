@@ -13,7 +13,6 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
-	"github.com/workspace-routing/workspace-routing/internal/policy"
 )
 
 // Object is a Kubernetes object.
@@ -33,9 +32,6 @@ type Plan struct {
 	// Exposures has an entry for each endpoint of the input, by name.
 	Exposures    map[string]*Exposure
 	PodAdditions *v1alpha1.PodAdditions
-	// Policy is set by class oidc, and lets the controller add shares to the sidecar's access policy.
-	// A class that wraps that solver passes it on unchanged. Other classes leave it nil.
-	Policy *policy.Builder
 }
 
 // Exposure says how one endpoint is reached.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
@@ -34,6 +36,22 @@ func (r *renderer) hasLegacyRefusal(e *Endpoint) bool {
 	return policy.SidecarPort(status.PodAdditions) == 0 && slices.ContainsFunc(status.ExposedEndpoints[e.Component], func(was v1alpha1.ExposedEndpoint) bool {
 		return was.Name == e.Name && strings.Contains(was.Message, refusedTCP)
 	})
+}
+
+// addSharesToLegacyPolicy serves a custom class that wraps class oidc. The released solver API gives such a class the policy
+// already encoded in a Secret, where the class may have edited it. The result is nil if the Secret holds no valid policy.
+func addSharesToLegacyPolicy(secret *corev1.Secret, shares []policy.Share) (p *access.Policy) {
+	if json.Unmarshal(secret.Data[access.PolicyFile], &p) != nil || p == nil {
+		return nil
+	}
+	for _, share := range shares {
+		policy.AddShare(p, share)
+	}
+	if len(shares) > 0 {
+		secret.Data = maps.Clone(secret.Data)
+		secret.Data[access.PolicyFile], _ = json.Marshal(p) // It has just been decoded.
+	}
+	return p
 }
 
 // recognisesLegacy recognises an object by its name and content, because the first release did not set annotationMadeFor.

@@ -16,6 +16,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
+	"github.com/workspace-routing/workspace-routing/internal/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
@@ -65,14 +66,12 @@ func (s Solvers) Find(class string) solver.Solver {
 // Render computes a routing's desired objects and URLs. Whatever must not change while the workspace runs is taken from the
 // status.
 func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
-	return renderFor(s, routing, cfg, false).Rendering
+	return WithShares(s, routing, cfg, nil, time.Time{})
 }
 
 // WithShares is like Render, and also evaluates the routing's shares and renders those that are in force.
 func WithShares(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, shares []*v1alpha1.WorkspaceShare, now time.Time) *Rendering {
-	r := renderFor(s, routing, cfg, false)
-	r.addShares(shares, now)
-	return r.Rendering
+	return renderFor(s, routing, cfg, false).finish(shares, now)
 }
 
 // ForNewPod is Render for a pod that is being created. Its sidecars get the currently configured image and resources, and keep the
@@ -80,7 +79,7 @@ func WithShares(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config
 func ForNewPod(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
 	starting := *routing
 	starting.Spec.Stopped = false
-	return renderFor(s, &starting, cfg, true).Rendering
+	return renderFor(s, &starting, cfg, true).finish(nil, time.Time{})
 }
 
 func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, newPod bool) *renderer {
@@ -96,7 +95,7 @@ func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.
 	plan, err := r.solve(s)
 	if err == nil {
 		// Even a routing that fails validation keeps its access-control objects current, so that removing a person takes effect.
-		r.Objects, r.policyBuilder = plan.Objects, plan.Policy
+		r.Objects = plan.Objects
 		for _, object := range r.Objects {
 			r.setMetadata(object, nil)
 		}
@@ -131,11 +130,17 @@ func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.
 
 type renderer struct {
 	*Rendering
-	forNewPod bool
+	forNewPod     bool
+	policyBuilder *policy.Builder
 	// servedIn maps the name of an endpoint to the component in which the status shows it as served.
 	servedIn map[string]string
 	// usersOf lists, for each backend of the plan, one routed endpoint for each protocol that the backend is used with.
 	usersOf map[solver.Backend][]*Endpoint
+}
+
+// policySolver is the solver of class oidc, which leaves it to the renderer to build and write the sidecar's policy.
+type policySolver interface {
+	SolveWithPolicy(*solver.Input) (*solver.Plan, *policy.Builder)
 }
 
 func (r *renderer) solve(s solver.Solver) (plan *solver.Plan, err error) {
@@ -144,7 +149,12 @@ func (r *renderer) solve(s solver.Solver) (plan *solver.Plan, err error) {
 			plan, err = nil, fmt.Errorf("the solver of class %s panicked: %v", r.Class, cause)
 		}
 	}()
-	if plan, err = s.Solve(r.input()); err == nil {
+	if withPolicy, ok := s.(policySolver); ok {
+		plan, r.policyBuilder = withPolicy.SolveWithPolicy(r.input())
+	} else {
+		plan, err = s.Solve(r.input())
+	}
+	if err == nil {
 		err = r.checkPlan(plan)
 	}
 	if err != nil {

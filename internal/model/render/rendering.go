@@ -9,11 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
-	"github.com/workspace-routing/workspace-routing/internal/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
@@ -37,9 +37,10 @@ type Rendering struct {
 	// RecordedRoutes are the routes that the stored status lists.
 	RecordedRoutes map[child.ID]RecordedRoute
 
-	policyBuilder *policy.Builder
-	class         config.Class
-	urlFile       *corev1.Secret
+	// policy is the content of PolicySecret, or nil.
+	policy  *access.Policy
+	class   config.Class
+	urlFile *corev1.Secret
 	// ports are the ports on demand, whose routes all lead to the backend sidecar.
 	ports       []*Endpoint
 	sidecar     solver.Backend

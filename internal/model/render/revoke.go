@@ -39,8 +39,8 @@ func (r *Rendering) secretRevokes(live, planned *corev1.Secret) bool {
 			continue
 		}
 		var stored access.Policy
-		isPolicy := key == access.PolicyFile && planned == r.PolicySecret()
-		if !isPolicy || json.Unmarshal(was, &stored) != nil || !r.policy().Covers(&stored, time.Now()) {
+		isPolicy := key == access.PolicyFile && planned == r.PolicySecret() && r.policy != nil
+		if !isPolicy || json.Unmarshal(was, &stored) != nil || !r.policy.Covers(&stored, time.Now()) {
 			return true
 		}
 	}

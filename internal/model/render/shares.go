@@ -2,7 +2,6 @@ package render
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -20,58 +19,56 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// addShares gives each port on demand a route, and writes the sidecar's policy again with the shares that are in force.
+// finish evaluates the shares, gives each port on demand a route, and writes the sidecar's policy.
 // It runs after the solver, so that a share cannot change the pod, the Services or the routing's own URLs.
-func (r *renderer) addShares(shares []*v1alpha1.WorkspaceShare, now time.Time) {
+func (r *renderer) finish(shares []*v1alpha1.WorkspaceShare, now time.Time) *Rendering {
 	r.Shares = share.Evaluator{Routing: r.Routing, Additions: r.PodAdditions, Config: r.Config}.Evaluate(shares, now)
 	secret := r.PolicySecret()
-	if secret == nil || !slices.ContainsFunc(r.Shares, share.Evaluation.IsInForce) {
-		return
+	if secret == nil {
+		return r.Rendering
 	}
-	for _, v := range r.Shares {
-		if v.IsInForce() && v.Spec.Port != 0 && r.Port(v.Spec.Port) == nil {
-			r.ports = append(r.ports, r.portOnDemand(&v.Spec))
+	inForce := share.InForce(r.Routing, r.Shares)
+	for i, s := range inForce {
+		if s.Port != 0 && r.Port(s.Port) == nil {
+			inForce[i].Origin = r.addPort(s.Port, s.HostHash)
 		}
 	}
-	secret.Data = maps.Clone(secret.Data)
-	secret.Data[access.PolicyFile], _ = json.Marshal(r.policy()) // A policy holds only strings and numbers, which always encode.
-}
-
-// policy builds the sidecar's policy with the shares that are in force. The plan must have a policy builder.
-func (r *Rendering) policy() *access.Policy {
-	shares := share.InForce(r.Routing, r.Shares)
-	for i := range shares {
-		if port := r.Port(shares[i].Port); port != nil && port.Route != nil {
-			shares[i].Origin = port.Origin
-		}
+	if r.policyBuilder == nil {
+		r.policy = addSharesToLegacyPolicy(secret, inForce)
+	} else {
+		r.policy = r.policyBuilder.Build(inForce)
+		secret.Data[access.PolicyFile], _ = json.Marshal(r.policy) // Strings and numbers always encode.
 	}
-	return r.policyBuilder.Build(shares)
+	return r.Rendering
 }
 
 // PolicySecret returns the Secret that holds the sidecar's policy, or nil if the plan has no policy.
 func (r *Rendering) PolicySecret() *corev1.Secret {
 	for _, object := range r.Objects {
-		if secret, is := object.(*corev1.Secret); is && r.policyBuilder != nil && secret.Data[access.PolicyFile] != nil {
+		if secret, is := object.(*corev1.Secret); is && secret.Data[access.PolicyFile] != nil {
 			return secret
 		}
 	}
 	return nil
 }
 
-func (r *renderer) portOnDemand(spec *v1alpha1.WorkspaceShareSpec) *Endpoint {
+// addPort adds a port on demand, and returns its origin if it gets a route.
+func (r *renderer) addPort(port int32, hostHash string) (origin string) {
 	e := &Endpoint{
-		Endpoint:  &v1alpha1.Endpoint{Name: share.Target(spec), TargetPort: spec.Port},
+		Endpoint:  &v1alpha1.Endpoint{Name: strconv.Itoa(int(port)), TargetPort: port},
 		Protected: true, Backend: r.sidecar, Publish: solver.PublishRoute, backendProtocol: attribute.HTTP,
 	}
-	r.chooseHost(e, share.HostHash(r.Routing, spec))
+	r.ports = append(r.ports, e)
+	r.chooseHost(e, hostHash)
 	e.Problem = e.hostProblem
 	if r.sidecar.Service == "" {
 		e.Problem = "the workspace's login is not being served; see its routing's message"
 	}
-	if e.Problem == "" {
-		r.addRoute(e)
+	if e.Problem != "" {
+		return ""
 	}
-	return e
+	r.addRoute(e)
+	return e.Origin
 }
 
 // Port returns a port on demand, or nil.

@@ -1,11 +1,13 @@
 package render_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -59,13 +61,22 @@ func TestSharesChangeOnlyThePolicyAndTheirOwnRoutes(t *testing.T) {
 	}
 }
 
-// otherLogin is a custom class that wraps class oidc, with a login service of its own.
+// otherLogin is a custom class that wraps class oidc. It has a login service of its own, edits the policy, and returns a new plan.
 type otherLogin struct{ solver.Solver }
 
 func (o otherLogin) Solve(in *solver.Input) (*solver.Plan, error) {
 	changed, cfg := *in, *in.Config
 	cfg.OIDC.LoginURL, changed.Config = "https://other.example", &cfg
-	return o.Solver.Solve(&changed)
+	plan, err := o.Solver.Solve(&changed)
+	if err != nil {
+		return nil, err
+	}
+	for _, object := range plan.Objects {
+		if secret, ok := object.(*corev1.Secret); ok {
+			secret.Data[access.PolicyFile] = bytes.ReplaceAll(secret.Data[access.PolicyFile], []byte("ana@"), []byte("di@"))
+		}
+	}
+	return &solver.Plan{Services: plan.Services, Objects: plan.Objects, Exposures: plan.Exposures, PodAdditions: plan.PodAdditions}, nil
 }
 
 func TestAClassThatWrapsOIDCKeepsItsSettingsBesideShares(t *testing.T) {
@@ -76,7 +87,7 @@ func TestAClassThatWrapsOIDCKeepsItsSettingsBesideShares(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, admitted := policy.AdmitsUntil(access.Identity{User: "bo"}, access.HostHashAt(r.Endpoints[0].Origin), m.SharedAt)
-	if !admitted || policy.LoginURL != "https://other.example" {
+	if !admitted || policy.LoginURL != "https://other.example" || !slices.Equal(policy.People.Users, []string{"di@example.com"}) {
 		t.Errorf("the policy is %+v", policy)
 	}
 }

@@ -27,7 +27,17 @@ type oidc struct{}
 
 func (oidc) Class() config.Class { return config.Class{Name: "oidc", Login: true, Tunnels: true} }
 
-func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
+// Solve is for custom classes that wrap this one. It encodes the policy, without shares, into the plan's last object.
+func (o oidc) Solve(in *solver.Input) (_ *solver.Plan, err error) {
+	plan, builder := o.SolveWithPolicy(in)
+	if builder != nil {
+		plan.Objects[len(plan.Objects)-1].(*corev1.Secret).Data[access.PolicyFile], err = json.Marshal(builder.Build(nil))
+	}
+	return plan, err
+}
+
+// SolveWithPolicy is what the controller calls. It leaves the policy in the Secret empty, and returns the policy's builder.
+func (oidc) SolveWithPolicy(in *solver.Input) (*solver.Plan, *policy.Builder) {
 	settings := in.Config.OIDC
 	var refusal string
 	if settings.LoginURL == "" || settings.Image == "" {
@@ -50,19 +60,13 @@ func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
 	}
 
 	// Everything that can change is in the Secret, which the kubelet refreshes without restarting the pod.
-	// The plan is complete as it stands. The controller writes the policy again only if the routing has shares.
-	plan.Policy = policyBuilder(in, plan)
-	policyJSON, err := json.Marshal(plan.Policy.Build(nil))
-	if err != nil {
-		return nil, fmt.Errorf("encode the sidecar's policy: %w", err)
-	}
 	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: in.ObjectName("login")},
-		Data:       map[string][]byte{access.PolicyFile: policyJSON, access.SessionKeyFile: nil},
+		Data:       map[string][]byte{access.PolicyFile: {}, access.SessionKeyFile: nil},
 	}
 	plan.Objects = append(plan.Objects, secret)
 	if settings.Image == "" {
-		return plan, nil
+		return plan, policyBuilder(in, plan)
 	}
 
 	volume, mount := pod.SecretVolume("workspace-routing-login", secret.Name, access.Directory)
@@ -71,7 +75,7 @@ func (oidc) Solve(in *solver.Input) (*solver.Plan, error) {
 	sidecar.Args = []string{fmt.Sprintf("--listen=:%d", port.Port)}
 	sidecar.VolumeMounts = []corev1.VolumeMount{mount}
 	plan.PodAdditions = &v1alpha1.PodAdditions{Containers: []corev1.Container{sidecar}, Volumes: []corev1.Volume{volume}}
-	return plan, nil
+	return plan, policyBuilder(in, plan)
 }
 
 func policyBuilder(in *solver.Input, plan *solver.Plan) *policy.Builder {
