@@ -32,10 +32,12 @@ func (w wrapped) Class() config.Class {
 }
 
 func (w wrapped) Solve(in *solver.Input) (*solver.Plan, error) {
-	plan, err := w.Solver.Solve(in)
+	inner, err := w.Solver.Solve(in)
 	if err != nil {
 		return nil, err
 	}
+	// A plan of its own has only the fields that the release knows.
+	plan := &solver.Plan{Services: inner.Services, Objects: inner.Objects, Exposures: inner.Exposures, PodAdditions: inner.PodAdditions}
 	for i, object := range plan.Objects {
 		if secret, ok := object.(*corev1.Secret); ok {
 			if !json.Valid(secret.Data["policy.json"]) {
