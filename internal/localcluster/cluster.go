@@ -44,8 +44,8 @@ type Options struct {
 	OpenShift, GatewayAPI bool
 	// CRDs are further files to install.
 	CRDs []string
-	// Controllers runs the garbage collector, the deletion of namespaces, quotas, role aggregation, and the controller that gives
-	// each Service an empty EndpointSlice, without which Traefik does not resolve an HTTPRoute.
+	// Controllers runs the garbage collector, the deletion of namespaces, quotas and role aggregation. With GatewayAPI it also runs
+	// the controller that gives each Service an empty EndpointSlice, without which Traefik does not resolve an HTTPRoute.
 	Controllers bool
 	// Source is the source tree whose install file is applied; empty means this module.
 	Source string
@@ -85,9 +85,13 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 		return nil, err
 	}
 	if options.Controllers {
+		controllers := "garbagecollector,namespace,resourcequota,clusterrole-aggregation"
+		if options.GatewayAPI {
+			controllers += ",endpointslice"
+		}
 		// The controller manager starts after the CRDs are installed, or it would notice them half a minute late.
 		err = c.run("kube-controller-manager", nil, "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=200",
-			"--controllers=garbagecollector,namespace,endpointslice,resourcequota,clusterrole-aggregation", "--flex-volume-plugin-dir="+c.Dir)
+			"--controllers="+controllers, "--flex-volume-plugin-dir="+c.Dir)
 	}
 	return c, err
 }
