@@ -74,7 +74,7 @@ func TestAppsOfEveryKindBehindTheLogin(t *testing.T) {
 			equal(t, "answers", []string{navigate(c, got["tls"]).body, navigate(c, got["six"]).body, navigate(c, got["local"]).body}, []string{"over TLS", "on IPv6", "local"})
 			equal(t, "where the local app's redirect leads", navigate(c, got["local"]).url, got["local"]+"/lab")
 
-			preflight := func(from string) answer {
+			preflight := func(from string) response {
 				return send(l.httpClient(), http.MethodOptions, got["api"], "Origin", from, "Access-Control-Request-Method", "PUT", "Access-Control-Request-Headers", "content-type")
 			}
 			own := preflight(got["local"])

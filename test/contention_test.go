@@ -60,6 +60,7 @@ func TestAWebhookThatRewritesTheHost(t *testing.T) {
 
 // The DevWorkspace Operator does this when one of its own workspaces wants the name.
 func TestAControllerThatKeepsDeletingOurService(t *testing.T) {
+	startFirst(t)
 	w := begin(t, kubernetes, noRouter)
 	w.apply("shop", endpoints(web, db))
 	url := w.await("shop", ready).Status.MainURL

@@ -252,7 +252,7 @@ func TestARouterOutageKeepsTheURLs(t *testing.T) {
 	w.metricIs("meltdown", 1)
 	w.configure(settings{"grace_period": "3s"})
 	w.restart()
-	w.awaitSweep()
+	w.awaitResync()
 	throughout(t, 6*time.Second, "the URLs are kept", func() bool { r := w.routing("a"); return r.Status.Phase == ready && maps.Equal(urls(r), before) })
 
 	back := time.Now()

@@ -49,10 +49,10 @@ func (l *logins) restartWith(flags func(replica int) []string) {
 func (l *logins) log() string { return l.replicas[0].Log() + l.replicas[1].Log() }
 
 // navigate is open for someone who should need no trip to the provider. If they make one, they come back as a stranger.
-func navigate(c *http.Client, url string) answer { return fetch(c, url, "Accept", "text/html") }
+func navigate(c *http.Client, url string) response { return fetch(c, url, "Accept", "text/html") }
 
 // linkOn finds where a page's link leads.
-func linkOn(t *testing.T, page answer, label string) string {
+func linkOn(t *testing.T, page response, label string) string {
 	t.Helper()
 	found := regexp.MustCompile(`href="([^"]*)"[^>]*>` + label).FindStringSubmatch(page.body)
 	if found == nil {
@@ -61,7 +61,7 @@ func linkOn(t *testing.T, page answer, label string) string {
 	return must(must(url.Parse(page.url))(t).Parse(html.UnescapeString(found[1])))(t).String()
 }
 
-func appSaw(t *testing.T, got answer) (seen seenByApp) {
+func appSaw(t *testing.T, got response) (seen seenByApp) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(got.body), &seen); err != nil {
 		t.Fatalf("the answer %d from %s is not the app's: %s", got.code, got.url, got.body)
@@ -230,7 +230,7 @@ func TestSigningOutIsOnRecord(t *testing.T) {
 	})
 	shop, other := l.workspace("shop", "{owner: ana@example.com}"), l.workspace("other", "{owner: ana@example.com}")
 	eventually(t, "both replicas have the config", func() bool { return strings.Count(l.log(), "A new config is in force") == 2 })
-	for _, page := range []answer{l.open(l.browser(), shop["ide"], person("eve")), navigate(l.browser(), shop["ide"]+access.CallbackPath)} {
+	for _, page := range []response{l.open(l.browser(), shop["ide"], person("eve")), navigate(l.browser(), shop["ide"]+access.CallbackPath)} {
 		equal(t, "the support link", linkOn(t, page, "Get help"), "https://help.example.com/?a=%3cb%3e")
 	}
 

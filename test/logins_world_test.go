@@ -185,7 +185,7 @@ func person(name string, groups ...string) *mockoidc.MockUser {
 }
 
 // open navigates to a URL, as someone whom the identity provider has yet to see.
-func (l *logins) open(c *http.Client, url string, who mockoidc.User) answer {
+func (l *logins) open(c *http.Client, url string, who mockoidc.User) response {
 	l.provider.QueueUser(who)
 	return fetch(c, url, "Accept", "text/html")
 }

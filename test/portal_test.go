@@ -38,11 +38,11 @@ func (l *logins) managePage(name string) string {
 }
 
 // submit posts a form from the login service's own page, with fields as name and value.
-func (l *logins) submit(c *http.Client, address string, fields ...string) answer {
+func (l *logins) submit(c *http.Client, address string, fields ...string) response {
 	return l.submitWith(http.Header{"Origin": {l.loginURL}}, c, address, fields...)
 }
 
-func (l *logins) submitWith(header http.Header, c *http.Client, address string, fields ...string) answer {
+func (l *logins) submitWith(header http.Header, c *http.Client, address string, fields ...string) response {
 	form := url.Values{}
 	for pair := range slices.Chunk(fields, 2) {
 		form.Add(pair[0], pair[1])

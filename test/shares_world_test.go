@@ -95,7 +95,7 @@ func (w *world) awaitPolicy(text string, has bool) {
 }
 
 // awaitEntry allows for the login service's caches, and returns the app's answer.
-func (l *logins) awaitEntry(c *http.Client, url string) (got answer) {
+func (l *logins) awaitEntry(c *http.Client, url string) (got response) {
 	l.t.Helper()
 	defer func() {
 		if got.code != http.StatusOK {

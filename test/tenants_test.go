@@ -277,7 +277,7 @@ func TestAStoppedRoutingsServiceGoesWithoutItsLabel(t *testing.T) {
 	w.awaitChildren(kinds.Service, "shop", 0)
 	w.settle()
 	w.restart()
-	w.awaitSweep()
+	w.awaitResync()
 	equal(t, "reads once it is gone", w.api.seen("get services"), 0)
 }
 

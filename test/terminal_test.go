@@ -147,7 +147,7 @@ func (c *console) listen(address string) (job *consoleJob, local string) {
 }
 
 // approve plays the person who opens the address that auth login gives, and presses its button.
-func (c *console) approve(address string, who mockoidc.User) answer {
+func (c *console) approve(address string, who mockoidc.User) response {
 	c.t.Helper()
 	browser := c.browser()
 	question := c.open(browser, address, who)

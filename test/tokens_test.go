@@ -32,7 +32,7 @@ func (l *logins) projectedToken(account string, audiences ...string) string {
 }
 
 // exchangeToken calls the token endpoint as a program without our command line would.
-func (l *logins) exchangeToken(c *http.Client, subject, resource string) answer {
+func (l *logins) exchangeToken(c *http.Client, subject, resource string) response {
 	form := url.Values{"grant_type": {access.GrantExchange}, "subject_token_type": {access.SubjectJWT}, "subject_token": {subject}, "resource": {resource}}
 	request := must(http.NewRequestWithContext(l.t.Context(), http.MethodPost, l.loginURL+access.TokenPath, strings.NewReader(form.Encode())))(l.t)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
@@ -47,7 +47,7 @@ func withOtherClaims(t *testing.T, token, from, to string) string {
 	return strings.Join(parts, ".")
 }
 
-func isRefused(t *testing.T, what string, got answer, code int, parts ...string) {
+func isRefused(t *testing.T, what string, got response, code int, parts ...string) {
 	t.Helper()
 	equal(t, what+", answered with "+got.body, got.code, code)
 	contains(t, got.body, parts...)
@@ -64,7 +64,7 @@ func TestTokensLetProgramsIn(t *testing.T) {
 	}
 	shop := l.workspace("shop", people("bo@example.com"))
 	ide, c := shop["ide"], l.httpClient()
-	with := func(token string) answer { return fetch(c, ide, access.TokenHeader, token) }
+	with := func(token string) response { return fetch(c, ide, access.TokenHeader, token) }
 	ana, bo, cy := l.consoleOf(person("ana")), l.consoleOf(person("bo")), l.consoleOf(person("cy"))
 
 	// The API server remembers a sound token for some seconds, so the outcome of this comes last.
@@ -75,7 +75,7 @@ func TestTokensLetProgramsIn(t *testing.T) {
 	isRefused(t, "no token", fetch(c, ide), http.StatusUnauthorized, access.TokenHeader, "workspace-routing token "+ide, l.loginURL+access.TokenPath)
 	ana.env = append(ana.env, "URL="+ide+"/editor/?a=b", "CURL_CA_BUNDLE="+ana.caFile)
 	body := ana.beginTool("sh", "-c", `curl -sS -H "Authorization: Bearer app" -H "X-Workspace-Token: $(workspace-routing token $URL)" $URL`).succeeds()
-	seen := appSaw(t, answer{body: body})
+	seen := appSaw(t, response{body: body})
 	equal(t, "what the app sees of curl", []string{seen.URI, seen.Header.Get("X-Forwarded-User"), seen.Header.Get("Authorization")}, []string{"/editor/?a=b", "ana@example.com", "Bearer app"})
 	equal(t, "tokens that reached the app", strings.Count(body, "eyJ"), 0)
 
@@ -175,15 +175,15 @@ func TestTokensLetProgramsIn(t *testing.T) {
 
 	flood := func(subject, caller string) {
 		// On a busy machine, requests that are sent one after another can stay below the limit.
-		var got answer
-		flooder, batch := l.browser(), make([]answer, 50)
+		var got response
+		flooder, batch := l.browser(), make([]response, 50)
 		eventually(t, "a request from "+caller+" is over the limit", func() bool {
 			var sending sync.WaitGroup
 			for i := range batch {
 				sending.Go(func() { batch[i] = l.exchangeToken(flooder, subject, ide) })
 			}
 			sending.Wait()
-			at := slices.IndexFunc(batch, func(one answer) bool { return one.code == http.StatusTooManyRequests })
+			at := slices.IndexFunc(batch, func(one response) bool { return one.code == http.StatusTooManyRequests })
 			got = batch[max(at, 0)]
 			return at >= 0
 		})

@@ -73,7 +73,7 @@ func (w *world) httpClient() *http.Client {
 }
 
 // awaitCode allows for the router, which learns of a backend a moment after we make it.
-func awaitCode(t *testing.T, c *http.Client, url string, code int) (got answer) {
+func awaitCode(t *testing.T, c *http.Client, url string, code int) (got response) {
 	t.Helper()
 	eventually(t, fmt.Sprint(url, " answers ", code), func() bool {
 		got = fetch(c, url)

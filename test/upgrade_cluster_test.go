@@ -126,7 +126,7 @@ func (u *upgrade) installToday(w *world) {
 	for _, r := range routings {
 		w.until(r.Name, "has had a pass", func(r *routing) bool { return r.Status.Message != unseen })
 	}
-	w.awaitSweep()
+	w.awaitResync()
 	// The first release's children lack fields that were added since, and so each is written once.
 	if !u.isFirst {
 		// Putting a message back takes a write to the status and, for a Failed routing, an Event.
@@ -210,7 +210,7 @@ func (l *releasedLogins) upgradeSidecars() {
 }
 
 // userAt returns the user whom the app saw. It fails the test if the response is not the app's.
-func userAt(t *testing.T, got answer) string {
+func userAt(t *testing.T, got response) string {
 	t.Helper()
 	return appSaw(t, got).Header.Get("X-Forwarded-User")
 }

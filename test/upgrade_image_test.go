@@ -29,7 +29,7 @@ func upgradeImageAlone(u *upgrade) {
 	w.createDevWorkspace("dev", "workspace-routing-basic", nil, web)
 	w.await("new", ready)
 	w.awaitDevWorkspace("dev", ready, "")
-	w.awaitSweep()
+	w.awaitResync()
 	after := w.await("shop", ready).Status
 	equal(t, "the URL", after.MainURL, before.MainURL)
 	equal(t, "the pod additions", after.PodAdditions, before.PodAdditions)

@@ -49,16 +49,16 @@ func upgradeShares(u *upgrade) {
 
 	type guest struct {
 		// enter logs in with a new browser.
-		enter   func(*http.Client) answer
+		enter   func(*http.Client) response
 		url     string
 		browser *http.Client
 		socket  *websocket.Conn
 	}
 	invited := func(url, name string, groups ...string) *guest {
-		return &guest{url: url, enter: func(c *http.Client) answer { return l.open(c, url, person(name, groups...)) }}
+		return &guest{url: url, enter: func(c *http.Client) response { return l.open(c, url, person(name, groups...)) }}
 	}
 	holder := func(url, link string) *guest {
-		return &guest{url: url, enter: func(c *http.Client) answer { return navigate(c, link) }}
+		return &guest{url: url, enter: func(c *http.Client) response { return navigate(c, link) }}
 	}
 	guests := map[string]*guest{
 		"user": invited(shop["preview"], "bo"), "group": invited(shop["preview"], "cy", "reviewers"),

@@ -337,8 +337,8 @@ func (w *world) awaitIdle() {
 	})
 }
 
-// awaitSweep waits until a controller that has just started has finished a pass over every object.
-func (w *world) awaitSweep() {
+// awaitResync waits until a controller that has just started has finished a pass over every object.
+func (w *world) awaitResync() {
 	w.t.Helper()
 	for _, kind := range []*kinds.Kind{kinds.WorkspaceRouting, kinds.DevWorkspaceRouting} {
 		list := &metav1.PartialObjectMetadataList{}
@@ -356,27 +356,28 @@ func (w *world) staysQuiet() {
 	w.t.Helper()
 	w.settle()
 	w.restart()
-	w.awaitSweep()
+	w.awaitResync()
 	equal(w.t, "writes after a restart", w.writes(), nil)
 }
 
-type answer struct {
+// response is an HTTP response with its body read, and with the URL that the last redirect led to.
+type response struct {
 	code      int
 	body, url string
 	header    http.Header
 }
 
 // fetch makes a GET request, with headers as name and value. An error comes back as code 0.
-func fetch(c *http.Client, url string, headers ...string) answer {
+func fetch(c *http.Client, url string, headers ...string) response {
 	return send(c, http.MethodGet, url, headers...)
 }
 
-func send(c *http.Client, method, url string, headers ...string) answer {
+func send(c *http.Client, method, url string, headers ...string) response {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, url, nil)
 	if err != nil {
-		return answer{body: err.Error()}
+		return response{body: err.Error()}
 	}
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Add(pair[0], pair[1])
@@ -384,12 +385,12 @@ func send(c *http.Client, method, url string, headers ...string) answer {
 	return do(c, request)
 }
 
-func do(c *http.Client, request *http.Request) answer {
-	response, err := c.Do(request)
+func do(c *http.Client, request *http.Request) response {
+	got, err := c.Do(request)
 	if err != nil {
-		return answer{body: err.Error()}
+		return response{body: err.Error()}
 	}
-	defer response.Body.Close()
-	body, _ := io.ReadAll(response.Body)
-	return answer{response.StatusCode, string(body), response.Request.URL.String(), response.Header}
+	defer got.Body.Close()
+	body, _ := io.ReadAll(got.Body)
+	return response{got.StatusCode, string(body), got.Request.URL.String(), got.Header}
 }
