@@ -38,11 +38,12 @@ test-unit: ## Run the tests that need no cluster and no tool [TESTFLAGS='-run Na
 # The test binary is also the controller, the login service and the sidecar. These tests keep them busiest.
 RACE_TESTS := Chaos|Moving|MakeBeforeBreak|ConfigIsReloaded|Standby|DevWorkspace|OIDC|SigningKeys|WhatIsNew|SigningOut
 
-# The race detector's reports need no debug information, which takes time to compile.
+# The race detector's reports need no debug information, which takes time to compile. Each test binary
+# sleeps for a second before it exits, so more packages run at once than there are cores.
 RACE := -race -gcflags=all=-dwarf=false
 
 test-race: cluster-tools ## Run the unit tests, the controller and the sidecar under the race detector; needs a C compiler [TESTFLAGS='-run Name']
-	CGO_ENABLED=1 go test $(RACE) -vet=off -count=1 -parallel 4 -timeout 20m -skip '$(SLOW_TESTS)' $(UNIT_PACKAGES) $(TESTFLAGS)
+	CGO_ENABLED=1 go test $(RACE) -vet=off -count=1 -p 4 -parallel 4 -timeout 20m -skip '$(SLOW_TESTS)' $(UNIT_PACKAGES) $(TESTFLAGS)
 	CGO_ENABLED=1 $(WITH_TOOLS) go test $(RACE) -vet=off -count=1 -parallel 4 -timeout 20m -run '$(RACE_TESTS)' ./test $(TESTFLAGS)
 
 # These two fill Go's cache for .ci/run. They link nothing and run nothing.

@@ -38,7 +38,9 @@ type chaos struct {
 	router *chaosRouter
 	// urls has the first URL seen for each routing, endpoint and suffix.
 	urls map[string]string
-	thaw func()
+	// versions has the resource version at which each routing was last checked.
+	versions map[string]string
+	thaw     func()
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -58,6 +60,7 @@ func TestChaos(t *testing.T) {
 
 func runChaos(t *testing.T, w *world, router *chaosRouter) {
 	c := &chaos{world: w, router: router, random: rand.New(rand.NewPCG(*chaosSeed, 0)), urls: map[string]string{}, thaw: func() {}}
+	c.versions = map[string]string{}
 	foreign := &corev1.Service{ObjectMeta: w.meta("foreign"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 1}}}}
 	foreign.Labels = map[string]string{v1alpha1.LabelWorkspaceID: "w0"}
 	check(t, w.Create(t.Context(), foreign))
@@ -70,7 +73,7 @@ func runChaos(t *testing.T, w *world, router *chaosRouter) {
 		if router != nil && i%3 == 0 {
 			c.routerStep()
 		}
-		c.checkURLs()
+		c.checkURLs(c.changedRoutings())
 		time.Sleep(10 * time.Millisecond)
 	}
 	c.thaw()
@@ -92,7 +95,7 @@ func runChaos(t *testing.T, w *world, router *chaosRouter) {
 		last = c.difference(cfg)
 		return last == ""
 	})
-	c.checkURLs()
+	c.checkURLs(c.routings())
 	after := &corev1.Service{}
 	check(t, w.Get(t.Context(), w.key(foreign.Name), after))
 	equal(t, "the foreign Service's version", after.ResourceVersion, foreign.ResourceVersion)
@@ -197,8 +200,23 @@ func (c *chaos) injectErrors(percent int) {
 	})
 }
 
-func (c *chaos) checkURLs() {
-	for _, r := range c.routings() {
+// changedRoutings returns the routings that have changed since the last call. Reading all of them at every step would
+// take much of the test's CPU time, so it asks the API server's cache for their versions.
+func (c *chaos) changedRoutings() (changed []routing) {
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(kinds.WorkspaceRouting.GroupVersionKind)
+	check(c.t, c.List(c.t.Context(), list, &client.ListOptions{Namespace: c.namespace, Raw: &metav1.ListOptions{ResourceVersion: "0"}}))
+	for _, item := range list.Items {
+		if c.versions[item.Name] != item.ResourceVersion {
+			r := c.routing(item.Name)
+			changed, c.versions[r.Name] = append(changed, *r), r.ResourceVersion
+		}
+	}
+	return changed
+}
+
+func (c *chaos) checkURLs(routings []routing) {
+	for _, r := range routings {
 		for endpoint, url := range urls(&r) {
 			key := r.Name + " " + endpoint
 			if c.router != nil {
