@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -73,6 +75,23 @@ func TestRequestsForANewRouting(t *testing.T) {
 			w.awaitIdle()
 		}
 		equal(t, "requests", requests(w, kinds.Ingress, atStart), map[string]int{"create services 201": count, "create ingresses 201": 3 * count, "update workspaceroutings/status 200": count})
+	})
+	t.Run("with a router that accepts one route at a time", func(t *testing.T) {
+		w := begin(t, kubernetes)
+		w.apply("shop", three)
+		routes, waiting := w.awaitChildren(kinds.Ingress, "shop", 3), w.await("shop", preparing)
+		// Progress is held back for 2 s from this time, so moving it ahead makes the test independent of the machine's speed.
+		meta.FindStatusCondition(waiting.Status.Conditions, v1alpha1.ConditionReady).LastTransitionTime.Time = time.Now().Add(time.Hour)
+		check(t, w.Status().Update(t.Context(), waiting))
+		w.settle()
+		for _, route := range routes {
+			passes := w.scrape().passes(kinds.WorkspaceRouting)
+			w.accept(route)
+			eventually(t, "the route has had a pass", func() bool { return w.scrape().passes(kinds.WorkspaceRouting) > passes })
+		}
+		w.await("shop", ready)
+		w.awaitIdle()
+		equal(t, "writes", w.writes(), []string{"update workspaceroutings/status"})
 	})
 	for kind, where := range map[*kinds.Kind]func() (site, error){kinds.Ingress: kubernetes, kinds.Route: openShift, kinds.HTTPRoute: withTraefik} {
 		t.Run("with a router for "+kind.Kind, func(t *testing.T) {
