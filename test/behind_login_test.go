@@ -110,10 +110,10 @@ func TestDoctorSeesWhatTheLoginHides(t *testing.T) {
 	l.protect("shop", ports, nil)
 	l.playReadyPod("shop")
 	says := l.newConsole().doctorSays
-	says("six", "unknown HTTP asks for a login, and the proxy reaches the login service and the app; doctor could not look past the login you are not logged in")
+	says("six", "unknown HTTP asks for a login, and the sidecar reaches the login service and the app; doctor could not look past the login you are not logged in")
 	says("tls", "BROKEN HTTP the app speaks TLS to do give the endpoint the attribute appProtocol: https")
 	says("local", "BROKEN HTTP the app refuses its public Host to do give the endpoint the attribute appHost: localhost")
-	says("closed", "BROKEN HTTP the login proxy answers, but the app behind it does not")
+	says("closed", "BROKEN HTTP the sidecar answers, but the app behind it does not")
 	loggedIn := l.consoleOf(person("ana"))
 	loggedIn.doctorSays("six", "ok HTTP 200 OK, behind the login")
 	loggedIn.doctorSays("failing", "answers 500 Internal Server Error to do see the app's log")
@@ -126,8 +126,8 @@ func TestDoctorSeesWhatTheLoginHides(t *testing.T) {
 		})
 	}
 	keysAt(fmt.Sprintf("https://127.0.0.1:%d/keys", ports["tls"]))
-	says("six", "BROKEN HTTP the login proxy does not trust the login service's certificate to do ask your admin to put the login service's CA into oidc.ca_bundle")
+	says("six", "BROKEN HTTP the sidecar does not trust the login service's certificate to do ask your admin to put the login service's CA into oidc.ca_bundle")
 	keysAt("http://" + l.addresses[0] + access.KeysPath)
 	l.replicas[0].Kill()
-	says("six", "BROKEN HTTP the login proxy gets no answer from the login service")
+	says("six", "BROKEN HTTP the sidecar gets no answer from the login service")
 }

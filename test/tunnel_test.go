@@ -245,6 +245,6 @@ func TestTunnelsCarrySSHAndDatabases(t *testing.T) {
 	l.playReadyPod("shop")
 	ana.doctorSays("db", "ok HTTP a tunnel reaches the app")
 	ana.doctorSays("closed", fmt.Sprint("BROKEN HTTP The app does not answer. Nothing listens on port ", closedPort))
-	bo.doctorSays("db", "unknown HTTP asks for a token, and the proxy reaches the login service; doctor could not look past the login bo@example.com has no access")
+	bo.doctorSays("db", "unknown HTTP asks for a token, and the sidecar reaches the login service; doctor could not look past the login bo@example.com has no access")
 	l.loggedNoError()
 }

@@ -25,7 +25,6 @@ const (
 	routerAdvice = "show this to your admin, who runs the router"
 )
 
-// exitError is nil only if no endpoint has failed and the routing is Ready.
 func exitError(routing *v1alpha1.WorkspaceRoutingStatus, failed, total int) error {
 	if failed > 0 {
 		return fmt.Errorf("%d of %d endpoints do not work", failed, total)

@@ -70,7 +70,6 @@ func known(name string, f finding) check {
 	return check{name, func(context.Context) finding { return f }}
 }
 
-// indent aligns a further line with the text after a check's name.
 const indent = "                        "
 
 // run prints the findings of the checks. It stops at the first broken one, and reports whether there was none.

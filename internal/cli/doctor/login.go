@@ -93,8 +93,8 @@ func (s *site) checkSidecar(ctx context.Context) finding {
 // It is also the fallback for oauth-proxy, and for a sidecar that is busy with another check.
 func (s *site) checkLegacySidecar(ctx context.Context) finding {
 	if status, _, err := s.get(ctx, s.url.ResolveReference(&url.URL{Path: "/healthz"})); err != nil || status == http.StatusBadGateway {
-		return brokenf("check that the app listens on its targetPort, at 127.0.0.1, and speaks plain HTTP; a restart of the workspace brings a proxy that can tell more",
-			"the login proxy answers, but the app behind it does not")
+		return brokenf("check that the app listens on its targetPort, at 127.0.0.1, and speaks plain HTTP; a restart of the workspace brings a sidecar that can tell more",
+			"the sidecar answers, but the app behind it does not")
 	}
 	return finding{level: unknown, text: "asks for a login, and the app behind it answers; doctor could not look past the login, nor check the login service"}
 }
@@ -102,9 +102,9 @@ func (s *site) checkLegacySidecar(ctx context.Context) finding {
 func diagnoseSidecar(result access.Check) finding {
 	switch {
 	case result.Login == access.CheckUntrusted:
-		return brokenf("ask your admin to put the login service's CA into oidc.ca_bundle", "the login proxy does not trust the login service's certificate")
+		return brokenf("ask your admin to put the login service's CA into oidc.ca_bundle", "the sidecar does not trust the login service's certificate")
 	case result.Login != access.CheckOK:
-		return brokenf("ask your admin to run doctor with no name, and to check that workspaces can reach oidc.keys_url", "the login proxy gets no answer from the login service")
+		return brokenf("ask your admin to run doctor with no name, and to check that workspaces can reach oidc.keys_url", "the sidecar gets no answer from the login service")
 	case result.App == access.CheckNeedsLocalhost:
 		return brokenf("give the endpoint the attribute appHost: localhost", "the app refuses its public Host")
 	case result.App == access.CheckNeedsTLS:
@@ -112,9 +112,9 @@ func diagnoseSidecar(result access.Check) finding {
 	case result.App == access.CheckNeedsNoTLS:
 		return brokenf("remove the endpoint's attribute appProtocol", "the app does not speak TLS")
 	case result.App == "":
-		return finding{level: unknown, text: "asks for a token, and the proxy reaches the login service; doctor could not look past the login"}
+		return finding{level: unknown, text: "asks for a token, and the sidecar reaches the login service; doctor could not look past the login"}
 	case result.App != access.CheckOK:
-		return brokenf("check that the app listens on its targetPort, on loopback or on all addresses, and speaks its appProtocol", "the login proxy answers, but the app behind it does not")
+		return brokenf("check that the app listens on its targetPort, on loopback or on all addresses, and speaks its appProtocol", "the sidecar answers, but the app behind it does not")
 	}
-	return finding{level: unknown, text: "asks for a login, and the proxy reaches the login service and the app; doctor could not look past the login"}
+	return finding{level: unknown, text: "asks for a login, and the sidecar reaches the login service and the app; doctor could not look past the login"}
 }

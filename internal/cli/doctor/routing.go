@@ -72,7 +72,6 @@ func (w *workspace) key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: w.routing.Namespace, Name: name}
 }
 
-// endpoint holds the inputs of the checks for one endpoint.
 type endpoint struct {
 	site
 	*workspace
