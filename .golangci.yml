@@ -62,7 +62,7 @@ linters:
           files: ["${base-path}/internal/injector/**", "!$test"]
           list-mode: lax
           deny: *ours
-          allow: [*apis, *access, *attribute, *naming, *policy, *router, *pkg, *model, *kube, &injector github.com/workspace-routing/workspace-routing/internal/injector]
+          allow: [*apis, *access, *attribute, *naming, *policy, *router, *web, *pkg, *model, *kube, &injector github.com/workspace-routing/workspace-routing/internal/injector]
         # The command line also starts the three servers.
         cli:
           files: ["${base-path}/internal/cli/**", "${base-path}/app/**", "!$test"]

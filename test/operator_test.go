@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -19,11 +21,19 @@ import (
 
 // neverFailed watches a DevWorkspaceRouting until stop is called.
 func (w *world) neverFailed(name string) (stop func()) {
-	changes := must(w.Watch(w.t.Context(), &dwr.DevWorkspaceRoutingList{}, client.InNamespace(w.namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}))(w.t)
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(kinds.DevWorkspaceRouting.GroupVersionKind)
+	changes := must(w.Watch(w.t.Context(), list, client.InNamespace(w.namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}))(w.t)
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		for change := range changes.ResultChan() {
-			if source, ok := change.Object.(*dwr.DevWorkspaceRouting); ok && source.Name == name && source.Status.Phase == failed {
+			var source dwr.DevWorkspaceRouting
+			if object, ok := change.Object.(*unstructured.Unstructured); ok {
+				if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &source); err != nil {
+					w.t.Error(err)
+				}
+			}
+			if source.Name == name && source.Status.Phase == failed {
 				w.t.Errorf("the operator would have stopped %s: %s", name, source.Status.Message)
 			}
 		}

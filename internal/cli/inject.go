@@ -71,7 +71,6 @@ func (o *injectOptions) run(cmd *cobra.Command) error {
 	return out.print(cmd)
 }
 
-// locationOf names the file, the document and the object.
 func locationOf(r *manifest.Resource) string {
 	return fmt.Sprintf("%s: %s %s", r.Source, r.Kind, cmp.Or(r.Name, "with no name"))
 }

@@ -91,7 +91,6 @@ func (in *injection) routingsOf(r *manifest.Resource) (found []*solvedRouting) {
 	return found
 }
 
-// edit returns a document as it is to be printed.
 func (in *injection) edit(r *manifest.Resource) (*unstructured.Unstructured, error) {
 	object, err := r.Object()
 	if err != nil {

@@ -43,12 +43,10 @@ func (o *inputOptions) addFlags(cmd *cobra.Command, content string) {
 	completeWith(cmd, "router", router.Names())
 }
 
-// completeWith registers the choices for shell completion of a flag's value.
 func completeWith(cmd *cobra.Command, flag string, choices []string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// noFileArguments refuses arguments, and names the flags to use for files.
 func noFileArguments(flags string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) > 0 {

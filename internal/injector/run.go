@@ -5,7 +5,6 @@ package injector
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/web"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -104,18 +104,8 @@ func (i *injector) serve(ctx, stop context.Context, listener net.Listener) error
 			webhook.ServeHTTP(w, r)
 		}),
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.ServeTLS(listener, "", "") }()
-	select {
-	case err := <-failed:
-		return err
-	case <-stop.Done():
-	}
-	time.Sleep(drainTime)
-	grace, cancel := context.WithTimeout(ctx, 2*routingWait)
+	drained, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return server.Close()
+	context.AfterFunc(stop, func() { time.AfterFunc(drainTime, cancel) })
+	return web.RunServer(drained, server, 2*routingWait, func() error { return server.ServeTLS(listener, "", "") })
 }

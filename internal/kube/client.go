@@ -1,3 +1,4 @@
+// Package kube is our programs' access to the API server: a client, caches, a work queue and health probes.
 package kube
 
 import (
@@ -9,7 +10,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -121,4 +124,17 @@ func (c *Client) IsCurrent(ctx context.Context, object client.Object) (bool, err
 // AccountKeys returns the JWKS that verifies ServiceAccount tokens. Every ServiceAccount is allowed to read it.
 func (c *Client) AccountKeys(ctx context.Context) ([]byte, error) {
 	return c.raw.Get().AbsPath("/openid/v1/jwks").SetHeader("Accept", "application/jwk-set+json").DoRaw(ctx)
+}
+
+func newSchemeAndMapper() (*runtime.Scheme, meta.RESTMapper) {
+	scheme, mapper := runtime.NewScheme(), meta.NewDefaultRESTMapper(nil)
+	for _, k := range kinds.All() {
+		if !scheme.IsVersionRegistered(k.GroupVersion()) {
+			metav1.AddToGroupVersion(scheme, k.GroupVersion())
+		}
+		scheme.AddKnownTypes(k.GroupVersion(), k.New(), k.NewList())
+		resource := k.GroupVersion().WithResource(k.Resource)
+		mapper.AddSpecific(k.GroupVersionKind, resource, resource, k.Scope)
+	}
+	return scheme, mapper
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 )
 
 // wantOutage checks that the store and the readiness probe both report a lost connection.
@@ -18,7 +19,7 @@ func (f *fixture) wantOutage() {
 }
 
 // awaitNewConnection waits until the store is healthy, on a connection that began after the given one.
-func (f *fixture) awaitNewConnection(old Connection) {
+func (f *fixture) awaitNewConnection(old lifecycle.Uptime) {
 	f.t.Helper()
 	eventually(f.t, "the store has a new connection", func() bool {
 		connection := f.store.Connection()
@@ -250,11 +251,11 @@ func TestStoreClosesItsWatchWhenItsContextEnds(t *testing.T) {
 
 func TestCombinedConnections(t *testing.T) {
 	t.Parallel()
-	early, late := Connection{true, time.Unix(1, 0)}, Connection{true, time.Unix(2, 0)}
+	early, late := lifecycle.Uptime{Up: true, Since: time.Unix(1, 0)}, lifecycle.Uptime{Up: true, Since: time.Unix(2, 0)}
 	if early.And(late) != late || late.And(early) != late {
 		t.Error("two connections are not up since the later one began")
 	}
-	if early.And(Connection{}).Up || (Connection{}).And(early).Up {
+	if early.And(lifecycle.Uptime{}).Up || (lifecycle.Uptime{}).And(early).Up {
 		t.Error("two connections are up while one is down")
 	}
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"encoding/json"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
 // UpdateStatus writes a custom resource's status, provided that the object's resourceVersion is current. It does not send
@@ -25,4 +28,12 @@ func UpdateStatus[S any](ctx context.Context, c *Client, object client.Object, s
 	}
 	request := c.raw.Put().AbsPath(apiPath(k)).Namespace(object.GetNamespace()).Resource(k.Resource).Name(object.GetName()).SubResource("status")
 	return c.countError(object, request.SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx).Error())
+}
+
+// maxNote is the API server's limit on the length of an Event's note.
+const maxNote = 1024
+
+// Warn records a Warning Event.
+func Warn(recorder events.EventRecorder, about runtime.Object, reason, message string) {
+	recorder.Eventf(about, nil, corev1.EventTypeWarning, reason, "Reconcile", "%s", status.Truncate(message, maxNote))
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 )
 
 // watchBackoff spaces the attempts to list and watch. Even with its jitter, no delay exceeds 5 s.
@@ -40,21 +41,6 @@ type Source struct {
 	Namespace string
 	// Name selects a single object. Label selects the objects that have a label with that key.
 	Name, Label string
-}
-
-// Connection says whether a store's watch is connected to the API server, and since when without interruption.
-type Connection struct {
-	Up    bool
-	Since time.Time
-}
-
-// And combines the connections of two stores. The result is up only if both are, and its Since is the later one.
-func (c Connection) And(other Connection) Connection {
-	if other.Since.After(c.Since) {
-		c.Since = other.Since
-	}
-	c.Up = c.Up && other.Up
-	return c
 }
 
 // Store caches a summary, of type V, of each object of one kind. It replaces a shared informer, which cannot cap its
@@ -134,11 +120,11 @@ func (s *Store[V]) Reflects(write Write) bool {
 }
 
 // Connection returns the state of the store's connection to the API server.
-func (s *Store[V]) Connection() Connection {
+func (s *Store[V]) Connection() lifecycle.Uptime {
 	if since := s.connectedSince.Load(); since != nil {
-		return Connection{true, *since}
+		return lifecycle.Uptime{Up: true, Since: *since}
 	}
-	return Connection{}
+	return lifecycle.Uptime{}
 }
 
 // Wait blocks until the store has been filled and its first watch is open.

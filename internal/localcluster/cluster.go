@@ -162,8 +162,8 @@ func (c *Cluster) startControlPlane(ctx context.Context, options Options) error 
 
 	types := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(scheme.AddToScheme, v1alpha1.AddToScheme, routev1.Install, configv1.Install, gatewayv1.Install)
-	types.AddKnownTypes(dwr.GroupVersion, &dwr.DevWorkspaceRouting{}, &dwr.DevWorkspaceRoutingList{})
-	types.AddKnownTypes(dwr.WorkspaceGroupVersion, &dwr.DevWorkspace{}, &dwr.DevWorkspaceList{})
+	types.AddKnownTypes(dwr.GroupVersion, &dwr.DevWorkspaceRouting{})
+	types.AddKnownTypes(dwr.WorkspaceGroupVersion, &dwr.DevWorkspace{})
 	metav1.AddToGroupVersion(types, dwr.GroupVersion)
 	metav1.AddToGroupVersion(types, dwr.WorkspaceGroupVersion)
 	if err := builder.AddToScheme(types); err != nil {

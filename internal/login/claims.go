@@ -13,7 +13,6 @@ import (
 // maxNameLength is the length of the longest user name that a routing's access list accepts.
 const maxNameLength = 320
 
-// claims holds the claims of an ID token or of a userinfo response.
 type claims map[string]json.RawMessage
 
 // find returns the claim at a dotted path, or nil. A claim whose own name contains the dots wins over a nested claim.

@@ -8,7 +8,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// reason classifies a refusal in the log and in the metrics.
 type reason string
 
 const (

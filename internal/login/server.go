@@ -27,7 +27,6 @@ type workspaceDirectory interface {
 	GroupsInUse(groups []string) []string
 }
 
-// server holds the dependencies of the login service's HTTP handlers.
 type server struct {
 	origin, keysDirectory string
 	provider              *provider

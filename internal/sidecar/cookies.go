@@ -12,7 +12,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// session is the content of the session cookie.
 type session struct {
 	access.Login
 	// Since is when the sidecar redeemed the grant, in Unix milliseconds.

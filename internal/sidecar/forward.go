@@ -137,7 +137,6 @@ func isIdentityHeader(name string) bool {
 
 type buffer = [32 << 10]byte
 
-// bufferPool lets responses reuse their copy buffers.
 type bufferPool struct{ pool sync.Pool }
 
 func (b *bufferPool) Get() []byte {

@@ -92,7 +92,6 @@ var (
 	errTooEarly = errors.New("the tunnel was closed before the end of the data")
 )
 
-// relay is the state of one call of Relay.
 type relay struct {
 	*Tunnel
 	local Stream

@@ -22,16 +22,21 @@ func Serve(ctx context.Context, address string, handler http.Handler) error {
 	server.Protocols = new(http.Protocols)
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
+	return RunServer(ctx, server, 5*time.Second, func() error { return server.Serve(listener) })
+}
+
+// RunServer calls serve, and shuts the server down when ctx ends. Requests that are still running after grace are cut off.
+func RunServer(ctx context.Context, server *http.Server, grace time.Duration, serve func() error) error {
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- serve() }()
 	select {
 	case err := <-failed:
 		return err
 	case <-ctx.Done():
 	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
-	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+	if err := server.Shutdown(deadline); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	return server.Close()

@@ -17,6 +17,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
@@ -118,8 +119,8 @@ func (c *Cache) Wait(ctx context.Context) error {
 }
 
 // Connection returns the combined state of the stores' watches.
-func (c *Cache) Connection() kube.Connection {
-	connection := kube.Connection{Up: true}
+func (c *Cache) Connection() lifecycle.Uptime {
+	connection := lifecycle.Uptime{Up: true}
 	for _, kind := range c.watchedKinds() {
 		connection = connection.And(c.stores[kind].Connection())
 	}
@@ -129,34 +130,41 @@ func (c *Cache) Connection() kube.Connection {
 // Reflects reports whether the cache has caught up with a write of a child.
 func (c *Cache) Reflects(write kube.Write) bool { return c.stores[write.Kind].Reflects(write) }
 
-// SetOf returns a routing's children from the cache. Orphans and large objects, whose content is not cached, are Unknown.
-func (c *Cache) SetOf(r *render.Rendering, history *History) *Set {
-	set := &Set{Seen: child.Seen{}, cache: c, rendering: r, history: history}
+// Snapshot returns a routing's children from the cache. Orphans and large objects, whose content is not cached, are Unknown.
+func (c *Cache) Snapshot(routing *v1alpha1.WorkspaceRouting) child.Seen {
+	seen, orphans := child.Seen{}, orphansKey(routing.Namespace, naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name))
 	for _, kind := range c.watchedKinds() {
-		for _, e := range slices.Concat(c.stores[kind].Find(string(r.Routing.UID)), c.stores[kind].Find(orphansKey(r.Routing.Namespace, r.WorkspaceID))) {
+		for _, e := range slices.Concat(c.stores[kind].Find(string(routing.UID)), c.stores[kind].Find(orphans)) {
 			// An owner reference in another namespace can have the same UID, but means nothing.
-			if e.Key.Namespace != r.Routing.Namespace {
+			if e.Key.Namespace != routing.Namespace {
 				continue
 			}
 			var record child.Child
 			if object := kind.New(); e.Value.packed.Unpack(object) {
 				record = child.Child{Presence: child.Ours, Object: object}
 			}
-			set.Seen[child.ID{Kind: kind, Name: e.Key.Name}] = record
+			seen[child.ID{Kind: kind, Name: e.Key.Name}] = record
 		}
 	}
-	return set
+	return seen
 }
 
-// OrphanedSecrets reads the Secrets that have a routing's workspace id and no owner. The cache has only their names.
-func (c *Cache) OrphanedSecrets(ctx context.Context, routing *v1alpha1.WorkspaceRouting) (secrets []*corev1.Secret, _ error) {
-	id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)
-	for _, e := range c.stores[kinds.Secret].Find(orphansKey(routing.Namespace, id)) {
+// NewSet returns the Set for one pass, which starts from a snapshot.
+func (c *Cache) NewSet(snapshot child.Seen, r *render.Rendering, history *History) *Set {
+	return &Set{Seen: snapshot, cache: c, rendering: r, history: history}
+}
+
+// ReadUnknownSecrets reads the Secrets whose content a snapshot lacks, which include all orphaned ones.
+func (c *Cache) ReadUnknownSecrets(ctx context.Context, namespace string, snapshot child.Seen) (secrets []*corev1.Secret, _ error) {
+	for id, known := range snapshot {
+		if id.Kind != kinds.Secret || known.Presence != child.Unknown {
+			continue
+		}
 		secret := &corev1.Secret{}
-		if err := c.client.Get(ctx, e.Key, secret); err == nil {
+		if err := c.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: id.Name}, secret); err == nil {
 			secrets = append(secrets, secret)
 		} else if !apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("cannot read Secret %s: %w", e.Key.Name, err)
+			return nil, fmt.Errorf("cannot read %s: %w", id, err)
 		}
 	}
 	return secrets, nil
@@ -179,8 +187,7 @@ func (c *Cache) isBeingFreed(ctx context.Context, object client.Object) bool {
 		routing, err := c.routings.Load(ctx, e)
 		return err != nil || isGivingUp(routing, object)
 	case kinds.DevWorkspaceRouting.Kind:
-		// The DevWorkspace Operator replaces its DevWorkspaceRouting when the class changes, and the old one's children are
-		// garbage collected.
+		// When a workspace's class changes, the operator replaces its DevWorkspaceRouting, whose children are then deleted.
 		live, err := c.client.Metadata(ctx, kinds.DevWorkspaceRouting, key)
 		return err != nil || live.UID != owner.UID || live.DeletionTimestamp != nil
 	}

@@ -1,11 +1,15 @@
 package children
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -14,6 +18,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
+	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
 // maxMessage limits a fault's message, because the API server's error may quote the whole object.
@@ -63,4 +68,37 @@ func isGivingUp(routing *v1alpha1.WorkspaceRouting, object client.Object) bool {
 		}
 	}
 	return true
+}
+
+const maxFields = 3
+
+// difference names the first few fields in which two objects differ. It shows no values, because those may be secret.
+func difference(before, after solver.Object) string {
+	was, _ := json.Marshal(before)
+	is, _ := json.Marshal(after)
+	fields := differingFields("", was, is)
+	if len(fields) > maxFields {
+		fields = append(fields[:maxFields], "more")
+	}
+	return strings.Join(fields, ", ")
+}
+
+func differingFields(path string, a, b json.RawMessage) (fields []string) {
+	if bytes.Equal(a, b) {
+		return nil
+	}
+	inA, inB := fieldsOf(a), fieldsOf(b)
+	for _, name := range sets.List(sets.KeySet(inA).Union(sets.KeySet(inB))) {
+		fields = append(fields, differingFields(strings.TrimPrefix(path+"."+name, "."), inA[name], inB[name])...)
+	}
+	if fields == nil {
+		return []string{path}
+	}
+	return fields
+}
+
+// fieldsOf returns the fields of a JSON object, and nothing for any other value.
+func fieldsOf(value json.RawMessage) (fields map[string]json.RawMessage) {
+	_ = json.Unmarshal(value, &fields)
+	return fields
 }

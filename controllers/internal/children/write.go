@@ -126,8 +126,7 @@ func (s *Set) patch(ctx context.Context, want render.Want) error {
 	}
 }
 
-// wrote records a successful write, given the object as it was stored. If the write repaired another writer's change, undone
-// describes that change.
+// wrote records a write, given the stored object. If the write was a repair, undone describes the other writer's change.
 func (s *Set) wrote(want render.Want, stored client.Object, undone func() string) {
 	stored.SetManagedFields(nil)
 	s.Seen[want.ID] = child.Child{Presence: child.Ours, Object: stored}
@@ -140,7 +139,7 @@ func (s *Set) wrote(want render.Want, stored client.Object, undone func() string
 }
 
 func changing(id child.ID, theirs, ours client.Object) string {
-	return "changing " + render.Difference(theirs, ours) + " of " + id.String()
+	return "changing " + difference(theirs, ours) + " of " + id.String()
 }
 
 // remove deletes a child. One that is already being deleted counts as absent, and one that could not be read keeps its fault.

@@ -128,7 +128,6 @@ func summarize(source *dwr.DevWorkspaceRouting, err error) (s summary) {
 	return s
 }
 
-// index lets sources be found by namespace and by DevWorkspace.
 func index(e *entry) []string {
 	if !e.Value.hasOurClass {
 		return nil

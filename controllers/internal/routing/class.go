@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
@@ -15,12 +16,12 @@ import (
 
 // resolveClass returns the solver of a routing's class, or nil if the class is another controller's.
 // A routing that was restored without a record of its class keeps its login, which its orphaned Secret reveals.
-func (r *Controller) resolveClass(ctx context.Context, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) (solver.Solver, error) {
+func (r *Controller) resolveClass(ctx context.Context, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, snapshot child.Seen) (solver.Solver, error) {
 	recorded := r.solvers.Find(r.solvers.ClassOf(routing, cfg))
 	if recorded == nil || !r.solvers.MayHaveLostLogin(routing, cfg) {
 		return recorded, nil
 	}
-	orphans, err := r.children.OrphanedSecrets(ctx, routing)
+	orphans, err := r.children.ReadUnknownSecrets(ctx, routing.Namespace, snapshot)
 	if withLogin := r.solvers.LoginClassOf(routing, cfg, orphans); withLogin != nil {
 		return withLogin, nil
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
@@ -105,10 +106,10 @@ func (r *Controller) EnqueueAll() {
 }
 
 // connection is the combined state of the watches on routings and their children.
-func (r *Controller) connection() kube.Connection {
+func (r *Controller) connection() lifecycle.Uptime {
 	connection := r.routings.Connection().And(r.children.Connection())
 	if at := r.graceRestartedAt.Load(); at != nil {
-		connection = connection.And(kube.Connection{Up: true, Since: *at})
+		connection = connection.And(lifecycle.Uptime{Up: true, Since: *at})
 	}
 	return connection
 }

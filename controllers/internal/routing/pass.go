@@ -21,7 +21,9 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	if err != nil || routing.DeletionTimestamp != nil {
 		return results{aborted: true, routingErr: err}
 	}
-	solver, err := r.resolveClass(ctx, routing, cfg)
+	// The whole pass uses one snapshot. Otherwise it could delete an orphaned Secret that resolveClass has not seen.
+	snapshot := r.children.Snapshot(routing)
+	solver, err := r.resolveClass(ctx, routing, cfg, snapshot)
 	if err != nil || solver == nil {
 		return results{aborted: true, routingErr: err}
 	}
@@ -30,7 +32,8 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	rendering := render.WithShares(solver, routing, cfg, r.shares.Of(entry.Key), now)
 	writesAreRepairs := s.begin(inputsOf(rendering), now)
 
-	set, timers := r.observe(ctx, rendering, &s.history)
+	set := r.children.NewSet(snapshot, rendering, &s.history)
+	timers := r.observe(ctx, rendering, set)
 	stop := timers.StopState(routing.Spec.Stopped, cmp.Or(routing.Status.StoppedAt, s.stoppedAt))
 
 	classErr := r.recordClass(ctx, rendering)
@@ -51,12 +54,11 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	return result
 }
 
-// observe returns the routing's children, and the timers for the rest of the pass. It reads three groups from the API server:
-// routes that are about to lose their URL because the router has reported nothing for the grace period, children whose content is
-// not cached, and children that should exist but are not in the cache.
-func (r *Controller) observe(ctx context.Context, rendering *render.Rendering, history *children.History) (*children.Set, lifecycle.Timers) {
-	set := r.children.SetOf(rendering, history)
-	timers := lifecycle.Timers{Now: time.Now(), Config: rendering.Config, APIServer: lifecycle.Uptime(r.connection()), Router: r.router.uptime()}
+// observe completes the set, and returns the timers for the rest of the pass. It reads three groups from the API server: routes
+// that are about to lose their URL because the router has reported nothing for the grace period, children whose content is not
+// cached, and children that should exist but are not in the cache.
+func (r *Controller) observe(ctx context.Context, rendering *render.Rendering, set *children.Set) lifecycle.Timers {
+	timers := lifecycle.Timers{Now: time.Now(), Config: rendering.Config, APIServer: r.connection(), Router: r.router.uptime()}
 	for id, route := range rendering.RecordedRoutes {
 		if timers.SilenceExpired(route.RouteStatus) && !set.Refresh(ctx, id) {
 			// The read failed, so the watches may be failing too. The grace periods of all routings start again.
@@ -70,7 +72,7 @@ func (r *Controller) observe(ctx context.Context, rendering *render.Rendering, h
 	for _, id := range rendering.Expected() {
 		set.LookupExpected(ctx, id)
 	}
-	return set, timers
+	return timers
 }
 
 // act creates, updates and deletes the routing's children. It also returns when the next step of a route is due.

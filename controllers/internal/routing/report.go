@@ -16,7 +16,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
-// statusResult is the result of reporting a routing's status.
 type statusResult struct {
 	// stored means that the API server has the complete status.
 	stored bool

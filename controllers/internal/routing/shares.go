@@ -22,9 +22,7 @@ import (
 // maxShareWrites limits how many shares one pass writes. The events of those writes trigger a pass for the rest.
 const maxShareWrites = 2 * share.MaxPerRouting
 
-// sharesResult is the result of syncing a routing's shares.
 type sharesResult struct {
-	// wake is when the next share ends or is due for deletion.
 	wake   time.Time
 	writes []kube.Write
 	err    error

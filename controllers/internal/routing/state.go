@@ -14,8 +14,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// state is what the controller remembers about a routing from one pass to the next. It only saves requests and
-// log lines, so it is kept in memory and nothing is lost at a restart.
+// state is what the controller remembers about a routing from one pass to the next. A restart loses it, which only makes back-offs
+// and timers start again.
 type state struct {
 	inputs  inputs
 	history children.History
@@ -26,7 +26,7 @@ type state struct {
 	stoppedAt *metav1.MicroTime
 }
 
-// inputs identifies what a rendering was made from. If two passes have the same inputs, they want the same children.
+// inputs identifies the spec, config and shares that a rendering was made from.
 type inputs struct {
 	uid        types.UID
 	generation int64

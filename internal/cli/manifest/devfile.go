@@ -137,9 +137,8 @@ type converter struct {
 	// nameField is the field that the routing's name comes from. It is empty if the name comes from --name.
 	nameField string
 
-	variables map[string]string
-	endpoints object
-	// componentPaths has the field path of each container component, by name.
+	variables      map[string]string
+	endpoints      object
 	componentPaths map[string]string
 	problems       []string
 	// inserted counts the bytes that came from variables.

@@ -91,7 +91,6 @@ func describeDecoding(parent string, err error) string {
 	return fmt.Sprintf("%s: found %s, must be %s", path, found, wanted)
 }
 
-// fieldsBesides reports the fields of an object that are not known.
 func fieldsBesides(o object, prefix string, known ...string) []string {
 	var paths []string
 	for _, name := range slices.Sorted(maps.Keys(o)) {

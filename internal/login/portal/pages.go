@@ -142,7 +142,6 @@ func (req request) showError(err error) {
 	}
 }
 
-// sentence capitalises an error message and ends it with a full stop.
 func sentence(text string) string {
 	if text == "" {
 		return ""

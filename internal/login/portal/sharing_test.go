@@ -56,7 +56,7 @@ func TestTheOwnersChanges(t *testing.T) {
 		{call{"DELETE", shopAPI + "/shares/3000", ""}, 204, "", []string{"delete port", "delete port-guest"}},
 
 		{call{"DELETE", shopAPI + "/shares/gone", ""}, 404, "may have ended already", nil},
-		{post(`{"target": "5173", "untill": "2030-01-01T00:00:00Z"}`), 400, "unknown field", nil},
+		{post(`{"target": "5173", "ends": "2030-01-01T00:00:00Z"}`), 400, "unknown field", nil},
 		{post(`target=5173`), 400, "cannot be read", nil},
 		{post(`{"target": "5173"` + strings.Repeat(" ", maxFormBytes) + "}"), 413, "larger than 64 KiB", nil},
 	} {

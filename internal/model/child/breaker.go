@@ -19,7 +19,6 @@ type CircuitBreaker struct {
 	circuits map[Request]*circuit
 }
 
-// circuit is the state of one type of request.
 type circuit struct {
 	failuresInARow int
 	firstFault     *Fault

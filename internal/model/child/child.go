@@ -1,5 +1,4 @@
-// Package child describes what a reconcile pass has observed about a routing's children, which are the objects that the routing
-// owns or needs.
+// Package child describes what a pass has observed about a routing's children: the objects that the routing owns or needs.
 package child
 
 import (

@@ -23,15 +23,6 @@ type DevWorkspaceRouting struct {
 	Status            Status `json:"status,omitzero"`
 }
 
-// DevWorkspaceRoutingList is a list of DevWorkspaceRoutings.
-//
-// +kubebuilder:object:root=true
-type DevWorkspaceRoutingList struct {
-	metav1.TypeMeta `json:",inline"`
-	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []DevWorkspaceRouting `json:"items"`
-}
-
 // Spec is a DevWorkspaceRouting's spec. It reuses our endpoint type, since both APIs have devfile endpoints.
 type Spec struct {
 	DevWorkspaceID string                           `json:"devworkspaceId"`
@@ -64,13 +55,4 @@ var WorkspaceGroupVersion = schema.GroupVersion{Group: "workspace.devfile.io", V
 type DevWorkspace struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-}
-
-// DevWorkspaceList is a list of DevWorkspaces.
-//
-// +kubebuilder:object:root=true
-type DevWorkspaceList struct {
-	metav1.TypeMeta `json:",inline"`
-	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []DevWorkspace `json:"items"`
 }

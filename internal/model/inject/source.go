@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// Label, with the value "true", requests injection into a pod or a ServiceAccount.
+// Label requests injection into a pod or a ServiceAccount, if its value is "true".
 const Label = "workspacerouting.io/inject"
 
 // IsRequested reports whether an object's labels request injection.
@@ -89,4 +90,23 @@ func newSource(routing *v1alpha1.WorkspaceRouting, additions *v1alpha1.PodAdditi
 		s.hasMainEndpoint = s.hasMainEndpoint || slices.ContainsFunc(endpoints, func(e v1alpha1.Endpoint) bool { return e.IsMain() })
 	}
 	return s
+}
+
+// Annotate returns a ServiceAccount's annotations, with the ones injected earlier replaced by those that its routings need.
+func Annotate(account string, annotations map[string]string, sources []Source) map[string]string {
+	result, injected := map[string]string{}, map[string]string{}
+	maps.Copy(result, annotations)
+	for key := range strings.SplitSeq(annotations[Annotation]+","+Annotation, ",") {
+		delete(result, key)
+	}
+	for _, s := range sources {
+		if s.Account == account {
+			maps.Copy(injected, s.Additions.ServiceAccountAnnotations)
+		}
+	}
+	if len(injected) > 0 {
+		maps.Copy(result, injected)
+		result[Annotation] = strings.Join(slices.Sorted(maps.Keys(injected)), ",")
+	}
+	return result
 }

@@ -36,12 +36,12 @@ type Kind struct {
 	merge        func(live, want solver.Object)
 }
 
-// The kinds that are not children.
+// The kinds that are not children. metav1.List stands in for a list type that no program needs.
 var (
 	WorkspaceRouting    = define[v1alpha1.WorkspaceRouting, v1alpha1.WorkspaceRoutingList](v1alpha1.GroupVersion, "workspaceroutings", meta.RESTScopeNamespace)
 	WorkspaceShare      = define[v1alpha1.WorkspaceShare, v1alpha1.WorkspaceShareList](v1alpha1.GroupVersion, "workspaceshares", meta.RESTScopeNamespace)
-	DevWorkspaceRouting = define[dwr.DevWorkspaceRouting, dwr.DevWorkspaceRoutingList](dwr.GroupVersion, "devworkspaceroutings", meta.RESTScopeNamespace)
-	DevWorkspace        = define[dwr.DevWorkspace, dwr.DevWorkspaceList](dwr.WorkspaceGroupVersion, "devworkspaces", meta.RESTScopeNamespace)
+	DevWorkspaceRouting = define[dwr.DevWorkspaceRouting, metav1.List](dwr.GroupVersion, "devworkspaceroutings", meta.RESTScopeNamespace)
+	DevWorkspace        = define[dwr.DevWorkspace, metav1.List](dwr.WorkspaceGroupVersion, "devworkspaces", meta.RESTScopeNamespace)
 	ConfigMap           = define[corev1.ConfigMap, corev1.ConfigMapList](corev1.SchemeGroupVersion, "configmaps", meta.RESTScopeNamespace)
 	Pod                 = define[corev1.Pod, corev1.PodList](corev1.SchemeGroupVersion, "pods", meta.RESTScopeNamespace)
 	ServiceAccount      = define[corev1.ServiceAccount, corev1.ServiceAccountList](corev1.SchemeGroupVersion, "serviceaccounts", meta.RESTScopeNamespace)
@@ -53,9 +53,8 @@ var (
 	Deployment          = define[appsv1.Deployment, appsv1.DeploymentList](appsv1.SchemeGroupVersion, "deployments", meta.RESTScopeNamespace)
 	Lease               = define[coordinationv1.Lease, coordinationv1.LeaseList](coordinationv1.SchemeGroupVersion, "leases", meta.RESTScopeNamespace)
 	Webhook             = define[admissionv1.MutatingWebhookConfiguration, admissionv1.MutatingWebhookConfigurationList](admissionv1.SchemeGroupVersion, "mutatingwebhookconfigurations", meta.RESTScopeRoot)
-	// Reviews cannot be listed, so their list type is a placeholder.
-	_ = define[authorizationv1.SelfSubjectAccessReview, metav1.List](authorizationv1.SchemeGroupVersion, "selfsubjectaccessreviews", meta.RESTScopeRoot)
-	_ = define[authenticationv1.TokenReview, metav1.List](authenticationv1.SchemeGroupVersion, "tokenreviews", meta.RESTScopeRoot)
+	_                   = define[authorizationv1.SelfSubjectAccessReview, metav1.List](authorizationv1.SchemeGroupVersion, "selfsubjectaccessreviews", meta.RESTScopeRoot)
+	_                   = define[authenticationv1.TokenReview, metav1.List](authenticationv1.SchemeGroupVersion, "tokenreviews", meta.RESTScopeRoot)
 )
 
 var all []*Kind

@@ -16,6 +16,11 @@ type Uptime struct {
 	Since time.Time
 }
 
+// And combines the uptimes of two components. The result is up only if both are, and its Since is the later one.
+func (u Uptime) And(other Uptime) Uptime {
+	return Uptime{u.Up && other.Up, latest(u.Since, other.Since)}
+}
+
 // Timers has the inputs for the time-based decisions of one pass.
 type Timers struct {
 	Now    time.Time

@@ -29,7 +29,6 @@ func (s Solvers) ClassOf(routing *v1alpha1.WorkspaceRouting, cfg *config.Config)
 	return cmp.Or(s.RecordedClass(routing), cfg.DefaultClass)
 }
 
-// hasLogin reports whether a class is one of ours and has a login.
 func (s Solvers) hasLogin(class string) bool {
 	found := s.Find(class)
 	return found != nil && found.Class().Login

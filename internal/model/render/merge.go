@@ -93,7 +93,6 @@ func (r *Rendering) withoutClosedPorts(live *corev1.Service) *corev1.Service {
 	return narrowed
 }
 
-// podPort is a port of the pod.
 type podPort struct {
 	protocol corev1.Protocol
 	port     int32

@@ -76,7 +76,6 @@ func mergeMetadata(live, desired solver.Object) {
 	live.SetAnnotations(annotations)
 }
 
-// writable returns a copy of a map that is never nil.
 func writable(m map[string]string) map[string]string {
 	if m == nil {
 		return map[string]string{}

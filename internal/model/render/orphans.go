@@ -48,7 +48,6 @@ func (r *Rendering) Recognises(object solver.Object) bool {
 	return r.recognisesLegacy(object)
 }
 
-// plannedObject returns the plan's access-control object with an ID, or nil.
 func (r *Rendering) plannedObject(id child.ID) solver.Object {
 	if r.objectsByID == nil {
 		r.objectsByID = map[child.ID]solver.Object{}

@@ -63,8 +63,7 @@ func (s Solvers) Find(class string) solver.Solver {
 	return nil
 }
 
-// Render computes a routing's desired objects and URLs. Whatever must not change while the workspace runs is taken from the
-// status.
+// Render computes a routing's desired objects and URLs. Whatever a running workspace has to keep is taken from the status.
 func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
 	return WithShares(s, routing, cfg, nil, time.Time{})
 }

@@ -38,8 +38,7 @@ func (u *URLs) addHosts(routes ...v1alpha1.RouteStatus) {
 
 func (u *URLs) sortHosts() { u.Hosts = slices.Compact(slices.Sorted(slices.Values(u.Hosts))) }
 
-// URLs returns the URLs without waiting for the router to accept them. While an endpoint moves to a new host, it returns the URL
-// that currently works.
+// URLs returns the URLs without waiting for the router. An endpoint that is moving to a new host keeps the URL that works.
 func (r *Rendering) URLs() URLs {
 	urls := URLs{ByName: map[string]string{}}
 	for _, e := range r.Endpoints {

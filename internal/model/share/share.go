@@ -49,8 +49,7 @@ func Target(spec *v1alpha1.WorkspaceShareSpec) string {
 type Evaluator struct {
 	// Routing is nil if the routing that the shares name does not exist.
 	Routing *v1alpha1.WorkspaceRouting
-	// Additions are the routing's pod additions. The controller passes those it has just rendered, which the status may not have
-	// yet.
+	// Additions are the routing's pod additions. The controller passes the rendered ones, which may be newer than the status.
 	Additions *v1alpha1.PodAdditions
 	Config    *config.Config
 }

@@ -12,7 +12,6 @@ import (
 // progressDelay is how long the router has to accept all of a routing's routes before partial progress is written to the status.
 const progressDelay = 2 * time.Second
 
-// isProgress reports whether a reason is a normal step towards Ready.
 func isProgress(reason string) bool {
 	return reason == v1alpha1.ReasonWaitingForRouter || reason == v1alpha1.ReasonMoving
 }

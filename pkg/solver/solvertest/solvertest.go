@@ -176,7 +176,6 @@ func (c checker) failsClosed() error {
 	return nil
 }
 
-// failing wraps a solver so that Solve always fails.
 type failing struct{ solver.Solver }
 
 func (failing) Solve(*solver.Input) (*solver.Plan, error) { return nil, errors.New("failed") }
