@@ -20,6 +20,23 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - workspacerouting.io
+  resources:
+  - workspaceblocks
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - workspacerouting.io
+  resources:
+  - workspacesignouts
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -11,6 +11,134 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
+  name: workspaceblocks.workspacerouting.io
+spec:
+  group: workspacerouting.io
+  names:
+    kind: WorkspaceBlock
+    listKind: WorkspaceBlockList
+    plural: workspaceblocks
+    singular: workspaceblock
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.user
+      name: User
+      type: string
+    - jsonPath: .spec.unblockedAt
+      name: Unblocked
+      type: string
+    - jsonPath: .status.confirmed
+      name: Confirmed
+      type: integer
+    - jsonPath: .status.unconfirmed
+      name: Unconfirmed
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          WorkspaceBlock keeps a person or a ServiceAccount out of every workspace in class oidc. It counts only in the controller's
+          namespace. Lift it with the command unblock: deleting it would make the person's old sessions valid again.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Who is blocked, and since when.
+            properties:
+              blockedAt:
+                description: When the block began, if that is later than the object's
+                  creation.
+                format: date-time
+                type: string
+              unblockedAt:
+                description: When the block was lifted. The person can log in again,
+                  and their earlier logins, shares and links stay invalid.
+                format: date-time
+                type: string
+              user:
+                description: The person or the ServiceAccount, named as in a routing's
+                  access list. Immutable.
+                maxLength: 320
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: user is immutable
+                  rule: self == oldSelf
+            required:
+            - user
+            type: object
+          status:
+            description: Which workspaces have confirmed the spec.
+            properties:
+              confirmed:
+                description: How many workspaces have confirmed. Only those that name
+                  the person or any group are counted.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                format: int64
+                type: integer
+              unconfirmed:
+                description: How many of those workspaces have not confirmed.
+                format: int32
+                type: integer
+              workspaces:
+                description: The workspaces, with the unconfirmed ones first.
+                items:
+                  description: BlockedWorkspace is the state of a block in one workspace.
+                  properties:
+                    message:
+                      description: Why the workspace has not confirmed.
+                      type: string
+                    name:
+                      description: The routing's namespace and name, with a slash
+                        between them.
+                      type: string
+                    state:
+                      description: |-
+                        Confirmed if every running pod has the block. Pending while the controller is delivering it. Delayed if the kubelet delivers
+                        it, within two minutes. NeedsRestart if a pod's sidecar is too old to enforce it. Failed if the policy cannot be written.
+                      type: string
+                  required:
+                  - name
+                  - state
+                  type: object
+                maxItems: 2000
+                type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
   name: workspaceroutings.workspacerouting.io
 spec:
   group: workspacerouting.io
@@ -252,9 +380,17 @@ spec:
           status:
             description: What is exposed.
             properties:
+              appliedShares:
+                description: |-
+                  The names of the WorkspaceShares in the policy that the controller last delivered. A share that has been deleted and is
+                  still listed here may still give access.
+                items:
+                  type: string
+                type: array
               conditions:
-                description: The condition Ready, and the condition Degraded while
-                  something is wrong that does not change the phase.
+                description: |-
+                  The condition Ready, the condition Degraded while something is wrong that does not change the phase, and in class oidc the
+                  condition PolicyApplied.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -625,6 +761,97 @@ spec:
     subresources:
       status: {}
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: workspacesignouts.workspacerouting.io
+spec:
+  group: workspacerouting.io
+  names:
+    kind: WorkspaceSignOut
+    listKind: WorkspaceSignOutList
+    plural: workspacesignouts
+    singular: workspacesignout
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.user
+      name: User
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          WorkspaceSignOut records the logins that one person has ended before they expired. The login service writes it in the
+          controller's namespace, and the controller deletes it once all of its entries have expired.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Whose logins have ended, and which.
+            properties:
+              logins:
+                description: The ended logins, the oldest first.
+                items:
+                  description: EndedLogin is a browser's or a terminal's login that
+                    is no longer valid.
+                  properties:
+                    expiresAt:
+                      description: When the login would have expired at the latest.
+                        The entry is not needed after that.
+                      format: date-time
+                      type: string
+                    id:
+                      description: The identifier of the login. For a workspace, it
+                        is the one that the browser has there.
+                      maxLength: 64
+                      type: string
+                    workspace:
+                      description: The routing's namespace and name, with a slash
+                        between them. It is empty for a login at the login service
+                        itself.
+                      maxLength: 317
+                      type: string
+                  required:
+                  - expiresAt
+                  - id
+                  type: object
+                maxItems: 256
+                type: array
+              user:
+                description: The person.
+                maxLength: 320
+                type: string
+            required:
+            - user
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -647,6 +874,27 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - workspacerouting.io
+  resources:
+  - workspaceblocks
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - workspacerouting.io
+  resources:
+  - workspaceblocks/status
+  verbs:
+  - update
+- apiGroups:
+  - workspacerouting.io
+  resources:
+  - workspacesignouts
+  verbs:
+  - list
+  - watch
+  - delete
 - apiGroups:
   - coordination.k8s.io
   resources:
@@ -744,6 +992,13 @@ rules:
   - workspaceshares/status
   verbs:
   - update
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - controller.devfile.io
   resources:

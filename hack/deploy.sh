@@ -5,7 +5,7 @@ deploy_dir=$(dirname "$0")/../deploy
 
 name=workspace-routing
 injector=$name-injector
-crds=(workspaceroutings.workspacerouting.io workspaceshares.workspacerouting.io)
+crds=(workspace{routings,shares,blocks,signouts}.workspacerouting.io)
 suffix_key=cluster.routing.suffix
 class_key=cluster.routing.default_class
 timeout=${DEPLOY_TIMEOUT:-180}

@@ -24,6 +24,8 @@ copy() {
 
 copy crd/workspacerouting.io_workspaceroutings.yaml crd.yaml
 copy crd/workspacerouting.io_workspaceshares.yaml crd-shares.yaml
+copy crd/workspacerouting.io_workspaceblocks.yaml crd-blocks.yaml
+copy crd/workspacerouting.io_workspacesignouts.yaml crd-signouts.yaml
 copy rbac/controller.yaml rbac.yaml
 copy rbac/users.yaml rbac-users.yaml
 copy openshift/rbac.yaml rbac-openshift.yaml

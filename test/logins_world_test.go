@@ -112,13 +112,13 @@ func (l *logins) startReplicas(source string) {
 	}
 }
 
-// shareSettings lets the login service read the ConfigMap in this test's namespace.
+// shareSettings gives the login service, in this test's namespace, the rights that are shipped for the controller's.
 func (l *logins) shareSettings() {
-	l.kubectl(fmt.Sprintf(`
-{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: settings}, rules: [{apiGroups: [""], resources: [configmaps], verbs: [list, watch]}]}
----
-{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: settings}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: settings},
- subjects: [{kind: ServiceAccount, namespace: %[1]s, name: %[1]s-login}]}`, localcluster.Name), "apply", "-f", "-")
+	for document := range strings.SplitSeq(string(must(os.ReadFile("../config/login/rbac.yaml"))(l.t)), "---\n") {
+		if strings.Contains(document, "\nkind: Role") {
+			l.kubectl(strings.Replace(document, "namespace: "+localcluster.Name, "namespace: "+l.namespace, 1), "apply", "-f", "-")
+		}
+	}
 }
 
 func (l *logins) addKey(name string) {

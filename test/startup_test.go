@@ -39,7 +39,7 @@ func TestRequestsOnKubernetes(t *testing.T) {
 			t.Errorf("a request for an API that is not there: %s", c.path)
 		}
 		narrowed := strings.Contains(c.query, "labelSelector=workspacerouting.io%2Fworkspace-id") || strings.Contains(c.query, "metadata.name%3Dworkspace-routing")
-		ourKind := c.resource == "workspaceroutings" || c.resource == "workspaceshares"
+		ourKind := strings.HasPrefix(c.resource, "workspace")
 		// The classes are read to find the router, and not kept.
 		if (c.verb == "list" || c.verb == "watch") && !ourKind && c.String() != "list ingressclasses" && !narrowed {
 			t.Errorf("%s would cache other people's objects: %s", c, c.query)

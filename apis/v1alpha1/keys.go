@@ -14,6 +14,8 @@ const (
 	ConditionReady = "Ready"
 	// ConditionDegraded is present, and true, while something is wrong that does not change the phase.
 	ConditionDegraded = "Degraded"
+	// ConditionPolicyApplied is present in class oidc. It is true if every running pod has confirmed who may open the workspace.
+	ConditionPolicyApplied = "PolicyApplied"
 )
 
 // Reasons of conditions and Events.
@@ -43,4 +45,10 @@ const (
 	ReasonNoLogin = "NoLogin"
 	// ReasonStatusNotStored means that the API server refuses to store the routing's status.
 	ReasonStatusNotStored = "StatusNotStored"
+	// ReasonConfirmed means that no running pod has an outdated policy.
+	ReasonConfirmed = "Confirmed"
+	// ReasonPodUnreachable means that the controller cannot call a pod's sidecar, which then gets its policy from the kubelet.
+	ReasonPodUnreachable = "PodUnreachable"
+	// ReasonSidecarOutdated means that a pod's sidecar is too old to take calls, and gets its policy from the kubelet.
+	ReasonSidecarOutdated = "SidecarOutdated"
 )

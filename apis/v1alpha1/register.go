@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the resources WorkspaceRouting and WorkspaceShare.
+// Package v1alpha1 holds the resources WorkspaceRouting, WorkspaceShare, WorkspaceBlock and WorkspaceSignOut.
 //
 // +kubebuilder:object:generate=true
 // +groupName=workspacerouting.io
@@ -16,6 +16,7 @@ var GroupVersion = schema.GroupVersion{Group: "workspacerouting.io", Version: "v
 // AddToScheme registers the types of this package.
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion, &WorkspaceRouting{}, &WorkspaceRoutingList{}, &WorkspaceShare{}, &WorkspaceShareList{})
+	s.AddKnownTypes(GroupVersion, &WorkspaceBlock{}, &WorkspaceBlockList{}, &WorkspaceSignOut{}, &WorkspaceSignOutList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

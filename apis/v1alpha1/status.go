@@ -48,11 +48,17 @@ type WorkspaceRoutingStatus struct {
 	// +optional
 	StoppedAt *metav1.MicroTime `json:"stoppedAt,omitempty"`
 
-	// The condition Ready, and the condition Degraded while something is wrong that does not change the phase.
+	// The condition Ready, the condition Degraded while something is wrong that does not change the phase, and in class oidc the
+	// condition PolicyApplied.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// The names of the WorkspaceShares in the policy that the controller last delivered. A share that has been deleted and is
+	// still listed here may still give access.
+	// +optional
+	AppliedShares []string `json:"appliedShares,omitempty"`
 
 	// The state of each endpoint, by component. Endpoints with exposure none are left out.
 	// +optional

@@ -3,3 +3,5 @@ kind: Kustomization
 resources:
   - workspacerouting.io_workspaceroutings.yaml
   - workspacerouting.io_workspaceshares.yaml
+  - workspacerouting.io_workspaceblocks.yaml
+  - workspacerouting.io_workspacesignouts.yaml

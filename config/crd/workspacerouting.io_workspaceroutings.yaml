@@ -245,9 +245,17 @@ spec:
           status:
             description: What is exposed.
             properties:
+              appliedShares:
+                description: |-
+                  The names of the WorkspaceShares in the policy that the controller last delivered. A share that has been deleted and is
+                  still listed here may still give access.
+                items:
+                  type: string
+                type: array
               conditions:
-                description: The condition Ready, and the condition Degraded while
-                  something is wrong that does not change the phase.
+                description: |-
+                  The condition Ready, the condition Degraded while something is wrong that does not change the phase, and in class oidc the
+                  condition PolicyApplied.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -34,6 +34,10 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspaceshares/status]
     verbs: [update]
+  # A Service's EndpointSlices list the pods whose sidecars the controller calls.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
   - apiGroups: [controller.devfile.io]
     resources: [devworkspaceroutings]
     verbs: [get, list, watch]
@@ -81,6 +85,16 @@ rules:
     resources: [configmaps]
     resourceNames: [workspace-routing]
     verbs: [get, list, watch]
+  - apiGroups: [workspacerouting.io]
+    resources: [workspaceblocks]
+    verbs: [list, watch]
+  - apiGroups: [workspacerouting.io]
+    resources: [workspaceblocks/status]
+    verbs: [update]
+  # Delete removes a person's record once all of its entries have expired.
+  - apiGroups: [workspacerouting.io]
+    resources: [workspacesignouts]
+    verbs: [list, watch, delete]
   # RBAC cannot limit create to a name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -16,7 +16,7 @@ const (
 
 // IsReserved reports whether a name is one that no person may have.
 func IsReserved(name string) bool {
-	name = lowerASCII(name)
+	name = LowerASCII(name)
 	return strings.HasPrefix(name, AccountPrefix) || strings.HasPrefix(name, LinkPrefix)
 }
 
@@ -33,6 +33,9 @@ type Identity struct {
 	GroupSet GroupSet `json:"groupSet,omitempty"`
 	// Link is the digest of the share link's secret that the caller has presented.
 	Link string `json:"link,omitempty"`
+	// UnblockedAt is when the caller's last block was lifted, in Unix seconds, as the login service knew it at their login.
+	// A login from before that block has a lower value, so telling the two apart needs no clock.
+	UnblockedAt int64 `json:"unblockedAt,omitempty"`
 }
 
 // Email returns the person's verified email address, or an empty string.
@@ -50,11 +53,11 @@ func (who Identity) IsIn(group string) bool {
 
 // Is reports whether a name in an access list refers to this identity.
 func (who Identity) Is(user string) bool {
-	return user == who.User || !who.ByName && len(user) == len(who.User) && lowerASCII(user) == lowerASCII(who.User)
+	return user == who.User || !who.ByName && len(user) == len(who.User) && LowerASCII(user) == LowerASCII(who.User)
 }
 
-// lowerASCII changes only ASCII letters, because Unicode case folding would turn the Kelvin sign into a "k".
-func lowerASCII(text string) string {
+// LowerASCII changes only ASCII letters, because Unicode case folding would turn the Kelvin sign into a "k".
+func LowerASCII(text string) string {
 	return strings.Map(func(r rune) rune {
 		if 'A' <= r && r <= 'Z' {
 			return r + 'a' - 'A'

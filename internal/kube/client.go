@@ -63,7 +63,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 }
 
 // APIs says which optional APIs a cluster serves.
-type APIs struct{ Routes, ClusterIngress, HTTPRoutes, DevWorkspaceRoutings, DevWorkspaces, Shares bool }
+type APIs struct{ Routes, ClusterIngress, HTTPRoutes, DevWorkspaceRoutings, DevWorkspaces, Shares, Blocks, SignOuts bool }
 
 // ChildKinds returns the kinds of child that routings can have on the cluster.
 func (a APIs) ChildKinds() []*kinds.Kind { return kinds.Children(a.Routes, a.HTTPRoutes) }
@@ -85,18 +85,21 @@ func (c *Client) Discover(ctx context.Context) (APIs, error) {
 	}
 	apis := APIs{Routes: hasGroup(kinds.Route), ClusterIngress: hasGroup(kinds.ClusterIngress)}
 	// These groups consist of CRDs that can be installed separately, so each resource is looked up.
+	lists := map[string]*metav1.APIResourceList{}
 	for k, served := range map[*kinds.Kind]*bool{
-		kinds.HTTPRoute: &apis.HTTPRoutes, kinds.WorkspaceShare: &apis.Shares,
+		kinds.HTTPRoute: &apis.HTTPRoutes, kinds.WorkspaceShare: &apis.Shares, kinds.WorkspaceBlock: &apis.Blocks, kinds.WorkspaceSignOut: &apis.SignOuts,
 		kinds.DevWorkspaceRouting: &apis.DevWorkspaceRoutings, kinds.DevWorkspace: &apis.DevWorkspaces,
 	} {
 		if !hasGroup(k) {
 			continue
 		}
-		var list metav1.APIResourceList
-		if err := c.raw.Get().AbsPath("/apis", k.Group, k.Version).Do(ctx).Into(&list); err != nil {
-			return APIs{}, fmt.Errorf("discover APIs: %w", err)
+		if lists[k.Group] == nil {
+			lists[k.Group] = &metav1.APIResourceList{}
+			if err := c.raw.Get().AbsPath("/apis", k.Group, k.Version).Do(ctx).Into(lists[k.Group]); err != nil {
+				return APIs{}, fmt.Errorf("discover APIs: %w", err)
+			}
 		}
-		*served = slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == k.Resource })
+		*served = slices.ContainsFunc(lists[k.Group].APIResources, func(r metav1.APIResource) bool { return r.Name == k.Resource })
 	}
 	return apis, nil
 }

@@ -12,10 +12,12 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// OptionalPermission is a permission that the RBAC of the first release does not grant. When only the image is upgraded,
+// OptionalPermission is a permission that the RBAC of an earlier release does not grant. When only the image is upgraded,
 // the program has to keep working without it.
 type OptionalPermission struct {
 	Kind *kinds.Kind
+	// Namespace is empty for a permission in all namespaces.
+	Namespace string
 	// Verbs are RBAC verbs. Each may be followed by a space and a subresource, as in "update status".
 	Verbs []string
 	// Without describes, for the log, what does not work while the permission is missing.
@@ -31,7 +33,7 @@ func (p *OptionalPermission) Check(ctx context.Context, c *Client) (gained bool,
 	}
 	for _, permission := range p.Verbs {
 		verb, subresource, _ := strings.Cut(permission, " ")
-		attributes := authorizationv1.ResourceAttributes{Verb: verb, Group: p.Kind.Group, Resource: p.Kind.Resource, Subresource: subresource}
+		attributes := authorizationv1.ResourceAttributes{Namespace: p.Namespace, Verb: verb, Group: p.Kind.Group, Resource: p.Kind.Resource, Subresource: subresource}
 		switch allowed, err := c.Can(ctx, attributes); {
 		case err != nil:
 			return false, fmt.Errorf("check permissions: %w", err)
@@ -56,3 +58,40 @@ func (p *OptionalPermission) IsGranted() bool { return p.granted.Load() }
 
 // IsMissing reports whether the permission is known to be missing. Before the first check, it is neither granted nor missing.
 func (p *OptionalPermission) IsMissing() bool { return p.missing.Load() }
+
+// OptionalStore is a store of a kind whose CRD or permissions an install from an earlier release lacks. It stays empty until
+// Follow has found both.
+type OptionalStore[V any] struct {
+	*Store[V]
+	permission OptionalPermission
+}
+
+// Optional wraps a store that has not been started. It requires the given verbs, besides list and watch. The text without
+// describes, for the log, what does not work until the store is enabled.
+func Optional[V any](store *Store[V], without string, verbs ...string) *OptionalStore[V] {
+	return &OptionalStore[V]{store, OptionalPermission{Kind: store.source.Kind, Namespace: store.source.Namespace, Verbs: append(verbs, "list", "watch"), Without: without}}
+}
+
+// Follow starts the store if its kind is served and the permissions are there. An error means that it could not check them.
+func (s *OptionalStore[V]) Follow(ctx context.Context, c *Client, isServed bool) error {
+	if !isServed {
+		s.permission.ReportMissing(ctx, "the CRD "+s.source.Kind.Resource+"."+s.source.Kind.Group)
+		return nil
+	}
+	gained, err := s.permission.Check(ctx, c)
+	if gained {
+		s.Start(ctx, c)
+	}
+	return err
+}
+
+// IsEnabled reports whether Follow has started the store.
+func (s *OptionalStore[V]) IsEnabled() bool { return s.permission.IsGranted() }
+
+// Wait blocks until the store is filled. It returns at once if the store is not enabled.
+func (s *OptionalStore[V]) Wait(ctx context.Context) error {
+	if !s.IsEnabled() {
+		return nil
+	}
+	return s.Store.Wait(ctx)
+}

@@ -13,7 +13,6 @@ const (
 	freshLoginAge = time.Minute
 
 	// These limits keep cookies and URLs small, however many groups a user has and however many endpoints a workspace has.
-	maxSessionGroups = 64
 	maxGrantGroups   = 16
 	maxGrantAppBytes = 1100
 	// maxLegacyGroupBytes bounds a grant's plain list of groups, which the first release's sidecars read instead of the set.
@@ -55,18 +54,6 @@ func nextStep(request access.Request, prompt access.Prompt, who *session, admitt
 		return stepRefuse
 	}
 	return stepProvider
-}
-
-// sessionFor builds a session. If not all groups fit, it keeps the preferred ones; a new login can fetch the others.
-func sessionFor(who access.Identity, preferred []string, now time.Time) session {
-	seen := map[string]bool{}
-	groups := slices.DeleteFunc(slices.Concat(preferred, who.Groups), func(group string) bool {
-		duplicate := seen[group]
-		seen[group] = true
-		return duplicate
-	})
-	who.Groups, who.GroupSet = nil, access.NewGroupSet(groups, maxSessionGroups)
-	return session{Identity: who, AuthTime: now.Unix(), MoreGroups: len(groups) > maxSessionGroups}
 }
 
 // grantFor builds the grant for an admitted user. The grant reveals only the groups that the workspace itself names.

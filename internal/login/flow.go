@@ -201,10 +201,7 @@ func (f *flow) createSession(state loginState, isPending bool) error {
 		// The grant takes another redirect, since a response with both it and the cookie would exceed routers' header limits.
 		groupsToKeep, next = w.GroupsOf(who, f.request.Origin), startURL(f.request, access.PromptDone)
 	}
-	if len(who.Groups) > maxSessionGroups {
-		groupsToKeep = append(groupsToKeep, f.workspaces.GroupsInUse(who.Groups)...)
-	}
-	if err := f.writeSession(f.w, sessionFor(who, groupsToKeep, time.Now()), lifetime); err != nil {
+	if err := f.writeSession(f.w, f.sessionAfterLogin(who, groupsToKeep, time.Now()), lifetime); err != nil {
 		return err
 	}
 	if !forWorkspace {

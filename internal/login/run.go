@@ -12,6 +12,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
+	"github.com/workspace-routing/workspace-routing/internal/kube/revocations"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/web"
@@ -37,7 +38,8 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	workspaces := directory.New(client)
+	ended := revocations.New(client, options.Namespace, revocations.LoginVerbs)
+	workspaces := directory.New(client, ended)
 	s, err := newServer(options, workspaces, workspaces, logr.FromContextOrDiscard(ctx))
 	if err != nil {
 		return err

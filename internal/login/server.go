@@ -21,10 +21,10 @@ const callbackPath = "/callback"
 // workspaceDirectory is the part of directory.Directory that the server uses.
 type workspaceDirectory interface {
 	portal.Directory
+	groupDirectory
 	HasOrigin(origin string) bool
 	HasLink(digest string) bool
 	OriginOf(name string) string
-	GroupsInUse(groups []string) []string
 }
 
 type server struct {

@@ -1,22 +1,13 @@
 package sidecar
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
-	"time"
 
-	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
@@ -24,8 +15,22 @@ type scopeKey struct{}
 
 func scopeOf(r *http.Request) *requestScope { return r.Context().Value(scopeKey{}).(*requestScope) }
 
-func newUpstream(log *slog.Logger, showError func(http.ResponseWriter, *http.Request, error)) *httputil.ReverseProxy {
-	return &httputil.ReverseProxy{
+func (s *Sidecar) forward(w http.ResponseWriter, r *http.Request, scope *requestScope) {
+	scope.policy = nil // A connection can stay open for hours, and must not keep an old policy in memory.
+	ctx, done := s.connections.Track(r.Context(), scope)
+	defer done()
+	if scope.app.IsTunnel() {
+		s.serveTunnel(w, r.WithContext(ctx), scope)
+	} else {
+		web.Forward(s.upstream, w, r.WithContext(ctx))
+	}
+}
+
+// upstream carries admitted requests to the apps.
+type upstream struct{ httputil.ReverseProxy }
+
+func newUpstream(log *slog.Logger, showError func(http.ResponseWriter, *http.Request, error)) *upstream {
+	return &upstream{httputil.ReverseProxy{
 		Rewrite:        rewriteRequest,
 		ModifyResponse: rewriteResponse,
 		Transport:      newAppTransport(),
@@ -38,7 +43,7 @@ func newUpstream(log *slog.Logger, showError func(http.ResponseWriter, *http.Req
 			}
 			showError(w, r, err)
 		},
-	}
+	}}
 }
 
 func (s *Sidecar) showAppError(w http.ResponseWriter, r *http.Request, cause error) {
@@ -47,92 +52,6 @@ func (s *Sidecar) showAppError(w http.ResponseWriter, r *http.Request, cause err
 	} else {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
-}
-
-func rewriteRequest(r *httputil.ProxyRequest) {
-	scope := scopeOf(r.In)
-	app := appURL(scope.app)
-	r.Out.URL.Scheme, r.Out.URL.Host = app.Scheme, app.Host
-	// The sidecar does not interpret the query, so the app gets it unchanged.
-	r.Out.URL.RawQuery = r.In.URL.RawQuery
-	// A trailer could carry an identity past the filter below.
-	r.Out.Trailer = nil
-
-	header := r.Out.Header
-	for name := range header {
-		if isIdentityHeader(name) {
-			delete(header, name)
-		}
-	}
-	var cookies []string
-	for _, line := range header["Cookie"] {
-		for cookie := range strings.SplitSeq(line, ";") {
-			if cookie = strings.TrimSpace(cookie); cookie != "" && !isSidecarCookie(cookie) {
-				cookies = append(cookies, cookie)
-			}
-		}
-	}
-	delete(header, "Cookie")
-	if cookies != nil {
-		header["Cookie"] = []string{strings.Join(cookies, "; ")}
-	}
-	header["X-Forwarded-For"] = r.In.Header["X-Forwarded-For"]
-	header["X-Forwarded-Host"] = []string{r.In.Host}
-	header["X-Forwarded-Proto"] = []string{"https"}
-	header["X-Forwarded-User"] = []string{scope.User}
-	if email := scope.Email(); email != "" {
-		header["X-Forwarded-Email"] = []string{email}
-	}
-	if scope.app.Localhost {
-		rewriteToLocalhost(r.Out, scope.target)
-	}
-	if scope.frameAncestors != "" {
-		// After a 304, the browser would use a cached page that lacks frame-ancestors.
-		delete(header, "If-None-Match")
-		delete(header, "If-Modified-Since")
-	}
-	if web.IsUpgrade(r.In) {
-		restoreWebSocketCase(header)
-	}
-}
-
-// restoreWebSocketCase undoes Go's canonical case in the Sec-WebSocket-* header names, which some servers compare exactly.
-func restoreWebSocketCase(header http.Header) {
-	for name, values := range header {
-		if rest, found := strings.CutPrefix(name, "Sec-Websocket-"); found {
-			delete(header, name)
-			header["Sec-WebSocket-"+rest] = values
-		}
-	}
-}
-
-func rewriteResponse(response *http.Response) error {
-	scope, header := scopeOf(response.Request), response.Header
-	if cookies := header["Set-Cookie"]; cookies != nil {
-		header["Set-Cookie"] = slices.DeleteFunc(cookies, isSidecarCookie)
-	}
-	delete(header, access.RefusalHeader)
-	if location := header["Location"]; scope.app.Localhost && len(location) > 0 {
-		location[0] = publicLocation(location[0], scope.target)
-	}
-	if scope.frameAncestors != "" {
-		header.Add("Content-Security-Policy", "frame-ancestors "+scope.frameAncestors)
-	}
-	return nil
-}
-
-func isSidecarCookie(cookie string) bool { return strings.HasPrefix(cookie, access.CookiePrefix) }
-
-var identityPrefixes = []string{
-	"x-forwarded-user", "x-forwarded-email", "x-forwarded-group", "x-forwarded-preferred-username", "x-forwarded-access-token",
-	"x-auth-request-", "x-remote-", "x-webauth-", "remote-user", "remote-email", "remote-group", "remote-name", "gap-auth", "x-workspace-token",
-}
-
-// isIdentityHeader reports whether an app might trust the header. Underscores count as dashes, as in CGI-style servers.
-func isIdentityHeader(name string) bool {
-	return slices.ContainsFunc(identityPrefixes, func(prefix string) bool {
-		return len(name) >= len(prefix) && strings.EqualFold(strings.ReplaceAll(name[:len(prefix)], "_", "-"), prefix)
-	})
 }
 
 type buffer = [32 << 10]byte
@@ -147,85 +66,3 @@ func (b *bufferPool) Get() []byte {
 }
 
 func (b *bufferPool) Put(used []byte) { b.pool.Put((*buffer)(used)) }
-
-func localHost(app access.App) string { return "localhost:" + strconv.Itoa(int(app.Port)) }
-
-// rewriteToLocalhost makes a request look as it would on the developer's own machine. Apps compare Host, Origin, Referer and
-// X-Forwarded-* with one another, so none of them may keep the public host. The origin of another host is left unchanged.
-func rewriteToLocalhost(out *http.Request, t target) {
-	out.Host = localHost(t.app)
-	local := "http://" + out.Host
-	if t.app.Protocol == protocolHTTPS {
-		local = "https://" + out.Host
-	}
-	for _, name := range []string{"Origin", "Referer"} {
-		if rest, own := strings.CutPrefix(out.Header.Get(name), t.origin); own && (rest == "" || rest[0] == '/') {
-			out.Header.Set(name, local+rest)
-		}
-	}
-	for _, name := range []string{"X-Forwarded-Host", "X-Forwarded-Proto", "X-Forwarded-Port", "X-Forwarded-Scheme"} {
-		delete(out.Header, name)
-	}
-}
-
-// publicLocation turns a redirect to the app's own local address into one that the browser can follow.
-func publicLocation(location string, t target) string {
-	u, err := url.Parse(location)
-	if err != nil || u.Port() != strconv.Itoa(int(t.app.Port)) {
-		return location
-	}
-	switch strings.ToLower(u.Hostname()) {
-	case "localhost", "127.0.0.1", "::1":
-		u.Scheme, u.Host = "https", strings.TrimPrefix(t.origin, "https://")
-		return u.String()
-	}
-	return location
-}
-
-// The protocols of an app, which are also the schemes of its URL.
-const (
-	protocolHTTPS = "https"
-	protocolH2C   = "h2c"
-)
-
-func appURL(app access.App) *url.URL {
-	return &url.URL{Scheme: cmp.Or(app.Protocol, "http"), Host: "127.0.0.1:" + strconv.Itoa(int(app.Port))}
-}
-
-// appTransport reaches the apps on the pod's loopback interface.
-type appTransport struct{ standard, h2c *http.Transport }
-
-func newAppTransport() appTransport {
-	standard := &http.Transport{
-		DialContext: dialLoopback, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute, DisableCompression: true, ForceAttemptHTTP2: true,
-		// The connection never leaves the pod, and apps use self-signed certificates.
-		TLSClientConfig: &tls.Config{InsecureSkipVerify: true, ServerName: "localhost"},
-	}
-	h2c := &http.Transport{DialContext: dialLoopback, IdleConnTimeout: time.Minute, DisableCompression: true, Protocols: new(http.Protocols)}
-	h2c.Protocols.SetUnencryptedHTTP2(true)
-	return appTransport{standard, h2c}
-}
-
-func (a appTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.URL.Scheme != protocolH2C {
-		return a.standard.RoundTrip(r)
-	}
-	r = r.Clone(r.Context())
-	r.URL.Scheme = "http"
-	if web.IsUpgrade(r) {
-		return a.standard.RoundTrip(r)
-	}
-	return a.h2c.RoundTrip(r)
-}
-
-// dialLoopback falls back to ::1, for an app that resolved "localhost" to IPv6 when it began to listen, as Node does.
-func dialLoopback(ctx context.Context, network, address string) (net.Conn, error) {
-	var dialer net.Dialer
-	connection, err := dialer.DialContext(ctx, network, address)
-	if _, port, _ := net.SplitHostPort(address); err != nil {
-		if connection, err := dialer.DialContext(ctx, network, "[::1]:"+port); err == nil {
-			return connection, nil
-		}
-	}
-	return connection, err
-}

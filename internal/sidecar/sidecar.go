@@ -5,7 +5,6 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"net/http/httputil"
 	"sync"
 	"time"
 
@@ -22,7 +21,7 @@ type Sidecar struct {
 	sessions    sessions
 	connections connections
 	tokens      tokenAuthenticator
-	upstream    *httputil.ReverseProxy
+	upstream    *upstream
 	checking    sync.Mutex
 }
 
@@ -101,17 +100,6 @@ func (s *Sidecar) serveOwnPaths(w http.ResponseWriter, r *http.Request, scope *r
 		return true
 	}
 	return false
-}
-
-func (s *Sidecar) forward(w http.ResponseWriter, r *http.Request, scope *requestScope) {
-	scope.policy = nil // A connection can stay open for hours, and must not keep an old policy in memory.
-	ctx, done := s.connections.Track(r.Context(), scope)
-	defer done()
-	if scope.app.IsTunnel() {
-		s.serveTunnel(w, r.WithContext(ctx), scope)
-	} else {
-		web.Forward(s.upstream, w, r.WithContext(ctx))
-	}
 }
 
 // watch reloads the policy and applies it to open connections. It runs on each full second, which is when shares expire.

@@ -45,6 +45,13 @@ rules:
     resources: [configmaps]
     resourceNames: [workspace-routing]
     verbs: [list, watch]
+  # Someone who takes over the login service must not be able to lift a block.
+  - apiGroups: [workspacerouting.io]
+    resources: [workspaceblocks]
+    verbs: [list, watch]
+  - apiGroups: [workspacerouting.io]
+    resources: [workspacesignouts]
+    verbs: [get, list, watch, create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

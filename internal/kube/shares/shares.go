@@ -21,9 +21,8 @@ type Entry = kube.Entry[*v1alpha1.WorkspaceShare]
 
 // Store caches all shares. It is empty until Follow has found the CRD and the permissions.
 type Store struct {
-	*kube.Store[*v1alpha1.WorkspaceShare]
-	client     *kube.Client
-	permission kube.OptionalPermission
+	*kube.OptionalStore[*v1alpha1.WorkspaceShare]
+	client *kube.Client
 }
 
 // New returns a store that also requires the given verbs, besides list and watch. Index, which may be nil, adds keys for Find.
@@ -35,9 +34,8 @@ func New(c *kube.Client, index func(*v1alpha1.WorkspaceShare) []string, verbs ..
 		}
 		return keys
 	}
-	return &Store{kube.NewStore(kube.Source{Kind: kinds.WorkspaceShare}, summarize, keys), c, kube.OptionalPermission{
-		Kind: kinds.WorkspaceShare, Verbs: append(verbs, "list", "watch"), Without: "there are no shares and no ports on demand",
-	}}
+	store := kube.NewStore(kube.Source{Kind: kinds.WorkspaceShare}, summarize, keys)
+	return &Store{kube.Optional(store, "there are no shares and no ports on demand", verbs...), c}
 }
 
 func summarize(s *v1alpha1.WorkspaceShare, err error) *v1alpha1.WorkspaceShare {
@@ -67,26 +65,7 @@ func RoutingOf(e *Entry) client.ObjectKey {
 
 // Follow starts the store if the CRD and the permissions are there. An error means that it could not check the permissions.
 func (s *Store) Follow(ctx context.Context, apis kube.APIs) error {
-	if !apis.Shares {
-		s.permission.ReportMissing(ctx, "the CRD "+kinds.WorkspaceShare.Resource+"."+kinds.WorkspaceShare.Group)
-		return nil
-	}
-	gained, err := s.permission.Check(ctx, s.client)
-	if gained {
-		s.Start(ctx, s.client)
-	}
-	return err
-}
-
-// IsEnabled reports whether the cluster can have shares.
-func (s *Store) IsEnabled() bool { return s.permission.IsGranted() }
-
-// Wait blocks until the store is filled. It returns at once if shares are not enabled.
-func (s *Store) Wait(ctx context.Context) error {
-	if !s.IsEnabled() {
-		return nil
-	}
-	return s.Store.Wait(ctx)
+	return s.OptionalStore.Follow(ctx, s.client, apis.Shares)
 }
 
 // Of returns a routing's shares, except those that are being deleted. They belong to the cache and must not be modified.

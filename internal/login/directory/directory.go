@@ -17,6 +17,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/kube/revocations"
 	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
@@ -28,8 +29,8 @@ const (
 	maxNameBytes = 32 << 10
 	// maxReads bounds concurrent reads, and so the memory used, for routings that are too large to cache.
 	maxReads = 4
-	// recheckShares is how often to look for the WorkspaceShare CRD, which may be installed after the login service starts.
-	recheckShares = 30 * time.Second
+	// recheckCRDs is how often to look for the optional CRDs, which may be installed after the login service starts.
+	recheckCRDs = 30 * time.Second
 )
 
 // Directory caches a cluster's routings and shares.
@@ -37,6 +38,7 @@ type Directory struct {
 	client      *kube.Client
 	routings    *kube.Store[summary]
 	shares      *shares.Store
+	revocations *revocations.Store
 	config      atomic.Pointer[config.Config]
 	reading     *semaphore.Weighted
 	accountKeys accountKeyCache
@@ -52,9 +54,9 @@ type summary struct {
 }
 
 // New returns a directory that is empty until it is started. It ignores all shares until Configure is called.
-func New(c *kube.Client) *Directory {
+func New(c *kube.Client, revoked *revocations.Store) *Directory {
 	d := &Directory{
-		client: c, shares: shares.New(c, shareKeys, "create", "delete"), reading: semaphore.NewWeighted(maxReads),
+		client: c, revocations: revoked, shares: shares.New(c, shareKeys, "create", "delete"), reading: semaphore.NewWeighted(maxReads),
 		routings: kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, summarize, func(e *kube.Entry[summary]) []string { return e.Value.hashes }),
 	}
 	d.Configure(&config.Config{})
@@ -110,22 +112,23 @@ func (d *Directory) Configure(cfg *config.Config) { d.config.Store(cfg) }
 // Start fills the directory, and keeps it current until ctx ends.
 func (d *Directory) Start(ctx context.Context) error {
 	d.routings.Start(ctx, d.client)
-	watchShares := func(ctx context.Context) error {
+	watchOptional := func(ctx context.Context) error {
 		apis, err := d.client.Discover(ctx)
 		if err != nil {
 			return err
 		}
-		return d.shares.Follow(ctx, apis)
+		return cmp.Or(d.shares.Follow(ctx, apis), d.revocations.Follow(ctx, apis))
 	}
-	if err := d.client.Await(ctx, "start", watchShares); err != nil {
+	if err := d.client.Await(ctx, "start", watchOptional); err != nil {
 		return err
 	}
+	isComplete := func() bool { return d.shares.IsEnabled() && d.revocations.IsEnabled() }
 	go func() {
-		_ = wait.PollUntilContextCancel(ctx, recheckShares, false, func(context.Context) (bool, error) {
-			return d.shares.IsEnabled() || watchShares(ctx) == nil && d.shares.IsEnabled(), nil
+		_ = wait.PollUntilContextCancel(ctx, recheckCRDs, false, func(context.Context) (bool, error) {
+			return isComplete() || watchOptional(ctx) == nil && isComplete(), nil
 		})
 	}()
-	return cmp.Or(d.routings.Wait(ctx), d.shares.Wait(ctx))
+	return cmp.Or(d.routings.Wait(ctx), d.shares.Wait(ctx), d.revocations.Wait(ctx))
 }
 
 // IsCurrent reports whether the watches are connected to the API server, so that the cache is up to date.

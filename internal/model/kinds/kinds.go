@@ -11,6 +11,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,10 +41,13 @@ type Kind struct {
 var (
 	WorkspaceRouting    = define[v1alpha1.WorkspaceRouting, v1alpha1.WorkspaceRoutingList](v1alpha1.GroupVersion, "workspaceroutings", meta.RESTScopeNamespace)
 	WorkspaceShare      = define[v1alpha1.WorkspaceShare, v1alpha1.WorkspaceShareList](v1alpha1.GroupVersion, "workspaceshares", meta.RESTScopeNamespace)
+	WorkspaceBlock      = define[v1alpha1.WorkspaceBlock, v1alpha1.WorkspaceBlockList](v1alpha1.GroupVersion, "workspaceblocks", meta.RESTScopeNamespace)
+	WorkspaceSignOut    = define[v1alpha1.WorkspaceSignOut, v1alpha1.WorkspaceSignOutList](v1alpha1.GroupVersion, "workspacesignouts", meta.RESTScopeNamespace)
 	DevWorkspaceRouting = define[dwr.DevWorkspaceRouting, metav1.List](dwr.GroupVersion, "devworkspaceroutings", meta.RESTScopeNamespace)
 	DevWorkspace        = define[dwr.DevWorkspace, metav1.List](dwr.WorkspaceGroupVersion, "devworkspaces", meta.RESTScopeNamespace)
 	ConfigMap           = define[corev1.ConfigMap, corev1.ConfigMapList](corev1.SchemeGroupVersion, "configmaps", meta.RESTScopeNamespace)
 	Pod                 = define[corev1.Pod, corev1.PodList](corev1.SchemeGroupVersion, "pods", meta.RESTScopeNamespace)
+	EndpointSlice       = define[discoveryv1.EndpointSlice, discoveryv1.EndpointSliceList](discoveryv1.SchemeGroupVersion, "endpointslices", meta.RESTScopeNamespace)
 	ServiceAccount      = define[corev1.ServiceAccount, corev1.ServiceAccountList](corev1.SchemeGroupVersion, "serviceaccounts", meta.RESTScopeNamespace)
 	Namespace           = define[corev1.Namespace, corev1.NamespaceList](corev1.SchemeGroupVersion, "namespaces", meta.RESTScopeRoot)
 	ClusterIngress      = define[configv1.Ingress, configv1.IngressList](configv1.GroupVersion, "ingresses", meta.RESTScopeRoot)

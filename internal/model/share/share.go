@@ -13,6 +13,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
@@ -52,6 +53,8 @@ type Evaluator struct {
 	// Additions are the routing's pod additions. The controller passes the rendered ones, which may be newer than the status.
 	Additions *v1alpha1.PodAdditions
 	Config    *config.Config
+	// Blocks end the shares of a workspace whose owner is blocked, or was blocked after they were made.
+	Blocks revocation.Blocks
 }
 
 // Evaluate evaluates a routing's shares, the oldest first. If there are too many, the oldest stay in force.
@@ -97,6 +100,9 @@ func (w Evaluator) evaluate(s *v1alpha1.WorkspaceShare, now time.Time) Evaluatio
 	case w.Routing == nil:
 		// A restore may create a share before its routing.
 		v.Phase, v.Message, v.DeleteAt = v1alpha1.SharePreparing, "there is no WorkspaceRouting "+s.Spec.Routing+" in this namespace", s.CreationTimestamp.Add(w.Config.GracePeriod)
+	case w.Blocks.EndsShare(revocation.Named(w.Routing.Spec.Access.Owner, w.Config), s.CreationTimestamp.Time):
+		// It is deleted at once, so that it cannot come back with a restore of the cluster's objects or a change of owner.
+		v.Phase, v.Message, v.DeleteAt = v1alpha1.ShareExpired, "an admin has blocked the workspace's owner", now
 	case whyNotThisRouting(s, w.Routing) != "":
 		v.Phase, v.Message = v1alpha1.ShareFailed, whyNotThisRouting(s, w.Routing)
 	case s.Spec.Port != 0 && w.Routing.Spec.Stopped:
