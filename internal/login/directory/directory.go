@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -73,9 +74,16 @@ func shareKeys(s *v1alpha1.WorkspaceShare) (keys []string) {
 	return keys
 }
 
-func summarize(routing *v1alpha1.WorkspaceRouting, err error) summary {
+// isIgnored reports whether the login service treats a routing as if it did not exist.
+func isIgnored(routing *v1alpha1.WorkspaceRouting) bool {
+	// A finalizer can hold a deleted routing for any length of time. With the orphan finalizer, its workspace is meant to run on.
+	isDeleted := routing.DeletionTimestamp != nil && !slices.Contains(routing.Finalizers, metav1.FinalizerOrphanDependents)
 	// Class openshift-oauth names OpenShift users. At our identity provider, the same name may belong to someone else.
-	if err != nil || cmp.Or(routing.Spec.RoutingClass, routing.Status.RoutingClass) == "openshift-oauth" {
+	return isDeleted || cmp.Or(routing.Spec.RoutingClass, routing.Status.RoutingClass) == "openshift-oauth"
+}
+
+func summarize(routing *v1alpha1.WorkspaceRouting, err error) summary {
+	if err != nil || isIgnored(routing) {
 		return summary{}
 	}
 	w := WorkspaceOf(routing, nil, &config.Config{}, time.Time{})
@@ -140,7 +148,8 @@ func (d *Directory) IsCurrent() bool {
 func (d *Directory) find(hash, origin string) *kube.Entry[summary] {
 	found := slices.DeleteFunc(d.routings.Find(hash), func(e *kube.Entry[summary]) bool { return origin != "" && !slices.Contains(e.Value.origins, origin) })
 	for _, port := range d.shares.Find(hash) {
-		if e := d.routings.Get(shares.RoutingOf(port)); e != nil && access.HostHashAt(port.Value.Status.URL) == hash && (origin == "" || origin == port.Value.Status.URL) {
+		e := d.routings.Get(shares.RoutingOf(port))
+		if e != nil && !e.Value.isEmpty() && access.HostHashAt(port.Value.Status.URL) == hash && (origin == "" || origin == port.Value.Status.URL) {
 			found = append(found, e)
 		}
 	}
@@ -183,14 +192,15 @@ func (d *Directory) load(ctx context.Context, e *kube.Entry[summary]) (*Workspac
 		defer d.reading.Release(1)
 	}
 	routing := &v1alpha1.WorkspaceRouting{}
-	if err := d.client.Load(ctx, e.Key, e.Value.packed, routing); err != nil {
+	// A routing that is read from the API server can be newer than its summary.
+	if err := d.client.Load(ctx, e.Key, e.Value.packed, routing); err != nil || isIgnored(routing) {
 		return nil, client.IgnoreNotFound(err)
 	}
 	cfg := *d.config.Load()
 	if !d.shares.IsEnabled() {
 		cfg.Shares = config.Shares{}
 	}
-	return WorkspaceOf(routing, d.shares.Of(e.Key), &cfg, time.Now()), nil
+	return newWorkspace(routing, d.shares.Of(e.Key), &cfg, d.revocations.Blocks(), time.Now()), nil
 }
 
 // OriginOf returns any one origin of the workspace called "namespace/name", or "" if it has none.

@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
+	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
@@ -24,6 +26,7 @@ type fixture struct {
 	routing *v1alpha1.WorkspaceRouting
 	config  *config.Config
 	shares  []*v1alpha1.WorkspaceShare
+	blocks  revocation.Blocks
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -41,7 +44,11 @@ func (f *fixture) share(name, spec string) *v1alpha1.WorkspaceShare {
 }
 
 func (f *fixture) workspace() *Workspace {
-	return WorkspaceOf(f.routing, f.shares, f.config, m.SharedAt)
+	return newWorkspace(f.routing, f.shares, f.config, f.blocks, m.SharedAt)
+}
+
+func blockTheOwner(f *fixture) {
+	f.blocks = revocation.NewBlocks(revocation.Block{User: "ana@example.com"})
 }
 
 func TestView(t *testing.T) {
@@ -151,6 +158,7 @@ func TestDraftAsPeopleTypeIt(t *testing.T) {
 		{access.NewShare{Target: "5173", Until: m.SharedAt}, nil, "ended already"},
 		{access.NewShare{Target: "5173", For: "1h", Until: m.SharedAt}, nil, "either a duration or a time"},
 		{port(""), func(f *fixture) { f.routing.Spec.Stopped = true }, "is stopped"},
+		{to("bo@example.com"), blockTheOwner, "blocked the workspace's owner"},
 		{port(""), func(f *fixture) { f.config.Shares = config.Shares{} }, "not set up here"},
 		{port(""), func(f *fixture) {
 			for i := range share.MaxPerRouting {
@@ -195,8 +203,10 @@ func TestOnlyALinksSecretOpensIt(t *testing.T) {
 		return holds || admitted
 	}
 	got := []bool{holds(secret, origin), holds(secret+"A", origin), holds("", origin), holds(draft.Share.Spec.LinkDigest, origin), holds(secret, f.workspace().TargetNamed("web").URL)}
-	f.config.Shares.Links = false
-	if diff := cmp.Diff([]bool{true, false, false, false, false, false}, append(got, holds(secret, origin))); diff != "" {
+	blockTheOwner(f)
+	got = append(got, holds(secret, origin))
+	f.blocks, f.config.Shares.Links = revocation.Blocks{}, false
+	if diff := cmp.Diff([]bool{true, false, false, false, false, false, false}, append(got, holds(secret, origin))); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -213,6 +223,26 @@ func TestSharesToRevoke(t *testing.T) {
 			got = append(got, s.Name)
 		}
 		m.Matches(t, name, strings.Join(got, " "), "^"+want+"$")
+	}
+}
+
+func TestADeletedRoutingIsIgnoredUnlessItIsOrphaningItsChildren(t *testing.T) {
+	for _, tc := range []struct {
+		finalizers         []string
+		isDeleted, ignored bool
+	}{
+		{[]string{"example.com/hold"}, false, false},
+		{[]string{"example.com/hold"}, true, true},
+		{[]string{metav1.FinalizerDeleteDependents}, true, true},
+		{[]string{metav1.FinalizerOrphanDependents}, true, false},
+	} {
+		routing := newFixture(t).routing
+		if routing.Finalizers = tc.finalizers; tc.isDeleted {
+			routing.DeletionTimestamp = new(metav1.Now())
+		}
+		if s := summarize(routing, nil); s.isEmpty() != tc.ignored {
+			t.Errorf("%+v: got the summary %+v", tc, s)
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
@@ -39,11 +40,16 @@ type Target struct {
 	accepted []string
 }
 
-// WorkspaceOf builds a snapshot. It takes origins only from statuses, which users cannot write. As a second check, each
-// origin's host has to contain its target's hash.
+// WorkspaceOf builds a snapshot in which nobody is blocked.
 func WorkspaceOf(routing *v1alpha1.WorkspaceRouting, shares []*v1alpha1.WorkspaceShare, cfg *config.Config, now time.Time) *Workspace {
+	return newWorkspace(routing, shares, cfg, revocation.Blocks{}, now)
+}
+
+// newWorkspace builds a snapshot. It takes origins only from statuses, which users cannot write. As a second check, each
+// origin's host has to contain its target's hash.
+func newWorkspace(routing *v1alpha1.WorkspaceRouting, shares []*v1alpha1.WorkspaceShare, cfg *config.Config, blocks revocation.Blocks, now time.Time) *Workspace {
 	status.FillLegacyServices(&routing.Status)
-	w := &Workspace{evaluator: share.Evaluator{Routing: routing, Additions: routing.Status.PodAdditions, Config: cfg}, now: now}
+	w := &Workspace{evaluator: share.Evaluator{Routing: routing, Additions: routing.Status.PodAdditions, Config: cfg, Blocks: blocks}, now: now}
 	w.shares = w.evaluator.Evaluate(shares, now)
 	builder := policy.Builder{Routing: routing, Endpoints: w.addEndpoints()}
 	w.Policy = builder.Build(share.InForce(routing, w.shares))

@@ -24,6 +24,8 @@ const (
 	MaxPerRouting = 32
 	// maxNameBytes limits the names in those shares, which have to fit into the policy's Secret beside the routing's own.
 	maxNameBytes = 256 << 10
+
+	ownerIsBlocked = "an admin has blocked the workspace's owner"
 )
 
 // Evaluation is the state of a share at one moment.
@@ -100,9 +102,9 @@ func (w Evaluator) evaluate(s *v1alpha1.WorkspaceShare, now time.Time) Evaluatio
 	case w.Routing == nil:
 		// A restore may create a share before its routing.
 		v.Phase, v.Message, v.DeleteAt = v1alpha1.SharePreparing, "there is no WorkspaceRouting "+s.Spec.Routing+" in this namespace", s.CreationTimestamp.Add(w.Config.GracePeriod)
-	case w.Blocks.EndsShare(revocation.Named(w.Routing.Spec.Access.Owner, w.Config), s.CreationTimestamp.Time):
+	case w.Blocks.EndsShare(w.owner(), s.CreationTimestamp.Time):
 		// It is deleted at once, so that it cannot come back with a restore of the cluster's objects or a change of owner.
-		v.Phase, v.Message, v.DeleteAt = v1alpha1.ShareExpired, "an admin has blocked the workspace's owner", now
+		v.Phase, v.Message, v.DeleteAt = v1alpha1.ShareExpired, ownerIsBlocked, now
 	case whyNotThisRouting(s, w.Routing) != "":
 		v.Phase, v.Message = v1alpha1.ShareFailed, whyNotThisRouting(s, w.Routing)
 	case s.Spec.Port != 0 && w.Routing.Spec.Stopped:
@@ -118,8 +120,15 @@ func (w Evaluator) evaluate(s *v1alpha1.WorkspaceShare, now time.Time) Evaluatio
 	return v
 }
 
+func (w Evaluator) owner() access.Identity {
+	return revocation.Named(w.Routing.Spec.Access.Owner, w.Config)
+}
+
 // WhyNoShares says why the routing cannot have any share, or returns empty if it can.
 func (w Evaluator) WhyNoShares() string {
+	if isBlocked, _ := w.Blocks.Of(w.owner()); isBlocked {
+		return ownerIsBlocked
+	}
 	if policy.SidecarPort(w.Additions) == 0 {
 		return "the workspace has no endpoint behind the login; sharing needs a secure one, in class oidc"
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
+	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
 )
@@ -51,6 +52,16 @@ func TestJudge(t *testing.T) {
 			w.Routing.CreationTimestamp.Time, w.share.Annotations = made.Add(time.Second), map[string]string{share.AnnotationOwner: owner}
 		}
 	}
+	blocked := func(user string) func(*world) {
+		return func(w *world) {
+			w.Blocks = revocation.NewBlocks(revocation.Block{User: user, ChangedAt: made.Add(time.Second)})
+		}
+	}
+	ownerUnblockedAt := func(after time.Duration) func(*world) {
+		return func(w *world) {
+			w.Blocks = revocation.NewBlocks(revocation.Block{User: "ana@example.com", ChangedAt: made.Add(after), IsLifted: true})
+		}
+	}
 	for _, tc := range []struct {
 		name, spec string
 		change     func(*world)
@@ -85,6 +96,14 @@ func TestJudge(t *testing.T) {
 		{"at its own end", withBo + `, expiresAt: "2030-01-01T12:00:02.9Z"`, nil, "Expired.*12:00:02Z$"},
 		{"made with an end long past", withBo + `, expiresAt: "2020-01-01T00:00:00Z"`, nil, "Expired.*Z$"},
 		{"after the grace period", withBo, func(w *world) { w.now = made.Add(week + w.Config.GracePeriod) }, "Expired.*discarded"},
+
+		{"a blocked owner's", withBo, blocked("Ana@example.com"), "Expired.*blocked.*discarded"},
+		{"a blocked owner's link", "endpoint: web, linkDigest: " + digest, blocked("ana@example.com"), "Expired.*blocked.*discarded"},
+		{"a blocked owner's port", "port: 5173", blocked("ana@example.com"), "Expired.*blocked.*discarded"},
+		{"someone else is blocked", withBo, blocked("eve@example.com"), "in force"},
+		{"from before the owner was unblocked", withBo, ownerUnblockedAt(time.Second), "Expired.*blocked.*discarded"},
+		{"from the second in which the owner was unblocked", withBo, ownerUnblockedAt(0), "Expired.*blocked.*discarded"},
+		{"from after the owner was unblocked", withBo, ownerUnblockedAt(-time.Second), "in force"},
 
 		{"no routing yet", withBo, func(w *world) { w.Routing = nil }, "Preparing.*namespace$"},
 		{"no routing for long", withBo, func(w *world) { w.Routing, w.now = nil, made.Add(w.Config.GracePeriod) }, "Preparing.*discarded"},
