@@ -23,7 +23,7 @@ func TestValidate(t *testing.T) {
 			stdin: empty + "  cluster.routing.http_port: 80\n  ingress.clas: a\n  cluster.routing.grace_period: soon\n",
 			problems: `standard input: cluster.routing.http_port: must be a string; put the number in quotes
 standard input: ingress.clas: unknown key; did you mean ingress.class?
-standard input: cluster.routing.grace_period: "soon" is not a duration such as 90s, 2m or 24h
+standard input: cluster.routing.grace_period: "soon" is not a duration such as 30m, 8h or 2d
 standard input: cluster.routing.suffix: missing, and the cluster names no apps domain; set it to a domain with a wildcard DNS record, such as apps.example.com`,
 		},
 	} {

@@ -73,7 +73,7 @@ func TestRefusals(t *testing.T) {
 		{data{keyTLS: "cert-manager"}, "cert_manager.issuer: missing"},
 		{data{keyTLS: "cert-manager", keyPlatform: "gateway", keyGatewayParent: "a/b", keyIssuer: "acme"}, "platform ingress only"},
 		{data{"cluster.routing.http_port": "70000"}, "not a port"},
-		{data{"cluster.routing.grace_period": "120"}, "such as 90s"},
+		{data{"cluster.routing.grace_period": "120"}, "such as 30m, 8h or 2d"},
 		{data{"cluster.routing.idle_timeout": "10ms"}, "less than 1s"},
 		{data{"cluster.routing.host_template": "{{.Nope}}"}, "host_template: .*Nope"},
 		{data{"cluster.routing.host_template": "{{.Owner"}, "host_template: .*unclosed"},

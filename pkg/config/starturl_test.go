@@ -36,6 +36,7 @@ func TestStartURLRefusals(t *testing.T) {
 func TestTheCapsOnShares(t *testing.T) {
 	for want, keys := range map[Shares]data{
 		{MaxDuration: 168 * time.Hour, Ports: true}:  nil,
+		{MaxDuration: 48 * time.Hour, Ports: true}:   {"shares.max_duration": "2d"},
 		{MaxDuration: 90 * time.Minute, Links: true}: {"shares.max_duration": " 1H30m\n", "shares.links": "True", "shares.ports": "false"},
 	} {
 		if c, err := ParseForLogin(keys); err != nil || c.Shares != want {

@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
@@ -103,9 +104,9 @@ func parsePort(value string) (int, error) {
 
 func duration(minimum time.Duration) func(string) (time.Duration, error) {
 	return func(value string) (time.Duration, error) {
-		d, err := time.ParseDuration(strings.ToLower(value))
+		d, err := access.ParseDuration(value)
 		if err != nil {
-			return 0, fmt.Errorf("%q is not a duration such as 90s, 2m or 24h", value)
+			return 0, err
 		}
 		if d < minimum {
 			return 0, fmt.Errorf("%q is less than %s", value, minimum)

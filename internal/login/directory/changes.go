@@ -162,13 +162,13 @@ func (w *Workspace) expiryOf(input access.NewShare) (*metav1.Time, error) {
 	case input.For != "" && !input.Until.IsZero():
 		return nil, errors.New("give either a duration or a time")
 	case input.For != "":
-		lifetime, err = parseDuration(input.For)
+		lifetime, err = access.ParseDuration(input.For)
 	case !input.Until.IsZero():
 		lifetime = input.Until.Sub(w.now)
 	}
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%.100q is not a duration such as 30m, 8h or 2d", input.For)
+		return nil, err
 	case lifetime < time.Second:
 		return nil, errors.New("the share would have ended already")
 	case lifetime > limit:
@@ -177,23 +177,12 @@ func (w *Workspace) expiryOf(input access.NewShare) (*metav1.Time, error) {
 	return &metav1.Time{Time: w.now.Add(lifetime).Truncate(time.Second)}, nil
 }
 
-const day = 24 * time.Hour
-
-func parseDuration(typed string) (time.Duration, error) {
-	typed = strings.ToLower(strings.TrimSpace(typed))
-	if days, ok := strings.CutSuffix(typed, "d"); ok {
-		count, err := strconv.ParseUint(days, 10, 16)
-		return time.Duration(count) * day, err
-	}
-	return time.ParseDuration(typed)
-}
-
 // FormatDuration formats a duration in the largest unit that divides it evenly, such as "2 days".
 func FormatDuration(d time.Duration) string {
 	for _, unit := range []struct {
 		name   string
 		length time.Duration
-	}{{"day", day}, {"hour", time.Hour}, {"minute", time.Minute}} {
+	}{{"day", access.Day}, {"hour", time.Hour}, {"minute", time.Minute}} {
 		if d == unit.length {
 			return "1 " + unit.name
 		} else if d%unit.length == 0 {
