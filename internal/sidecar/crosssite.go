@@ -3,6 +3,7 @@ package sidecar
 import (
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -15,13 +16,13 @@ const maxFrameAncestors = 16
 // checkSource refuses requests that another site's page made the browser send, except for following a plain link.
 // SameSite cookies do not prevent those, because all workspaces are under one site.
 func checkSource(w http.ResponseWriter, r *http.Request, scope *requestScope) bool {
-	destination := r.Header.Get("Sec-Fetch-Dest")
 	// Links and frames look alike when a service worker forwards them, so the browser has to enforce frame-ancestors.
-	viaWorker := destination == "empty" && web.IsNavigation(r)
+	viaWorker := web.IsForwardedNavigation(r)
 	if viaWorker {
 		scope.frameAncestors = scope.policy.frameAncestors(r)
 	}
-	plainLink := r.Method == http.MethodGet && !web.IsUpgrade(r) && r.Header.Get("Origin") == "" && (destination == "document" || viaWorker)
+	mayBeTab := r.Header.Get("Sec-Fetch-Dest") == "document" || viaWorker
+	plainLink := r.Method == http.MethodGet && !web.IsUpgrade(r) && r.Header.Get("Origin") == "" && mayBeTab
 	if scope.byToken || plainLink || scope.isFromWorkspace(r) {
 		return true
 	}
@@ -32,13 +33,50 @@ func checkSource(w http.ResponseWriter, r *http.Request, scope *requestScope) bo
 // isFromWorkspace reports whether a request comes from a page of this workspace, from the address bar, or from a non-browser.
 func (scope *requestScope) isFromWorkspace(r *http.Request) bool {
 	site, from := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
-	if site == "same-origin" || site == "none" || site == "" && from == "" {
+	switch {
+	case site == "same-origin" && workerHidesSource(r):
+		// Firefox names the sender only in Referer, so a request without one may come from anywhere.
+		return scope.ownsOrigin(referrerOrigin(r)) && !refersToScript(r) && (from == "" || scope.ownsOrigin(from))
+	case site == "same-origin" || site == "none" || site == "" && from == "":
 		return true
+	case from == "":
+		return scope.ownsOrigin(referrerOrigin(r))
 	}
-	if from == "" {
-		from = referrerOrigin(r)
+	return scope.ownsOrigin(from)
+}
+
+func (scope *requestScope) ownsOrigin(origin string) bool {
+	return origin == scope.origin || slices.Contains(scope.policy.Origins, origin)
+}
+
+// workerHidesSource reports whether Sec-Fetch-Site may describe the app's service worker, and not the page that began a navigation.
+// Only Chromium, which alone sends Sec-CH-UA, keeps describing the page, and only if the worker leaves the request unchanged.
+func workerHidesSource(r *http.Request) bool {
+	if r.Header.Get("Sec-Fetch-Mode") == "navigate" && r.Header.Get("Sec-Ch-Ua") != "" {
+		return false
 	}
-	return from == scope.origin || slices.Contains(scope.policy.Origins, from)
+	return web.IsForwardedNavigation(r) || r.Header.Get("Service-Worker-Navigation-Preload") != ""
+}
+
+// refersToScript reports whether the Referer seems to be a service worker's script. WebKit sends that in place of a referrer that
+// the page has withheld, and every browser does if the worker changes the request's options.
+func refersToScript(r *http.Request) bool {
+	referrer, err := url.Parse(r.Referer())
+	return err == nil && slices.Contains([]string{".js", ".mjs", ".ts"}, path.Ext(referrer.Path))
+}
+
+// keepOwnReferrer turns the referrer policy no-referrer into same-origin. Other sites still learn nothing, but the app's own forms
+// keep the Referer that isFromWorkspace needs behind a service worker.
+func keepOwnReferrer(header http.Header) {
+	for i, line := range header["Referrer-Policy"] {
+		policies := strings.Split(line, ",")
+		for j, policy := range policies {
+			if strings.EqualFold(strings.TrimSpace(policy), "no-referrer") {
+				policies[j] = "same-origin"
+			}
+		}
+		header["Referrer-Policy"][i] = strings.Join(policies, ",")
+	}
 }
 
 // referrerOrigin returns the origin of the page that made a request. Frames, scripts and images send no Origin header.

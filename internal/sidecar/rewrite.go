@@ -75,6 +75,7 @@ func rewriteResponse(response *http.Response) error {
 		header["Set-Cookie"] = slices.DeleteFunc(cookies, isSidecarCookie)
 	}
 	delete(header, access.RefusalHeader)
+	keepOwnReferrer(header)
 	if location := header["Location"]; scope.app.Localhost && len(location) > 0 {
 		location[0] = publicLocation(location[0], scope.target)
 	}

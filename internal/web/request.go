@@ -14,10 +14,22 @@ func IsNavigation(r *http.Request) bool {
 	if r.Method != http.MethodGet || IsUpgrade(r) {
 		return false
 	}
-	if mode := r.Header.Get("Sec-Fetch-Mode"); mode != "" {
-		return mode == "navigate"
+	if r.Header.Get("Sec-Fetch-Mode") == "" {
+		return wantsPage(r)
 	}
-	return wantsPage(r)
+	return hasNavigationMode(r)
+}
+
+// IsForwardedNavigation reports whether a service worker has passed on a link, a frame or a form. These then look alike.
+func IsForwardedNavigation(r *http.Request) bool {
+	return r.Header.Get("Sec-Fetch-Dest") == "empty" && hasNavigationMode(r)
+}
+
+// hasNavigationMode also recognises a navigation to which a service worker has given the mode same-origin. That happens always in
+// Firefox, and in other browsers if the worker changes the request's options. Only the Accept header then tells it from a fetch.
+func hasNavigationMode(r *http.Request) bool {
+	mode := r.Header.Get("Sec-Fetch-Mode")
+	return mode == "navigate" || mode == "same-origin" && strings.HasPrefix(r.Header.Get("Accept"), "text/html,application/xhtml+xml")
 }
 
 // IsFrame reports whether a request loads a frame. It cannot tell for a request that a service worker has forwarded.
