@@ -250,7 +250,7 @@ func TestSigningOutIsOnRecord(t *testing.T) {
 	}
 	equal(t, "the WebSocket echoes", echoes(t, socket), false)
 	equal(t, "afterwards", []int{fetch(c, shop["ide"]).code, fetch(c, shop["preview"]).code, fetch(c, other["ide"]).code, fetch(elsewhere, shop["ide"]).code}, []int{401, 401, 401, 200})
-	contains(t, l.open(c, shop["ide"], person("eve")).body, "logged in as eve@example.com")
+	contains(t, l.open(c, linkOn(t, navigate(c, shop["ide"]), "Log in"), person("eve")).body, "logged in as eve@example.com")
 
 	name := l.namespace + "/shop"
 	contains(t, l.log(), "msg=Login user=ana@example.com workspace="+name+" origin="+shop["preview"]+" by=session",

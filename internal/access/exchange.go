@@ -15,6 +15,12 @@ const TokenHeader = "X-Workspace-Token"
 // RefusalHeader marks a response to a request with a token as the sidecar's own, and not the app's or the router's.
 const RefusalHeader = "X-Workspace-Refusal"
 
+// RevokePath is the path of the login service that ends a terminal's credential, given as ParamToken (RFC 7009).
+const RevokePath = "/revoke"
+
+// CodeCannotRevoke is the error code of RevokePath for a token that it is unable to end, however often it is asked.
+const CodeCannotRevoke = "unsupported_token_type"
+
 // Values in the requests and responses of TokenPath, from RFC 8693 and RFC 6749.
 const (
 	GrantExchange   = "urn:ietf:params:oauth:grant-type:token-exchange"

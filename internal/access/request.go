@@ -18,11 +18,15 @@ const (
 	// PromptNone skips the provider, which refuses to be framed. A user who is not admitted returns with no grant.
 	PromptNone Prompt = "none"
 	// PromptFresh always sends the user to the provider. PromptSwitch also asks it to offer another account.
+	// Both are only for links that a person follows, because they also log in a browser that has signed out.
 	PromptFresh  Prompt = "fresh"
 	PromptSwitch Prompt = "switch"
 	// PromptDone means that the user has just returned from the provider.
 	PromptDone Prompt = "done"
 )
+
+// IsExplicit reports whether the person has asked to go to the provider.
+func (p Prompt) IsExplicit() bool { return p == PromptFresh || p == PromptSwitch }
 
 // Request is a sidecar's request to the login service for a grant, which is bound to one origin and one browser.
 type Request struct {

@@ -2,6 +2,7 @@ package login
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 
 	"github.com/go-logr/logr"
@@ -22,7 +23,7 @@ type auditLog struct {
 	log                               logr.Logger
 	registry                          *prometheus.Registry
 	logins, refusals, tokens, changes *prometheus.CounterVec
-	signOuts                          prometheus.Counter
+	signOuts, unrecorded              prometheus.Counter
 }
 
 // The values of the metrics' labels: how a login was authenticated, and the outcome of a token request.
@@ -33,6 +34,7 @@ const (
 
 	tokenIssued  = "issued"
 	tokenRefused = "refused"
+	tokenBlocked = "blocked"
 	tokenLimited = "limited"
 	tokenFailed  = "failed"
 )
@@ -46,10 +48,13 @@ func newAuditLog(log logr.Logger) auditLog {
 			"Grants issued, by whether the person was known by the provider, their session or a link.", "by", byProvider, bySession, byLink),
 		refusals: newCounter(r, "workspace_routing_login_refusals_total", "Logins that ended without a grant.", "reason", reasons...),
 		tokens: newCounter(r, "workspace_routing_tokens_total",
-			"Requests for a token, by outcome.", "outcome", tokenIssued, tokenRefused, tokenLimited, tokenFailed),
+			"Requests for a token, by outcome.", "outcome", tokenIssued, tokenRefused, tokenBlocked, tokenLimited, tokenFailed),
 		changes: newCounter(r, "workspace_routing_share_changes_total",
 			"Changes to shares that people have asked the login service for.", "change", portal.ChangeOutcomes...),
 		signOuts: promauto.With(r).NewCounter(prometheus.CounterOpts{Name: "workspace_routing_sign_outs_total", Help: "Sign-outs at the login service."}),
+		unrecorded: promauto.With(r).NewCounter(prometheus.CounterOpts{
+			Name: "workspace_routing_unrecorded_sign_outs_total", Help: "Sign-outs of a known person that could not be stored in full.",
+		}),
 	}
 }
 
@@ -105,6 +110,8 @@ func (a auditLog) tokenRefused(f auditFields, response *access.ErrorResponse, ca
 		a.tokens.WithLabelValues(tokenFailed).Inc()
 		log.Error(nil, "Token refused")
 		return
+	case http.StatusForbidden:
+		a.tokens.WithLabelValues(tokenBlocked).Inc()
 	case http.StatusTooManyRequests:
 		a.tokens.WithLabelValues(tokenLimited).Inc()
 	default:
@@ -113,7 +120,23 @@ func (a auditLog) tokenRefused(f auditFields, response *access.ErrorResponse, ca
 	log.Info("Token refused")
 }
 
-func (a auditLog) signOut(user string, workspaces []string) {
+// signOut and terminalSignOut take the error that kept the sign-out from being recorded, or nil.
+func (a auditLog) signOut(user string, workspaces []string, err error) {
+	a.endedLogin(a.log.WithValues("user", user, "workspaces", workspaces), "Sign-out", err)
+}
+
+func (a auditLog) terminalSignOut(user string, err error) {
+	a.endedLogin(a.log.WithValues("user", user), "Sign-out at a terminal", err)
+}
+
+func (a auditLog) endedLogin(log logr.Logger, message string, err error) {
 	a.signOuts.Inc()
-	a.log.Info("Sign-out", "user", user, "workspaces", workspaces)
+	if err == nil {
+		log.Info(message, "recorded", true)
+		return
+	}
+	if !errors.Is(err, errNobodyToSignOut) {
+		a.unrecorded.Inc()
+	}
+	log.Info(message, "recorded", false, "cause", err.Error())
 }

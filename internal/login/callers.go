@@ -13,18 +13,11 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 	"golang.org/x/time/rate"
 	authenticationv1 "k8s.io/api/authentication/v1"
-	"k8s.io/utils/lru"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-const (
-	credentialType = "workspace-credential+jwt"
-	maxCallers     = 10000
-)
-
-// rateLimit is a token bucket's rate per second and its burst size. Each replica has its own buckets.
-type rateLimit struct{ rate, burst int }
+const credentialType = "workspace-credential+jwt"
 
 var (
 	perCallerLimit = rateLimit{10, 100}
@@ -33,15 +26,6 @@ var (
 	// refusedLimit covers all failed requests of callers who have not been identified.
 	refusedLimit = rateLimit{10, 100}
 )
-
-func (l rateLimit) limiter() *rate.Limiter { return rate.NewLimiter(rate.Limit(l.rate), l.burst) }
-
-func (l rateLimit) exceededBy(who string) *access.ErrorResponse {
-	return &access.ErrorResponse{
-		Status: http.StatusTooManyRequests, Code: "slow_down",
-		Description: fmt.Sprintf("too many requests from %s: the limit is %d a second; wait a moment, and use a token until it expires", who, l.rate),
-	}
-}
 
 // serviceAccounts verifies ServiceAccount tokens with the API server.
 type serviceAccounts interface {
@@ -54,11 +38,14 @@ type serviceAccounts interface {
 type authenticator struct {
 	accounts            serviceAccounts
 	unverified, refused *rate.Limiter
-	perCaller           *lru.Cache
+	perCaller           *userLimiter
+	gate                gate
 }
 
-func newAuthenticator(accounts serviceAccounts) *authenticator {
-	return &authenticator{accounts: accounts, unverified: unverifiedLimit.limiter(), refused: refusedLimit.limiter(), perCaller: lru.New(maxCallers)}
+func newAuthenticator(accounts serviceAccounts, g gate) *authenticator {
+	return &authenticator{
+		accounts: accounts, gate: g, unverified: unverifiedLimit.limiter(), refused: refusedLimit.limiter(), perCaller: newUserLimiter(perCallerLimit),
+	}
 }
 
 // caller is an authenticated API client. A ServiceAccount has no expiry here, because its token is reviewed on every request.
@@ -77,7 +64,7 @@ func (a *authenticator) authenticate(ctx context.Context, c codec, subject strin
 		return caller{}, invalidRequest("the subject token is neither a ServiceAccount's token nor the credential from workspace-routing auth login")
 	}
 	audiences := []string{c.origin, c.origin + "/"}
-	switch kind, _ := parsed.Headers[0].ExtraHeaders[jose.HeaderType].(string); {
+	switch kind := typeOf(parsed); {
 	case kind == credentialType:
 		return a.verifyCredential(c, subject, lifetime)
 	case strings.HasPrefix(kind, "workspace-"):
@@ -99,12 +86,25 @@ func (a *authenticator) authenticate(ctx context.Context, c codec, subject strin
 	return a.reviewAccountToken(ctx, subject, audiences)
 }
 
+// typeOf returns a token's typ header, which has not been verified.
+func typeOf(token *jwt.JSONWebToken) string {
+	kind, _ := token.Headers[0].ExtraHeaders[jose.HeaderType].(string)
+	return kind
+}
+
 func (a *authenticator) verifyCredential(c codec, credential string, lifetime time.Duration) (caller, error) {
 	who, expiry, err := access.Verify[session](credential, c.keys.public(), credentialType, c.origin)
 	// Apply the current lifetime too, since the admin may have shortened it after the credential was issued.
 	until := time.Unix(min(expiry.Unix(), who.AuthTime+int64(lifetime.Seconds())), 0)
 	if err != nil || time.Until(until) < time.Second {
 		return caller{}, invalidRequest("the login has expired or is not known here; run: workspace-routing auth login %s", c.origin)
+	}
+	// The gate comes first, so that the holder of an ended credential cannot use up the person's rate limit.
+	switch err := a.gate.check(who.withLegacyID(credentialType)); {
+	case errors.Is(err, errEnded):
+		return caller{Identity: who.Identity}, invalidRequest("the login has been ended; run: workspace-routing auth login %s", c.origin)
+	case err != nil:
+		return caller{Identity: who.Identity}, err
 	}
 	return caller{who.Identity, until, who.AuthTime}, a.checkRate(who.User)
 }
@@ -119,7 +119,8 @@ func (a *authenticator) reviewAccountToken(ctx context.Context, token string, au
 		return caller{}, err
 	}
 	// The account's groups are dropped, or system:authenticated in an access list would admit every ServiceAccount.
-	return caller{Identity: access.Identity{User: user, ByName: true}}, nil
+	who, err := a.gate.checkNew(access.Identity{User: user, ByName: true})
+	return caller{Identity: who}, err
 }
 
 // reviewedAccount returns the ServiceAccount that a TokenReview has confirmed. It requires our audience in the status, because
@@ -137,12 +138,7 @@ func reviewedAccount(review *authenticationv1.TokenReview) (string, error) {
 }
 
 func (a *authenticator) checkRate(user string) error {
-	limiter, known := a.perCaller.Get(user)
-	if !known {
-		limiter = perCallerLimit.limiter()
-		a.perCaller.Add(user, limiter)
-	}
-	if !limiter.(*rate.Limiter).Allow() {
+	if !a.perCaller.allow(user) {
 		return perCallerLimit.exceededBy(user)
 	}
 	return nil
@@ -162,6 +158,19 @@ func (a *authenticator) errorResponse(err error, identified bool) *access.ErrorR
 	return response
 }
 
+// refuseProgram logs why a program's request has failed, and returns the response for it.
+func (s *server) refuseProgram(fields auditFields, err error) *access.ErrorResponse {
+	response := s.callers.errorResponse(err, fields.user != "")
+	if errors.Is(err, errBlocked) {
+		response = &access.ErrorResponse{Status: http.StatusForbidden, Code: string(reasonBlocked), Description: "an admin has blocked " + fields.user + " from all workspaces; only an admin can lift the block"}
+		if help := s.settings.Load().OIDC.SupportURL; help != "" {
+			response.Description += "; get help at " + help
+		}
+	}
+	s.audit.tokenRefused(fields, response, err)
+	return response
+}
+
 func (s *server) authenticateAPI(r *http.Request) (access.Identity, *access.ErrorResponse) {
 	keys, _ := readKeys(s.keysDirectory)
 	subject, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
@@ -169,8 +178,7 @@ func (s *server) authenticateAPI(r *http.Request) (access.Identity, *access.Erro
 	if err == nil {
 		return who.Identity, nil
 	}
-	response := *s.callers.errorResponse(err, who.User != "")
-	s.audit.tokenRefused(auditFields{user: who.User}, &response, err)
+	response := *s.refuseProgram(auditFields{user: who.User}, err)
 	if response.Status == http.StatusBadRequest {
 		response.Status, response.Code = http.StatusUnauthorized, "invalid_token"
 	}

@@ -57,7 +57,7 @@ func TestWhoACallerIs(t *testing.T) {
 		{"nonsense", "x", 0, "is neither", 0},
 	} {
 		cluster := &signingCluster{keys: others}
-		who, err := newAuthenticator(cluster).authenticate(t.Context(), c, tc.subject, tc.lifetime)
+		who, err := newAuthenticator(cluster, gate{&memoryRevocations{}}).authenticate(t.Context(), c, tc.subject, tc.lifetime)
 		contains(t, fmt.Sprint(who.User, err), tc.want)
 		equal(t, tc.name+": reviews and groups", []int{cluster.reviews, len(who.Groups)}, []int{tc.reviews, 0})
 	}
@@ -68,7 +68,7 @@ func TestStrangersDoNotUseUpOthersLimits(t *testing.T) {
 		c, cluster := codec{loginOrigin, newKeyring(t)}, &signingCluster{keys: newKeyring(t)}
 		claims := jwt.Claims{Subject: agent}
 		sound, madeUp := signed(t, cluster.keys, "JWT", loginOrigin, time.Hour, claims), signed(t, c.keys, "JWT", loginOrigin, time.Hour, claims)
-		p := newAuthenticator(cluster)
+		p := newAuthenticator(cluster, gate{&memoryRevocations{}})
 		statuses := func(subject string, times int) map[int]int {
 			counts := map[int]int{}
 			for range times {

@@ -83,7 +83,7 @@ func TestSession(t *testing.T) {
 	ours := codec{loginOrigin, newKeyring(t)}
 	synctest.Test(t, func(t *testing.T) {
 		saved := httptest.NewRecorder()
-		check(t, ours.writeSession(saved, session{Identity: access.Identity{User: "ana"}, AuthTime: time.Now().Unix()}, time.Hour))
+		check(t, ours.writeSession(saved, session{Identity: access.Identity{User: "ana"}, AuthTime: time.Now().Unix()}, time.Hour, time.Hour))
 		r := requestWith(saved.Result().Cookies()...)
 		grant, err := access.Sign(ours.keys.signer(), access.LegacyGrantType, loginOrigin, time.Now().Add(time.Hour), *ours.readSession(r, time.Hour))
 		check(t, err)
@@ -95,12 +95,4 @@ func TestSession(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		equal(t, "late, under a longer lifetime", ours.readSession(r, 2*time.Hour), nil)
 	})
-}
-
-func TestABrowserHasAnIDOfItsOwnAtEachWorkspace(t *testing.T) {
-	w := httptest.NewRecorder()
-	first := rememberWorkspace(w, requestWith(), "team/shop", time.Hour)
-	r := requestWith(w.Result().Cookies()...)
-	equal(t, "again", rememberWorkspace(w, r, "team/shop", time.Hour) == first, true)
-	equal(t, "elsewhere", rememberWorkspace(w, r, "team/other", time.Hour) == first, false)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -40,22 +41,27 @@ func (s *server) serveToken(w http.ResponseWriter, r *http.Request, c codec) {
 		web.WriteJSON(w, http.StatusOK, issued)
 		return
 	}
-	response := s.callers.errorResponse(err, x.fields.user != "")
-	s.audit.tokenRefused(x.fields, response, err)
-	web.WriteError(w, response)
+	web.WriteError(w, s.refuseProgram(x.fields, err))
 }
 
-func (x *exchange) handle() (access.TokenResponse, error) {
-	err := x.r.ParseForm()
+// readForm returns the parameters in a request's body, which the caller has limited to maxRequestBytes.
+func readForm(r *http.Request) (url.Values, *access.ErrorResponse) {
+	err := r.ParseForm()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		response := invalidRequest("the request is larger than %d KiB", maxRequestBytes>>10)
 		response.Status = http.StatusRequestEntityTooLarge
-		return access.TokenResponse{}, response
+		return nil, response
+	} else if err != nil || len(r.PostForm) == 0 {
+		return nil, invalidRequest("send the parameters in the body, as application/x-www-form-urlencoded")
 	}
-	form := x.r.PostForm
+	return r.PostForm, nil
+}
+
+func (x *exchange) handle() (access.TokenResponse, error) {
+	form, failure := readForm(x.r)
 	switch grantType := form.Get("grant_type"); {
-	case err != nil || len(form) == 0:
-		return access.TokenResponse{}, invalidRequest("send the parameters in the body, as application/x-www-form-urlencoded")
+	case failure != nil:
+		return access.TokenResponse{}, failure
 	case grantType == access.GrantCode:
 		return x.redeemCode(form.Get("code"), form.Get("code_verifier"))
 	case grantType != access.GrantExchange:

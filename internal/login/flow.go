@@ -35,13 +35,6 @@ func (s *server) start(w http.ResponseWriter, r *http.Request, c codec) {
 	}
 }
 
-// callback turns the provider's response into a session, and redirects back to where the login started.
-func (s *server) callback(w http.ResponseWriter, r *http.Request, c codec) {
-	state, isPending := c.consumeLoginState(w, r, r.URL.Query().Get("state"))
-	f := &flow{server: s, codec: c, w: w, r: r, request: state.Request}
-	f.handleError(f.createSession(state, isPending))
-}
-
 // handleError logs a refusal and shows its page. Any other error gets a generic page, and its text goes only to the log.
 func (f *flow) handleError(err error) {
 	if err == nil {
@@ -82,8 +75,15 @@ func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 		return err
 	}
 	var w *directory.Workspace
-	who, admitted := f.readSession(f.r, f.sessionLifetime()), false
-	if who != nil {
+	var admitted bool
+	who, blocked := f.currentSession(f.r, f.codec)
+	switch {
+	case blocked != nil && prompt == access.PromptNone:
+		// A frame cannot show our page, and the workspace must not learn why it gets no grant.
+		f.audit.refusal(f.fields, blocked)
+	case blocked != nil && !prompt.IsExplicit():
+		return blocked
+	case who != nil:
 		f.fields.user = who.User
 		if w, err = f.loadWorkspace(); err != nil {
 			return err
@@ -92,7 +92,7 @@ func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 	}
 	switch nextStep(f.request, prompt, who, admitted, time.Now()) {
 	case stepGrant:
-		return f.issueGrant(who, w, prompt)
+		return f.issueGrant(who, who, w, prompt)
 	case stepRefuse:
 		return refusalNotShared(who.User)
 	case stepStopLoop:
@@ -103,20 +103,25 @@ func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 		}
 		web.Redirect(f.w, f.request.Callback("", ""))
 	case stepProvider:
-		return f.redirectToProvider(prompt == access.PromptSwitch)
+		return f.redirectToProvider(prompt)
 	}
 	return nil
 }
 
-func (f *flow) redirectToProvider(switchAccount bool) error {
+// redirectToProvider waits for a click if the browser has signed out, because some providers ignore the request to prompt.
+func (f *flow) redirectToProvider(prompt access.Prompt) error {
+	if signOutMark(f.r) != "" && !prompt.IsExplicit() {
+		f.writePage(f.w, f.r, pageStillSignedOut(f.request))
+		return nil
+	}
 	state, err := f.newLoginState(f.w, f.r, f.request)
 	if err == nil {
-		web.Redirect(f.w, f.provider.loginURL(state, switchAccount))
+		web.Redirect(f.w, f.provider.loginURL(state, prompt == access.PromptSwitch))
 	}
 	return err
 }
 
-// authorizeLink issues a grant to the holder of a share link. It neither reads nor changes the browser's session.
+// authorizeLink issues a grant to the holder of a share link. It needs no session, and does not change the browser's.
 func (f *flow) authorizeLink(secret string) error {
 	if err := f.checkRequest(); err != nil {
 		return err
@@ -134,20 +139,25 @@ func (f *flow) authorizeLink(secret string) error {
 		return refusalNoLink
 	}
 	f.fields.user = who.User
-	return f.issueGrant(&session{Identity: who, AuthTime: time.Now().Unix()}, w, "")
+	browser, _ := f.currentSession(f.r, f.codec)
+	return f.issueGrant(&session{Identity: who, AuthTime: time.Now().Unix()}, browser, w, "")
 }
 
 // isLegacySidecar detects the first release's sidecar, which sends no max_age and cannot enforce the expiry of a share.
 func (f *flow) isLegacySidecar() bool { return f.request.MaxAge == 0 }
 
-func (f *flow) issueGrant(who *session, w *directory.Workspace, prompt access.Prompt) error {
+// issueGrant admits who. A sign-out of the browser's own session, which differs from who for a link and may then be nil, ends that.
+func (f *flow) issueGrant(who, browser *session, w *directory.Workspace, prompt access.Prompt) error {
 	now := time.Now()
 	if expiresAt, _ := w.AdmitsUntil(who.Identity, access.HostHashAt(f.request.Origin), now); expiresAt != 0 && f.isLegacySidecar() {
 		return refusalLegacySidecar
 	}
 	// Signing out relies on the cookie that lists opened workspaces, so that cookie has to outlast the sidecar's session, which
 	// can be twice as long as the max_age that the sidecar asks for.
-	browserID := rememberWorkspace(f.w, f.r, w.Workspace, max(f.settings.Load().OIDC.MaxSession, 2*f.request.MaxAge))
+	browserID, err := f.rememberWorkspace(browser, w.Workspace, max(f.settings.Load().OIDC.MaxSession, 2*f.request.MaxAge))
+	if err != nil {
+		return err
+	}
 	grant := grantFor(who, w, f.request, browserID)
 	// The sidecar lets the user open the apps in the decision even if its own policy does not, so a stale cache must not make one.
 	if f.workspaces.IsCurrent() {
@@ -163,51 +173,6 @@ func (f *flow) issueGrant(who *session, w *directory.Workspace, prompt access.Pr
 	}
 	f.audit.login(f.fields, who.Identity, prompt)
 	web.Redirect(f.w, f.request.Callback(access.ParamGrant, token))
-	return nil
-}
-
-func (f *flow) createSession(state loginState, isPending bool) error {
-	if state.Origin == "" {
-		return refusalUnknownState
-	}
-	// Check a sidecar's request again, because its workspace may have been deleted while the user was at the provider.
-	forWorkspace := state.Challenge != ""
-	if forWorkspace {
-		if err := f.checkRequest(); err != nil {
-			return err
-		}
-	}
-	lifetime, query, next := f.sessionLifetime(), f.r.URL.Query(), f.request.Origin+f.request.Return
-	switch {
-	case !isPending && f.readSession(f.r, lifetime) != nil:
-		// The user has logged in from another tab, or has pressed Back after logging in.
-		web.Redirect(f.w, next)
-		return nil
-	case !isPending:
-		return refusalStale
-	case query.Has("error"):
-		return refusalByProvider(query.Get("error"), query.Get("error_description"))
-	}
-	who, err := f.provider.identify(f.r.Context(), query.Get("code"), state, f.log)
-	if err != nil {
-		return err
-	}
-	var groupsToKeep []string
-	if forWorkspace {
-		w, err := f.loadWorkspace()
-		if err != nil {
-			return err
-		}
-		// The grant takes another redirect, since a response with both it and the cookie would exceed routers' header limits.
-		groupsToKeep, next = w.GroupsOf(who, f.request.Origin), startURL(f.request, access.PromptDone)
-	}
-	if err := f.writeSession(f.w, f.sessionAfterLogin(who, groupsToKeep, time.Now()), lifetime); err != nil {
-		return err
-	}
-	if !forWorkspace {
-		f.audit.pageLogin(who.User)
-	}
-	web.Redirect(f.w, next)
 	return nil
 }
 

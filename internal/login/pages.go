@@ -1,7 +1,10 @@
 package login
 
 import (
+	"errors"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/login/portal"
@@ -22,7 +25,7 @@ var (
 func pageNotLoggedIn(path string) web.Page {
 	return web.Page{
 		Status: http.StatusUnauthorized, Title: "You are not logged in", Text: "This page needs a browser and a login. Nothing has been changed.",
-		Actions: []web.Action{{Label: "Log in", URL: startURL(access.Request{Return: path}, "")}},
+		Actions: []web.Action{{Label: "Log in", URL: startURL(access.Request{Return: path}, access.PromptFresh)}},
 	}
 }
 
@@ -41,14 +44,52 @@ func pageConfirmSignOut(who *session) web.Page {
 	return web.Page{Status: http.StatusOK, Title: "Sign out?", Text: text, Actions: []web.Action{{Label: "Sign out", URL: access.LogoutPath, Post: true}}}
 }
 
-func pageSignedOut(calls []web.Call, providerSignOutURL string) web.Page {
+func pageSignedOut(result signOutResult, providerSignOutURL string) web.Page {
 	page := web.Page{
-		Status: http.StatusOK, Title: "You are signed out of the login service", Task: &web.Task{Name: web.TaskSignOut, Calls: calls},
-		Text: "Your identity provider may still know you, and would then log you in again without asking.",
+		Status: http.StatusOK, Title: "You are signed out of the login service", Task: &web.Task{Name: web.TaskSignOut, Calls: result.calls},
+		Text: describeSignOut(result) + " Your identity provider may still know you.",
 	}
 	if providerSignOutURL != "" {
 		page.Actions = []web.Action{{Label: "Sign out at the identity provider", URL: providerSignOutURL}}
 	}
-	page.Actions = append(page.Actions, web.Action{Label: "Log in again", URL: portal.ActionHome.URL})
+	page.Actions = append(page.Actions, web.Action{Label: "Log in again", URL: startURL(access.Request{}, access.PromptFresh)})
 	return page
+}
+
+func describeSignOut(result signOutResult) string {
+	const (
+		recorded = "The sign-out is recorded, so it also reaches workspaces that are stopped or that restart."
+		limited  = "a workspace that is stopped, or that restarts, may accept this browser again until its session expires."
+	)
+	switch {
+	case result.err == nil && len(result.skipped) == 0:
+		return recorded
+	case result.err == nil:
+		return recorded + " It is not recorded for " + strings.Join(result.skipped, ", ") + ", where a restart may undo it."
+	case errors.Is(result.err, errNobodyToSignOut):
+		return "This browser was not logged in to an account, so nothing new is recorded. Unless you have signed out before, " + limited
+	case errors.Is(result.err, errRecordIsFull):
+		return "You have signed out too often for all of this sign-out to be recorded, so " + limited + " An admin can end all of your sessions."
+	}
+	return "The sign-out could not be recorded, so " + limited + " An admin can end all of your sessions."
+}
+
+// pageStillSignedOut has no task, so that it waits for a click.
+func pageStillSignedOut(request access.Request) web.Page {
+	return web.Page{
+		Status: http.StatusUnauthorized, Icon: web.IconIdle, Title: "You are signed out", Text: "This browser stays signed out until you log in again.",
+		Actions: []web.Action{{Label: "Log in", URL: startURL(request, access.PromptFresh)}},
+	}
+}
+
+// pageSwitchingAccount makes the calls that sign the previous account out, and then goes on with the login.
+func pageSwitchingAccount(user string, calls []web.Call, next string) web.Page {
+	task := &web.Task{Name: web.TaskFinishLogin, Next: next}
+	for _, call := range calls {
+		task.Calls = append(task.Calls, web.Call{URL: call.URL + "?" + url.Values{access.ParamToken: {call.Token}}.Encode()})
+	}
+	return web.Page{
+		Status: http.StatusOK, Title: "Switching account", Task: task, Actions: []web.Action{{Label: "Continue", URL: next}},
+		Text: "You are now logged in as " + user + ". The previous account is being signed out of its workspaces.",
+	}
 }

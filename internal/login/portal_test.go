@@ -22,7 +22,10 @@ func (d *oneWorkspace) Search(access.Identity, string) []client.ObjectKey {
 	return []client.ObjectKey{{}}
 }
 
-func (d *oneWorkspace) Get(context.Context, client.ObjectKey) (*directory.Workspace, error) {
+func (d *oneWorkspace) Get(_ context.Context, key client.ObjectKey) (*directory.Workspace, error) {
+	if key.Name != "" && key.String() != d.Policy.Workspace {
+		return nil, nil
+	}
 	return d.Workspace, nil
 }
 
@@ -41,6 +44,9 @@ func newPortalRig(t *testing.T) *rig {
 	g, routing, cfg := newRig(t), shop(t), m.Config(t)
 	review := m.Share(t, "review", "endpoint: ide, users: [bo@example.com]")
 	review.CreationTimestamp = metav1.Now()
+	for i, e := range routing.Status.ExposedEndpoints["tools"] {
+		routing.Status.ExposedEndpoints["tools"][i].URL = originOf(e.Name)
+	}
 	g.shop.Workspace = directory.WorkspaceOf(routing, []*v1alpha1.WorkspaceShare{review}, cfg, time.Now())
 	g.logIn(person("ana"))
 	return g

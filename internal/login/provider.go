@@ -30,8 +30,10 @@ type provider struct {
 	// config never holds the client secret. Its endpoint is set by discover.
 	config     oauth2.Config
 	discovered *oidc.Provider
-	// switchPrompt is the prompt value that makes the provider offer another account. signOutURL may be empty.
-	switchPrompt, signOutURL string
+	// loginPrompt is the prompt value that makes the provider ask who is there, and switchPrompt makes it offer another account.
+	loginPrompt, switchPrompt string
+	// signOutURL may be empty.
+	signOutURL string
 }
 
 func newProvider(options Options, redirectURL string) (*provider, error) {
@@ -77,9 +79,11 @@ func (p *provider) discover(ctx context.Context) (err error) {
 	if err := p.discovered.Claims(&metadata); err != nil {
 		return err
 	}
-	// Many providers reject select_account. Google does not advertise it, but documents no other way to switch accounts.
-	p.switchPrompt = "login"
-	if slices.Contains(metadata.Prompts, "select_account") || p.issuer == "https://accounts.google.com" {
+	// Many providers reject select_account. Google does not advertise it, but documents no other way to make it ask.
+	p.loginPrompt, p.switchPrompt = "login", "login"
+	if p.issuer == "https://accounts.google.com" {
+		p.loginPrompt, p.switchPrompt = "select_account", "select_account"
+	} else if slices.Contains(metadata.Prompts, "select_account") {
 		p.switchPrompt = "select_account"
 	}
 	if u, err := url.Parse(metadata.EndSession); err == nil && u.Host != "" {
@@ -93,7 +97,9 @@ func (p *provider) discover(ctx context.Context) (err error) {
 
 func (p *provider) loginURL(state loginState, switchAccount bool) string {
 	options := []oauth2.AuthCodeOption{oidc.Nonce(state.Nonce), oauth2.S256ChallengeOption(state.verifier)}
-	if switchAccount {
+	if state.SignOut != "" {
+		options = append(options, oauth2.SetAuthURLParam("prompt", p.loginPrompt))
+	} else if switchAccount {
 		options = append(options, oauth2.SetAuthURLParam("prompt", p.switchPrompt))
 	}
 	return p.config.AuthCodeURL(state.encrypted, options...)

@@ -17,10 +17,11 @@ const (
 	reasonNoName     reason = "no_name"
 	reasonUnverified reason = "unverified"
 	reasonNotShared  reason = "not_shared"
+	reasonBlocked    reason = "blocked"
 	reasonFailed     reason = "failed"
 )
 
-var reasons = []reason{reasonBadRequest, reasonStale, reasonProvider, reasonNoName, reasonUnverified, reasonNotShared, reasonFailed}
+var reasons = []reason{reasonBadRequest, reasonStale, reasonProvider, reasonNoName, reasonUnverified, reasonNotShared, reasonBlocked, reasonFailed}
 
 // refusal is the error of a login that ends without a grant. The admin sees its cause in the log, and the user sees its page.
 type refusal struct {
@@ -117,6 +118,13 @@ func refusalNotShared(user string) *refusal {
 	return &refusal{reason: reasonNotShared, cause: "the routing names neither the user nor any of their groups", actions: []actionFunc{switchAccount, reauthenticate, offerSignOut}, page: web.Page{
 		Status: http.StatusForbidden, Title: "You have no access",
 		Text: "You are logged in as " + user + ", and this workspace is not shared with you. Ask its owner for access, or use another account.",
+	}}
+}
+
+func refusalBlocked(user string) *refusal {
+	return &refusal{reason: reasonBlocked, cause: errBlocked.Error(), user: user, actions: []actionFunc{startOver, switchAccount}, page: web.Page{
+		Status: http.StatusForbidden, Title: "Your access is blocked",
+		Text: "An admin has blocked " + user + " from all workspaces. Only an admin can lift the block, so ask yours if this is a mistake.",
 	}}
 }
 

@@ -1,5 +1,5 @@
-// Package login is the login service, the only OpenID Connect client of class oidc. It is stateless, so any replica can serve
-// any request: the browser holds the signed session, and the encrypted state of a login in progress.
+// Package login is the login service, the only OpenID Connect client of class oidc. Any replica can serve any request: the
+// browser holds the signed session and the encrypted state of a login in progress, and the cluster holds blocks and sign-outs.
 package login
 
 import (
@@ -12,7 +12,6 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
-	"github.com/workspace-routing/workspace-routing/internal/kube/revocations"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/web"
@@ -38,9 +37,9 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	ended := revocations.New(client, options.Namespace, revocations.LoginVerbs)
-	workspaces := directory.New(client, ended)
-	s, err := newServer(options, workspaces, workspaces, logr.FromContextOrDiscard(ctx))
+	revoked := newClusterRevocations(client, options.Namespace)
+	workspaces := directory.New(client, revoked.Store)
+	s, err := newServer(options, workspaces, workspaces, revoked, logr.FromContextOrDiscard(ctx))
 	if err != nil {
 		return err
 	}

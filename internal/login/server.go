@@ -31,6 +31,7 @@ type server struct {
 	origin, keysDirectory string
 	provider              *provider
 	workspaces            workspaceDirectory
+	gate                  gate
 	callers               *authenticator
 	settings              atomic.Pointer[config.Config]
 	audit                 auditLog
@@ -38,7 +39,7 @@ type server struct {
 }
 
 // newServer validates the options, and reports all invalid ones in a single error.
-func newServer(options Options, workspaces workspaceDirectory, accounts serviceAccounts, log logr.Logger) (*server, error) {
+func newServer(options Options, workspaces workspaceDirectory, accounts serviceAccounts, revoked revocationStore, log logr.Logger) (*server, error) {
 	origin, urlErr := naming.HTTPSOrigin(options.URL)
 	if urlErr != nil {
 		urlErr = fmt.Errorf("--url: %w", urlErr)
@@ -51,7 +52,7 @@ func newServer(options Options, workspaces workspaceDirectory, accounts serviceA
 	}
 	s := &server{
 		origin: origin, keysDirectory: options.SigningKeys, provider: provider, workspaces: workspaces,
-		callers: newAuthenticator(accounts), audit: newAuditLog(log), log: log,
+		gate: gate{revoked}, callers: newAuthenticator(accounts, gate{revoked}), audit: newAuditLog(log), log: log,
 	}
 	s.settings.Store(defaults)
 	return s, nil
@@ -68,6 +69,7 @@ func (s *server) handler() http.Handler {
 	mux.Handle("GET "+access.TerminalPath, s.withKeys(s.serveTerminal))
 	mux.Handle("POST "+access.TerminalPath, s.withKeys(s.serveTerminal))
 	mux.Handle("POST "+access.TokenPath, s.withKeys(s.serveToken))
+	mux.Handle("POST "+access.RevokePath, s.withKeys(s.serveRevoke))
 	mux.Handle("GET /", s.staticPage(pageNotFound))
 	home := &portal.Portal{
 		Origin: s.origin, Directory: s.workspaces, Settings: s.settings.Load, Log: s.log, Changes: s.audit.changes,

@@ -47,11 +47,12 @@ func (d *oneWorkspace) OriginOf(name string) string {
 // rig is a browser, the service, and a provider on loopback.
 type rig struct {
 	*server
-	t      *testing.T
-	shop   *oneWorkspace
-	issuer *mockoidc.MockOIDC
-	jar    http.CookieJar
-	logged strings.Builder
+	t       *testing.T
+	shop    *oneWorkspace
+	revoked *memoryRevocations
+	issuer  *mockoidc.MockOIDC
+	jar     http.CookieJar
+	logged  strings.Builder
 }
 
 func newRig(t *testing.T) *rig {
@@ -60,11 +61,11 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(func() { _ = issuer.Shutdown() })
 	secret := filepath.Join(t.TempDir(), "secret")
 	check(t, os.WriteFile(secret, []byte(issuer.ClientSecret+"\n"), 0o600))
-	g := &rig{t: t, issuer: issuer, shop: &oneWorkspace{Workspace: workspaceOf(shop(t))}}
+	g := &rig{t: t, issuer: issuer, revoked: &memoryRevocations{}, shop: &oneWorkspace{Workspace: workspaceOf(shop(t))}}
 	g.server, err = newServer(Options{
 		URL: loginOrigin, Issuer: issuer.Issuer(), ClientID: issuer.ClientID, ClientSecretFile: secret,
 		Scopes: []string{"email", "groups"}, GroupsClaim: "groups", SigningKeys: keysDirectory(t),
-	}, g.shop, nil, logr.FromSlogHandler(slog.NewTextHandler(&g.logged, nil)))
+	}, g.shop, nil, g.revoked, logr.FromSlogHandler(slog.NewTextHandler(&g.logged, nil)))
 	check(t, err)
 	check(t, g.provider.discover(t.Context()))
 	g.forget()
@@ -100,8 +101,11 @@ func (g *rig) location(header http.Header) *url.URL {
 
 // atProvider logs a person in, and returns the way back. The changes go into the query that the provider gets.
 func (g *rig) atProvider(who *mockoidc.MockUser, changes url.Values) *url.URL {
+	return g.authorize(who, g.location(g.get(startURL(asked, access.PromptFresh)).Header()), changes)
+}
+
+func (g *rig) authorize(who *mockoidc.MockUser, authorize *url.URL, changes url.Values) *url.URL {
 	g.issuer.QueueUser(who)
-	authorize := g.location(g.get(startURL(asked, "")).Header())
 	query := authorize.Query()
 	for name := range changes {
 		query[name] = changes[name]
@@ -252,13 +256,13 @@ func TestSigningOut(t *testing.T) {
 	order, _, err := access.Verify[access.SignOut](token, g.publishedKeys(), access.SignOutType, asked.Origin)
 	check(t, err)
 	equal(t, "browser", order.Browser, grant.Browser)
-	equal(t, "the next login goes to", g.location(g.get(startURL(asked, "")).Header()).Path, mockoidc.AuthorizationEndpoint)
+	equal(t, "the next login goes to", g.location(g.get(link(page, "Log in again")).Header()).Path, mockoidc.AuthorizationEndpoint)
 	contains(t, g.logged.String(), "msg=Sign-out user=ana@example.com workspaces=[team/shop]")
 }
 
 func TestEveryBadOptionIsNamed(t *testing.T) {
 	empty := t.TempDir()
-	_, err := newServer(Options{URL: "http://login.example.com", IssuerCAFile: empty + "/ca.pem", ClientSecretFile: empty + "/secret", SigningKeys: empty}, nil, nil, logr.Discard())
+	_, err := newServer(Options{URL: "http://login.example.com", IssuerCAFile: empty + "/ca.pem", ClientSecretFile: empty + "/secret", SigningKeys: empty}, nil, nil, nil, logr.Discard())
 	for _, want := range []string{"--url", "ca.pem", "read the client secret", "holds no signing key"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got: %v", want, err)

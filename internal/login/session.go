@@ -1,8 +1,11 @@
 package login
 
 import (
+	"errors"
 	"net/http"
 	"time"
+
+	"github.com/go-jose/go-jose/v4/jwt"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/web"
@@ -21,54 +24,91 @@ const (
 type session struct {
 	access.Identity
 	AuthTime int64 `json:"authTime"`
+	// ID identifies the login in a WorkspaceSignOut. A renewal keeps it, so that a sign-out also ends the earlier cookies.
+	ID string `json:"sid,omitempty"`
 	// MoreGroups means that the user has more groups than fit into the cookie.
 	MoreGroups bool `json:"moreGroups,omitempty"`
 }
 
-func (c codec) writeSession(w http.ResponseWriter, who session, lifetime time.Duration) error {
+// writeSession sets the cookie. The browser keeps it after the session has expired, for as long as sessions at workspaces can
+// last, so that a sign-out still knows whose those are.
+func (c codec) writeSession(w http.ResponseWriter, who session, lifetime, maxSession time.Duration) error {
 	token, err := access.Sign(c.keys.signer(), sessionType, c.origin, time.Unix(who.AuthTime, 0).Add(lifetime), who)
 	if err == nil {
-		web.SetCookie(w, sessionCookie, token, lifetime)
+		web.SetCookie(w, sessionCookie, token, maxSession)
 	}
 	return err
 }
 
-// readSession returns the request's session, or nil. It checks the age again, since the admin may have shortened the lifetime.
-func (c codec) readSession(r *http.Request, lifetime time.Duration) *session {
-	who, _, err := access.Verify[session](web.Cookie(r, sessionCookie), c.keys.public(), sessionType, c.origin)
-	if err != nil || time.Since(time.Unix(who.AuthTime, 0)) >= lifetime {
-		return nil
+// readLastSession returns the request's session and its expiry, or nil if it is older than maxAge. The session may have expired
+// or been ended, so it must not give access; see currentSession.
+func (c codec) readLastSession(r *http.Request, maxAge time.Duration) (_ *session, expiry time.Time) {
+	who, expiry, err := access.Verify[session](web.Cookie(r, sessionCookie), c.keys.public(), sessionType, c.origin)
+	if err != nil && !errors.Is(err, jwt.ErrExpired) || time.Since(time.Unix(who.AuthTime, 0)) >= maxAge {
+		return nil, time.Time{}
 	}
-	return &who
+	return new(who.withLegacyID(sessionType)), expiry
 }
 
-// requireSession returns the request's session. If there is none, it responds with a login redirect or a 401, and returns nil.
-func (s *server) requireSession(w http.ResponseWriter, r *http.Request, c codec, maxAge time.Duration) *session {
-	switch who := c.readSession(r, maxAge); {
-	case who != nil:
+// readSession returns the request's unexpired session, or nil. It checks the age too, since the admin may have shortened the lifetime.
+func (c codec) readSession(r *http.Request, lifetime time.Duration) *session {
+	if who, expiry := c.readLastSession(r, lifetime); time.Now().Before(expiry) {
 		return who
-	case r.Method == http.MethodGet && web.IsNavigation(r) && !web.IsFrame(r):
-		s.startPageLogin(w, r, c, r.URL.RequestURI(), false)
-	case r.Method == http.MethodGet:
-		s.writePage(w, r, pageNotLoggedIn(r.URL.RequestURI()))
+	}
+	return nil
+}
+
+// currentSession returns the request's session if it passes the gate, and otherwise nil. A blocked user also gets a refusal.
+func (s *server) currentSession(r *http.Request, c codec) (_ *session, blocked *refusal) {
+	who := c.readSession(r, s.sessionLifetime())
+	if who == nil {
+		return nil, nil
+	}
+	switch err := s.gate.check(*who); {
+	case errors.Is(err, errBlocked):
+		return nil, refusalBlocked(who.User)
+	case err != nil:
+		return nil, nil
+	}
+	return who, nil
+}
+
+// requireSession returns the request's session. If there is none, it responds with a login redirect or a page, and returns nil.
+func (s *server) requireSession(w http.ResponseWriter, r *http.Request, c codec, maxAge time.Duration) *session {
+	path := "/"
+	if r.Method == http.MethodGet {
+		path = r.URL.RequestURI()
+	}
+	switch who, blocked := s.currentSession(r, c); {
+	case blocked != nil:
+		if r.Method == http.MethodGet && !web.IsNavigation(r) {
+			// A waiting page reloads when its poll gets this status, and the person then sees why.
+			blocked.page.Status = http.StatusUnauthorized
+		}
+		s.pageLogin(w, r, c, path).handleError(blocked)
+	case who != nil && time.Since(time.Unix(who.AuthTime, 0)) < maxAge:
+		return who
+	case web.IsNavigation(r) && !web.IsFrame(r):
+		f := s.pageLogin(w, r, c, path)
+		f.handleError(f.redirectToProvider(""))
 	default:
-		s.writePage(w, r, pageNotLoggedIn("/"))
+		s.writePage(w, r, pageNotLoggedIn(path))
 	}
 	return nil
 }
 
 func (s *server) serveLogin(w http.ResponseWriter, r *http.Request, c codec) {
 	request, prompt := access.ReadRequest(r.URL.Query())
-	s.startPageLogin(w, r, c, request.Return, prompt == access.PromptSwitch)
+	f := s.pageLogin(w, r, c, request.Return)
+	f.handleError(f.redirectToProvider(prompt))
 }
 
-// startPageLogin redirects to the provider, for a login that returns to one of the login service's own paths.
-func (s *server) startPageLogin(w http.ResponseWriter, r *http.Request, c codec, path string, switchAccount bool) {
+// pageLogin returns the flow of a login that returns to one of the login service's own paths.
+func (s *server) pageLogin(w http.ResponseWriter, r *http.Request, c codec, path string) *flow {
 	if len(path) > maxReturnPath {
 		path = "/"
 	}
-	f := &flow{server: s, codec: c, w: w, r: r, request: access.Request{Origin: s.origin, Return: access.SafePath(path)}}
-	f.handleError(f.redirectToProvider(switchAccount))
+	return &flow{server: s, codec: c, w: w, r: r, request: access.Request{Origin: s.origin, Return: access.SafePath(path)}}
 }
 
 func switchAccountURL(returnPath string) string {

@@ -2,72 +2,132 @@ package login
 
 import (
 	"crypto/rand"
+	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// maxOpenedWorkspaces bounds the work of a sign-out: a client can forge workspaceCookies, and each one costs a signature.
-const maxOpenedWorkspaces = 64
+const (
+	// signedOutCookie marks a browser from a sign-out until its next login. The provider may still have a session, so a tab that
+	// reloads itself would otherwise log the person in again. Each sign-out gives the cookie a new value.
+	signedOutCookie = access.CookiePrefix + "signed-out"
+	// signedOutLifetime has to outlast the provider's session, whose length we cannot know.
+	signedOutLifetime = 365 * 24 * time.Hour
+)
 
-// workspaceCookies list the workspaces that a browser has opened. Each has its own cookie, so that tabs cannot overwrite them.
-var workspaceCookies = web.Jar{Prefix: access.CookiePrefix + "at-", Budget: 3000}
-
-// openedWorkspace is one of the workspaceCookies. The cookie's name ends in browserID, and its value is namespace/name.
-type openedWorkspace struct{ name, browserID string }
-
-func openedWorkspaces(r *http.Request) (all []openedWorkspace) {
-	for _, cookie := range workspaceCookies.All(r) {
-		if id := strings.TrimPrefix(cookie.Name, workspaceCookies.Prefix); len(id) == cookieIDLength {
-			all = append(all, openedWorkspace{cookie.Value, id})
-		}
-	}
-	return all[:min(len(all), maxOpenedWorkspaces)]
+// signOutMark returns the value of signedOutCookie, or "" if the browser is not marked.
+func signOutMark(r *http.Request) string {
+	mark := web.Cookie(r, signedOutCookie)
+	return mark[:min(len(mark), cookieIDLength)]
 }
 
-// rememberWorkspace sets a workspace's cookie, and returns the ID that the browser has at all endpoints of that workspace.
-func rememberWorkspace(w http.ResponseWriter, r *http.Request, workspace string, lifetime time.Duration) string {
-	id := rand.Text()[:cookieIDLength]
-	for _, opened := range openedWorkspaces(r) {
-		if opened.name == workspace {
-			id = opened.browserID
-		}
-	}
-	workspaceCookies.Set(w, r, id, workspace, lifetime)
-	return id
+var errNobodyToSignOut = errors.New("the browser has no login")
+
+// signOutResult says how far a sign-out has got.
+type signOutResult struct {
+	// calls are for the page to make. They also reach sidecars that are too old to read sign-outs from their policy.
+	calls []web.Call
+	// err says why the sign-out has not been recorded. If it is nil, skipped lists the workspaces that were left out of the record.
+	err     error
+	skipped []string
 }
 
 // confirmSignOut only shows a confirmation form, because any site can make a browser send a GET request.
 func (s *server) confirmSignOut(w http.ResponseWriter, r *http.Request, c codec) {
-	s.writePage(w, r, pageConfirmSignOut(c.readSession(r, s.sessionLifetime())))
+	who, _ := s.currentSession(r, c)
+	s.writePage(w, r, pageConfirmSignOut(who))
 }
 
-// signOut deletes the session cookie. Its page then notifies each opened workspace, which the browser can reach even if the
-// login service cannot. The workspaceCookies are kept, so that a second sign-out retries the workspaces that were stopped.
+// signOut ends the browser's login. The workspaceCookies are kept, so that a second sign-out retries the page's calls, and because
+// deleting them all would exceed routers' header limits.
 func (s *server) signOut(w http.ResponseWriter, r *http.Request, c codec) {
-	var calls []web.Call
+	result := s.endLogin(r, c)
+	web.SetCookie(w, sessionCookie, "", 0)
+	web.SetCookie(w, signedOutCookie, rand.Text()[:cookieIDLength], signedOutLifetime)
+	s.writePage(w, r, pageSignedOut(result, s.provider.signOutURL))
+}
+
+// endLogin records the end of a browser's login and of its sessions at workspaces, and logs that.
+func (s *server) endLogin(r *http.Request, c codec) signOutResult {
+	opened, result := openedWorkspaces(r), signOutResult{err: errNobodyToSignOut}
+	var user string
+	maxSession := s.settings.Load().OIDC.MaxSession
+	if who, expiry := c.readLastSession(r, maxSession); who != nil {
+		var logins []v1alpha1.EndedLogin
+		user = who.User
+		logins, result.skipped = s.loginsToEnd(r, c, who, opened)
+		for i := range logins {
+			logins[i].ExpiresAt = entryExpiry(expiry, maxSession)
+		}
+		result.err = s.gate.Record(r.Context(), who.Identity, logins)
+	}
+	result.calls = s.signOutCalls(c, opened)
 	var names []string
-	for _, opened := range openedWorkspaces(r) {
-		origin := s.workspaces.OriginOf(opened.name)
+	for _, workspace := range opened {
+		names = append(names, truncateName(workspace.name))
+	}
+	s.audit.signOut(user, names, result.err)
+	return result
+}
+
+// loginsToEnd returns the entries to record, with the session itself first, and the workspaces that get none.
+//
+// An entry goes into its workspace's policy, so a forged cookie must not make one. A cookie that this login has set proves itself.
+// One from a release, a link or an earlier login counts only if the person may open the workspace now.
+func (s *server) loginsToEnd(r *http.Request, c codec, who *session, opened []openedWorkspace) (logins []v1alpha1.EndedLogin, skipped []string) {
+	logins = []v1alpha1.EndedLogin{{ID: who.ID}}
+	// Whoever has a copy of an ended session must not be able to fill the person's record.
+	isLoggedIn := s.gate.check(*who) == nil
+	for _, workspace := range opened {
+		switch {
+		case hasLogin(s.gate.SignOutsAt(workspace.name), workspace.endedLogin()):
+		case workspace.wasGrantedTo(who, c.keys) || isLoggedIn && s.mayOpen(r, who.Identity, workspace.name):
+			logins = append(logins, workspace.endedLogin())
+		default:
+			skipped = append(skipped, truncateName(workspace.name))
+		}
+	}
+	slices.Sort(skipped)
+	return logins, slices.Compact(skipped)
+}
+
+func (s *server) mayOpen(r *http.Request, who access.Identity, workspace string) bool {
+	namespace, name, _ := strings.Cut(workspace, "/")
+	w, err := s.workspaces.Get(r.Context(), client.ObjectKey{Namespace: namespace, Name: name})
+	if err != nil {
+		s.log.Error(err, "Cannot read a workspace for a sign-out", "workspace", workspace)
+	}
+	if w == nil {
+		return false
+	}
+	_, visible := w.View(who)
+	return visible
+}
+
+// truncateName bounds a cookie's value, which a client can forge, for a page or the log.
+func truncateName(name string) string { return name[:min(len(name), 128)] }
+
+// signOutCalls signs a token for each workspace that has an origin. The browser can reach a sidecar even if the controller cannot.
+func (s *server) signOutCalls(c codec, opened []openedWorkspace) (calls []web.Call) {
+	for _, workspace := range opened {
+		origin := s.workspaces.OriginOf(workspace.name)
 		if origin == "" {
 			continue
 		}
-		token, err := access.Sign(c.keys.signer(), access.SignOutType, origin, time.Now().Add(grantLifetime), access.SignOut{Browser: opened.browserID})
+		token, err := access.Sign(c.keys.signer(), access.SignOutType, origin, time.Now().Add(grantLifetime), access.SignOut{Browser: workspace.browserID})
 		if err != nil {
-			s.log.Error(err, "Cannot sign a sign-out token", "workspace", opened.name)
+			s.log.Error(err, "Cannot sign a sign-out token", "workspace", workspace.name)
 			continue
 		}
-		calls = append(calls, web.Call{URL: origin + access.SignOutPath, Token: token, Label: opened.name})
-		names = append(names, opened.name)
+		calls = append(calls, web.Call{URL: origin + access.SignOutPath, Token: token, Label: workspace.name})
 	}
-	var user string
-	if who := c.readSession(r, s.sessionLifetime()); who != nil {
-		user = who.User
-	}
-	web.SetCookie(w, sessionCookie, "", 0)
-	s.audit.signOut(user, names)
-	s.writePage(w, r, pageSignedOut(calls, s.provider.signOutURL))
+	return calls
 }

@@ -28,6 +28,8 @@ type loginState struct {
 	// VerifierDigest ties the login to the browser that started it.
 	VerifierDigest string    `json:"browser"`
 	StartedAt      time.Time `json:"begun"`
+	// SignOut is the value that signedOutCookie had at the start. Another value means that the browser has signed out since.
+	SignOut string `json:"out,omitempty"`
 
 	encrypted, verifier string
 }
@@ -39,6 +41,7 @@ func (s loginState) cookieID() string {
 func (c codec) newLoginState(w http.ResponseWriter, r *http.Request, request access.Request) (s loginState, err error) {
 	verifier := oauth2.GenerateVerifier()
 	s = loginState{Request: request, Nonce: rand.Text(), VerifierDigest: access.Digest(verifier), StartedAt: time.Now(), verifier: verifier}
+	s.SignOut = signOutMark(r)
 	if s.encrypted, err = c.encryptState(s); err == nil {
 		verifierCookies.Set(w, r, s.cookieID(), verifier, access.AttemptLifetime)
 	}

@@ -1,6 +1,8 @@
 package login
 
 import (
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -62,7 +64,8 @@ func (s *server) serveTerminal(w http.ResponseWriter, r *http.Request, c codec) 
 		s.writePage(w, r, pageConfirmTerminal(who.User, t, r.URL.RequestURI()))
 		return
 	}
-	who.GroupSet = who.GroupSet.Trimmed()
+	// The credential is a login of its own. Its ID is in the code, so that ending it also ends what else the code could be redeemed for.
+	who.ID, who.GroupSet = rand.Text(), who.GroupSet.Trimmed()
 	token, err := access.Sign(c.keys.signer(), codeType, c.origin, time.Now().Add(codeLifetime), terminalCode{*who, t.challenge})
 	switch {
 	case err != nil:
@@ -79,9 +82,13 @@ func (x *exchange) redeemCode(token, verifier string) (issued access.TokenRespon
 	// Remove whitespace, because a pasted code may have been wrapped across lines.
 	code, _, err := access.Verify[terminalCode](strings.Join(strings.Fields(token), ""), x.keys.public(), codeType, x.codec.origin)
 	if err != nil || code.Challenge != access.Digest(verifier) {
-		return issued, &access.ErrorResponse{
-			Status: http.StatusBadRequest, Code: "invalid_grant", Description: "the code is incomplete, has expired, or is for another run of auth login",
-		}
+		return issued, invalidGrant("the code is incomplete, has expired, or is for another run of auth login")
+	}
+	x.fields.user, code.session = code.User, code.withLegacyID(credentialType)
+	if err := x.gate.check(code.session); errors.Is(err, errEnded) {
+		return issued, invalidGrant("the login that this code is for has been ended; run auth login again")
+	} else if err != nil {
+		return issued, err
 	}
 	expiry := time.Unix(code.AuthTime, 0).Add(x.sessionLifetime())
 	issued = newTokenResponse(code.User, time.Until(expiry))
@@ -89,6 +96,10 @@ func (x *exchange) redeemCode(token, verifier string) (issued access.TokenRespon
 		x.audit.terminalLogin(code.User)
 	}
 	return issued, err
+}
+
+func invalidGrant(description string) *access.ErrorResponse {
+	return &access.ErrorResponse{Status: http.StatusBadRequest, Code: "invalid_grant", Description: description}
 }
 
 var pageBadTerminalRequest = web.Page{

@@ -1,0 +1,93 @@
+package login
+
+import (
+	"crypto/rand"
+	"net/http"
+	"time"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/web"
+)
+
+// callback turns the provider's response into a session, and redirects back to where the login started.
+func (s *server) callback(w http.ResponseWriter, r *http.Request, c codec) {
+	state, isPending := c.consumeLoginState(w, r, r.URL.Query().Get("state"))
+	f := &flow{server: s, codec: c, w: w, r: r, request: state.Request}
+	f.handleError(f.finishLogin(state, isPending))
+}
+
+func (f *flow) finishLogin(state loginState, isPending bool) error {
+	if state.Origin == "" {
+		return refusalUnknownState
+	}
+	// Check a sidecar's request again, because its workspace may have been deleted while the user was at the provider.
+	if f.isForWorkspace() {
+		if err := f.checkRequest(); err != nil {
+			return err
+		}
+	}
+	current, _ := f.currentSession(f.r, f.codec)
+	switch query, mark := f.r.URL.Query(), signOutMark(f.r); {
+	case !isPending && current != nil:
+		// The user has logged in from another tab, or has pressed Back after logging in.
+		web.Redirect(f.w, f.request.Origin+f.request.Return)
+		return nil
+	case !isPending:
+		return refusalStale
+	case mark != "" && mark != state.SignOut:
+		// This tab was at the provider while another one signed out.
+		f.writePage(f.w, f.r, pageStillSignedOut(f.request))
+		return nil
+	case query.Has("error"):
+		return refusalByProvider(query.Get("error"), query.Get("error_description"))
+	}
+	who, err := f.provider.identify(f.r.Context(), f.r.URL.Query().Get("code"), state, f.log)
+	if err != nil {
+		return err
+	}
+	if who, err = f.gate.checkNew(who); err != nil {
+		return refusalBlocked(who.User)
+	}
+	return f.createSession(who)
+}
+
+func (f *flow) isForWorkspace() bool { return f.request.Challenge != "" }
+
+// createSession replaces the browser's session. If that was another person's, it signs them out.
+func (f *flow) createSession(who access.Identity) error {
+	next := f.request.Origin + f.request.Return
+	var groupsToKeep []string
+	if f.isForWorkspace() {
+		w, err := f.loadWorkspace()
+		if err != nil {
+			return err
+		}
+		// The grant takes another redirect, since a response with both it and the cookie would exceed routers' header limits.
+		groupsToKeep, next = w.GroupsOf(who, f.request.Origin), startURL(f.request, access.PromptDone)
+	}
+	settings, created := f.settings.Load().OIDC, f.sessionAfterLogin(who, groupsToKeep, time.Now())
+	created.ID = rand.Text()
+	var calls []web.Call
+	switch previous, _ := f.readLastSession(f.r, settings.MaxSession); {
+	case previous == nil:
+	case !previous.Is(who.User):
+		calls = f.endLogin(f.r, f.codec).calls
+	case f.gate.check(*previous) == nil:
+		created.ID = previous.ID
+	}
+	if err := f.writeSession(f.w, created, settings.SessionLifetime, settings.MaxSession); err != nil {
+		return err
+	}
+	if signOutMark(f.r) != "" {
+		web.SetCookie(f.w, signedOutCookie, "", 0)
+	}
+	if !f.isForWorkspace() {
+		f.audit.pageLogin(who.User)
+	}
+	if len(calls) > 0 && web.RunsScripts(f.r) {
+		f.writePage(f.w, f.r, pageSwitchingAccount(who.User, calls, next))
+	} else {
+		web.Redirect(f.w, next)
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package login
+
+import (
+	"crypto/rand"
+	"encoding/base32"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/web"
+)
+
+// maxOpenedWorkspaces bounds the work of a sign-out: a client can forge workspaceCookies, and each one costs a signature.
+const maxOpenedWorkspaces = 64
+
+// workspaceCookies list the workspaces that a browser has opened. Each has its own cookie, so that tabs cannot overwrite them.
+var workspaceCookies = web.Jar{Prefix: access.CookiePrefix + "at-", Budget: 3000}
+
+// openedWorkspace is one of the workspaceCookies. The cookie's name ends in browserID, and its value is namespace/name.
+type openedWorkspace struct{ name, browserID string }
+
+func openedWorkspaces(r *http.Request) (all []openedWorkspace) {
+	for _, cookie := range workspaceCookies.All(r) {
+		if id := strings.TrimPrefix(cookie.Name, workspaceCookies.Prefix); len(id) == cookieIDLength {
+			all = append(all, openedWorkspace{cookie.Value, id})
+		}
+	}
+	return all[:min(len(all), maxOpenedWorkspaces)]
+}
+
+func (o openedWorkspace) endedLogin() v1alpha1.EndedLogin {
+	return v1alpha1.EndedLogin{ID: o.browserID, Workspace: o.name}
+}
+
+// browserIDAt derives the ID that a login has at all endpoints of one workspace. So a new login has new IDs, a copy of the
+// session cookie has the same ones, and only the login service can make one.
+func browserIDAt(key jose.JSONWebKey, who *session, workspace string) (string, error) {
+	secret, err := deriveSecret(key, "browser ID of "+who.ID+" at "+workspace)
+	if err != nil {
+		return "", err
+	}
+	return base32.StdEncoding.EncodeToString(secret)[:cookieIDLength], nil
+}
+
+// wasGrantedTo reports whether the cookie proves that a login has had a grant for the workspace.
+func (o openedWorkspace) wasGrantedTo(who *session, keys keyring) bool {
+	return slices.ContainsFunc(keys, func(key jose.JSONWebKey) bool {
+		id, err := browserIDAt(key, who, o.name)
+		return err == nil && id == o.browserID
+	})
+}
+
+// rememberWorkspace sets a workspace's cookie, and returns the browser's ID there. who is nil for the holder of a link who is not
+// logged in, whose ID is random. It also deletes the workspace's earlier cookies whose sign-out has been recorded.
+func (f *flow) rememberWorkspace(who *session, workspace string, lifetime time.Duration) (id string, err error) {
+	id = rand.Text()[:cookieIDLength]
+	ended := f.gate.SignOutsAt(workspace)
+	for _, opened := range openedWorkspaces(f.r) {
+		if hasLogin(ended, opened.endedLogin()) {
+			workspaceCookies.Delete(f.w, opened.browserID)
+		} else if opened.name == workspace {
+			id = opened.browserID
+		}
+	}
+	if who != nil {
+		if id, err = browserIDAt(f.keys[0], who, workspace); err != nil {
+			return "", err
+		}
+	}
+	workspaceCookies.Set(f.w, f.r, id, workspace, lifetime)
+	return id, nil
+}
