@@ -54,7 +54,7 @@ func authCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	cmd.AddCommand(authLoginCommand(),
 		&cobra.Command{Use: "status", Short: "Say who is logged in, where, and until when", Args: cobra.NoArgs, RunE: authStatus},
-		&cobra.Command{Use: "logout", Short: "Delete the stored credential", Args: cobra.NoArgs, RunE: authLogout})
+		authLogoutCommand())
 	return cmd
 }
 
@@ -170,15 +170,41 @@ func authStatus(cmd *cobra.Command, _ []string) error {
 	return printCredential(cmd, stored)
 }
 
-func authLogout(cmd *cobra.Command, _ []string) error {
-	wasLoggedIn, err := client.Forget()
-	if err != nil {
+func authLogoutCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "logout", Short: "End this terminal's credential at the login service, and delete it", Args: cobra.NoArgs}
+	options := optionsFromEnvironment()
+	caFileFlag(cmd, options)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		message, err := logOut(cmd.Context(), options.CAFile)
+		if err == nil {
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), message)
+		}
 		return err
 	}
-	message := "You were not logged in."
-	if wasLoggedIn {
-		message = "Logged out."
+	return cmd
+}
+
+// logOut deletes the credential even if the login service cannot end it, so that a person can always clear a shared machine.
+func logOut(ctx context.Context, caFile string) (message string, _ error) {
+	stored, revokeErr := client.Load()
+	if errors.Is(revokeErr, client.ErrNotLoggedIn) {
+		return "You were not logged in.", nil
 	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), message)
-	return err
+	until := "it expires"
+	if revokeErr == nil {
+		revokeErr, until = stored.Revoke(ctx, caFile), formatTime(stored.Expiry)
+	}
+	notEnded := "it has not been ended at the login service, so a copy of it would work until " + until
+	switch err := client.Forget(); {
+	case err != nil && revokeErr == nil:
+		return "", fmt.Errorf("the credential no longer works, but its file could not be deleted: %w", err)
+	case err != nil:
+		return "", fmt.Errorf("you are still logged in: the credential has been neither ended nor deleted: %w", errors.Join(revokeErr, err))
+	case errors.Is(revokeErr, client.ErrCannotRevoke):
+		// This is all that logging out did with such a service before, so it must not make scripts fail.
+		return fmt.Sprintf("The credential is deleted from this machine, but %s: %v.", notEnded, revokeErr), nil
+	case revokeErr != nil:
+		return "", fmt.Errorf("the credential is deleted from this machine, but %s: %w", notEnded, revokeErr)
+	}
+	return "Logged out.", nil
 }

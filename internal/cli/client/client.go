@@ -164,7 +164,21 @@ func (c *Client) Token(ctx context.Context, address string) (access.TokenRespons
 }
 
 func (c *Client) exchange(ctx context.Context, form url.Values) (access.TokenResponse, error) {
-	return call[access.TokenResponse](ctx, c, http.MethodPost, access.TokenPath, http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, form.Encode())
+	return call[access.TokenResponse](ctx, c, http.MethodPost, access.TokenPath, formHeader(), form.Encode())
+}
+
+func formHeader() http.Header {
+	return http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
+}
+
+// unexpectedResponse is the error for a response that is not in the login service's format.
+type unexpectedResponse struct {
+	loginURL string
+	status   int
+}
+
+func (e *unexpectedResponse) Error() string {
+	return fmt.Sprintf("%s answered %d %s; it is down, is not a login service, or is too old for this command", e.loginURL, e.status, http.StatusText(e.status))
 }
 
 func call[T any](ctx context.Context, c *Client, method, path string, header http.Header, body string) (result T, _ error) {
@@ -188,8 +202,7 @@ func call[T any](ctx context.Context, c *Client, method, path string, header htt
 		failure.Description = Printable(failure.Description)
 		return result, failure
 	}
-	return result, fmt.Errorf("%s answered %d %s; it is down, is not a login service, or is too old for this command",
-		c.LoginURL, response.StatusCode, http.StatusText(response.StatusCode))
+	return result, &unexpectedResponse{c.LoginURL, response.StatusCode}
 }
 
 func withCAHint(err error) error {

@@ -83,14 +83,14 @@ func (c Credential) save() error {
 	return os.Rename(temp.Name(), file)
 }
 
-// Forget deletes the credential, and reports whether there was one.
-func Forget() (bool, error) {
+// Forget deletes the credential, if there is one.
+func Forget() error {
 	file, err := CredentialFile()
 	if err == nil {
 		err = os.Remove(file)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return nil
 	}
-	return err == nil, err
+	return err
 }
