@@ -36,7 +36,7 @@ func (f *flow) finishLogin(state loginState, isPending bool) error {
 		return refusalStale
 	case mark != "" && mark != state.SignOut:
 		// This tab was at the provider while another one signed out.
-		f.writePage(f.w, f.r, pageStillSignedOut(f.request))
+		f.writePage(f.w, f.r, pageStillSignedOut(f.request, f.provider.signOutURL))
 		return nil
 	case query.Has("error"):
 		return refusalByProvider(query.Get("error"), query.Get("error_description"))

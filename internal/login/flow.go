@@ -111,7 +111,7 @@ func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 // redirectToProvider waits for a click if the browser has signed out, because some providers ignore the request to prompt.
 func (f *flow) redirectToProvider(prompt access.Prompt) error {
 	if signOutMark(f.r) != "" && !prompt.IsExplicit() {
-		f.writePage(f.w, f.r, pageStillSignedOut(f.request))
+		f.writePage(f.w, f.r, pageStillSignedOut(f.request, f.provider.signOutURL))
 		return nil
 	}
 	state, err := f.newLoginState(f.w, f.r, f.request)

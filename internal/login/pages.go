@@ -49,11 +49,15 @@ func pageSignedOut(result signOutResult, providerSignOutURL string) web.Page {
 		Status: http.StatusOK, Title: "You are signed out of the login service", Task: &web.Task{Name: web.TaskSignOut, Calls: result.calls},
 		Text: describeSignOut(result) + " Your identity provider may still know you.",
 	}
-	if providerSignOutURL != "" {
-		page.Actions = []web.Action{{Label: "Sign out at the identity provider", URL: providerSignOutURL}}
-	}
-	page.Actions = append(page.Actions, web.Action{Label: "Log in again", URL: startURL(access.Request{}, access.PromptFresh)})
+	page.Actions = append(signOutAtProvider(providerSignOutURL), web.Action{Label: "Log in again", URL: startURL(access.Request{}, access.PromptFresh)})
 	return page
+}
+
+func signOutAtProvider(address string) []web.Action {
+	if address == "" {
+		return nil
+	}
+	return []web.Action{{Label: "Sign out at the identity provider", URL: address}}
 }
 
 func describeSignOut(result signOutResult) string {
@@ -74,11 +78,11 @@ func describeSignOut(result signOutResult) string {
 	return "The sign-out could not be recorded, so " + limited + " An admin can end all of your sessions."
 }
 
-// pageStillSignedOut has no task, so that it waits for a click.
-func pageStillSignedOut(request access.Request) web.Page {
+// pageStillSignedOut has no task, so that it waits for a click. Some providers accept another person only after their own sign-out.
+func pageStillSignedOut(request access.Request, providerSignOutURL string) web.Page {
 	return web.Page{
 		Status: http.StatusUnauthorized, Icon: web.IconIdle, Title: "You are signed out", Text: "This browser stays signed out until you log in again.",
-		Actions: []web.Action{{Label: "Log in", URL: startURL(request, access.PromptFresh)}},
+		Actions: append([]web.Action{{Label: "Log in", URL: startURL(request, access.PromptFresh)}}, signOutAtProvider(providerSignOutURL)...),
 	}
 }
 
