@@ -116,10 +116,16 @@ metadata:
   name: workspace-routing-login
   namespace: workspace-routing
 spec:
+  minReadySeconds: 10
   replicas: 2
   selector:
     matchLabels:
       app.kubernetes.io/name: workspace-routing-login
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+    type: RollingUpdate
   template:
     metadata:
       labels:
@@ -199,6 +205,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: workspace-routing-login
+      terminationGracePeriodSeconds: 30
       topologySpreadConstraints:
       - labelSelector:
           matchLabels:

@@ -40,7 +40,7 @@ func (a account) Claims(_ []string, base *mockoidc.IDTokenClaims) (jwt.Claims, e
 // restartWith gives both replicas further flags.
 func (l *logins) restartWith(flags func(replica int) []string) {
 	for _, replica := range l.replicas {
-		replica.Stop()
+		replica.Kill()
 	}
 	l.flags = flags
 	l.startReplicas("..")

@@ -7,6 +7,11 @@ metadata:
     app.kubernetes.io/name: workspace-routing-login
 spec:
   replicas: 2
+  # An old pod goes only after routers have had time to pick up its successor.
+  minReadySeconds: 10
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   selector:
     matchLabels:
       app.kubernetes.io/name: workspace-routing-login
@@ -26,6 +31,8 @@ spec:
           labelSelector:
             matchLabels:
               app.kubernetes.io/name: workspace-routing-login
+      # This covers --shutdown-delay, and 5 seconds for the requests that are still running.
+      terminationGracePeriodSeconds: 30
       containers:
         - name: login
           image: workspace-routing:dev

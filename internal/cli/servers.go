@@ -16,7 +16,7 @@ import (
 func loginCommand() *cobra.Command {
 	var options login.Options
 	cmd := &cobra.Command{Use: "login", Short: "Run the login service of class oidc", Args: cobra.NoArgs}
-	runAsServer(cmd, &options.Namespace, "the controller's ConfigMap", func(ctx context.Context, cluster *rest.Config) error {
+	runAsServer(cmd, &options.Namespace, "the controller's ConfigMap, blocks and sign-outs", func(ctx context.Context, cluster *rest.Config) error {
 		return login.Run(ctx, cluster, options)
 	})
 	flags := cmd.Flags()
@@ -37,6 +37,7 @@ func loginCommand() *cobra.Command {
 	flags.StringVar(&options.Listen, "listen", ":8080", "address to serve on, in plain HTTP behind the router")
 	flags.StringVar(&options.HealthProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz; 0 is off")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "address of /metrics; 0 is off")
+	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 10*time.Second, "how long to keep serving after SIGTERM, while routers drop the pod")
 	return cmd
 }
 

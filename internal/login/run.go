@@ -4,18 +4,17 @@ package login
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
-	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
-	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/web"
-	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
 // Options are the flags of the login command.
@@ -26,13 +25,19 @@ type Options struct {
 	UserClaim, GroupsClaim     string
 	TrustEmail                 bool
 	SigningKeys                string
-	// Namespace is the namespace of the controller's ConfigMap.
+	// Namespace is the controller's namespace, which holds the ConfigMap, the blocks and the sign-outs.
 	Namespace                                  string
 	Listen, HealthProbeAddress, MetricsAddress string
+	ShutdownDelay                              time.Duration
 }
 
-// Run serves logins until ctx ends. It first waits until the API server and the identity provider respond.
-func Run(ctx context.Context, cluster *rest.Config, options Options) error {
+// Run serves logins until stop ends, and for ShutdownDelay after that. It first waits for a valid config, for the identity
+// provider, and for the routings, shares, blocks and sign-outs to be loaded.
+func Run(stop context.Context, cluster *rest.Config, options Options) error {
+	// The caches and the probes have to outlast stop. Until keepRunning is called, there is nothing to delay, so stop ends ctx too.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
+	defer cancel()
+	keepRunning := context.AfterFunc(stop, cancel)
 	client, err := kube.NewClient(cluster)
 	if err != nil {
 		return err
@@ -43,17 +48,31 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	// Once started, the service stays ready, because it serves logins from its cache while the API server is unreachable.
-	started, err := kube.ServeProbes(ctx, options.HealthProbeAddress, func() error { return nil })
+	var isServing atomic.Bool
+	started, err := kube.ServeProbes(ctx, options.HealthProbeAddress, func() error {
+		switch {
+		case stop.Err() != nil:
+			return errors.New("shutting down")
+		case isServing.Load():
+			// The service stays ready while the API server is unreachable, because it serves logins from its cache.
+			return nil
+		}
+		return client.Health.Err()
+	})
 	if err != nil {
 		return err
 	}
-	// Start-up does not wait for the ConfigMap, because each sidecar enforces the session lifetime by itself.
-	s.watchSettings(ctx, client, options.Namespace, workspaces.Configure)
-	if client.Await(ctx, "discover the issuer", s.provider.discover) != nil || workspaces.Start(ctx) != nil {
-		return nil //nolint:nilerr // Both calls fail only when ctx ends, which is a normal shutdown.
+	if s.followSettings(ctx, client, options.Namespace, workspaces.Configure) != nil ||
+		client.Await(ctx, "discover the issuer", s.provider.discover) != nil || workspaces.Start(ctx) != nil || !keepRunning() {
+		return nil //nolint:nilerr // These calls fail only when stop ends, which is a normal shutdown.
 	}
+	// Routers learn that a pod is terminating some time after it gets its signal, and send it requests until then.
+	context.AfterFunc(stop, func() {
+		s.log.Info("Shutting down once routers have dropped this pod", "delay", options.ShutdownDelay)
+		time.AfterFunc(options.ShutdownDelay, cancel)
+	})
 
+	isServing.Store(true)
 	started()
 	s.log.Info("Started", "redirectURI", s.origin+callbackPath)
 	servers, ctx := errgroup.WithContext(ctx)
@@ -62,27 +81,4 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		servers.Go(func() error { return web.Serve(ctx, options.MetricsAddress, s.audit.metricsHandler()) })
 	}
 	return servers.Wait()
-}
-
-// watchSettings applies each valid version of the controller's ConfigMap, and passes it to onLoad.
-func (s *server) watchSettings(ctx context.Context, client *kube.Client, namespace string, onLoad func(*config.Config)) {
-	source := kube.Source{Kind: kinds.ConfigMap, Namespace: namespace, Name: clusterconfig.Name}
-	store := kube.NewStore(source, func(configMap *corev1.ConfigMap, _ error) map[string]string { return configMap.Data }, nil)
-	store.OnChange(func(_, current *kube.Entry[map[string]string]) {
-		if current == nil {
-			return
-		}
-		settings, err := config.ParseForLogin(current.Value)
-		if err != nil {
-			s.log.Error(err, "The last good config stays in force")
-			return
-		}
-		s.settings.Store(settings)
-		onLoad(settings)
-		s.log.Info("A new config is in force", "sessionLifetime", settings.OIDC.SessionLifetime)
-		if settings.OIDC.Identity == config.IdentityName && !s.provider.claims.byName() {
-			s.log.Error(nil, "oidc.identity is name, but without --user-claim people are known by email address")
-		}
-	})
-	store.Start(ctx, client)
 }

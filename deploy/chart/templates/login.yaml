@@ -13,6 +13,11 @@ metadata:
     app.kubernetes.io/name: workspace-routing-login
 spec:
   replicas: {{ $login.replicas }}
+  # An old pod goes only after routers have had time to pick up its successor.
+  minReadySeconds: 10
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   selector:
     matchLabels:
       app.kubernetes.io/name: workspace-routing-login
@@ -22,6 +27,8 @@ spec:
         app.kubernetes.io/name: workspace-routing-login
     spec:
       {{- include "workspace-routing.pod" (list . "workspace-routing-login") | nindent 6 }}
+      # This covers --shutdown-delay, and 5 seconds for the requests that are still running.
+      terminationGracePeriodSeconds: 30
       containers:
         - name: login
           args:
