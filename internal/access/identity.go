@@ -1,9 +1,6 @@
 package access
 
 import (
-	"bytes"
-	"crypto/rand"
-	"crypto/sha256"
 	"slices"
 	"strings"
 )
@@ -64,50 +61,4 @@ func LowerASCII(text string) string {
 		}
 		return r
 	}, text)
-}
-
-const (
-	saltSize = 16
-	// A short digest is safe because the salt is chosen after the group names, so nobody can search for a collision.
-	digestSize = 8
-)
-
-// GroupSet encodes groups in a fixed size, so that cookies do not grow with their number or length.
-// It consists of a salt, followed by one slot for each group's digest.
-type GroupSet []byte
-
-// NewGroupSet encodes as many of the groups as there are slots, and ignores the rest.
-func NewGroupSet(groups []string, slots int) GroupSet {
-	set := make(GroupSet, saltSize+slots*digestSize)
-	rand.Read(set[:saltSize])
-	for i, group := range groups[:min(slots, len(groups))] {
-		digest := set.digest(group)
-		copy(set[saltSize+i*digestSize:], digest[:digestSize])
-	}
-	return set
-}
-
-// Trimmed returns the set without its empty slots.
-func (s GroupSet) Trimmed() GroupSet {
-	for len(s) > saltSize && bytes.HasSuffix(s, make([]byte, digestSize)) {
-		s = s[:len(s)-digestSize]
-	}
-	return s
-}
-
-func (s GroupSet) digest(group string) [sha256.Size]byte {
-	return sha256.Sum256(append(slices.Clip(s[:saltSize]), group...))
-}
-
-func (s GroupSet) has(group string) bool {
-	if len(s) <= saltSize {
-		return false
-	}
-	digest := s.digest(group)
-	for slot := range slices.Chunk(s[saltSize:], digestSize) {
-		if bytes.Equal(slot, digest[:digestSize]) {
-			return true
-		}
-	}
-	return false
 }

@@ -1,4 +1,4 @@
-// Package directory is the login service's cache of routings and shares, and its only code that writes to the cluster.
+// Package directory is the login service's cache of routings and shares, and its only code that writes in users' namespaces.
 package directory
 
 import (
@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,7 +20,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube/revocations"
 	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
-	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -40,6 +38,7 @@ type Directory struct {
 	routings    *kube.Store[summary]
 	shares      *shares.Store
 	revocations *revocations.Store
+	names       names
 	config      atomic.Pointer[config.Config]
 	reading     *semaphore.Weighted
 	accountKeys accountKeyCache
@@ -49,17 +48,20 @@ type Directory struct {
 type summary struct {
 	hashes, origins []string
 	owner           string
-	people          access.People
-	ready           bool
-	packed          kube.Packed
+	// people has the owner, the members and the people of single endpoints.
+	people access.People
+	ready  bool
+	packed kube.Packed
 }
 
 // New returns a directory that is empty until it is started. It ignores all shares until Configure is called.
 func New(c *kube.Client, revoked *revocations.Store) *Directory {
 	d := &Directory{
-		client: c, revocations: revoked, shares: shares.New(c, shareKeys, "create", "delete"), reading: semaphore.NewWeighted(maxReads),
+		client: c, revocations: revoked, names: newNames(), shares: shares.New(c, shareKeys, "create", "delete"), reading: semaphore.NewWeighted(maxReads),
 		routings: kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, summarize, func(e *kube.Entry[summary]) []string { return e.Value.hashes }),
 	}
+	d.routings.OnChange(d.names.routings.update)
+	d.shares.OnChange(d.names.shares.update)
 	d.Configure(&config.Config{})
 	return d
 }
@@ -96,6 +98,9 @@ func summarize(routing *v1alpha1.WorkspaceRouting, err error) summary {
 			}
 		}
 	}
+	if s.owner != "" {
+		s.people.Users = []string{s.owner}
+	}
 	add(&s.people.Groups, routing.Spec.Access.Groups)
 	add(&s.people.Users, routing.Spec.Access.Users)
 	for _, target := range w.Targets {
@@ -111,7 +116,7 @@ func summarize(routing *v1alpha1.WorkspaceRouting, err error) summary {
 }
 
 func (s *summary) isEmpty() bool {
-	return s.owner == "" && s.people.Users == nil && s.people.Groups == nil && len(s.origins) == 0
+	return s.people.Users == nil && s.people.Groups == nil && len(s.origins) == 0
 }
 
 // Configure applies the admin's settings.
@@ -141,7 +146,11 @@ func (d *Directory) Start(ctx context.Context) error {
 
 // IsCurrent reports whether the watches are connected to the API server, so that the cache is up to date.
 func (d *Directory) IsCurrent() bool {
-	return d.routings.Connection().Up && (!d.shares.IsEnabled() || d.shares.Connection().Up)
+	return d.routings.Connection().Up && isCurrent(d.shares.OptionalStore) && isCurrent(d.revocations.BlockStore) && isCurrent(d.revocations.SignOutStore)
+}
+
+func isCurrent[V any](store *kube.OptionalStore[V]) bool {
+	return !store.IsEnabled() || store.Connection().Up
 }
 
 // find returns the routing that has a target with the host hash, or nil. A non-empty origin has to match as well.
@@ -212,58 +221,10 @@ func (d *Directory) OriginOf(name string) string {
 	return ""
 }
 
-// Search lists the workspaces that name a user and match every word of a query, with the user's own workspaces first.
-// It does not authorize: call Workspace.View before showing a result.
-func (d *Directory) Search(who access.Identity, query string) []client.ObjectKey {
-	// A lookup in a GroupSet is slow, so resolve the user's groups once instead of once per routing.
-	who.Groups, who.GroupSet = slices.DeleteFunc(d.groups().UnsortedList(), func(group string) bool { return !who.IsIn(group) }), nil
-	shared, cfg, now := map[client.ObjectKey]bool{}, d.config.Load(), time.Now()
-	for _, e := range d.shares.List() {
-		if s := e.Value; s.Status.Phase != v1alpha1.ShareFailed && now.Before(share.End(s, cfg)) && share.People(&s.Spec).Include(who) {
-			shared[shares.RoutingOf(e)] = true
-		}
-	}
-	return search(d.routings.List(), shared, who, query)
-}
-
-func search(routings []*kube.Entry[summary], shared map[client.ObjectKey]bool, who access.Identity, query string) []client.ObjectKey {
-	words := strings.Fields(strings.ToLower(query))
-	matches := func(e *kube.Entry[summary]) bool {
-		return !slices.ContainsFunc(words, func(word string) bool {
-			return !strings.Contains(e.Key.String()+" "+strings.ToLower(e.Value.owner), word)
-		})
-	}
-	var own, others []client.ObjectKey
-	for _, e := range routings {
-		if isOwner := e.Value.owner != "" && who.Is(e.Value.owner); isOwner && matches(e) {
-			own = append(own, e.Key)
-		} else if (shared[e.Key] || e.Value.people.Include(who)) && matches(e) {
-			others = append(others, e.Key)
-		}
-	}
-	byName := func(a, b client.ObjectKey) int {
-		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Namespace, b.Namespace))
-	}
-	slices.SortFunc(own, byName)
-	slices.SortFunc(others, byName)
-	return append(own, others...)
-}
-
-// GroupsInUse returns the given groups that at least one routing or share names.
-func (d *Directory) GroupsInUse(groups []string) []string {
-	named := d.groups()
-	return slices.DeleteFunc(slices.Clone(groups), func(group string) bool { return !named.Has(group) })
-}
-
-func (d *Directory) groups() sets.Set[string] {
-	named := sets.New[string]()
-	for _, e := range d.routings.List() {
-		named.Insert(e.Value.people.Groups...)
-	}
-	for _, e := range d.shares.List() {
-		named.Insert(e.Value.Spec.Groups...)
-	}
-	return named
+// IsLarge reports whether a routing is too large for the cache, so that Get has to read it from the API server.
+func (d *Directory) IsLarge(key client.ObjectKey) bool {
+	e := d.routings.Get(key)
+	return e != nil && !e.Value.isEmpty() && e.Value.packed == nil
 }
 
 // Create creates a share, and sets its generated name in s.

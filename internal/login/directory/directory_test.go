@@ -9,11 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
@@ -242,46 +240,6 @@ func TestADeletedRoutingIsIgnoredUnlessItIsOrphaningItsChildren(t *testing.T) {
 		}
 		if s := summarize(routing, nil); s.isEmpty() != tc.ignored {
 			t.Errorf("%+v: got the summary %+v", tc, s)
-		}
-	}
-}
-
-func TestSearch(t *testing.T) {
-	t.Parallel()
-	var routings []*kube.Entry[summary]
-	for key, spec := range map[string]string{
-		"team/shop":  "routingClass: oidc, access: {owner: ana@example.com}",
-		"lab/shop":   "routingClass: oidc, access: {owner: ana@example.com}",
-		"team/api":   "routingClass: oidc, access: {owner: Zoe@example.com, users: [ana@example.com]}",
-		"team/blog":  "routingClass: oidc, access: {owner: Zoe@example.com, groups: [writers]}",
-		"team/demo":  "routingClass: oidc, access: {owner: Zoe@example.com}",
-		"team/other": "routingClass: oidc, access: {owner: Zoe@example.com}",
-		"team/oauth": "routingClass: openshift-oauth, access: {owner: ana@example.com}",
-	} {
-		routing := m.Routing(t, spec+", "+m.Endpoints(`{name: web, targetPort: 8080, secure: true, access: {users: [guest@example.com]}}`))
-		routing.Namespace, routing.Name, _ = strings.Cut(key, "/")
-		e := &kube.Entry[summary]{Value: summarize(routing, nil)}
-		e.Key = client.ObjectKeyFromObject(routing)
-		routings = append(routings, e)
-	}
-	ana := access.Identity{User: "ana@example.com", Groups: []string{"writers"}}
-	shared := map[client.ObjectKey]bool{{Namespace: "team", Name: "demo"}: true}
-	for _, tc := range []struct {
-		who         access.Identity
-		shared      map[client.ObjectKey]bool
-		query, want string
-	}{
-		{ana, shared, "", "[lab/shop team/shop team/api team/blog team/demo]"},
-		{ana, shared, " SHOP ", "[lab/shop team/shop]"},
-		{ana, shared, "shop team", "[team/shop]"},
-		{ana, shared, "zoe", "[team/api team/blog team/demo]"},
-		{ana, shared, "other", "[]"},
-		{access.Identity{User: "guest@example.com"}, nil, "team/o", "[team/other]"},
-		{access.Identity{User: "eve@example.com"}, nil, "", "[]"},
-		{access.Identity{}, nil, "", "[]"},
-	} {
-		if got := fmt.Sprint(search(routings, tc.shared, tc.who, tc.query)); got != tc.want {
-			t.Errorf("%s searching for %q: got %s, want %s", tc.who.User, tc.query, got, tc.want)
 		}
 	}
 }
