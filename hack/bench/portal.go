@@ -5,9 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,7 +32,9 @@ const (
 	clicks       = 10
 )
 
-// portal measures the login service among many routings and shares, and then opens ports on demand.
+var hostileLoads = flag.Int("hostile-loads", 100, "loads of each page that is measured beside a hostile tenant")
+
+// portal measures the login service among many routings and shares, opens ports on demand, and then adds a hostile tenant.
 func portal(ctx context.Context, s samples) error {
 	return inLab(ctx, localcluster.Options{}, func(ctx context.Context, l *lab) error {
 		if err := l.fillWithLogins(ctx, *large, withPeople); err != nil {
@@ -49,8 +53,9 @@ func portal(ctx context.Context, s samples) error {
 			s.add("portal: peak MiB", peak)
 			s.add("portal: peak MiB, at the start", started)
 			s.add("portal: peak MiB, of which the program file's pages", program)
+			hostileErr := at.timeBesideHostileTenant(ctx, s)
 			s.add("portal: error lines", float64(showErrors(at.login.Log()+at.controller.Log())))
-			return errors.Join(err, programErr)
+			return errors.Join(err, programErr, hostileErr)
 		})
 	})
 }
@@ -87,47 +92,53 @@ func (l *lab) playShare(ctx context.Context, person int) error {
 	return kube.UpdateStatus(ctx, l.client, s, status)
 }
 
+// page is one person's page, which is loaded so many times. If workspaces is not 0, it has to show as many.
+type page struct {
+	name, user, path  string
+	groups            []string
+	workspaces, loads int
+}
+
 func (at *site) timePages(ctx context.Context, s samples) error {
-	for _, page := range []struct {
-		name, user, path string
-		groups           []string
-		workspaces       int
-	}{
-		{"own page", personOf(0), "/", nil, routingsEach + 1},
-		{"page of all", "helper@example.com", "/", []string{everyone}, 20},
-		{"search of all", "helper@example.com", "/?q=example+workspace", []string{everyone}, 20},
-	} {
-		browser, err := at.browserOf(ctx, at.loginURL, page.user, page.groups...)
-		if err != nil {
-			return err
-		}
-		get := func(int) error {
-			body, err := fetch(ctx, browser, http.MethodGet, at.loginURL+page.path, "text/html")
-			if shown := bytes.Count(body, []byte("<article")); err == nil && shown != page.workspaces {
-				return fmt.Errorf("the %s shows %d workspaces, not %d", page.name, shown, page.workspaces)
-			}
-			return err
-		}
-		before, _, beforeErr := usage(at.login.PID())
-		took := make([]float64, pageLoads)
-		for i := range took {
-			start := time.Now()
-			if err := get(i); err != nil {
-				return err
-			}
-			took[i] = 1000 * time.Since(start).Seconds()
-		}
-		after, _, afterErr := usage(at.login.PID())
-		slices.Sort(took)
-		s.add("portal: "+page.name+", ms at the median", median(took))
-		s.add("portal: "+page.name+", ms at the 99th percentile", took[pageLoads*99/100])
-		s.add("portal: "+page.name+", ms of CPU", 1000*(after-before)/pageLoads)
-		// The peak of memory is to include many at once.
-		if err := errors.Join(beforeErr, afterErr, parallel(ctx, pageLoads, get)); err != nil {
-			return err
-		}
+	return errors.Join(
+		at.timePage(ctx, s, page{"own page", personOf(0), "/", nil, routingsEach + 1, pageLoads}),
+		at.timePage(ctx, s, page{"page of all", "helper@example.com", "/", []string{everyone}, 20, pageLoads}),
+		at.timePage(ctx, s, page{"search of all", "helper@example.com", "/?q=example+workspace", []string{everyone}, 20, pageLoads}))
+}
+
+func (at *site) timePage(ctx context.Context, s samples, p page) error {
+	browser, err := at.browserOf(ctx, at.loginURL, p.user, p.groups...)
+	if err != nil {
+		return err
 	}
-	return nil
+	// A slow page is a result, not an error.
+	browser.Timeout = 10 * time.Minute
+	var size atomic.Int64
+	get := func(int) error {
+		body, err := fetch(ctx, browser, http.MethodGet, at.loginURL+p.path, "text/html")
+		size.Store(int64(len(body)))
+		if shown := bytes.Count(body, []byte("<article")); err == nil && p.workspaces != 0 && shown != p.workspaces {
+			return fmt.Errorf("the %s shows %d workspaces, not %d", p.name, shown, p.workspaces)
+		}
+		return err
+	}
+	before, _, beforeErr := usage(at.login.PID())
+	took := make([]float64, p.loads)
+	for i := range took {
+		start := time.Now()
+		if err := get(i); err != nil {
+			return err
+		}
+		took[i] = 1000 * time.Since(start).Seconds()
+	}
+	after, _, afterErr := usage(at.login.PID())
+	slices.Sort(took)
+	s.add("portal: "+p.name+", ms at the median", median(took))
+	s.add("portal: "+p.name+", ms at the 99th percentile", took[p.loads*99/100])
+	s.add("portal: "+p.name+", ms of CPU", 1000*(after-before)/float64(p.loads))
+	s.add("portal: "+p.name+", kB", float64(size.Load())/1000)
+	// The peak of memory is to include many at once.
+	return errors.Join(beforeErr, afterErr, parallel(ctx, p.loads, get))
 }
 
 func (at *site) timePorts(ctx context.Context, s samples) error {
