@@ -10,8 +10,10 @@ import (
 // Listing is one page of a user's workspaces, for the home page and the command line. Page counts from 1.
 type Listing struct {
 	Workspaces []ListedWorkspace `json:"workspaces"`
-	Page       int               `json:"page"`
-	Pages      int               `json:"pages"`
+	// TooLarge has the page's other workspaces, as namespace/name. They are so large that each has to be asked for by itself.
+	TooLarge []string `json:"tooLarge,omitempty"`
+	Page     int      `json:"page"`
+	Pages    int      `json:"pages"`
 }
 
 // Role is a user's relation to a workspace.
@@ -38,6 +40,31 @@ type ListedWorkspace struct {
 	Endpoints   []ListedEndpoint `json:"endpoints"`
 	People      People           `json:"people,omitzero"`
 	Shares      []ListedShare    `json:"shares,omitempty"`
+	// Omitted is set only in a Listing. A workspace that is asked for by itself is complete.
+	Omitted Omitted `json:"omitted,omitzero"`
+}
+
+// Omitted counts the endpoints, the names of users and groups, and the shares that a Listing leaves out of one workspace.
+type Omitted struct {
+	Endpoints int `json:"endpoints,omitempty"`
+	Names     int `json:"names,omitempty"`
+	Shares    int `json:"shares,omitempty"`
+}
+
+// String lists the counts, as in "2 more endpoints, 1 more share". It is empty if nothing is left out.
+func (o Omitted) String() string {
+	var parts []string
+	add := func(count int, one, many string) {
+		if count == 1 {
+			parts = append(parts, "1 more "+one)
+		} else if count > 1 {
+			parts = append(parts, fmt.Sprint(count, " more ", many))
+		}
+	}
+	add(o.Endpoints, "endpoint", "endpoints")
+	add(o.Names, "user or group", "users or groups")
+	add(o.Shares, "share", "shares")
+	return strings.Join(parts, ", ")
 }
 
 // ListedEndpoint is an endpoint, or a port on demand, whose Name is then its port number.

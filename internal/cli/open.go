@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -17,11 +19,15 @@ import (
 func openCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "open [[NAMESPACE/]NAME [ENDPOINT|PORT]]", Short: "List your workspaces, or open one in the browser", Args: cobra.MaximumNArgs(2),
-		Example: "  workspace-routing open\n  workspace-routing open shop preview\n  workspace-routing open team-a/shop 5173",
+		Example: "  workspace-routing open\n  workspace-routing open shop preview\n  workspace-routing open team-a/shop 5173\n  workspace-routing open team-a/shop --show",
 	}
 	search := cmd.Flags().String("search", "", "list only those with these words in their name, namespace or owner")
 	page := cmd.Flags().Int("page", 1, "which page of a long list")
+	show := cmd.Flags().Bool("show", false, "print all endpoints of one workspace and who has access, and open nothing")
 	return withClient(cmd, func(c *client.Client, args []string) error {
+		if *show {
+			return showWorkspace(cmd, c, args)
+		}
 		if len(args) == 0 {
 			listing, err := c.Workspaces(cmd.Context(), *search, *page)
 			if err != nil {
@@ -44,6 +50,28 @@ func openCommand() *cobra.Command {
 	})
 }
 
+func showWorkspace(cmd *cobra.Command, c *client.Client, args []string) error {
+	if len(args) != 1 {
+		return errors.New("--show takes one workspace, and no endpoint")
+	}
+	w, err := wholeWorkspace(cmd.Context(), c, args[0])
+	if err != nil {
+		return err
+	}
+	t := newTable(cmd.OutOrStdout())
+	printWorkspace(t, w)
+	return t.Flush()
+}
+
+// wholeWorkspace asks again for a workspace that was found in a listing, if the listing has left out part of it.
+func wholeWorkspace(ctx context.Context, c *client.Client, typed string) (access.ListedWorkspace, error) {
+	w, err := c.Workspace(ctx, typed)
+	if err != nil || w.Omitted == (access.Omitted{}) {
+		return w, err
+	}
+	return c.Workspace(ctx, w.Namespace+"/"+w.Name)
+}
+
 // table aligns rows in columns. It removes control characters from the cells, since other users may have written them.
 type table struct{ *tabwriter.Writer }
 
@@ -60,12 +88,18 @@ func printListing(out io.Writer, listing access.Listing, search string) error {
 	t := newTable(out)
 	for _, w := range listing.Workspaces {
 		printWorkspace(t, w)
+		if omitted := w.Omitted.String(); omitted != "" {
+			t.row("  ", "Not shown here: "+omitted+". See all with: workspace-routing open --show "+w.Namespace+"/"+w.Name)
+		}
 		t.row("")
 	}
-	switch {
-	case len(listing.Workspaces) == 0 && search != "":
+	for _, name := range listing.TooLarge {
+		t.row("", name+" is too large to show here. See it with: workspace-routing open --show "+name)
+	}
+	switch isEmpty := len(listing.Workspaces)+len(listing.TooLarge) == 0; {
+	case isEmpty && search != "":
 		t.row("", "None of your workspaces matches.")
-	case len(listing.Workspaces) == 0:
+	case isEmpty:
 		t.row("", "You own no workspace, and none is shared with you.")
 	case listing.Pages > 1:
 		t.row("", fmt.Sprintf("Page %d of %d. See the others with --page, or narrow the list with --search.", listing.Page, listing.Pages))

@@ -40,7 +40,7 @@ func shareCommand() *cobra.Command {
 				return fmt.Errorf("--until: %q is not a time with its zone, such as 2030-01-01T12:00:00Z or 2030-01-01T13:00:00+01:00", *until)
 			}
 		}
-		w, err := c.Workspace(cmd.Context(), args[0])
+		w, err := wholeWorkspace(cmd.Context(), c, args[0])
 		switch {
 		case err != nil:
 			return err

@@ -22,6 +22,8 @@ func (d *oneWorkspace) Search(access.Identity, string) []client.ObjectKey {
 	return []client.ObjectKey{{}}
 }
 
+func (d *oneWorkspace) IsLarge(client.ObjectKey) bool { return false }
+
 func (d *oneWorkspace) Get(_ context.Context, key client.ObjectKey) (*directory.Workspace, error) {
 	if key.Name != "" && key.String() != d.Policy.Workspace {
 		return nil, nil

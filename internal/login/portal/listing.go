@@ -18,13 +18,20 @@ func (req request) listing() (access.Listing, error) {
 	page, _ := strconv.Atoi(query.Get(access.ParamPage))
 	listing := access.Listing{Workspaces: []access.ListedWorkspace{}, Pages: max(1, (len(keys)+pageSize-1)/pageSize)}
 	listing.Page = min(max(page, 1), listing.Pages)
+	large := 0
 	for _, key := range keys[(listing.Page-1)*pageSize : min(listing.Page*pageSize, len(keys))] {
+		if req.Directory.IsLarge(key) {
+			if large++; large > maxLargePerPage {
+				listing.TooLarge = append(listing.TooLarge, key.String())
+				continue
+			}
+		}
 		w, err := req.Directory.Get(req.r.Context(), key)
 		if err != nil {
 			return listing, err
 		}
 		if _, view, err := req.viewOf(w, nil); err == nil {
-			listing.Workspaces = append(listing.Workspaces, view)
+			listing.Workspaces = append(listing.Workspaces, abridged(view))
 		}
 	}
 	return listing, nil

@@ -23,7 +23,10 @@ const (
 	// waitPath is the waiting page. It takes a workspace's URL in paramURL, or the same sub-path as access.OpenPath.
 	waitPath = "/wait"
 
-	pageSize     = 20
+	pageSize = 20
+	// maxLargePerPage limits the routings that one page of the list reads from the API server.
+	maxLargePerPage = 2
+
 	maxSearch    = 200
 	maxFormBytes = 64 << 10
 )
@@ -31,6 +34,7 @@ const (
 // Directory is the part of directory.Directory that the portal uses.
 type Directory interface {
 	Search(who access.Identity, query string) []client.ObjectKey
+	IsLarge(key client.ObjectKey) bool
 	Get(ctx context.Context, key client.ObjectKey) (*directory.Workspace, error)
 	ByOrigin(ctx context.Context, origin string) (*directory.Workspace, error)
 	IsCurrent() bool

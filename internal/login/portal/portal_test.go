@@ -21,6 +21,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
@@ -55,6 +56,7 @@ type memoryDirectory struct {
 	shares   []*v1alpha1.WorkspaceShare
 	// writes has a line for each successful Create and Delete.
 	writes            []string
+	reads             int
 	stale             bool
 	readErr, writeErr error
 }
@@ -69,11 +71,18 @@ func (d *memoryDirectory) Search(_ access.Identity, query string) (keys []client
 	return keys
 }
 
+func (d *memoryDirectory) IsLarge(key client.ObjectKey) bool {
+	return slices.ContainsFunc(d.routings, func(r *v1alpha1.WorkspaceRouting) bool {
+		return client.ObjectKeyFromObject(r) == key && kube.Pack(r) == nil
+	})
+}
+
 func (d *memoryDirectory) Get(_ context.Context, key client.ObjectKey) (*directory.Workspace, error) {
 	at := slices.IndexFunc(d.routings, func(r *v1alpha1.WorkspaceRouting) bool { return client.ObjectKeyFromObject(r) == key })
 	if at < 0 || d.readErr != nil {
 		return nil, d.readErr
 	}
+	d.reads++
 	shares := slices.DeleteFunc(slices.Clone(d.shares), func(s *v1alpha1.WorkspaceShare) bool { return s.Spec.Routing != key.Name })
 	return directory.WorkspaceOf(d.routings[at].DeepCopy(), shares, d.config, time.Now()), nil
 }
