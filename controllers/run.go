@@ -101,7 +101,7 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 		}
 		return errors.Join(err, adapter.Watch(ctx, apis))
 	}
-	// The store of shares has to be filled before the first pass, which would otherwise revoke every share.
+	// The stores have to be filled before the first pass, which would otherwise revoke every share and lift every block.
 	if err := client.Await(ctx, "start", func(context.Context) error { return loaded(apis, false) }); err != nil {
 		return err
 	}

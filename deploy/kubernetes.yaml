@@ -69,11 +69,17 @@ spec:
                   creation.
                 format: date-time
                 type: string
+                x-kubernetes-validations:
+                - message: give a time such as 2030-01-01T12:00:00Z
+                  rule: self > timestamp('2000-01-01T00:00:00Z')
               unblockedAt:
                 description: When the block was lifted. The person can log in again,
                   and their earlier logins, shares and links stay invalid.
                 format: date-time
                 type: string
+                x-kubernetes-validations:
+                - message: give a time such as 2030-01-01T12:00:00Z
+                  rule: self > timestamp('2000-01-01T00:00:00Z')
               user:
                 description: The person or the ServiceAccount, named as in a routing's
                   access list. Immutable.
@@ -86,6 +92,18 @@ spec:
             required:
             - user
             type: object
+            x-kubernetes-validations:
+            - message: unblockedAt cannot go back; to block again, use the command
+                block
+              rule: '!has(oldSelf.unblockedAt) || (has(self.unblockedAt) ? self.unblockedAt
+                >= oldSelf.unblockedAt : has(self.blockedAt) && self.blockedAt >=
+                oldSelf.unblockedAt)'
+            - message: blockedAt cannot go back
+              rule: '!has(oldSelf.blockedAt) || has(self.blockedAt) && self.blockedAt
+                >= oldSelf.blockedAt'
+            - message: unblockedAt has to be later than blockedAt
+              rule: '!has(self.blockedAt) || !has(self.unblockedAt) || self.unblockedAt
+                > self.blockedAt'
           status:
             description: Which workspaces have confirmed the spec.
             properties:

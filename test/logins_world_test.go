@@ -1,6 +1,7 @@
 package test
 
 import (
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/oauth2-proxy/mockoidc"
@@ -40,6 +42,8 @@ type logins struct {
 	// startSidecar serves a mounted Secret.
 	startSidecar func(directory string) (port int)
 	sidecarLog   transcript
+	// callsFail makes the sidecars unreachable for the controller, so that only playKubelet brings them a policy.
+	callsFail atomic.Bool
 }
 
 func loginSettings(platform string) settings {
@@ -82,7 +86,14 @@ func (l *logins) serveSidecar(directory string) int {
 	t := l.t
 	address, port := freeAddress(t)
 	handler := must(sidecar.New(t.Context(), directory, slog.New(slog.NewTextHandler(&l.sidecarLog, nil))))(t)
-	go func() { _ = accessweb.Serve(t.Context(), address, handler) }()
+	filtered := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == access.SyncPath && l.callsFail.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+		} else {
+			handler.ServeHTTP(w, r)
+		}
+	})
+	go func() { _ = accessweb.Serve(t.Context(), address, filtered) }()
 	awaitCode(t, http.DefaultClient, "http://"+address+access.HealthPath, http.StatusOK)
 	return port
 }
@@ -161,14 +172,18 @@ func (l *logins) playKubelet(name string, urls map[string]string) {
 	}
 }
 
-// bringPolicy plays the kubelet until a sidecar has taken a policy that is new to it.
+// bringPolicy plays the kubelet until the mounted policy has changed, and waits until the sidecar has that version.
 // One that is undone before the sidecar has read it leaves the login service's decisions in force, until they run out.
 func (l *logins) bringPolicy(name string) {
-	taken := func() int { return strings.Count(l.sidecarLog.String(), "A policy is in force") }
-	before := taken()
+	mounted := func() (policy access.Policy) {
+		check(l.t, json.Unmarshal(must(os.ReadFile(filepath.Join(l.mounts[name], access.PolicyFile)))(l.t), &policy))
+		return policy
+	}
+	before := mounted().Version
 	eventually(l.t, "the sidecar of "+name+" has a new policy", func() bool {
 		l.playKubelet(name, nil)
-		return taken() > before
+		version := mounted().Version
+		return version != before && strings.Contains(l.sidecarLog.String(), fmt.Sprint("version=", version))
 	})
 }
 

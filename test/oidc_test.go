@@ -115,7 +115,7 @@ func TestOIDCRefusesMisusedTokens(t *testing.T) {
 		return must(access.Sign(signer, access.LegacyGrantType, ide, time.Now().Add(lifetime), access.Grant{Login: access.Login{Identity: access.Identity{User: ana.Email}}, Challenge: challenge}))(t)
 	}
 	for name, wrong := range map[string]string{
-		"altered": alter(grant), "expired": signed(-time.Minute), "for another host": param(elsewhere, access.ParamGrant),
+		"altered": alter(grant), "expired": signed(-access.ClockLeeway - time.Minute), "for another host": param(elsewhere, access.ParamGrant),
 		"for another browser": param(l.upTo(access.CallbackPath, l.browser(), ide, ana), access.ParamGrant),
 	} {
 		equal(t, "a grant that is "+name, fetch(c, strings.Replace(callback, grant, wrong, 1)).code, http.StatusForbidden)

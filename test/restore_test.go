@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -88,11 +89,13 @@ func (w *world) awaitAdoption(name string, objects []*unstructured.Unstructured)
 	})
 }
 
-// everyoneNamed is all the text of a routing's Secret and RoleBindings.
+var policyVersion = regexp.MustCompile(`"version":\d+,`)
+
+// everyoneNamed is all the text of a routing's Secret and RoleBindings, but for the policy's version.
 func (w *world) everyoneNamed(name string) (text string) {
 	for _, object := range append(w.children(kinds.Secret, name), w.children(kinds.RoleBinding, name)...) {
 		if secret, ok := object.(*corev1.Secret); ok {
-			text += fmt.Sprintf("%s", secret.Data)
+			text += policyVersion.ReplaceAllString(fmt.Sprintf("%s", secret.Data), "")
 		} else {
 			text += fmt.Sprint(object.(*rbacv1.RoleBinding).Subjects)
 		}

@@ -15,6 +15,7 @@ import (
 
 func TestAShareOpensOneEndpointUntilItEnds(t *testing.T) {
 	l := beginLoginsWithLinks(t)
+	l.callsFail.Store(true)
 	shop := l.workspace("shop", "{owner: ana@example.com}")
 	preview := shop["preview"]
 	ana, bo, cy, eve := l.signedIn(person("ana")), l.signedIn(person("bo")), l.signedIn(person("cy", "reviewers")), l.signedIn(person("eve", "other"))
@@ -88,10 +89,12 @@ func TestPortsOnDemand(t *testing.T) {
 	for platform, kind := range map[string]*kinds.Kind{"ingress": kinds.Ingress, "gateway": kinds.HTTPRoute} {
 		t.Run(platform, func(t *testing.T) {
 			l := beginLogins(t, platform)
+			l.callsFail.Store(platform == "ingress")
 			l.reconfigure(settings{"grace_period": "1h"})
 			shop := l.workspace("shop", "{owner: ana@example.com, users: [cy@example.com]}")
 			port := serveOnLoopback(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Host, r.RequestURI) }))
 			ana, bo, cy, guest := l.signedIn(person("ana")), l.signedIn(person("bo")), l.signedIn(person("cy")), l.signedIn(person("guest"))
+			l.awaitPolicyApplied("shop", map[bool]string{true: v1alpha1.ReasonPodUnreachable, false: v1alpha1.ReasonConfirmed}[l.callsFail.Load()])
 			l.settle()
 			before, service := l.routing("shop"), l.service("shop")
 			bookmark := fmt.Sprint(l.loginURL, access.OpenPath, l.namespace, "/shop/", port)
@@ -108,7 +111,7 @@ func TestPortsOnDemand(t *testing.T) {
 			address := l.awaitShare(name, v1alpha1.ShareReady, "").Status.URL
 			equal(t, "it has an endpoint's host", address == shop["ide"] || address == shop["preview"], false)
 
-			// The sidecar's policy does not have the port yet.
+			// Where the controller's calls fail, the sidecar's policy does not have the port yet.
 			eventually(t, "the router serves the port", func() bool { return fetch(l.httpClient(), address+access.PresencePath).code == http.StatusNoContent })
 			got := l.awaitEntry(ana, bookmark+"/deep?a=b")
 			equal(t, "where the bookmark leads, and what the app sees", []string{got.url, got.body}, []string{address + "/deep?a=b", fmt.Sprint("localhost:", port, "/deep?a=b")})
@@ -147,7 +150,9 @@ func TestPortsOnDemand(t *testing.T) {
 			l.awaitShare("listed", v1alpha1.ShareFailed, `endpoint "ide"`)
 			contains(t, l.submit(ana, fmt.Sprint(l.loginURL, access.OpenPath, l.namespace, "/shop/", own)).body, "the login&#39;s own")
 			isClosed()
-			equal(t, "the routing", string(must(json.Marshal(l.routing("shop")))(t)), string(must(json.Marshal(before))(t)))
+			after := l.until("shop", "lists no share", func(r *routing) bool { return r.Status.AppliedShares == nil })
+			after.ResourceVersion, after.ManagedFields = before.ResourceVersion, before.ManagedFields
+			equal(t, "the routing", string(must(json.Marshal(after))(t)), string(must(json.Marshal(before))(t)))
 			equal(t, "the Service's version", l.service("shop").ResourceVersion, service.ResourceVersion)
 
 			l.createShare("last", "shop", fmt.Sprint("port: ", port))
@@ -177,6 +182,7 @@ func TestAPortThatTheClusterRefusesIsNotTheRoutingsFault(t *testing.T) {
 	})
 	w.createShare("review", "shop", shareWithBo)
 	w.awaitShare("review", v1alpha1.ShareReady, "")
+	before.Status.AppliedShares = []string{"port", "review"}
 	equal(t, "the routing's status", w.routing("shop").Status, before.Status)
 	w.kubectl("", "delete", "quota", "one")
 	w.awaitShare("port", v1alpha1.ShareReady, "")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -107,4 +108,17 @@ func (l *logins) awaitEntry(c *http.Client, url string) (got response) {
 		return got.code == http.StatusOK
 	})
 	return got
+}
+
+// awaitPolicyApplied waits until the condition PolicyApplied has a reason for the routing's current spec, and returns its message.
+func (w *world) awaitPolicyApplied(name, reason string) (message string) {
+	w.t.Helper()
+	w.until(name, "has the condition PolicyApplied with the reason "+reason, func(r *routing) bool {
+		c := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionPolicyApplied)
+		if c != nil {
+			message = c.Message
+		}
+		return c != nil && c.Reason == reason && c.ObservedGeneration == r.Generation
+	})
+	return message
 }

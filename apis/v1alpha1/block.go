@@ -33,6 +33,10 @@ type WorkspaceBlockList struct {
 }
 
 // WorkspaceBlockSpec says who is blocked, and since when.
+//
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.unblockedAt) || (has(self.unblockedAt) ? self.unblockedAt >= oldSelf.unblockedAt : has(self.blockedAt) && self.blockedAt >= oldSelf.unblockedAt)",message="unblockedAt cannot go back; to block again, use the command block"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.blockedAt) || has(self.blockedAt) && self.blockedAt >= oldSelf.blockedAt",message="blockedAt cannot go back"
+// +kubebuilder:validation:XValidation:rule="!has(self.blockedAt) || !has(self.unblockedAt) || self.unblockedAt > self.blockedAt",message="unblockedAt has to be later than blockedAt"
 type WorkspaceBlockSpec struct {
 	// The person or the ServiceAccount, named as in a routing's access list. Immutable.
 	// +kubebuilder:validation:MinLength=1
@@ -42,10 +46,12 @@ type WorkspaceBlockSpec struct {
 
 	// When the block began, if that is later than the object's creation.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="self > timestamp('2000-01-01T00:00:00Z')",message="give a time such as 2030-01-01T12:00:00Z"
 	BlockedAt *metav1.Time `json:"blockedAt,omitempty"`
 
 	// When the block was lifted. The person can log in again, and their earlier logins, shares and links stay invalid.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="self > timestamp('2000-01-01T00:00:00Z')",message="give a time such as 2030-01-01T12:00:00Z"
 	UnblockedAt *metav1.Time `json:"unblockedAt,omitempty"`
 }
 

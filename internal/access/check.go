@@ -1,10 +1,25 @@
 package access
 
+import "time"
+
 // Check is the response of CheckPath: a diagnosis of the login service and the app. It needs no login, so it has no details.
 type Check struct {
 	Login CheckResult `json:"login"`
 	// App is empty for a tunnel or a port on demand, which anonymous callers may not probe.
 	App CheckResult `json:"app"`
+	// ClockSeconds is how far the sidecar's clock is ahead of the login service's. It is set only beyond ClockLeeway.
+	ClockSeconds int64 `json:"clockSeconds,omitempty"`
+}
+
+// ClockLeeway is how far a sidecar's clock may differ from the login service's.
+const ClockLeeway = 2 * time.Minute
+
+// DescribeClockOffset says how a sidecar's clock differs from the login service's.
+func DescribeClockOffset(ahead time.Duration) string {
+	if ahead < 0 {
+		return ahead.Abs().String() + " behind the login service's"
+	}
+	return ahead.String() + " ahead of the login service's"
 }
 
 // CheckResult is one result of a Check.

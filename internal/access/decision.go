@@ -14,7 +14,8 @@ import (
 const DecisionLifetime = 110 * time.Second
 
 // Decision is the part of a grant or token that lists the apps that the login service, at the time At, allows a caller to open. A
-// sidecar honours it for DecisionLifetime, or until a new policy arrives if that is sooner.
+// sidecar honours it for DecisionLifetime, or until a new policy arrives if that is sooner. It matters for the pods that the
+// controller cannot call, and for the sidecars of earlier releases.
 type Decision struct {
 	// Workspace must be the sidecar's own. Otherwise a grant for one workspace could open a port of another.
 	Workspace string    `json:"workspace"`
@@ -37,14 +38,19 @@ func HostHashAt(origin string) string {
 // IsExtendedBy reports whether a decision for this workspace allows a caller anything that the policy does not.
 func (p *Policy) IsExtendedBy(who Identity, d *Decision) bool {
 	for origin, allowed := range d.Apps {
-		hash := HostHashAt(origin)
-		until, admitted := p.AdmitsUntil(who, hash, d.At)
-		policyEndsSooner := until != 0 && (allowed.Until == 0 || allowed.Until > until)
-		if !admitted || policyEndsSooner || p.Endpoints[hash].App != allowed.App || p.needsOrigin(origin, allowed.App) {
+		if !p.Allows(who, origin, allowed, d.At) || p.needsOrigin(origin, allowed.App) {
 			return true
 		}
 	}
 	return false
+}
+
+// Allows reports whether the policy lets a caller open the same app as one entry of a decision, for at least as long.
+func (p *Policy) Allows(who Identity, origin string, allowed AllowedApp, now time.Time) bool {
+	hash := HostHashAt(origin)
+	until, admitted := p.AdmitsUntil(who, hash, now)
+	policyEndsSooner := until != 0 && (allowed.Until == 0 || allowed.Until > until)
+	return admitted && !policyEndsSooner && p.Endpoints[hash].App == allowed.App
 }
 
 // needsOrigin reports whether an origin has to be added. A tunnel serves no pages, so its origin is never listed.

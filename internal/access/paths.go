@@ -23,6 +23,8 @@ const (
 	CheckPath   = "/.workspace-routing/check"
 	// LinkPath takes a share link's secret as ParamToken, and the path to open as ParamReturn.
 	LinkPath = "/.workspace-routing/link"
+	// SyncPath takes a sealed SyncRequest from the controller, whatever the Host header is.
+	SyncPath = "/.workspace-routing/sync"
 	// PresencePath responds with 204 to any origin, so that a waiting page can tell when a host reaches a sidecar.
 	PresencePath = "/.workspace-routing/here"
 )

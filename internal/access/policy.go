@@ -14,11 +14,19 @@ const (
 	SessionKeyFile = "session-key"
 )
 
-// Container is the name of the sidecar's container.
-const Container = "workspace-routing-proxy"
+// Container is the name of the sidecar's container, and PortName that of its port in the pod and in the Service.
+const (
+	Container = "workspace-routing-proxy"
+	PortName  = "login-proxy"
+)
 
 // Policy tells a sidecar which endpoints it protects and whom it admits.
 type Policy struct {
+	// Version grows with each change. The controller sets it when it writes the Secret, and earlier releases leave it 0.
+	Version int64 `json:"version,omitempty"`
+	// Closed means that the routing is being deleted, or protects nothing any more. Such a policy also has no Workspace, people or
+	// endpoints, so that earlier releases' sidecars admit nobody and honour no decision.
+	Closed bool `json:"closed,omitempty"`
 	// Workspace is the routing's namespace and name.
 	Workspace      string `json:"workspace,omitempty"`
 	LoginURL       string `json:"loginUrl"`
@@ -34,6 +42,10 @@ type Policy struct {
 	Origins []string `json:"origins,omitempty"`
 	// Endpoints is keyed by the hash in the host name, which stays the same when the host suffix or template changes.
 	Endpoints map[string]Endpoint `json:"endpoints"`
+	// Blocks has, by a digest of each recently blocked name, the lowest Identity.UnblockedAt that is valid; see AddBlock.
+	Blocks map[string]int64 `json:"blocks,omitempty"`
+	// SignedOut is the sorted list of the values of Login.Browser whose sessions have ended.
+	SignedOut []string `json:"signedOut,omitempty"`
 }
 
 // Endpoint is one protected endpoint.
@@ -93,7 +105,7 @@ func (p *Policy) Admits(who Identity, hostHash string) bool {
 // AdmitsUntil makes every authorisation decision. It also returns when access ends, in Unix seconds, or 0 for never.
 func (p *Policy) AdmitsUntil(who Identity, hostHash string, now time.Time) (until int64, admitted bool) {
 	endpoint, known := p.Endpoints[hostHash]
-	if !known || endpoint.ClosesAt != 0 && endpoint.ClosesAt <= now.Unix() {
+	if isBlocked, _ := p.BlockOf(who); isBlocked || !known || endpoint.ClosesAt != 0 && endpoint.ClosesAt <= now.Unix() {
 		return 0, false
 	}
 	if p.People.Include(who) || endpoint.People.Include(who) {

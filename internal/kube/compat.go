@@ -95,3 +95,16 @@ func (s *OptionalStore[V]) Wait(ctx context.Context) error {
 	}
 	return s.Store.Wait(ctx)
 }
+
+// IsMissing reports whether Follow has found that the CRD or a permission is missing.
+func (s *OptionalStore[V]) IsMissing() bool { return s.permission.IsMissing() }
+
+// IsFilled reports whether the store is enabled, and has listed its objects.
+func (s *OptionalStore[V]) IsFilled() bool {
+	select {
+	case <-s.synced:
+		return true
+	default:
+		return false
+	}
+}

@@ -89,12 +89,19 @@ func (a *tokenAuthenticator) authenticate(w http.ResponseWriter, r *http.Request
 
 // logRefusal is rate-limited, because anyone can send a flood of bad tokens.
 func (a *tokenAuthenticator) logRefusal(scope *requestScope, cause string) {
+	message := "Token refused"
+	if scope.User != "" && !scope.byToken {
+		message = "Session refused"
+	}
 	if a.logLimit.Allow() {
-		a.log.Info("Token refused", "user", scope.User, "origin", fmt.Sprintf("%.300s", scope.origin), "cause", cause)
+		a.log.Info(message, "user", scope.User, "origin", fmt.Sprintf("%.300s", scope.origin), "cause", cause)
 	}
 }
 
 func refusalCause(err error) string {
+	if offset, wrongClock := errors.AsType[clockOffset](err); wrongClock {
+		return "The token looks expired, because " + offset.Error() + ". An admin has to correct the clock."
+	}
 	switch {
 	case errors.Is(err, jwt.ErrExpired):
 		return "The token has expired."
@@ -130,13 +137,16 @@ func authenticateCookie(w http.ResponseWriter, r *http.Request, scope *requestSc
 }
 
 func authorise(w http.ResponseWriter, r *http.Request, scope *requestScope,
-	logTokenRefusal func(*requestScope, string), startLogin handlerFunc) bool {
+	logRefusal func(*requestScope, string), startLogin handlerFunc) bool {
 	if scope.policy.Admits(scope.Identity, scope.hostHash) {
 		return true
 	}
-	if scope.byToken {
-		logTokenRefusal(scope, "The policy does not name its holder.")
-	} else {
+	if isBlocked, _ := scope.policy.BlockOf(scope.Identity); isBlocked {
+		logRefusal(scope, "An admin has blocked the user, or did so after this login.")
+	} else if scope.byToken {
+		logRefusal(scope, "The policy does not name its holder.")
+	}
+	if !scope.byToken {
 		web.SetCookie(w, access.SessionCookie, "", 0)
 	}
 	if web.IsNavigation(r) && !scope.byToken && scope.Link == "" {
@@ -158,11 +168,11 @@ func refreshSession(w http.ResponseWriter, r *http.Request, scope *requestScope,
 		return true
 	}
 	lifetime := scope.policy.sessionLifetime()
-	// Sign-outs are kept in memory, so a session from before this process started may have been signed out.
+	// A sign-out that the policy does not list is kept in memory, so a session from before this process started may have ended.
 	predatesStart := scope.Browser != "" && scope.Since < sessions.startedAt.UnixMilli()
 	if due := predatesStart || time.Until(scope.expiry) < lifetime/2; due && web.Cookie(r, renewingCookie) == "" {
 		web.SetCookie(w, renewingCookie, "1", min(lifetime/8, 5*time.Minute))
-		if client.check(r.Context()) == access.CheckOK {
+		if client.isUp(r.Context()) {
 			if predatesStart {
 				web.SetCookie(w, access.SessionCookie, "", 0)
 			}

@@ -25,7 +25,9 @@ func serveCheck(w http.ResponseWriter, r *http.Request, t target, running *sync.
 		return
 	}
 	defer running.Unlock()
-	web.WriteJSON(w, http.StatusOK, access.Check{Login: login.check(r.Context()), App: checkApp(r.Context(), apps, t)})
+	result := login.check(r.Context())
+	result.App = checkApp(r.Context(), apps, t)
+	web.WriteJSON(w, http.StatusOK, result)
 }
 
 // checkApp probes the app, and tries other settings if that fails. It requests only the health path, which is public anyway.

@@ -50,5 +50,6 @@ func (c *connections) Enforce() {
 func (c *connections) isAllowed(scope *requestScope, policy *policy, now time.Time) bool {
 	who, valid := c.sessions.Check(scope.session, policy, now)
 	_, admitted := policy.AdmitsUntil(who.Identity, scope.hostHash, now)
-	return valid && admitted
+	// The login service signs tokens, so a new key for the routing does not affect them.
+	return valid && admitted && (scope.byToken || scope.keyRevision == policy.keyRevision)
 }

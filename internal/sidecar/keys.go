@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
@@ -25,8 +26,14 @@ type loginClient struct {
 	keysURL string
 }
 
+// loginKeys are the login service's public keys, and what its response showed about the clocks.
+type loginKeys struct {
+	set    jose.JSONWebKeySet
+	offset clockOffset
+}
+
 // fetchKeys gets the public keys. Every login fetches them again, so that a withdrawn key cannot start a session.
-func (c *loginClient) fetchKeys(ctx context.Context) (keys jose.JSONWebKeySet, err error) {
+func (c *loginClient) fetchKeys(ctx context.Context) (keys loginKeys, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.keysURL, nil)
 	if err != nil {
 		return keys, err
@@ -39,20 +46,25 @@ func (c *loginClient) fetchKeys(ctx context.Context) (keys jose.JSONWebKeySet, e
 	if response.StatusCode != http.StatusOK {
 		return keys, fmt.Errorf("%s responded with %s", c.keysURL, response.Status)
 	}
-	err = json.NewDecoder(io.LimitReader(response.Body, maxKeysBytes)).Decode(&keys)
+	keys.offset = offsetFrom(response, time.Now())
+	err = json.NewDecoder(io.LimitReader(response.Body, maxKeysBytes)).Decode(&keys.set)
 	return keys, err
 }
 
-func (c *loginClient) check(ctx context.Context) access.CheckResult {
+func (c *loginClient) isUp(ctx context.Context) bool { return c.check(ctx).Login == access.CheckOK }
+
+func (c *loginClient) check(ctx context.Context) access.Check {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	_, err := c.fetchKeys(ctx)
+	keys, err := c.fetchKeys(ctx)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return access.CheckUntrusted
+		return access.Check{Login: access.CheckUntrusted}
 	} else if err != nil {
-		return access.CheckDown
+		return access.Check{Login: access.CheckDown}
+	} else if keys.offset.isTooLarge() {
+		return access.Check{Login: access.CheckOK, ClockSeconds: int64(time.Duration(keys.offset).Seconds())}
 	}
-	return access.CheckOK
+	return access.Check{Login: access.CheckOK}
 }
 
 const (
@@ -71,8 +83,8 @@ type keyCache struct {
 
 // cachedKeys is the result of the last fetch. A failed fetch keeps the keys of the previous one.
 type cachedKeys struct {
+	loginKeys
 	url                string
-	set                jose.JSONWebKeySet
 	triedAt, fetchedAt time.Time
 	err                error
 	verified           verifiedCache[verifiedToken]
@@ -98,12 +110,12 @@ func (c *keyCache) load(client *loginClient, maxAge time.Duration) *cachedKeys {
 	// The request's context is not used, because other requests wait for this fetch too.
 	ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
 	defer cancel()
-	set, err := client.fetchKeys(ctx)
+	keys, err := client.fetchKeys(ctx)
 	next := &cachedKeys{url: client.keysURL, triedAt: time.Now(), err: err}
 	if err == nil {
-		next.set, next.fetchedAt = set, next.triedAt
+		next.loginKeys, next.fetchedAt = keys, next.triedAt
 	} else if cached != nil && cached.url == next.url && time.Since(cached.fetchedAt) < keysMaxStale {
-		next.set, next.fetchedAt = cached.set, cached.fetchedAt
+		next.loginKeys, next.fetchedAt = cached.loginKeys, cached.fetchedAt
 	}
 	c.current.Store(next)
 	return next
@@ -114,10 +126,12 @@ func (k *cachedKeys) verify(key verifiedKey) (verifiedToken, error) {
 		return token, nil
 	}
 	token, expiry, err := access.Verify[access.Token](key.token, k.set, access.TokenType, key.origin)
-	if err != nil {
+	if errors.Is(err, jwt.ErrExpired) && k.offset > 0 && k.offset.isTooLarge() {
+		return verifiedToken{}, k.offset
+	} else if err != nil {
 		return verifiedToken{}, err
 	}
-	token.Decision = clampToNow(token.Decision)
+	token.Decision = k.offset.usable(token.Decision, time.Now())
 	k.verified.put(key, verifiedToken{token, expiry})
 	return verifiedToken{token, expiry}, nil
 }

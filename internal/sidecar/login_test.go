@@ -51,7 +51,7 @@ func TestLogin(t *testing.T) {
 		{"grant for another browser", func(l *login) { l.grant.Challenge = access.Digest("other") }, 403, ""},
 		{"grant in another browser", func(l *login) { l.otherBrowser = true }, 403, ""},
 		{"another kind of token", func(l *login) { l.tokenType = access.SignOutType }, 403, ""},
-		{"expired", func(l *login) { l.lifetime = -time.Minute }, 403, ""},
+		{"expired", func(l *login) { l.lifetime = -access.ClockLeeway - time.Minute }, 403, ""},
 		{"auth_time is too old", func(l *login) { l.grant.AuthTime = time.Now().Add(-time.Hour).Unix() }, 403, ""},
 		{"by another key", func(l *login) { l.signer = newSigningKey() }, 403, ""},
 		{"no keys", func(l *login) { l.keysStatus = 503 }, 502, ""},

@@ -62,6 +62,17 @@ func pageNoPolicy(r *http.Request) web.Page {
 	}
 }
 
+var pageClosed = web.Page{
+	Status: http.StatusGone, Title: "This workspace is closed", Text: "It is being deleted, or no longer has an endpoint behind the login.",
+}
+
+func pageWrongClock(address string, offset clockOffset) web.Page {
+	return web.Page{
+		Status: http.StatusServiceUnavailable, Title: "This workspace's clock is wrong", Actions: tryAgain(address),
+		Text: "Nobody can log in, because " + offset.Error() + ". Ask your admin to correct the clock.",
+	}
+}
+
 func pageStartLogin(returnTo, login, inFrame string) web.Page {
 	return web.Page{
 		Status: http.StatusUnauthorized, Title: "Logging you in", Text: "This workspace needs to know who you are.",
@@ -116,6 +127,17 @@ func pageOnlyTunnels(status int, origin string) web.Page {
 }
 
 func (p *policy) pageNotShared(who access.Identity, address string) web.Page {
+	if endsLogin, inForce := p.BlockOf(who); inForce {
+		return web.Page{
+			Status: http.StatusForbidden, Title: "Your access is blocked",
+			Text: "An admin has blocked " + who.User + " from all workspaces. Only an admin can lift the block.",
+		}
+	} else if endsLogin {
+		return web.Page{
+			Status: http.StatusUnauthorized, Title: "This login has ended", Actions: []web.Action{{Label: "Log in", URL: address}},
+			Text: "It is from before a block that an admin has lifted. Log in again.",
+		}
+	}
 	if who.Link != "" {
 		return web.Page{
 			Status: http.StatusForbidden, Title: "This link no longer works", Text: "It has expired, or has been taken back. Ask for a new one.",

@@ -2,31 +2,24 @@ package sidecar
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
+	"crypto/rand"
+	"crypto/subtle"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-const (
-	reloadInterval = time.Second
-	minKeyLength   = 32
-)
+const reloadInterval = time.Second
 
 // policy is the Secret's policy, extended by the login service's newer decisions. It is immutable.
 type policy struct {
 	access.Policy
-	// revision identifies the version of the Secret.
-	revision int
+	// revision counts the changes of the Secret, and keyRevision those of its key.
+	revision, keyRevision int
 }
 
 func (p *policy) sessionLifetime() time.Duration {
@@ -43,47 +36,27 @@ func (p *policy) sessionExpiry(authTime int64, lastActive time.Time) time.Time {
 	return start.Add(min(max(lastActive.Sub(start), 0)+p.sessionLifetime(), p.maxSessionAge()))
 }
 
-// secret is one version of the routing's mounted Secret.
-type secret struct {
-	policyJSON, key []byte
-	stored          access.Policy
-	readAt          time.Time
-	verified        verifiedCache[session]
-	client          loginClient
+func (p *policy) hasSignedOut(browser string) bool {
+	_, found := slices.BinarySearch(p.SignedOut, browser)
+	return found
 }
 
-// readSecret returns previous if the files have not changed.
-func readSecret(directory string, previous *secret) (*secret, error) {
-	policyJSON, policyErr := os.ReadFile(filepath.Join(directory, access.PolicyFile))
-	key, keyErr := os.ReadFile(filepath.Join(directory, access.SessionKeyFile))
-	if err := errors.Join(policyErr, keyErr); err != nil {
-		return nil, err
-	}
-	if previous != nil && bytes.Equal(previous.policyJSON, policyJSON) && bytes.Equal(previous.key, key) {
-		return previous, nil
-	}
-	if len(key) < minKeyLength {
-		return nil, fmt.Errorf("%s is shorter than %d bytes", access.SessionKeyFile, minKeyLength)
-	}
-	s := &secret{policyJSON: policyJSON, key: key, readAt: time.Now()}
-	if err := json.Unmarshal(policyJSON, &s.stored); err != nil {
-		return nil, fmt.Errorf("%s: %w", access.PolicyFile, err)
-	}
-	client, err := web.NewClient([]byte(s.stored.CABundle))
-	s.client = loginClient{http: client, keysURL: s.stored.KeysURL}
-	return s, err
-}
-
-// policyStore builds the policy in force from the Secret and from decisions. Reading it takes no lock.
+// policyStore builds the policy in force from the mounted Secret, the controller's calls and decisions. Reading it takes no lock.
 type policyStore struct {
 	directory string
 	log       *slog.Logger
 	current   atomic.Pointer[snapshot]
 
-	mu        sync.Mutex
-	secret    *secret
-	revision  int
-	decisions []decision
+	mu sync.Mutex
+	// mounted is what the files held when they were last valid. secret may be newer than that.
+	mounted secretData
+	secret  *secret
+	// syncedVersion is the version of the policy that the controller's last call brought.
+	syncedVersion         int64
+	nonce                 string
+	revision, keyRevision int
+	decisions             []decision
+	history               history
 }
 
 type snapshot struct {
@@ -94,25 +67,86 @@ type snapshot struct {
 // Current returns the policy in force and its Secret. It returns nil while the Secret is unreadable, and nobody gets in.
 func (s *policyStore) Current() *snapshot { return s.current.Load() }
 
-// Reload reads the Secret again and drops expired decisions. A changed Secret replaces all decisions.
+// Reload reads the mounted Secret again, and drops expired decisions.
 func (s *policyStore) Reload() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	next, err := readSecret(s.directory, s.secret)
-	switch {
-	case err != nil:
-		s.secret = nil
+	data, err := readSecretData(s.directory)
+	if err == nil && (s.secret == nil || !data.equal(s.mounted)) {
+		err = s.takeFiles(data)
+	}
+	if err != nil {
 		s.current.Store(nil)
-	case next != s.secret:
-		s.secret, s.decisions = next, nil
-		s.revision++
-		s.log.Info("A policy is in force", "endpoints", len(next.stored.Endpoints))
-		s.publish()
-	case slices.ContainsFunc(s.decisions, decision.isExpired):
+		return err
+	}
+	s.history.dropExpired(time.Now())
+	if slices.ContainsFunc(s.decisions, decision.isExpired) || s.Current() == nil {
 		s.decisions = slices.DeleteFunc(s.decisions, decision.isExpired)
 		s.publish()
 	}
-	return err
+	return nil
+}
+
+func (s *policyStore) takeFiles(data secretData) error {
+	next, err := parseSecret(data)
+	if err != nil {
+		return err
+	}
+	s.mounted = data
+	if s.secret != nil && !bytes.Equal(s.secret.key, data.key) {
+		s.keyRevision++
+		s.syncedVersion = 0
+	}
+	if !isLate(next.stored.Version, s.syncedVersion) {
+		s.replace(next, "kubelet")
+	}
+	return nil
+}
+
+// isLate reports whether the kubelet has delivered a policy that the controller's call has already replaced. A policy with no
+// version comes from a controller that was rolled back to an earlier release, and which will never call.
+func isLate(fileVersion, syncedVersion int64) bool {
+	return fileVersion != 0 && fileVersion < syncedVersion
+}
+
+// HasNonce reports whether a caller knows the nonce, which only an authenticated response reveals.
+func (s *policyStore) HasNonce(nonce string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.hasNonce(nonce)
+}
+
+func (s *policyStore) hasNonce(nonce string) bool {
+	return nonce != "" && subtle.ConstantTimeCompare([]byte(nonce), []byte(s.nonce)) == 1
+}
+
+// Sync applies a call that was authenticated with a key. A policy with the current nonce was sent after the last change here,
+// so it is taken whatever its version is: a restore from a backup makes versions go back.
+func (s *policyStore) Sync(key []byte, request access.SyncRequest) (access.SyncResponse, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if request.Policy != nil && s.hasNonce(request.Nonce) && bytes.Equal(key, s.secret.key) {
+		next, err := parseSecret(secretData{request.Policy, key})
+		if err != nil {
+			return access.SyncResponse{}, err
+		}
+		s.syncedVersion = next.stored.Version
+		s.replace(next, "controller")
+	}
+	return access.SyncResponse{ID: request.ID, Nonce: s.nonce, PolicyDigest: s.secret.policyDigest}, nil
+}
+
+// replace puts a Secret in force, which ends all decisions. It must be called with mu held.
+func (s *policyStore) replace(next *secret, source string) {
+	if s.secret != nil && s.secret.equal(next.secretData) {
+		return
+	} else if s.secret != nil {
+		s.history.add(s.secret, time.Now())
+	}
+	s.secret, s.decisions, s.nonce = next, nil, rand.Text()
+	s.revision++
+	s.publish()
+	s.log.Info("A policy is in force", "endpoints", len(next.stored.Endpoints), "version", next.stored.Version, "from", source)
 }
 
 // Extend applies a decision that is newer than the Secret and allows more, and returns the resulting policy.
@@ -120,11 +154,11 @@ func (s *policyStore) Reload() error {
 func (s *policyStore) Extend(base *policy, who access.Identity, received *access.Decision) *policy {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if received == nil || received.Workspace != base.Workspace || s.secret == nil || s.revision != base.revision {
+	if received == nil || received.Workspace != base.Workspace || s.Current() == nil || s.revision != base.revision {
 		return base
 	}
-	d := decision{received, who}
-	if d.isExpired() || d.At.Before(s.secret.readAt) || !s.secret.stored.IsExtendedBy(who, received) {
+	d := s.history.withoutRevoked(decision{received, who}, &s.secret.stored, time.Now())
+	if d.isExpired() || d.At.Before(s.secret.readAt) || !s.secret.stored.IsExtendedBy(who, d.Decision) {
 		return base
 	}
 	s.decisions = append(slices.DeleteFunc(s.decisions, d.replaces), d)
@@ -133,36 +167,10 @@ func (s *policyStore) Extend(base *policy, who access.Identity, received *access
 
 // publish must be called with mu held.
 func (s *policyStore) publish() *policy {
-	next := &snapshot{policy{s.secret.stored, s.revision}, s.secret}
+	next := &snapshot{policy{s.secret.stored, s.revision, s.keyRevision}, s.secret}
 	for _, d := range s.decisions {
 		next.policy.Policy = next.policy.With(d.who, d.Decision)
 	}
 	s.current.Store(next)
 	return &next.policy
-}
-
-type decision struct {
-	*access.Decision
-	who access.Identity
-}
-
-// replaces reports whether d is about the same caller as old and covers all of its apps. So decisions do not pile up,
-// and a token's decision, which covers one host, leaves a browser's wider one in force.
-func (d decision) replaces(old decision) bool {
-	for origin := range old.Apps {
-		if _, found := d.Apps[origin]; !found {
-			return false
-		}
-	}
-	return d.who.User == old.who.User && d.who.Link == old.who.Link
-}
-
-func (d decision) isExpired() bool { return time.Since(d.At) >= access.DecisionLifetime }
-
-// clampToNow keeps a login service whose clock is ahead from making a decision last longer. The decision may be nil.
-func clampToNow(d *access.Decision) *access.Decision {
-	if now := time.Now(); d != nil && d.At.After(now) {
-		d.At = now
-	}
-	return d
 }

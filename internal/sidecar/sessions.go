@@ -20,11 +20,18 @@ type sessions struct {
 
 	mu      sync.Mutex
 	entries map[entryKey]*entry
-	// signedOut has the time of each browser's last sign-out, in Unix milliseconds.
+	// signedOut has the time of each browser's last sign-out at this pod, in Unix milliseconds. The policy lists the sign-outs
+	// that the login service has stored, which hold on every pod and after a restart.
 	signedOut map[string]int64
 }
 
-type entryKey struct{ browser, user string }
+// entryKey includes unblockedAt, so that a login after a block does not renew the sessions from before it.
+type entryKey struct {
+	browser, user string
+	unblockedAt   int64
+}
+
+func (s session) key() entryKey { return entryKey{s.Browser, s.User, s.UnblockedAt} }
 
 // entry is the newest session of one user in one browser.
 type entry struct {
@@ -42,7 +49,7 @@ func (s *sessions) Check(presented session, policy *policy, now time.Time) (_ se
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e, _ := s.lookUp(presented)
+	e, _ := s.lookUp(presented, policy)
 	return e.check(policy, now)
 }
 
@@ -70,18 +77,18 @@ func (s *sessions) Add(presented session, policy *policy, now time.Time) {
 }
 
 // lookUp returns nil for a session that was signed out, and a new entry for one that is newer than the stored entry.
-func (s *sessions) lookUp(presented session) (_ *entry, isNew bool) {
-	if at, found := s.signedOut[presented.Browser]; found && presented.Since <= at {
+func (s *sessions) lookUp(presented session, policy *policy) (_ *entry, isNew bool) {
+	if at, found := s.signedOut[presented.Browser]; found && presented.Since <= at || policy.hasSignedOut(presented.Browser) {
 		return nil, false
 	}
-	if e := s.entries[entryKey{presented.Browser, presented.User}]; e != nil && e.since >= presented.Since {
+	if e := s.entries[presented.key()]; e != nil && e.since >= presented.Since {
 		return e, false
 	}
 	return &entry{login: presented.Login, since: presented.Since, lastActive: time.UnixMilli(presented.Since)}, true
 }
 
 func (s *sessions) store(presented session, policy *policy, now time.Time) *entry {
-	e, isNew := s.lookUp(presented)
+	e, isNew := s.lookUp(presented, policy)
 	if !isNew {
 		return e
 	}
@@ -92,7 +99,7 @@ func (s *sessions) store(presented session, policy *policy, now time.Time) *entr
 	if s.entries == nil || len(s.entries) >= maxEntries {
 		s.entries = map[entryKey]*entry{}
 	}
-	s.entries[entryKey{presented.Browser, presented.User}] = e
+	s.entries[presented.key()] = e
 	return e
 }
 
@@ -110,7 +117,7 @@ func (e *entry) isValid(policy *policy, now time.Time) bool {
 func (s *sessions) AddOrigin(who session, origin string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if e := s.entries[entryKey{who.Browser, who.User}]; e != nil && !slices.Contains(e.origins, origin) {
+	if e := s.entries[who.key()]; e != nil && !slices.Contains(e.origins, origin) {
 		e.origins = append(e.origins, origin)
 	}
 }
@@ -119,7 +126,7 @@ func (s *sessions) AddOrigin(who session, origin string) {
 func (s *sessions) LacksOrigin(who session, origin string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e := s.entries[entryKey{who.Browser, who.User}]
+	e := s.entries[who.key()]
 	return e != nil && !slices.Contains(e.origins, origin)
 }
 

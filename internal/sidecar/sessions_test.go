@@ -124,7 +124,7 @@ func TestEnforceClosesConnectionsOrRecordsActivity(t *testing.T) {
 		c.policies.current.Store(tc.current)
 		ctx, done := c.Track(t.Context(), &requestScope{target: ide, session: tc.who})
 		c.Enforce()
-		e := c.sessions.entries[entryKey{"a", tc.who.User}]
+		e := c.sessions.entries[entryKey{"a", tc.who.User, 0}]
 		equal(t, tc.name+": open, active", []bool{ctx.Err() == nil, e != nil && !e.lastActive.Before(now)}, []bool{tc.open, tc.active})
 		done()
 	}

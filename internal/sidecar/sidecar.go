@@ -32,6 +32,8 @@ type requestScope struct {
 	session
 	// byToken means that the caller is a program: a browser never sends a token by itself.
 	byToken bool
+	// keyRevision identifies the key that signed the session's cookie.
+	keyRevision int
 	// frameAncestors, if set, is added to the Content-Security-Policy of the app's response.
 	frameAncestors string
 }
@@ -56,10 +58,17 @@ func (s *Sidecar) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if web.ServeHealthCheck(w, r) {
 		return
 	}
-	if current := s.policies.Current(); current == nil {
+	switch current := s.policies.Current(); {
+	case current == nil:
 		web.Site{}.Write(w, r, pageNoPolicy(r))
-	} else if scope := (&requestScope{policy: &current.policy}); s.admit(w, r, scope, current.secret) {
-		s.forward(w, r, scope)
+	case r.URL.Path == access.SyncPath:
+		s.serveSync(w, r, current.secret)
+	case current.policy.Closed:
+		current.policy.show(w, r, pageClosed)
+	default:
+		if scope := (&requestScope{policy: &current.policy, keyRevision: current.policy.keyRevision}); s.admit(w, r, scope, current.secret) {
+			s.forward(w, r, scope)
+		}
 	}
 }
 

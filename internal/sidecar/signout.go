@@ -32,7 +32,7 @@ func (f signOutFlow) serve(w http.ResponseWriter, r *http.Request, scope *reques
 			f.endSessions(who.Browser, scope.policy)
 		}
 		web.SetCookie(w, access.SessionCookie, "", 0)
-		if f.client.check(r.Context()) != access.CheckOK {
+		if !f.client.isUp(r.Context()) {
 			scope.policy.show(w, r, scope.policy.pageSignedOut())
 			return
 		}
@@ -50,7 +50,7 @@ func (f signOutFlow) serveToken(w http.ResponseWriter, r *http.Request, scope *r
 		policy.show(w, r, logFailure(f.log, "fetch the login service's keys", policy.LoginURL+access.LogoutPath, err))
 		return
 	}
-	signOut, _, err := access.Verify[access.SignOut](token, keys, access.SignOutType, scope.origin)
+	signOut, err := verifyWithLeeway[access.SignOut](token, keys, access.SignOutType, scope.origin)
 	if err != nil || !f.endSessions(signOut.Browser, policy) {
 		policy.show(w, r, policy.pageStaleSignOut())
 		return

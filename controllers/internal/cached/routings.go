@@ -13,6 +13,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
+	"github.com/workspace-routing/workspace-routing/internal/policy"
 )
 
 // largeAbove is the number of endpoints above which a routing counts as large.
@@ -30,6 +31,8 @@ type Routing struct {
 	Retiring, Silent int32
 	// StatusIsCurrent means that the status was written for the current spec.
 	StatusIsCurrent bool
+	// HasSidecar means that the status lists the sidecar of class oidc.
+	HasSidecar bool
 
 	large bool
 	// otherID is the workspace id, if that is not the routing's name.
@@ -61,7 +64,7 @@ func NewRoutings(c *kube.Client, solvers render.Solvers) Routings {
 func summarize(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) Routing {
 	r := Routing{
 		Generation: routing.Generation, Class: solvers.RecordedClass(routing), Phase: routing.Status.Phase,
-		StatusIsCurrent: routing.Status.ObservedGeneration == routing.Generation,
+		StatusIsCurrent: routing.Status.ObservedGeneration == routing.Generation, HasSidecar: policy.SidecarPort(routing.Status.PodAdditions) != 0,
 	}
 	if id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name); id != routing.Name {
 		r.otherID = id

@@ -154,6 +154,16 @@ func (c *Cache) NewSet(snapshot child.Seen, r *render.Rendering, history *Histor
 	return &Set{Seen: snapshot, cache: c, rendering: r, history: history}
 }
 
+// LoadSecret returns a routing's Secret from the cache or, if the cache lacks its content, from the API server.
+func (c *Cache) LoadSecret(ctx context.Context, key client.ObjectKey) (*corev1.Secret, error) {
+	var packed kube.Packed
+	if e := c.stores[kinds.Secret].Get(key); e != nil {
+		packed = e.Value.packed
+	}
+	secret := &corev1.Secret{}
+	return secret, c.client.Load(ctx, key, packed, secret)
+}
+
 // ReadUnknownSecrets reads the Secrets whose content a snapshot lacks, which include all orphaned ones.
 func (c *Cache) ReadUnknownSecrets(ctx context.Context, namespace string, snapshot child.Seen) (secrets []*corev1.Secret, _ error) {
 	for id, known := range snapshot {

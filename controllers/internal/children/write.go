@@ -32,6 +32,7 @@ func (s *Set) create(ctx context.Context, want render.Want) {
 		object := want.Object.DeepCopyObject().(client.Object)
 		s.own(object)
 		render.FillSecrets(object)
+		render.SetPolicyVersion(object, nil, time.Now())
 		err := s.cache.client.Create(ctx, object)
 		if err == nil {
 			s.wrote(want, object, func() string { return "deleting " + want.String() })
@@ -67,6 +68,7 @@ func (s *Set) changed(want render.Want, live client.Object) client.Object {
 	} else {
 		next = want.Change(live)
 		render.FillSecrets(next)
+		render.SetPolicyVersion(next, live, time.Now())
 	}
 	if !metav1.IsControlledBy(next, s.rendering.Routing) {
 		s.own(next)

@@ -5,6 +5,7 @@ package routing
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -12,14 +13,18 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/workspace-routing/workspace-routing/controllers/internal/cached"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
+	"github.com/workspace-routing/workspace-routing/controllers/internal/revoke"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/settings"
+	"github.com/workspace-routing/workspace-routing/controllers/internal/sidecars"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/kube/revocations"
 	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
@@ -34,10 +39,13 @@ type Controller struct {
 	recorder events.EventRecorder
 	log      logr.Logger
 
-	routings cached.Routings
-	children *children.Cache
-	shares   *shares.Store
-	annotate kube.OptionalPermission
+	routings    cached.Routings
+	children    *children.Cache
+	shares      *shares.Store
+	revocations *revocations.Store
+	sidecars    *sidecars.Deliverer
+	blocks      *revoke.BlockReporter
+	annotate    kube.OptionalPermission
 	// graceRestartedAt is when the controller may last have missed an event. No grace period counts time before it.
 	graceRestartedAt atomic.Pointer[time.Time]
 
@@ -57,6 +65,15 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 	r.children = children.NewCache(c, r.routings, r.childChanged)
 	r.shares = shares.New(c, nil, "patch", "delete", "update status")
 	r.shares.OnChange(r.shareChanged)
+	r.revocations = revocations.New(c, s.Namespace(), revocations.ControllerVerbs)
+	r.revocations.BlockStore.OnChange(r.blockChanged)
+	r.revocations.SignOutStore.OnChange(r.signOutChanged)
+	var sidecarsErr, blocksErr error
+	r.sidecars, sidecarsErr = sidecars.Start(mgr, c, r.children.LoadSecret, func(key client.ObjectKey) { r.queue.Add(key, kube.FollowUp) })
+	r.blocks, blocksErr = revoke.StartBlockReporter(mgr, c, r.revocations, r.workspacesWithSidecar)
+	if err := cmp.Or(sidecarsErr, blocksErr, revoke.StartSignOutCleaner(mgr, c, r.revocations)); err != nil {
+		return nil, err
+	}
 	r.metrics = newMetrics(r)
 	r.routings.OnChange(r.routingChanged)
 	r.routings.Start(ctx, c)
@@ -73,15 +90,22 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 func (r *Controller) Watch(ctx context.Context, apis kube.APIs) error {
 	r.children.Watch(ctx, apis)
 	gained, err := r.annotate.Check(ctx, r.client)
+	// Every Service in the cluster has EndpointSlices, so they are watched only where class oidc is in use.
+	hasSidecar := func(e *cached.Entry) bool { return e.Value.HasSidecar }
+	if err == nil && (r.settings.Config().OIDC.LoginURL != "" || slices.ContainsFunc(r.routings.List(), hasSidecar)) {
+		var started bool
+		started, err = r.sidecars.Watch(ctx)
+		gained = gained || started
+	}
 	if gained {
 		r.EnqueueAll()
 	}
-	return cmp.Or(err, r.shares.Follow(ctx, apis))
+	return cmp.Or(err, r.shares.Follow(ctx, apis), r.revocations.Follow(ctx, apis))
 }
 
 // Wait blocks until the caches are filled.
 func (r *Controller) Wait(ctx context.Context) error {
-	return cmp.Or(r.children.Wait(ctx), r.shares.Wait(ctx), r.routings.Wait(ctx))
+	return cmp.Or(r.children.Wait(ctx), r.shares.Wait(ctx), r.revocations.Wait(ctx), r.routings.Wait(ctx))
 }
 
 // Store returns the cache of routings.

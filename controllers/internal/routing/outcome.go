@@ -33,13 +33,15 @@ type results struct {
 	shares     sharesResult
 	// These are when a route's next step is due, when a stop's grace period ends, and when a child's back-off ends.
 	routesWake, stopWake, childrenWake time.Time
+	// policyWake is when a block or a sign-out can be dropped from the policy.
+	policyWake time.Time
 }
 
 // outcome folds the results of a pass. wasRetrying is the Retry of the pass before.
 func (r results) outcome(wasRetrying bool, now time.Time) Outcome {
 	o := Outcome{
 		Retry: r.aborted || len(r.children.Faulty()) > 0 || cmp.Or(r.routingErr, r.status.err, r.shares.err) != nil,
-		Wake:  lifecycle.Earliest(r.status.heldUntil, lifecycle.Earliest(r.shares.wake, r.childrenWake)),
+		Wake:  lifecycle.Earliest(lifecycle.Earliest(r.status.heldUntil, r.policyWake), lifecycle.Earliest(r.shares.wake, r.childrenWake)),
 		Err:   cmp.Or(kube.IgnoreBenign(r.status.err), kube.IgnoreBenign(r.routingErr), faultsToLog(r.children), r.shares.err),
 	}
 	// A route's next step starts from the stored status, so its timer counts only once the status is stored.

@@ -6,8 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/workspace-routing/workspace-routing/controllers/internal/cached"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
+	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
@@ -28,8 +31,8 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 		return results{aborted: true, routingErr: err}
 	}
 
-	now := time.Now()
-	rendering := render.WithShares(solver, routing, cfg, r.shares.Of(entry.Key), now)
+	now, revoked := time.Now(), r.revocationsAt(entry.Key)
+	rendering := render.WithShares(solver, routing, cfg, r.shares.Of(entry.Key), revoked, now)
 	writesAreRepairs := s.begin(inputsOf(rendering), now)
 
 	set := r.children.NewSet(snapshot, rendering, &s.history)
@@ -42,15 +45,42 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 		r.metrics.countRepairs(set.Writes)
 	}
 
-	result := results{aborted: set.Stale, routingErr: classErr, children: set.Seen, routesWake: routesWake, stopWake: stop.Wake}
+	result := results{aborted: set.Stale, routingErr: classErr, children: set.Seen, routesWake: routesWake, stopWake: stop.Wake, policyWake: rendering.Revoked.NextExpiry}
 	if !set.Stale {
+		observed.Policy, s.workspace = r.deliverPolicy(rendering, set.Seen), nil
+		if observed.Policy != nil {
+			s.workspace = &delivery.Workspace{Blocks: revoked.Blocks, Effect: rendering.Revoked, Result: *observed.Policy}
+		}
 		next := status.Compute(rendering, observed, timers.Now)
+		if !r.revocations.BlockStore.IsEnabled() {
+			// The CRDs are from an earlier release, and would drop this field from every write.
+			next.AppliedShares = nil
+		}
 		result.status = r.reportStatus(ctx, routing, next, set.Writes, s.lastError)
 		result.shares = r.syncShares(ctx, routing, rendering.Shares, status.Served{Rendering: rendering, Children: set.Seen, Status: &next}, now)
 	}
 
 	r.expectations.Expect(entry.Key, slices.Concat(set.Writes, result.status.writes, result.shares.writes))
 	result.childrenWake = s.end(result, stop, time.Now())
+	return result
+}
+
+// passUnserved handles a routing that is missing, being deleted or another controller's. The garbage collector deletes the
+// children of a deleted routing, so only its pods and its shares need attention.
+func (r *Controller) passUnserved(ctx context.Context, key client.ObjectKey, entry *cached.Entry, cfg *config.Config) (result results) {
+	switch {
+	case entry == nil:
+		result.routingErr = r.closeDeleted(ctx, key)
+	case entry.Deleting && entry.Value.HasSidecar && r.solvers.Find(entry.Value.Class) != nil:
+		if routing, err := r.routings.Load(ctx, entry); err != nil {
+			result.routingErr = client.IgnoreNotFound(err)
+		} else {
+			result = r.closeWhileDeleting(ctx, routing)
+		}
+	default:
+		r.sidecars.Forget(key)
+	}
+	result.shares = r.syncUnservedShares(ctx, key, entry != nil, cfg)
 	return result
 }
 

@@ -18,14 +18,14 @@ import (
 // Reconcile makes one pass over a routing. It never returns an error, because it logs errors and schedules retries itself.
 func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
+	defer r.blocks.WorkspaceChanged()
 	if delay := r.expectations.Delay(key, r.cacheReflects); delay > 0 {
 		return reconcile.Result{RequeueAfter: delay}, nil
 	}
 	entry, cfg := r.routings.Get(key), r.settings.Config()
 	if entry == nil || entry.Deleting || r.solvers.Find(cmp.Or(entry.Value.Class, cfg.DefaultClass)) == nil {
-		// The garbage collector deletes the children of a deleted routing, so only the shares need attention.
 		r.states.Delete(key)
-		outcome := results{shares: r.syncUnservedShares(ctx, key, entry != nil, cfg)}.outcome(false, time.Now())
+		outcome := r.passUnserved(ctx, key, entry, cfg).outcome(false, time.Now())
 		logIfNew(ctx, outcome.Err, "")
 		return r.requeue(request, outcome, time.Now()), nil
 	}

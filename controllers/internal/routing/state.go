@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
@@ -24,6 +26,8 @@ type state struct {
 	lastError string
 	// stoppedAt replaces status.stoppedAt while the status cannot be stored, so that the routes still close in time.
 	stoppedAt *metav1.MicroTime
+	// workspace is for the statuses of blocks. It is nil if the routing has no policy.
+	workspace *delivery.Workspace
 }
 
 // inputs identifies the spec, config and shares that a rendering was made from.
@@ -33,6 +37,8 @@ type inputs struct {
 	config     *config.Config
 	// shares lists the UID and generation of each share that is in force.
 	shares string
+	// policy is the digest of the sidecar's policy, which also depends on blocks and sign-outs.
+	policy string
 }
 
 func inputsOf(r *render.Rendering) inputs {
@@ -42,7 +48,11 @@ func inputsOf(r *render.Rendering) inputs {
 			fmt.Fprint(&shares, share.UID, share.Generation, " ")
 		}
 	}
-	return inputs{r.Routing.UID, r.Routing.Generation, r.Config, shares.String()}
+	current := inputs{uid: r.Routing.UID, generation: r.Routing.Generation, config: r.Config, shares: shares.String()}
+	if secret := r.PolicySecret(); secret != nil {
+		current.policy = access.Digest(string(secret.Data[access.PolicyFile]))
+	}
+	return current
 }
 
 // begin starts a pass. It reports whether the last pass finished with the same inputs, in which case every write

@@ -54,6 +54,9 @@ func New(c *kube.Client, namespace string, solvers render.Solvers) *Settings {
 // Config returns the last valid config. The pointer changes only when the config does.
 func (s *Settings) Config() *config.Config { return s.current.Load() }
 
+// Namespace returns the controller's namespace.
+func (s *Settings) Namespace() string { return s.key.Namespace }
+
 // Valid reports whether the ConfigMap was valid when it was last read.
 func (s *Settings) Valid() bool { return s.valid.Load() }
 

@@ -7,6 +7,8 @@ import (
 	"context"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
@@ -62,7 +64,8 @@ func summarizeBlock(b *v1alpha1.WorkspaceBlock, err error) *v1alpha1.WorkspaceBl
 		// The field that did not decode may be a time, so the block counts as being in force.
 		b.Spec.UnblockedAt = nil
 	}
-	b.Annotations, b.Labels = nil, nil
+	// A status can list thousands of workspaces.
+	b.Annotations, b.Labels, b.Status.Workspaces = nil, nil, nil
 	return b
 }
 
@@ -78,6 +81,26 @@ func workspacesOf(e *SignOutEntry) (workspaces []string) {
 		}
 	}
 	return workspaces
+}
+
+// SpecChanged reports whether a block was created, deleted or changed, other than in its status.
+func SpecChanged(old, current *BlockEntry) bool {
+	return old == nil || current == nil || old.UID != current.UID || old.Value.Generation != current.Value.Generation
+}
+
+// ChangedWorkspaces returns the workspaces whose entries differ between two versions of a sign-out, either of which may be nil.
+func ChangedWorkspaces(old, current *SignOutEntry) []string {
+	loginsOf := func(e *SignOutEntry) sets.Set[v1alpha1.EndedLogin] {
+		if e == nil {
+			return nil
+		}
+		return sets.New(e.Value.Logins...)
+	}
+	changed := sets.New[string]()
+	for login := range loginsOf(old).SymmetricDifference(loginsOf(current)) {
+		changed.Insert(login.Workspace)
+	}
+	return sets.List(changed.Delete(""))
 }
 
 // Follow starts each cache whose CRD and permissions are there. An error means that it could not check the permissions.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
@@ -114,17 +115,19 @@ func (m *merger) removeObsolete() {
 	m.volumes = slices.DeleteFunc(m.volumes, func(v item[corev1.Volume]) bool { return m.isObsoleteVolume(v.value.Name) })
 }
 
-func sameVolume(have, want corev1.Volume) bool {
+// sameVolume compares whether a Secret is optional only if the pod changes anyway, since that alone is not worth a restart.
+func sameVolume(have, want corev1.Volume, podChanges bool) bool {
 	if have.Secret != nil && want.Secret != nil {
-		return have.Secret.SecretName == want.Secret.SecretName
+		return have.Secret.SecretName == want.Secret.SecretName && (!podChanges || ptr.Deref(have.Secret.Optional, false) == ptr.Deref(want.Secret.Optional, false))
 	}
 	return equality.Semantic.DeepDerivative(want, have)
 }
 
 func (m *merger) mergeVolumes() error {
+	podChanges := slices.ContainsFunc(m.changes, func(c Change) bool { return c.Kind == Required })
 	for _, want := range m.wanted.volumes {
 		switch at := slices.IndexFunc(m.volumes, func(v item[corev1.Volume]) bool { return v.value.Name == want.Name }); {
-		case at >= 0 && sameVolume(m.volumes[at].value, want):
+		case at >= 0 && sameVolume(m.volumes[at].value, want, podChanges && slices.Contains(m.previous.Volumes, want.Name)):
 			continue
 		case at < 0:
 			m.volumes = append(m.volumes, item[corev1.Volume]{value: want})

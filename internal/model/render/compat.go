@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -38,18 +39,34 @@ func (r *renderer) hasLegacyRefusal(e *Endpoint) bool {
 	})
 }
 
-// addSharesToLegacyPolicy serves a custom class that wraps class oidc. The released solver API gives such a class the policy
+// keepLegacyVolume keeps the Secret of a running sidecar of class oidc mandatory if an earlier release made it so. Making it
+// optional would restart the pod.
+func keepLegacyVolume(additions, running *v1alpha1.PodAdditions) {
+	if policy.SidecarPort(additions) == 0 || policy.SidecarPort(running) == 0 {
+		return
+	}
+	for _, volume := range additions.Volumes {
+		at := slices.IndexFunc(running.Volumes, func(was corev1.Volume) bool { return was.Name == volume.Name && was.Secret != nil })
+		if at >= 0 && volume.Secret != nil {
+			volume.Secret.Optional = running.Volumes[at].Secret.Optional
+		}
+	}
+}
+
+// amendLegacyPolicy serves a custom class that wraps class oidc. The released solver API gives such a class the policy
 // already encoded in a Secret, where the class may have edited it. The result is nil if the Secret holds no valid policy.
-func addSharesToLegacyPolicy(secret *corev1.Secret, shares []policy.Share) (p *access.Policy) {
+func amendLegacyPolicy(secret *corev1.Secret, shares []policy.Share, revoke func(*access.Policy)) (p *access.Policy) {
 	if json.Unmarshal(secret.Data[access.PolicyFile], &p) != nil || p == nil {
 		return nil
 	}
+	before, _ := json.Marshal(p) // It has just been decoded.
 	for _, share := range shares {
 		policy.AddShare(p, share)
 	}
-	if len(shares) > 0 {
+	revoke(p)
+	if after, _ := json.Marshal(p); !bytes.Equal(before, after) {
 		secret.Data = maps.Clone(secret.Data)
-		secret.Data[access.PolicyFile], _ = json.Marshal(p) // It has just been decoded.
+		secret.Data[access.PolicyFile] = after
 	}
 	return p
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
@@ -65,12 +66,12 @@ func (s Solvers) Find(class string) solver.Solver {
 
 // Render computes a routing's desired objects and URLs. Whatever a running workspace has to keep is taken from the status.
 func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
-	return WithShares(s, routing, cfg, nil, time.Time{})
+	return WithShares(s, routing, cfg, nil, revocation.Revocations{}, time.Time{})
 }
 
-// WithShares is like Render, and also evaluates the routing's shares and renders those that are in force.
-func WithShares(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, shares []*v1alpha1.WorkspaceShare, now time.Time) *Rendering {
-	return renderFor(s, routing, cfg, false).finish(shares, now)
+// WithShares is like Render. It also evaluates the shares, renders those that are in force, and applies blocks and sign-outs.
+func WithShares(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, shares []*v1alpha1.WorkspaceShare, revoked revocation.Revocations, now time.Time) *Rendering {
+	return renderFor(s, routing, cfg, false).finish(shares, revoked, now)
 }
 
 // ForNewPod is Render for a pod that is being created. Its sidecars get the currently configured image and resources, and keep the
@@ -78,7 +79,7 @@ func WithShares(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config
 func ForNewPod(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
 	starting := *routing
 	starting.Spec.Stopped = false
-	return renderFor(s, &starting, cfg, true).finish(nil, time.Time{})
+	return renderFor(s, &starting, cfg, true).finish(nil, revocation.Revocations{}, time.Time{})
 }
 
 func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, newPod bool) *renderer {
@@ -278,5 +279,6 @@ func (r *renderer) pin(additions *v1alpha1.PodAdditions) *v1alpha1.PodAdditions 
 			container.Image, container.Resources, container.SecurityContext = was.Image, was.Resources, was.SecurityContext
 		}
 	}
+	keepLegacyVolume(additions, has)
 	return additions
 }

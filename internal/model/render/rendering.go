@@ -12,6 +12,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
@@ -34,6 +35,8 @@ type Rendering struct {
 	PodAdditions *v1alpha1.PodAdditions
 	// Shares has the evaluation of each of the routing's shares, the oldest first.
 	Shares []share.Evaluation
+	// Revoked says how blocks and sign-outs concern the policy.
+	Revoked revocation.Effect
 	// RecordedRoutes are the routes that the stored status lists.
 	RecordedRoutes map[child.ID]RecordedRoute
 

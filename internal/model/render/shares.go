@@ -6,14 +6,13 @@ import (
 	"strconv"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
+	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
@@ -21,8 +20,8 @@ import (
 
 // finish evaluates the shares, gives each port on demand a route, and writes the sidecar's policy.
 // It runs after the solver, so that a share cannot change the pod, the Services or the routing's own URLs.
-func (r *renderer) finish(shares []*v1alpha1.WorkspaceShare, now time.Time) *Rendering {
-	r.Shares = share.Evaluator{Routing: r.Routing, Additions: r.PodAdditions, Config: r.Config}.Evaluate(shares, now)
+func (r *renderer) finish(shares []*v1alpha1.WorkspaceShare, revoked revocation.Revocations, now time.Time) *Rendering {
+	r.Shares = share.Evaluator{Routing: r.Routing, Additions: r.PodAdditions, Config: r.Config, Blocks: revoked.Blocks}.Evaluate(shares, now)
 	secret := r.PolicySecret()
 	if secret == nil {
 		return r.Rendering
@@ -33,23 +32,15 @@ func (r *renderer) finish(shares []*v1alpha1.WorkspaceShare, now time.Time) *Ren
 			inForce[i].Origin = r.addPort(s.Port, s.HostHash)
 		}
 	}
+	revoke := func(p *access.Policy) { r.Revoked = revoked.ApplyTo(p, r.Config, now) }
 	if r.policyBuilder == nil {
-		r.policy = addSharesToLegacyPolicy(secret, inForce)
+		r.policy = amendLegacyPolicy(secret, inForce, revoke)
 	} else {
 		r.policy = r.policyBuilder.Build(inForce)
+		revoke(r.policy)
 		secret.Data[access.PolicyFile], _ = json.Marshal(r.policy) // Strings and numbers always encode.
 	}
 	return r.Rendering
-}
-
-// PolicySecret returns the Secret that holds the sidecar's policy, or nil if the plan has no policy.
-func (r *Rendering) PolicySecret() *corev1.Secret {
-	for _, object := range r.Objects {
-		if secret, is := object.(*corev1.Secret); is && secret.Data[access.PolicyFile] != nil {
-			return secret
-		}
-	}
-	return nil
 }
 
 // addPort adds a port on demand, and returns its origin if it gets a route.

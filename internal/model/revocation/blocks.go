@@ -79,3 +79,13 @@ func (b Blocks) EndsShare(owner access.Identity, createdAt time.Time) bool {
 func Named(name string, cfg *config.Config) access.Identity {
 	return access.Identity{User: name, ByName: cfg.OIDC.Identity == config.IdentityName || !strings.Contains(name, "@")}
 }
+
+// Has reports whether the set has this version of a block.
+func (b Blocks) Has(block Block) bool {
+	return slices.ContainsFunc(b.byName[access.LowerASCII(block.User)], block.Equal)
+}
+
+// Equal reports whether two blocks have the same effect.
+func (b Block) Equal(other Block) bool {
+	return b.User == other.User && b.IsLifted == other.IsLifted && b.ChangedAt.Equal(other.ChangedAt)
+}

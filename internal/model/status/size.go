@@ -3,6 +3,8 @@ package status
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 )
 
@@ -50,6 +52,10 @@ func WithoutEndpoints(full v1alpha1.WorkspaceRoutingStatus, old *v1alpha1.Worksp
 		why.severity = tolerated
 	}
 	full.ExposedEndpoints = nil
+	applied := meta.FindStatusCondition(full.Conditions, v1alpha1.ConditionPolicyApplied)
 	setPhaseAndConditions(&full, old, findings{why}, now)
+	if applied != nil {
+		meta.SetStatusCondition(&full.Conditions, *applied)
+	}
 	return full
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
@@ -31,6 +32,8 @@ type Observed struct {
 	StoppedAt *metav1.MicroTime
 	// RouterDown means a router outage: no route in the cluster has a status.
 	RouterDown bool
+	// Policy is how far the sidecar's policy has got. It is nil if the routing has none.
+	Policy *delivery.Result
 }
 
 // Compute returns the routing's next status. The previous status is the one in r.Routing.
@@ -60,6 +63,7 @@ func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.Workspa
 		all = append(all, finding{info, v1alpha1.ReasonReady, attributesNote})
 	}
 	setPhaseAndConditions(&status, &r.Routing.Status, all, now)
+	setPolicyApplied(&status, r, seen.Policy, now)
 	return status
 }
 

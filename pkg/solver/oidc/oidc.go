@@ -45,7 +45,7 @@ func (oidc) SolveWithPolicy(in *solver.Input) (*solver.Plan, *policy.Builder) {
 	} else if owner := in.Routing.Spec.Access.Owner; settings.Identity != config.IdentityName && !strings.Contains(owner, "@") && !strings.HasPrefix(owner, access.AccountPrefix) {
 		refusal = fmt.Sprintf("class oidc knows people by email address unless oidc.identity is name, and spec.access.owner is %q", owner)
 	}
-	port := guard.NewPorts(in).Proxy("login-proxy")
+	port := guard.NewPorts(in).Proxy(access.PortName)
 	plan := guard.Plan(in, guard.Options{ProxyPort: func(*solver.Endpoint) corev1.ServicePort { return port }, Refusal: refusal})
 	if len(guard.Proxied(in)) == 0 {
 		return plan, nil
@@ -70,6 +70,8 @@ func (oidc) SolveWithPolicy(in *solver.Input) (*solver.Plan, *policy.Builder) {
 	}
 
 	volume, mount := pod.SecretVolume("workspace-routing-login", secret.Name, access.Directory)
+	// The kubelet empties an optional volume when its Secret is deleted, which closes the sidecar of a pod that outlives its routing.
+	volume.Secret.Optional = new(true)
 	sidecar := pod.Sidecar(in, access.Container, settings.Image, port)
 	sidecar.Command = []string{"/proxy"}
 	sidecar.Args = []string{fmt.Sprintf("--listen=:%d", port.Port)}

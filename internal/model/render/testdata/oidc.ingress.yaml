@@ -133,4 +133,5 @@ volumes:
 - name: workspace-routing-login
   secret:
     defaultMode: 420
+    optional: true
     secretName: shop-login-o5t3efxe

@@ -1,0 +1,266 @@
+// Package sidecars delivers policies to the sidecars of class oidc by calling each pod, which is much quicker than the kubelet's
+// refresh of the Secret, and shows whether a policy has arrived. Its workers are separate from those that reconcile routings.
+package sidecars
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
+)
+
+// pollInterval is how often a pod is called while nothing changes, which finds a sidecar that has restarted with an older policy.
+const pollInterval = time.Minute
+
+var errSecretChanged = errors.New("the Secret does not have the wanted policy")
+
+// SecretLoader returns a routing's Secret.
+type SecretLoader func(context.Context, client.ObjectKey) (*corev1.Secret, error)
+
+// Deliverer keeps the pods of each routing up to date with its Target. Its queue has one request for each pod, whose name
+// consists of the routing's name, a slash and the pod's ID. So a pod that does not answer holds up no other.
+type Deliverer struct {
+	client     *kube.Client
+	slices     *kube.OptionalStore[slice]
+	loadSecret SecretLoader
+	changed    func(routing client.ObjectKey)
+	caller     caller
+	queue      kube.Queue
+	backoff    workqueue.TypedRateLimiter[reconcile.Request]
+
+	mu         sync.Mutex
+	workspaces map[client.ObjectKey]*workspace
+	// routings has the routing of each Service, by serviceKey.
+	routings map[string]client.ObjectKey
+}
+
+// Start adds a deliverer to the manager. It calls changed when the result for a routing has changed.
+func Start(mgr manager.Manager, c *kube.Client, loadSecret SecretLoader, changed func(routing client.ObjectKey)) (*Deliverer, error) {
+	// The Service's name is the only label that every writer of EndpointSlices has to set.
+	slices := kube.NewStore(kube.Source{Kind: kinds.EndpointSlice, Label: discoveryv1.LabelServiceName}, summarize, indexByService)
+	d := &Deliverer{
+		client: c, slices: kube.Optional(slices, "a change of access waits for the kubelet, up to two minutes"), loadSecret: loadSecret, changed: changed,
+		caller: newCaller(), backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, pollInterval),
+		workspaces: map[client.ObjectKey]*workspace{}, routings: map[string]client.ObjectKey{},
+	}
+	slices.OnChange(d.sliceChanged)
+	// A call that hangs costs only a socket, so many may wait at once.
+	limits := kube.Limits{MaxQuick: 32, SlowAfter: 100 * time.Millisecond, MaxTotal: 512}
+	return d, d.queue.Register(mgr, "sidecar", controller.Options{Reconciler: d}, limits, d.callAll)
+}
+
+// Watch starts to cache EndpointSlices if that is allowed, and waits until the cache is filled. It reports whether that has changed
+// what Deliver returns.
+func (d *Deliverer) Watch(ctx context.Context) (changed bool, _ error) {
+	if d.slices.IsEnabled() {
+		return false, nil
+	}
+	wasMissing := d.slices.IsMissing()
+	if err := d.slices.Follow(ctx, d.client, true); err != nil {
+		return false, err
+	}
+	return d.slices.IsEnabled() || !wasMissing, d.slices.Wait(ctx)
+}
+
+// Deliver sets the policy that a routing's pods should have, and returns how far it has got.
+func (d *Deliverer) Deliver(routing client.ObjectKey, target Target) delivery.Result {
+	if d.slices.IsMissing() {
+		return delivery.NoEndpointSlices
+	} else if !d.slices.IsFilled() {
+		return delivery.Result{State: delivery.Pending}
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.setTarget(routing, target).result()
+}
+
+func (d *Deliverer) setTarget(routing client.ObjectKey, target Target) *workspace {
+	w := d.workspaces[routing]
+	if w == nil {
+		w = &workspace{pods: map[string]*pod{}}
+		d.workspaces[routing] = w
+	}
+	if w.Target != target {
+		d.unindex(routing, w)
+		d.routings[serviceKey(routing.Namespace, target.Service)] = routing
+		w.Target, w.closedAt = target, time.Time{}
+		d.readSlices(routing, w)
+		d.callPods(routing, w)
+	}
+	return w
+}
+
+// SecretOf returns the name of the Secret whose policy a routing's pods have, or "" if no pod is known that could need closing.
+func (d *Deliverer) SecretOf(routing client.ObjectKey) string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if w := d.workspaces[routing]; w != nil && w.closedAt.IsZero() && len(w.pods) > 0 {
+		return w.Secret
+	}
+	return ""
+}
+
+// Close tells the pods of a routing to admit nobody. If last is nil, it uses the target that Deliver was last given.
+func (d *Deliverer) Close(routing client.ObjectKey, last *Target) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if last != nil {
+		d.setTarget(routing, *last)
+	}
+	if w := d.workspaces[routing]; w != nil && w.closedAt.IsZero() {
+		w.closedAt, w.Digest = time.Now(), access.Digest(string(render.ClosedPolicy(w.Version)))
+		d.callPods(routing, w)
+		d.forgetIfDone(routing, w)
+	}
+}
+
+// Forget stops calling a routing's pods, which keep the policy that they have.
+func (d *Deliverer) Forget(routing client.ObjectKey) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if w := d.workspaces[routing]; w != nil && w.closedAt.IsZero() {
+		d.unindex(routing, w)
+		delete(d.workspaces, routing)
+	}
+}
+
+func (d *Deliverer) forgetIfDone(routing client.ObjectKey, w *workspace) {
+	if !w.closedAt.IsZero() && len(w.pods) == 0 {
+		d.unindex(routing, w)
+		delete(d.workspaces, routing)
+	}
+}
+
+func (d *Deliverer) unindex(routing client.ObjectKey, w *workspace) {
+	if key := serviceKey(routing.Namespace, w.Service); d.routings[key] == routing {
+		delete(d.routings, key)
+	}
+}
+
+func (d *Deliverer) sliceChanged(old, current *kube.Entry[slice]) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, e := range []*kube.Entry[slice]{old, current} {
+		if e == nil {
+			continue
+		}
+		routing := d.routings[serviceKey(e.Key.Namespace, e.Value.service)]
+		if w := d.workspaces[routing]; w != nil && w.closedAt.IsZero() {
+			before := w.result()
+			d.readSlices(routing, w)
+			// A pending result changes no status, and the call that follows reports its own.
+			if after := w.result(); after != before && after.State != delivery.Pending {
+				d.changed(routing)
+			}
+		}
+	}
+}
+
+func (d *Deliverer) readSlices(routing client.ObjectKey, w *workspace) {
+	for _, id := range w.setPods(endpointsOf(d.slices.Find(serviceKey(routing.Namespace, w.Service))), time.Now()) {
+		d.callNow(routing, id)
+	}
+}
+
+func (d *Deliverer) callAll() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for routing, w := range d.workspaces {
+		d.callPods(routing, w)
+	}
+}
+
+func (d *Deliverer) callPods(routing client.ObjectKey, w *workspace) {
+	for id := range w.pods {
+		d.callNow(routing, id)
+	}
+}
+
+func (d *Deliverer) callNow(routing client.ObjectKey, podID string) {
+	request := reconcile.Request{NamespacedName: client.ObjectKey{Namespace: routing.Namespace, Name: routing.Name + "/" + podID}}
+	d.backoff.Forget(request)
+	d.queue.Add(request.NamespacedName, kube.Urgent)
+}
+
+// Reconcile calls one pod, and schedules its next call.
+func (d *Deliverer) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	name, podID, _ := strings.Cut(request.Name, "/")
+	routing, began := client.ObjectKey{Namespace: request.Namespace, Name: name}, time.Now()
+	w, p, found := d.snapshot(routing, podID, began)
+	if !found {
+		d.backoff.Forget(request)
+		return reconcile.Result{}, nil
+	}
+	next := reconcile.Result{RequeueAfter: wait.Jitter(pollInterval, 0.1), Priority: new(int(kube.Background))}
+	if !p.leftAt.IsZero() && w.closedAt.IsZero() {
+		return next, nil
+	}
+	answer, err := d.caller.deliver(ctx, p.address, []byte(w.Key), w.Digest, func() ([]byte, error) { return d.policyOf(ctx, routing, w) })
+	// The only usual error is a cache that lags behind the write of the Secret, which says nothing about the pod.
+	if err == nil {
+		d.record(routing, podID, w.Digest, answer, began)
+	}
+	if answer.Digest == w.Digest || answer.IsOutdated {
+		d.backoff.Forget(request)
+	} else {
+		next.RequeueAfter = d.backoff.When(request)
+	}
+	return next, nil
+}
+
+// snapshot returns copies of a routing's state and of one pod. It forgets a pod that needs no more calls.
+func (d *Deliverer) snapshot(routing client.ObjectKey, podID string, now time.Time) (_ workspace, _ pod, found bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	w := d.workspaces[routing]
+	if w == nil || w.pods[podID] == nil {
+		return workspace{}, pod{}, false
+	} else if w.isDoneWith(w.pods[podID], now) {
+		delete(w.pods, podID)
+		d.forgetIfDone(routing, w)
+		return workspace{}, pod{}, false
+	}
+	return workspace{Target: w.Target, closedAt: w.closedAt}, *w.pods[podID], true
+}
+
+// policyOf loads a policy only when a pod needs it, so that memory does not grow with the size of all policies.
+func (d *Deliverer) policyOf(ctx context.Context, routing client.ObjectKey, w workspace) ([]byte, error) {
+	if !w.closedAt.IsZero() {
+		return render.ClosedPolicy(w.Version), nil
+	}
+	secret, err := d.loadSecret(ctx, client.ObjectKey{Namespace: routing.Namespace, Name: w.Secret})
+	if err != nil {
+		return nil, err
+	} else if access.Digest(string(secret.Data[access.PolicyFile])) != w.Digest {
+		return nil, errSecretChanged
+	}
+	return secret.Data[access.PolicyFile], nil
+}
+
+func (d *Deliverer) record(routing client.ObjectKey, podID, wanted string, answer delivery.Answer, began time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if w := d.workspaces[routing]; w != nil && w.pods[podID] != nil {
+		before := w.result()
+		w.pods[podID].Record(wanted, answer, began, time.Now())
+		if w.closedAt.IsZero() && w.result() != before {
+			d.changed(routing)
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package sidecars
+
+import (
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
+)
+
+// linger is how long a pod is remembered after it has left the EndpointSlices, and how long a closed policy is offered to it.
+// The slices of a deleted routing can disappear before the controller has told its pods to close.
+const linger = 2 * time.Minute
+
+// Target is the policy that a routing's pods should have.
+type Target struct {
+	// Service and Secret are names in the routing's namespace.
+	Service, Secret string
+	// Key is the routing's key. Digest and Version are those of the policy in the Secret.
+	Key, Digest string
+	Version     int64
+}
+
+// workspace is the state of the deliveries to one routing's pods.
+type workspace struct {
+	Target
+	// closedAt is when the routing lost its policy, or zero. The pods then get a policy that admits nobody.
+	closedAt time.Time
+	pods     map[string]*pod
+	// hasTooMany means that the slices list more than maxPods pods.
+	hasTooMany bool
+}
+
+type pod struct {
+	delivery.Pod
+	address netip.AddrPort
+	// leftAt is when the pod left the EndpointSlices, or zero.
+	leftAt time.Time
+}
+
+// setPods updates the pods from the EndpointSlices, and returns the IDs of those that need a call.
+func (w *workspace) setPods(endpoints []endpoint, now time.Time) (toCall []string) {
+	w.hasTooMany = len(endpoints) > maxPods
+	listed := map[string]bool{}
+	for _, e := range endpoints[:min(len(endpoints), maxPods)] {
+		p, known := w.pods[e.id]
+		if !known {
+			p = &pod{Pod: delivery.Pod{Name: e.name, FirstWanted: w.Digest}}
+			w.pods[e.id] = p
+		}
+		// A container that restarts reads the mounted Secret, which may be older than the policy that it had. Its readiness shows that.
+		if !known || p.address != e.address || p.IsReady != e.isReady || !p.leftAt.IsZero() {
+			toCall = append(toCall, e.id)
+		}
+		p.address, p.IsReady, p.leftAt, listed[e.id] = e.address, e.isReady, time.Time{}, true
+	}
+	for id, p := range w.pods {
+		if !listed[id] && len(w.pods) > 2*maxPods {
+			delete(w.pods, id)
+		} else if !listed[id] && p.leftAt.IsZero() {
+			p.leftAt = now
+		}
+	}
+	return toCall
+}
+
+func (w *workspace) result() delivery.Result {
+	var listed []delivery.Pod
+	for _, p := range w.pods {
+		if p.leftAt.IsZero() {
+			listed = append(listed, p.Pod)
+		}
+	}
+	result := delivery.Combine(listed, w.Digest)
+	if result.State == delivery.Confirmed && w.hasTooMany {
+		return delivery.Result{State: delivery.Unreachable, Cause: fmt.Sprintf("the controller calls at most %d pods of a routing", maxPods)}
+	}
+	return result
+}
+
+// isDoneWith reports whether a pod will never need another call.
+func (w *workspace) isDoneWith(p *pod, now time.Time) bool {
+	if w.closedAt.IsZero() {
+		return !p.leftAt.IsZero() && now.Sub(p.leftAt) >= linger
+	}
+	return now.Sub(w.closedAt) >= linger || p.HasConfirmed(w.Digest) || p.State(w.Digest) == delivery.Outdated
+}
