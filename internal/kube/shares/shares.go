@@ -49,8 +49,10 @@ func summarize(s *v1alpha1.WorkspaceShare, err error) *v1alpha1.WorkspaceShare {
 		Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion,
 		Generation: full.Generation, CreationTimestamp: full.CreationTimestamp,
 	}
-	if owner, ok := full.Annotations[share.AnnotationOwner]; ok {
-		s.Annotations = map[string]string{share.AnnotationOwner: fmt.Sprintf("%.321s", owner)}
+	for _, key := range []string{share.AnnotationOwner, share.AnnotationGeneration} {
+		if value, ok := full.Annotations[key]; ok {
+			metav1.SetMetaDataAnnotation(&s.ObjectMeta, key, fmt.Sprintf("%.321s", value))
+		}
 	}
 	if len(full.OwnerReferences) > 0 {
 		s.OwnerReferences = []metav1.OwnerReference{{}}

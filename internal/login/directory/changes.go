@@ -197,7 +197,8 @@ func (w *Workspace) SharesToRevoke(name string) (shares []*v1alpha1.WorkspaceSha
 	port := PortOf(name)
 	if at := slices.IndexFunc(w.shares, func(e share.Evaluation) bool { return e.Name == name }); at >= 0 {
 		named := w.shares[at].WorkspaceShare
-		if !share.NamesNobody(&named.Spec) {
+		// Removing a share that does not work must not close a port that has been opened again since.
+		if !share.NamesNobody(&named.Spec) || !w.shares[at].IsInForce() {
 			return append(shares, named)
 		}
 		port = named.Spec.Port

@@ -215,7 +215,8 @@ func TestSharesToRevoke(t *testing.T) {
 	f.share("open", "port: 5173")
 	f.share("shown", "port: 5173, users: [bo]")
 	f.share("other", "port: 3000")
-	for name, want := range map[string]string{"review": "review", "shown": "shown", "open": "open shown", "5173": "open shown", "web": "", "0": "", "": ""} {
+	f.share("failed", "port: 3000").Annotations = map[string]string{share.AnnotationOwner: "eve@example.com"}
+	for name, want := range map[string]string{"failed": "failed", "review": "review", "shown": "shown", "open": "open shown", "5173": "open shown", "web": "", "0": "", "": ""} {
 		var got []string
 		for _, s := range f.workspace().SharesToRevoke(name) {
 			got = append(got, s.Name)

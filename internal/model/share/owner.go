@@ -24,13 +24,18 @@ func whyNotThisRouting(s *v1alpha1.WorkspaceShare, routing *v1alpha1.WorkspaceRo
 	return ""
 }
 
-// Bind sets AnnotationOwner on a share. If the share has no owner reference, Bind adds the routing's, so that both are deleted
-// together. It reports whether it changed the share, and never changes one that may be meant for an earlier routing.
+// Bind sets AnnotationOwner on a share, and keeps a port's AnnotationGeneration up to date. If the share has no owner reference, Bind
+// adds the routing's, so that both are deleted together. It reports whether it changed the share, and never changes one that may be
+// meant for an earlier routing. The routing has to have the status that the share was evaluated with.
 func Bind(s *v1alpha1.WorkspaceShare, routing *v1alpha1.WorkspaceRouting) (changed bool) {
+	if whyNotThisRouting(s, routing) != "" {
+		return false
+	}
+	changed = recordGeneration(s, routing)
 	_, bound := s.Annotations[AnnotationOwner]
 	owned := len(s.OwnerReferences) > 0
-	if bound && owned || routing.Spec.Access.Owner == "" || whyNotThisRouting(s, routing) != "" {
-		return false
+	if bound && owned || routing.Spec.Access.Owner == "" {
+		return changed
 	}
 	metav1.SetMetaDataAnnotation(&s.ObjectMeta, AnnotationOwner, routing.Spec.Access.Owner)
 	if kind := kinds.WorkspaceRouting; !owned {
