@@ -65,7 +65,9 @@ func (p *loginPod) awaitReady() *loginPod {
 
 func (p *loginPod) awaitUnready(cause string) {
 	p.t.Helper()
-	eventually(p.t, "the probe and the log say: "+cause, func() bool { return strings.Contains(p.probe("/readyz").body, cause) && strings.Contains(p.Log(), cause) })
+	eventually(p.t, "the probe and the log say: "+cause, func() bool {
+		return strings.Contains(p.probe("/readyz").body, cause) && strings.Contains(p.Log(), cause)
+	})
 	equal(p.t, "readiness, liveness and the main port", []int{p.probe("/readyz").code, p.probe("/healthz").code, p.keysStatus()}, []int{503, 200, 0})
 }
 

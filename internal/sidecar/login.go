@@ -166,6 +166,9 @@ func (f loginFlow) redeemGrant(r *http.Request, scope *requestScope, challenge s
 // finishStale handles an outdated callback, as after the Back button. Another tab may have logged in meanwhile.
 func (f loginFlow) finishStale(w http.ResponseWriter, r *http.Request, scope *requestScope, returnTo string) {
 	switch _, loggedIn := f.cookies.check(r, scope); {
+	case !loggedIn && web.IsFrame(r):
+		// Firefox sends no cookie in a frame that was redirected through another site, such as the login service's.
+		scope.policy.show(w, r, pageNotLoggedIn(scope.origin+returnTo))
 	case !loggedIn:
 		scope.policy.show(w, r, pageStaleLogin(scope.origin+returnTo))
 	case scope.isFromWorkspace(r):

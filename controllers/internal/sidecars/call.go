@@ -45,7 +45,11 @@ func (c caller) deliver(ctx context.Context, address netip.AddrPort, key []byte,
 	if err != nil {
 		return failure(err), nil
 	}
-	return delivery.Answer{Digest: response.PolicyDigest, Cause: "it does not take the policy"}, nil
+	if response.PolicyDigest != wanted {
+		// The sidecar chooses this digest, so only a bounded part is kept.
+		return delivery.Answer{Digest: fmt.Sprintf("other %.8s", response.PolicyDigest), Cause: "it does not take the policy"}, nil
+	}
+	return delivery.Answer{Digest: wanted}, nil
 }
 
 // statusError is a response other than 200.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/cli/client"
@@ -105,6 +106,9 @@ func diagnoseSidecar(result access.Check) finding {
 		return brokenf("ask your admin to put the login service's CA into oidc.ca_bundle", "the sidecar does not trust the login service's certificate")
 	case result.Login != access.CheckOK:
 		return brokenf("ask your admin to run doctor with no name, and to check that workspaces can reach oidc.keys_url", "the sidecar gets no answer from the login service")
+	case result.ClockSeconds != 0:
+		return brokenf("ask your admin to synchronise the clocks of the nodes that run the workspace and the login service",
+			"the sidecar's clock is %s", access.DescribeClockOffset(time.Duration(result.ClockSeconds)*time.Second))
 	case result.App == access.CheckNeedsLocalhost:
 		return brokenf("give the endpoint the attribute appHost: localhost", "the app refuses its public Host")
 	case result.App == access.CheckNeedsTLS:

@@ -44,7 +44,7 @@ func (d *Doctor) Examine(ctx context.Context, key client.ObjectKey) error {
 	w.routings, w.pods = routings.Items, slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 
 	d.printf("WorkspaceRouting %s\n", key)
-	checks := []check{known("controller", diagnoseController(routing, d.Solvers)), known("login", diagnoseOpenAccess(routing))}
+	checks := []check{known("controller", diagnoseController(routing, d.Solvers)), known("login", diagnoseOpenAccess(routing)), known("access", d.checkPolicy(ctx, routing))}
 	if name := inject.FromStatus(routing).Account; name != "" {
 		var account corev1.ServiceAccount
 		err := d.Client.Get(ctx, w.key(name), &account)
