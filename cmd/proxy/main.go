@@ -29,6 +29,7 @@ func main() {
 func run(listen, directory string, log *slog.Logger) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	sidecar.LimitMemory(log)
 	handler, err := sidecar.New(ctx, directory, log)
 	if err != nil {
 		return err

@@ -28,12 +28,14 @@ func appURL(app access.App) *url.URL {
 type appTransport struct{ standard, h2c *http.Transport }
 
 func newAppTransport() appTransport {
+	// By default, a client that stops reading would leave 4 MiB of each response in the sidecar.
+	http2 := &http.HTTP2Config{MaxReceiveBufferPerStream: web.StreamWindow, MaxReadFrameSize: 16 << 10}
 	standard := &http.Transport{
-		DialContext: dialLoopback, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute, DisableCompression: true, ForceAttemptHTTP2: true,
+		DialContext: dialLoopback, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute, DisableCompression: true, ForceAttemptHTTP2: true, HTTP2: http2,
 		// The connection never leaves the pod, and apps use self-signed certificates.
 		TLSClientConfig: &tls.Config{InsecureSkipVerify: true, ServerName: "localhost"},
 	}
-	h2c := &http.Transport{DialContext: dialLoopback, IdleConnTimeout: time.Minute, DisableCompression: true, Protocols: new(http.Protocols)}
+	h2c := &http.Transport{DialContext: dialLoopback, IdleConnTimeout: time.Minute, DisableCompression: true, Protocols: new(http.Protocols), HTTP2: http2}
 	h2c.Protocols.SetUnencryptedHTTP2(true)
 	return appTransport{standard, h2c}
 }

@@ -6,7 +6,9 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
+	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
@@ -15,22 +17,35 @@ type scopeKey struct{}
 
 func scopeOf(r *http.Request) *requestScope { return r.Context().Value(scopeKey{}).(*requestScope) }
 
+// abortDelay is the time that a request has for its last response once its access has ended.
+const abortDelay = time.Second
+
 func (s *Sidecar) forward(w http.ResponseWriter, r *http.Request, scope *requestScope) {
 	scope.policy = nil // A connection can stay open for hours, and must not keep an old policy in memory.
+	reserved := s.reserve(w, r, scope)
+	if reserved == nil {
+		return
+	}
+	web.Admit(w, r)
+	if web.IsUpgrade(r) {
+		s.forwardUpgrade(w, r, scope, reserved)
+		return
+	}
+	defer reserved.release()
 	ctx, done := s.connections.Track(r.Context(), scope)
 	defer done()
-	if scope.app.IsTunnel() {
-		s.serveTunnel(w, r.WithContext(ctx), scope)
-	} else {
-		web.Forward(s.upstream, w, r.WithContext(ctx))
-	}
+	defer web.Interrupt(ctx, w, abortDelay)()
+	web.Forward(s.upstream, w, r.WithContext(ctx))
 }
 
 // upstream carries admitted requests to the apps.
-type upstream struct{ httputil.ReverseProxy }
+type upstream struct {
+	httputil.ReverseProxy
+	capacity *capacity
+}
 
 func newUpstream(log *slog.Logger, showError func(http.ResponseWriter, *http.Request, error)) *upstream {
-	return &upstream{httputil.ReverseProxy{
+	return &upstream{capacity: newCapacity(forwardingMemory(debug.SetMemoryLimit(-1))), ReverseProxy: httputil.ReverseProxy{
 		Rewrite:        rewriteRequest,
 		ModifyResponse: rewriteResponse,
 		Transport:      newAppTransport(),
@@ -47,8 +62,13 @@ func newUpstream(log *slog.Logger, showError func(http.ResponseWriter, *http.Req
 }
 
 func (s *Sidecar) showAppError(w http.ResponseWriter, r *http.Request, cause error) {
+	s.refuse(w, r, pageAppError(r, scopeOf(r).target, cause))
+}
+
+// refuse shows a page to an admitted caller, whose scope no longer has a policy.
+func (s *Sidecar) refuse(w http.ResponseWriter, r *http.Request, page web.Page) {
 	if current := s.policies.Current(); current != nil {
-		current.policy.refuse(w, r, pageAppError(r, scopeOf(r).target, cause))
+		current.policy.refuse(w, r, page)
 	} else {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"context"
 	"net"
 	"net/http"
 	"time"
@@ -38,23 +39,26 @@ func requireTunnelHandshake(w http.ResponseWriter, r *http.Request, scope *reque
 	return false
 }
 
-// serveTunnel relays a WebSocket to the endpoint's port. The request cannot choose another port.
-func (s *Sidecar) serveTunnel(w http.ResponseWriter, r *http.Request, scope *requestScope) {
+// openTunnel connects a WebSocket to the endpoint's port. The request cannot choose another port.
+func (s *Sidecar) openTunnel(w http.ResponseWriter, r *http.Request, scope *requestScope) relayFunc {
 	log := s.log.With("user", scope.User, "origin", scope.origin, "port", scope.app.Port)
 	app, err := dialLoopback(r.Context(), "tcp", appURL(scope.app).Host)
 	if err != nil {
 		log.Info("Tunnel failed", "err", err)
 		s.showAppError(w, r, err)
-		return
+		return nil
 	}
-	defer app.Close()
 	t, err := tunnel.Accept(w, r)
 	if err != nil {
+		app.Close()
 		log.Info("Tunnel failed", "err", err)
-		return
+		return nil
 	}
 	log.Info("Tunnel opened")
-	opened := time.Now()
-	err = t.Relay(r.Context(), app.(*net.TCPConn))
-	log.Info("Tunnel closed", "after", time.Since(opened).Round(time.Millisecond), "in", t.Received.Load(), "out", t.Sent.Load(), "err", err)
+	return func(ctx context.Context) {
+		defer app.Close()
+		opened := time.Now()
+		err := t.Relay(ctx, app.(*net.TCPConn))
+		log.Info("Tunnel closed", "after", time.Since(opened).Round(time.Millisecond), "in", t.Received.Load(), "out", t.Sent.Load(), "err", err)
+	}
 }

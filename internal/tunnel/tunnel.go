@@ -23,8 +23,6 @@ import (
 // Subprotocol is the WebSocket subprotocol of a tunnel.
 const Subprotocol = "tcp.workspacerouting.io"
 
-const bufferSize = 64 << 10
-
 // Stream is the local connection that a tunnel relays.
 type Stream interface {
 	io.ReadWriter
@@ -160,22 +158,21 @@ func (r *relay) sendClose(code int, reason string, deadline time.Time) {
 }
 
 func (r *relay) send() error {
-	buffer := make([]byte, bufferSize)
-	for {
-		n, readErr := r.local.Read(buffer)
-		if n > 0 {
-			if err := r.socket.WriteMessage(websocket.BinaryMessage, buffer[:n]); err != nil {
-				return err
-			}
-			r.Sent.Add(int64(n))
+	readErr, writeErr := Pump(r.local, func(data []byte) error {
+		err := r.socket.WriteMessage(websocket.BinaryMessage, data)
+		if err == nil {
+			r.Sent.Add(int64(len(data)))
 		}
-		if errors.Is(readErr, io.EOF) && !r.writeSawReset() {
-			r.sentEOF.Store(true)
-			return r.socket.WriteMessage(websocket.TextMessage, []byte(endOfData))
-		} else if readErr != nil {
-			return errReset
-		}
+		return err
+	})
+	switch {
+	case writeErr != nil:
+		return writeErr
+	case readErr != nil || r.writeSawReset():
+		return errReset
 	}
+	r.sentEOF.Store(true)
+	return r.socket.WriteMessage(websocket.TextMessage, []byte(endOfData))
 }
 
 // writeSawReset is needed because the kernel reports a reset only once. If a write gets the error, a read sees a clean EOF.
@@ -224,7 +221,6 @@ func (r *relay) receive() error {
 
 // deliver writes the peer's data to the local stream, and returns nil once all of it is written.
 func (r *relay) deliver() error {
-	buffer := make([]byte, bufferSize)
 	for {
 		kind, message, err := r.socket.NextReader()
 		if err != nil {
@@ -237,14 +233,32 @@ func (r *relay) deliver() error {
 			_ = r.local.CloseWrite()
 			return nil
 		}
-		for err == nil {
-			// TLS delivers a message in several records. Collecting them for one write is much cheaper.
-			var n int
-			n, err = io.ReadFull(message, buffer)
-			r.Received.Add(int64(n))
-			if n > 0 && r.write(buffer[:n]) != nil {
-				return errUnread
+		if r.deliverMessage(message) != nil {
+			return errUnread
+		}
+	}
+}
+
+// deliverMessage returns only errors of the local stream. The WebSocket repeats its own at the next read.
+func (r *relay) deliverMessage(message io.Reader) error {
+	var buffer []byte
+	if large := borrowBuffer(); large != nil {
+		defer returnBuffer(large)
+		buffer = large[:]
+	} else {
+		buffer = make([]byte, smallBufferSize)
+	}
+	for {
+		// TLS delivers a message in several records. Collecting them for one write is much cheaper.
+		n, readErr := io.ReadFull(message, buffer)
+		r.Received.Add(int64(n))
+		if n > 0 {
+			if err := r.write(buffer[:n]); err != nil {
+				return err
 			}
+		}
+		if readErr != nil {
+			return nil //nolint:nilerr // See above.
 		}
 	}
 }

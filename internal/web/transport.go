@@ -5,25 +5,9 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"net"
 	"net/http"
 	"time"
 )
-
-// Serve serves HTTP on an address until ctx ends, and then gives running requests five seconds to finish.
-func Serve(ctx context.Context, address string, handler http.Handler) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return err
-	}
-	// There is no timeout for a whole request, because terminals and streams stay open for hours.
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute}
-	// A router speaks h2c to the sidecar of a gRPC app.
-	server.Protocols = new(http.Protocols)
-	server.Protocols.SetHTTP1(true)
-	server.Protocols.SetUnencryptedHTTP2(true)
-	return RunServer(ctx, server, 5*time.Second, func() error { return server.Serve(listener) })
-}
 
 // RunServer calls serve, and shuts the server down when ctx ends. Requests that are still running after grace are cut off.
 func RunServer(ctx context.Context, server *http.Server, grace time.Duration, serve func() error) error {
@@ -47,6 +31,11 @@ func RunServer(ctx context.Context, server *http.Server, grace time.Duration, se
 func Forward(proxy http.Handler, w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	proxy.ServeHTTP(w, r)
+	// The server would send the rest of its buffer after the handler has returned, when the request is no longer admitted.
+	// The proxy itself flushes a response of unknown length, and an empty one has to stay a single HTTP/2 frame for gRPC.
+	if length := w.Header().Get("Content-Length"); length != "" && length != "0" && !IsUpgrade(r) {
+		_ = http.NewResponseController(w).Flush()
+	}
 	// An unread body would break the connection's next request (go.dev/issue/68560).
 	// With "Expect: 100-continue" the body may never be sent, and the server then closes the connection anyway.
 	if r.Header.Get("Expect") == "" {

@@ -1,0 +1,170 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"net"
+	"net/http"
+	"sync"
+)
+
+// connCost is the memory of an idle HTTP/1.1 connection: a goroutine and two buffers.
+const connCost = 24 << 10
+
+// evictingListener makes room in the budget for each connection that it accepts.
+type evictingListener struct {
+	*net.TCPListener
+	limits limits
+	budget *budget
+}
+
+func (l *evictingListener) Accept() (net.Conn, error) {
+	accepted, err := l.AcceptTCP()
+	if err != nil {
+		return nil, err
+	}
+	// The other half is left for the requests of the accepted connections. A burst waits in the kernel's queue meanwhile.
+	l.budget.makeRoom(l.limits.memory/2, nil)
+	c := &conn{TCPConn: accepted, server: l}
+	c.claim = claim{evict: c.evict, hasGrace: true}
+	return c, nil
+}
+
+// conn is a connection that holds a claim on the budget, except while it carries an admitted request.
+type conn struct {
+	*net.TCPConn
+	server *evictingListener
+	claim  claim
+	// cancel ends the contexts of the connection's requests, and closes evicted.
+	cancel  context.CancelFunc
+	evicted <-chan struct{}
+	frames  frameScanner
+	// writing is held during an HTTP/2 write.
+	writing sync.Mutex
+
+	mu sync.Mutex
+	usage
+}
+
+// usage determines a connection's claim.
+type usage struct {
+	// admitted counts the admitted requests in progress.
+	admitted int
+	// isReleased means that the connection is closed, or that a handler has taken it over.
+	isReleased bool
+
+	// For HTTP/1.1, request is the cost of the current request so far, and lastRead that of the bytes in the read buffer.
+	kind              claimKind
+	request, lastRead int
+	isParsed          bool
+
+	isHTTP2 bool
+	// unhandled counts the HTTP/2 streams that have begun and have not reached a handler.
+	unhandled int
+}
+
+func (u usage) cost() int {
+	own := connCost + u.request
+	if u.isHTTP2 {
+		own = http2ConnCost
+	}
+	switch {
+	case u.isReleased:
+		return 0
+	case u.admitted > 0:
+		own = 0
+	}
+	return own + u.unhandled*unhandledStreamCost
+}
+
+// update changes the connection's usage and its claim, and returns the claim's size.
+func (c *conn) update(change func(*usage)) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(&c.usage)
+	c.server.budget.set(&c.claim, c.kind, c.cost())
+	return c.cost()
+}
+
+// grow is update for a change that may exceed the budget. An ordinary request never waits, or it would use up its grace
+// behind a flood. Accept has left room for it.
+func (c *conn) grow(change func(*usage)) {
+	if c.update(change) > ordinaryBytes {
+		c.server.budget.makeRoom(c.server.limits.memory, c.evicted)
+	}
+}
+
+// cancelOnEviction is needed because the server notices a closed connection only while it is reading.
+func (c *conn) cancelOnEviction(ctx context.Context) context.Context {
+	ctx, c.cancel = context.WithCancel(ctx)
+	c.evicted = ctx.Done()
+	return ctx
+}
+
+func (c *conn) evict() {
+	_ = c.Close()
+	c.cancel()
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	if c.frames.isHTTP2() {
+		return c.readFrames(p)
+	}
+	if c.frames.matched == 0 {
+		c.server.budget.start(&c.claim)
+	}
+	n, err := c.TCPConn.Read(p)
+	if c.frames.matchPreface(p[:n]) {
+		c.update(func(u *usage) { u.isHTTP2 = true })
+	} else if n > 0 && c.isCharged() {
+		// The parser's buffer doubles as it grows, and each line becomes an entry in a map.
+		cost := 2*n + fieldCost*bytes.Count(p[:n], []byte{'\n'})
+		c.grow(func(u *usage) { u.request, u.lastRead = u.request+cost, cost })
+	}
+	return n, err
+}
+
+// isCharged keeps uploads and WebSockets away from the budget's lock.
+func (c *conn) isCharged() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.cost() > 0
+}
+
+// CloseWrite is called after a refusal, when the server waits a moment before it closes. It keeps no header that it has refused.
+func (c *conn) CloseWrite() error {
+	c.update(func(u *usage) {
+		if !u.isParsed {
+			u.request = 0
+		}
+	})
+	return c.TCPConn.CloseWrite()
+}
+
+func (c *conn) setState(state http.ConnState) {
+	c.update(func(u *usage) {
+		switch state {
+		case http.StateIdle:
+			// The last read may have included the start of the next request.
+			u.kind, u.request, u.isParsed = awaitsClient, u.lastRead, false
+		case http.StateHijacked, http.StateClosed:
+			u.isReleased = true
+		}
+	})
+}
+
+// serveRequest serves an HTTP/1.1 request. Its cost stays in the claim until the server has finished with it.
+func (c *conn) serveRequest(handler http.Handler, w http.ResponseWriter, r *http.Request) {
+	c.grow(func(u *usage) { u.kind, u.request, u.isParsed = kindOf(r), handlerCost+HeaderCost(r), true })
+	defer c.update(func(u *usage) { u.admitted = 0 })
+	handler.ServeHTTP(w, r)
+}
+
+func kindOf(r *http.Request) claimKind {
+	if r.ContentLength == 0 {
+		return awaitsHandler
+	}
+	return awaitsClient
+}
+
+func (c *conn) admit() { c.update(func(u *usage) { u.admitted++ }) }
