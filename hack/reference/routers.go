@@ -23,6 +23,8 @@ const routersFile = "deploy/chart/generated/routers.yaml"
 type chartRouter struct {
 	Controllers []string `json:"controllers,omitempty"`
 	Unusable    string   `json:"unusable,omitempty"`
+	// SmallBodies wins over the annotations that the admin has set for workspaces.
+	SmallBodies router.Annotations `json:"smallBodies,omitempty"`
 	// Wildcard and ErrorPage are for the catch-all.
 	Wildcard  router.Annotations `json:"wildcard,omitempty"`
 	ErrorPage bool               `json:"errorPage,omitempty"`
@@ -57,7 +59,9 @@ func writeRouters() error {
 			for _, mode := range []config.TLSMode{config.TLSExternal, config.TLSRouter, config.TLSCertManager} {
 				modes[mode] = loginRoute(config.Config{Platform: on, Router: row.Name, TLS: mode, CertManagerIssuer: config.Issuer{Name: "ISSUER"}}, profile)
 			}
-			table.Platforms[on][row.Name] = chartRouter{Controllers: profile.Controllers, Wildcard: profile.Wildcard, ErrorPage: profile.ErrorPage, Modes: modes}
+			table.Platforms[on][row.Name] = chartRouter{
+				Controllers: profile.Controllers, SmallBodies: profile.SmallBodies, Wildcard: profile.Wildcard, ErrorPage: profile.ErrorPage, Modes: modes,
+			}
 		}
 	}
 	text, err := yaml.Marshal(table)
@@ -74,7 +78,7 @@ func loginRoute(cfg config.Config, profile *router.Profile) chartRoute {
 	route := chartRoute{Annotations: map[string]string{}}
 	for key, value := range object.GetAnnotations() {
 		// A login has no long connections, and the members of a balancer's group must not disagree on a time-out.
-		if !strings.Contains(value, strconv.Itoa(someSeconds)) {
+		if !strings.Contains(value, strconv.Itoa(someSeconds)) && profile.SmallBodies[key] == "" {
 			route.Annotations[key] = strings.ReplaceAll(value, strconv.Itoa(somePort), "HTTPS_PORT")
 		}
 	}

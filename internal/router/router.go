@@ -47,6 +47,8 @@ type Profile struct {
 	MaxIdle time.Duration
 	// Probed has the annotations for a route to one of our own programs, which have a path for health checks.
 	Probed Annotations
+	// SmallBodies replaces Always's upload setting on the routes to the login service, where anyone may post and no body is large.
+	SmallBodies Annotations
 	// Wildcard has the annotations that rank the catch-all route below every route with an exact host.
 	Wildcard Annotations
 	// ErrorPage is true if the router must not get a wildcard route. A custom error page replaces the catch-all route there.

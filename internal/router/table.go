@@ -19,6 +19,9 @@ const (
 	// Besides http, these are the only values of a Service's appProtocol that no Gateway treats as an error.
 	h2c, https = "kubernetes.io/h2c", "https"
 
+	// smallBody is above the login service's own limit, so that the login service explains most refusals.
+	smallBody = "128k"
+
 	needsTLSPolicy   = "it reaches an app over TLS only with a BackendTLSPolicy, which the controller does not make"
 	traefikVerifies  = "Traefik checks the app's certificate, unless the admin has set serversTransport.insecureSkipVerify"
 	traefikAdminSets = "on the entry point, transport.respondingTimeouts.readTimeout (60 s for a whole upload) and the redirect from HTTP"
@@ -93,8 +96,9 @@ var Table = []Router{{
 			ingressNGINX + "proxy-read-timeout": IdleSeconds, ingressNGINX + "proxy-send-timeout": IdleSeconds,
 			ingressNGINX + "proxy-body-size": "0", ingressNGINX + "proxy-buffering": "off", ingressNGINX + "proxy-request-buffering": "off",
 		},
-		HTTPS: Backend{PortProtocol: https, OnRoute: Annotations{ingressNGINX + "backend-protocol": "HTTPS"}},
-		H2C:   Backend{PortProtocol: h2c, OnRoute: Annotations{ingressNGINX + "backend-protocol": "GRPC"}, NeedsTLS: true, Caveat: "this router passes on gRPC, and no other HTTP/2"},
+		SmallBodies: Annotations{ingressNGINX + "proxy-body-size": smallBody},
+		HTTPS:       Backend{PortProtocol: https, OnRoute: Annotations{ingressNGINX + "backend-protocol": "HTTPS"}},
+		H2C:         Backend{PortProtocol: h2c, OnRoute: Annotations{ingressNGINX + "backend-protocol": "GRPC"}, NeedsTLS: true, Caveat: "this router passes on gRPC, and no other HTTP/2"},
 	},
 }, {
 	Name: "nginx",
@@ -105,6 +109,7 @@ var Table = []Router{{
 			f5 + "proxy-read-timeout": IdleSeconds + "s", f5 + "proxy-send-timeout": IdleSeconds + "s",
 			f5 + "websocket-services": Service, f5 + "client-max-body-size": "0", f5 + "proxy-buffering": "false",
 		},
+		SmallBodies: Annotations{f5 + "client-max-body-size": smallBody},
 		// This router allows one Ingress per host, so cert-manager has to add its challenge to ours.
 		CertManager:    Annotations{"acme.cert-manager.io/http01-edit-in-place": "true"},
 		OwnCertificate: IfConfigured,

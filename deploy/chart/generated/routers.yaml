@@ -215,7 +215,6 @@ platforms:
         cert-manager:
           annotations:
             cert-manager.io/cluster-issuer: ISSUER
-            nginx.ingress.kubernetes.io/proxy-body-size: "0"
             nginx.ingress.kubernetes.io/proxy-buffering: "off"
             nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
           tls:
@@ -224,17 +223,17 @@ platforms:
             secretName: workspace-routing-login-tls
         external:
           annotations:
-            nginx.ingress.kubernetes.io/proxy-body-size: "0"
             nginx.ingress.kubernetes.io/proxy-buffering: "off"
             nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
         router:
           annotations:
-            nginx.ingress.kubernetes.io/proxy-body-size: "0"
             nginx.ingress.kubernetes.io/proxy-buffering: "off"
             nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
           tls:
           - hosts:
             - HOST
+      smallBodies:
+        nginx.ingress.kubernetes.io/proxy-body-size: 128k
     istio:
       controllers:
       - istio.io/ingress-controller
@@ -259,7 +258,6 @@ platforms:
           annotations:
             acme.cert-manager.io/http01-edit-in-place: "true"
             cert-manager.io/cluster-issuer: ISSUER
-            nginx.org/client-max-body-size: "0"
             nginx.org/proxy-buffering: "false"
             nginx.org/websocket-services: workspace-routing-login
           tls:
@@ -268,17 +266,17 @@ platforms:
             secretName: workspace-routing-login-tls
         external:
           annotations:
-            nginx.org/client-max-body-size: "0"
             nginx.org/proxy-buffering: "false"
             nginx.org/websocket-services: workspace-routing-login
         router:
           annotations:
-            nginx.org/client-max-body-size: "0"
             nginx.org/proxy-buffering: "false"
             nginx.org/websocket-services: workspace-routing-login
           tls:
           - hosts:
             - HOST
+      smallBodies:
+        nginx.org/client-max-body-size: 128k
     openshift:
       controllers:
       - openshift.io/ingress-to-route

@@ -58,6 +58,7 @@
   {{- $row := include "workspace-routing.router" (list . .Values.login.route.gatewayParent) | fromYaml -}}
   {{- /* A login always has TLS, so TLS mode off is treated as router. */ -}}
   {{- $route := dig (get $config "cluster.routing.tls" | trim | lower) $row.modes.router $row.modes -}}
+  {{- $route = set $route "smallBodies" $row.smallBodies -}}
   {{- $login := urlParse .Values.login.url -}}
   {{- $port := (split ":" $login.host)._1 | default "443" -}}
   {{- $issuer := get $config "cert_manager.issuer" | trim | lower -}}

@@ -39,7 +39,7 @@ data:
 {{- range $key, $value := get $config "cluster.routing.annotations" | fromYaml }}{{ $_ := set $annotations $key (toString $value) }}{{ end }}
 {{- /* The workspaces' issuer would overwrite the wildcard certificate, and with the workspaces' priority the wildcard would tie with their routes. */}}
 {{- $annotations = omit $annotations "cert-manager.io/cluster-issuer" "cert-manager.io/issuer" }}
-{{- $annotations = mergeOverwrite $annotations ($row.wildcard | default dict) ($catchAll.annotations | default dict) }}
+{{- $annotations = mergeOverwrite $annotations ($row.smallBodies | default dict) ($row.wildcard | default dict) ($catchAll.annotations | default dict) }}
 
 {{- $routes := dict "workspace-routing-catch-all" $hosts }}
 {{- if not $onIngress }}

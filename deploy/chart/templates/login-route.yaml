@@ -18,7 +18,7 @@
   {{- $annotations = omit $annotations "cert-manager.io/cluster-issuer" "cert-manager.io/issuer" }}
 {{- end }}
 {{- range $key, $value := get $config "cluster.routing.annotations" | fromYaml }}{{ $_ := set $annotations $key (toString $value) }}{{ end }}
-{{- $annotations = mergeOverwrite $annotations ($route.annotations | default dict) }}
+{{- $annotations = mergeOverwrite $annotations ($profile.smallBodies | default dict) ($route.annotations | default dict) }}
 {{- $hosts := list (urlParse .Values.login.url).hostname }}
 {{ include "workspace-routing.route" (dict "root" . "name" "workspace-routing-login" "hosts" $hosts "annotations" $annotations "profile" $profile "secret" $route.tlsSecretName "parent" $route.gatewayParent) }}
 {{- end }}
