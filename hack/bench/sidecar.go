@@ -44,7 +44,8 @@ func bareProxy(ctx context.Context) error {
 	}
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 64}
-	return web.Serve(ctx, *listen, proxy)
+	server := &http.Server{Addr: *listen, Handler: proxy}
+	return web.RunServer(ctx, server, 0, server.ListenAndServe)
 }
 
 // sidecar puts a bare proxy, oauth2-proxy and ours in turn in front of one app, each as its own process.
@@ -67,14 +68,15 @@ func sidecar(ctx context.Context, s samples) error {
 	}
 	bare := contender{suffix: ofBare, program: os.Args[0], args: []string{"-bare-proxy-to=" + app.url()}, listenFlag: "-listen"}
 	for _, c := range []contender{bare, peer, ours} {
-		if err := c.run(ctx, s, app, directory); err != nil {
+		if err := c.run(ctx, directory, func(address string, pid int) error { return c.measure(ctx, s, app, address, pid) }); err != nil {
 			return fmt.Errorf("%s: %w", c.program, err)
 		}
 	}
 	return nil
 }
 
-func (c contender) run(ctx context.Context, s samples, app *cannedApp, directory string) error {
+// run starts the proxy for one experiment.
+func (c contender) run(ctx context.Context, directory string, experiment func(address string, pid int) error) error {
 	address, _, err := localcluster.FreeAddress(ctx)
 	if err != nil {
 		return err
@@ -91,7 +93,7 @@ func (c contender) run(ctx context.Context, s samples, app *cannedApp, directory
 	}); err != nil {
 		return err
 	}
-	if err := c.measure(ctx, s, app, address, process.PID()); err != nil {
+	if err := experiment(address, process.PID()); err != nil {
 		return fmt.Errorf("%w\nIts log:\n%.2000s", err, process.Log())
 	}
 	return nil

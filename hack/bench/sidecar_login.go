@@ -44,14 +44,17 @@ func newPeer(ctx context.Context, app *cannedApp) (contender, error) {
 
 // newSidecar writes the sidecar's Secret into a directory.
 func newSidecar(ctx context.Context, app *cannedApp, directory string) (contender, error) {
-	loginURL, err := startLoginStandIn(ctx)
+	loginURL, _, err := startLoginStandIn(ctx)
 	if err != nil {
 		return contender{}, err
 	}
+	return sidecarFor(loginURL, directory, map[string]access.Endpoint{access.HostHashAt(workspaceOrigin): {App: access.App{Port: int32(app.address.Port)}}})
+}
+
+func sidecarFor(loginURL, directory string, endpoints map[string]access.Endpoint) (contender, error) {
 	policy, err := json.Marshal(access.Policy{
 		Workspace: "team/shop", LoginURL: loginURL, KeysURL: loginURL + access.KeysPath, SessionSeconds: 12 * 3600,
-		People: access.People{Users: []string{owner}}, Origins: []string{workspaceOrigin},
-		Endpoints: map[string]access.Endpoint{access.HostHashAt(workspaceOrigin): {App: access.App{Port: int32(app.address.Port)}}},
+		People: access.People{Users: []string{owner}}, Origins: []string{workspaceOrigin}, Endpoints: endpoints,
 	})
 	return contender{program: *proxyPath, args: []string{"-directory=" + directory}, listenFlag: "-listen", hasLogin: true}, errors.Join(err,
 		os.WriteFile(filepath.Join(directory, access.PolicyFile), policy, 0o600),
@@ -59,19 +62,20 @@ func newSidecar(ctx context.Context, app *cannedApp, directory string) (contende
 }
 
 // startLoginStandIn takes everyone for the owner. The real login service would need a cluster.
-func startLoginStandIn(ctx context.Context) (url string, err error) {
+func startLoginStandIn(ctx context.Context) (url string, signer jose.SigningKey, err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
-		return "", err
+		return "", signer, err
 	}
 	key, mux := jose.JSONWebKey{Key: private, KeyID: "1"}, http.NewServeMux()
+	signer = jose.SigningKey{Algorithm: access.GrantAlgorithm, Key: key}
 	mux.HandleFunc(access.KeysPath, func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{key.Public()}})
 	})
 	mux.HandleFunc(access.StartPath, func(w http.ResponseWriter, r *http.Request) {
 		asked, _ := access.ReadRequest(r.URL.Query())
 		who := access.Login{Identity: access.Identity{User: owner}, Browser: rand.Text()[:16], AuthTime: time.Now().Unix()}
-		grant, err := access.Sign(jose.SigningKey{Algorithm: access.GrantAlgorithm, Key: key}, access.LegacyGrantType, asked.Origin,
+		grant, err := access.Sign(signer, access.LegacyGrantType, asked.Origin,
 			time.Now().Add(time.Minute), access.Grant{Login: who, Challenge: asked.Challenge})
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -81,7 +85,7 @@ func startLoginStandIn(ctx context.Context) (url string, err error) {
 	})
 	server := httptest.NewServer(mux)
 	context.AfterFunc(ctx, server.Close)
-	return server.URL, nil
+	return server.URL, signer, nil
 }
 
 // logIn opens the workspace through the proxy at an address, follows its login, and returns the cookies that remain.
