@@ -58,3 +58,17 @@ func NewClient(bundle []byte) (*http.Client, error) {
 	}
 	return &http.Client{Transport: transport, Timeout: 15 * time.Second}, nil
 }
+
+// maxServerConns limits the connections that NewServerClient has to one host.
+const maxServerConns = 16
+
+// NewServerClient is NewClient for the requests that a server makes on behalf of anonymous callers. It limits its
+// connections, because a dial continues after the request that started it has been evicted.
+func NewServerClient(bundle []byte) (*http.Client, error) {
+	client, err := NewClient(bundle)
+	if err == nil {
+		transport := client.Transport.(*http.Transport)
+		transport.MaxConnsPerHost, transport.MaxIdleConnsPerHost = maxServerConns, maxServerConns
+	}
+	return client, err
+}
