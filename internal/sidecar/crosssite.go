@@ -55,7 +55,7 @@ func workerHidesSource(r *http.Request) bool {
 	if r.Header.Get("Sec-Fetch-Mode") == "navigate" && r.Header.Get("Sec-Ch-Ua") != "" {
 		return false
 	}
-	return web.IsForwardedNavigation(r) || r.Header.Get("Service-Worker-Navigation-Preload") != ""
+	return web.IsForwardedNavigation(r) || web.IsPreloadedNavigation(r)
 }
 
 // refersToScript reports whether the Referer seems to be a service worker's script. WebKit sends that in place of a referrer that

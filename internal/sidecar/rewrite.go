@@ -49,6 +49,7 @@ func rewriteRequest(r *httputil.ProxyRequest) {
 	if scope.app.Localhost {
 		rewriteToLocalhost(r.Out, scope.target)
 	}
+	restoreIfModifiedSince(header)
 	if scope.frameAncestors != "" {
 		// After a 304, the browser would use a cached page that lacks frame-ancestors.
 		delete(header, "If-None-Match")
@@ -76,6 +77,7 @@ func rewriteResponse(response *http.Response) error {
 	}
 	delete(header, access.RefusalHeader)
 	keepOwnReferrer(header)
+	requireRevalidation(response.Request, header)
 	if location := header["Location"]; scope.app.Localhost && len(location) > 0 {
 		location[0] = publicLocation(location[0], scope.target)
 	}

@@ -25,6 +25,11 @@ func IsForwardedNavigation(r *http.Request) bool {
 	return r.Header.Get("Sec-Fetch-Dest") == "empty" && hasNavigationMode(r)
 }
 
+// IsPreloadedNavigation reports whether the browser loads a link or a frame on behalf of a service worker, which gets the response.
+func IsPreloadedNavigation(r *http.Request) bool {
+	return r.Header.Get("Service-Worker-Navigation-Preload") != ""
+}
+
 // hasNavigationMode also recognises a navigation to which a service worker has given the mode same-origin. That happens always in
 // Firefox, and in other browsers if the worker changes the request's options. Only the Accept header then tells it from a fetch.
 func hasNavigationMode(r *http.Request) bool {
