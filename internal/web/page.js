@@ -19,6 +19,29 @@ async function responds({ probe, proxied }) {
   return proxied ? response?.status === 204 : response?.status !== 503;
 }
 
+// A waiting page whose session has ended must not reload itself. That would start a login, and could undo a sign-out in another tab.
+function stopWaiting() {
+  const element = (name, properties) => Object.assign(document.createElement(name), properties);
+  const card = document.querySelector("main");
+  const logIn = element("a", { href: location.href, textContent: "Log in again" });
+  // Following a link to the same URL does not load it again if it has a fragment.
+  logIn.onclick = (event) => {
+    event.preventDefault();
+    location.reload();
+  };
+  const actions = element("div", { className: "actions" });
+  actions.append(logIn);
+  document.title = "Your session has ended";
+  card.className = "card idle";
+  card.replaceChildren(
+    card.querySelector(".sign"),
+    element("h1", { textContent: document.title }),
+    element("p", { role: "alert", textContent: "You are no longer logged in, so this page has stopped waiting." }),
+    actions,
+    ...card.querySelectorAll("footer"),
+  );
+}
+
 const tasks = {
   leave() {
     if (location.hash) withStorage((storage) => storage.setItem(fragmentKey, location.hash));
@@ -38,6 +61,8 @@ const tasks = {
     for (;;) {
       await sleep(2000);
       const response = await fetch(location.href, { method: "HEAD", redirect: "manual", cache: "no-store" }).catch(() => null);
+      // The header tells the sidecar's 401 from an app's own.
+      if (response?.status === 401 && response.headers.get("WWW-Authenticate") === 'Cookie realm="workspace"') return stopWaiting();
       if (response && response.status < 502) return location.reload();
     }
   },
@@ -45,7 +70,7 @@ const tasks = {
   async wait() {
     for (let pause = 100; ; pause = Math.min(pause * 1.1, 2000)) {
       const response = await fetch(task.page, { headers: { Accept: "application/json" }, cache: "no-store" }).catch(() => null);
-      if (response?.status === 401) return location.reload();
+      if (response?.status === 401) return stopWaiting();
       const progress = response?.ok ? await response.json().catch(() => null) : null;
       if (progress?.next && (await responds(progress))) {
         return location.replace(progress.next.includes("#") ? progress.next : progress.next + location.hash);
@@ -62,7 +87,7 @@ const tasks = {
       const body = new URLSearchParams({ token: calls[i].token });
       const options = { method: "POST", body, credentials: "include", keepalive: true, signal: AbortSignal.timeout(15000) };
       const response = await fetch(calls[i].url, options).catch(() => null);
-      outcome.textContent = response?.ok ? "signed out" : "not signed out: it is stopped, or too old to be told";
+      outcome.textContent = response?.ok ? "signed out" : "no answer: it may be stopped, or too old to be told";
     });
   },
 };
