@@ -63,7 +63,7 @@ $(APIDIFF):
 # Both have both tags, so that ./test is compiled once.
 BROWSER_TEST = $(WITH_NODE) go test -vet=off -count=1 -timeout 30m -tags apps,browser ./test
 
-test-browser: cluster-tools browser-tools ## Log in with headless Chromium, from PATH or CHROMIUM [SCREENSHOTS=/folder] [TESTFLAGS='-v -scenarios Back']
+test-browser: cluster-tools browser-tools ## Log in and sign out in headless Chromium and Firefox; needs certutil [CHROMIUM=chromium] [FIREFOX=firefox-esr] [SCREENSHOTS=/folder] [TESTFLAGS='-v -scenarios Back']
 	$(BROWSER_TEST) -run '^TestBrowser' $(TESTFLAGS)
 
 test-apps: cluster-tools browser-tools apps ## Work in code-server, JupyterLab and Vite behind the login, in Chromium [TESTFLAGS='-v -scenarios Vite']

@@ -32,15 +32,34 @@ func TestBrowser(t *testing.T) {
 			second := s.URLs["growing"]["second"]
 			eventually(t, "the sidecar takes its preflights", func() bool {
 				s.playKubelet("growing", nil)
-				return send(s.client(), http.MethodOptions, second, "Origin", second, "Access-Control-Request-Method", "PUT").code == http.StatusNoContent
+				return send(s.httpClient(), http.MethodOptions, second, "Origin", second, "Access-Control-Request-Method", "PUT").code == http.StatusNoContent
 			})
 		},
 	})
 }
 
+func TestBrowserAccessInChromium(t *testing.T) { playAccess(t, "chromium") }
+
+func TestBrowserAccessInFirefox(t *testing.T) { playAccess(t, "firefox") }
+
+func playAccess(t *testing.T, browser string) {
+	s := beginStage(t)
+	s.Browser = browser
+	app := func(name string) string { return s.endpoint(name, "app", "") }
+	s.publish("shop", app("editor"), app("preview"), app("api"), s.endpoint("down", "down", ""))
+	s.publish("blog", app("editor"))
+	s.publishWith("diary", "access: {owner: eve@example.com}", app("editor"))
+	s.apply("wiki", "access: {owner: ana@example.com}", "stopped: true", endpoints(app("editor")))
+	s.await("wiki", v1alpha1.PhaseStopped)
+	s.apply("outside", "routingClass: basic", "routingSuffix: "+localcluster.OtherSuffix, endpoints(web))
+	s.back("outside", s.Ports["app"])
+	s.URLs["outside"] = urls(s.await("outside", ready))
+	s.play("access.test.js", nil)
+}
+
 // TestBrowserPortal has people and a suffix of its own, since a login service lists the whole cluster and a catch-all takes every host.
 func TestBrowserPortal(t *testing.T) {
-	const suffix, maya = "portal.test", "access: {owner: maya@example.com}"
+	const suffix, maya = localcluster.PortalSuffix, "access: {owner: maya@example.com}"
 	s := beginStage(t, settings{
 		"suffix": suffix, "grace_period": "0s", "shares.links": "true", "start_url": "https://start.example.com/{{.Namespace}}/{{.Name}}",
 	})
@@ -69,7 +88,7 @@ func TestBrowserPortal(t *testing.T) {
 	s.kubectl(fmt.Sprintf(catchAllIngress, suffix, s.service("login").Name, s.service("login").Spec.Ports[0].Port), "apply", "-f", "-")
 	for _, name := range []string{"blog", "wiki"} {
 		s.await(name, v1alpha1.PhaseStopped)
-		eventually(t, "the catch-all answers for "+name, func() bool { return fetch(s.client(), s.URLs[name]["editor"]).header.Get("Retry-After") != "" })
+		eventually(t, "the catch-all answers for "+name, func() bool { return fetch(s.httpClient(), s.URLs[name]["editor"]).header.Get("Retry-After") != "" })
 	}
 
 	s.play("portal.test.js", cues{

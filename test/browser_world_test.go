@@ -17,9 +17,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 )
 
-// stageSuffix is not under localhost, which some apps trust by default.
-const stageSuffix = "workspaces.test"
-
 var scenarios = flag.String("scenarios", ".", "a pattern for the names of the tests in a browser script")
 
 // stage is a world for the scripts in the folder browser. The identity provider, the login service and the workspaces are three sites.
@@ -30,6 +27,8 @@ type stage struct {
 
 // scene is what a script is told.
 type scene struct {
+	// Browser is chromium or firefox.
+	Browser     string `json:"browser"`
 	Issuer      string `json:"issuer"`
 	LoginURL    string `json:"loginURL"`
 	SupportURL  string `json:"supportURL"`
@@ -51,10 +50,10 @@ type cues map[string]func()
 func beginStage(t *testing.T, more ...settings) *stage {
 	const supportURL = "https://help.example.com/"
 	w := begin(t, withTraefik, append([]settings{{
-		"suffix": stageSuffix, "allowed_suffixes": localcluster.OtherSuffix, "tls": "router", "default_class": "oidc", "oidc.support_url": supportURL,
+		"suffix": localcluster.BrowserSuffix, "allowed_suffixes": localcluster.OtherSuffix, "tls": "router", "default_class": "oidc", "oidc.support_url": supportURL,
 	}}, more...)...)
 	s := &stage{logins: &logins{world: w, keys: t.TempDir(), mounts: map[string]string{}}, scene: scene{
-		SupportURL: supportURL, Certificate: string(w.router.Certificate), Namespace: w.namespace, Program: w.program, AsProgram: asProgram,
+		Browser: "chromium", SupportURL: supportURL, Certificate: string(w.router.Certificate), Namespace: w.namespace, Program: w.program, AsProgram: asProgram,
 		URLs: map[string]map[string]string{}, Ports: map[string]int{},
 	}}
 	s.startSidecar = s.serveSidecar
@@ -112,16 +111,9 @@ func (s *stage) publishWith(name, fields string, list ...string) {
 	}
 	for _, url := range s.URLs[name] {
 		if strings.HasPrefix(url, "https:") {
-			awaitCode(s.t, s.client(), url, http.StatusUnauthorized)
+			awaitCode(s.t, s.httpClient(), url, http.StatusUnauthorized)
 		}
 	}
-}
-
-// client allows for the router's certificate, which is for another suffix.
-func (s *stage) client() *http.Client {
-	c := s.httpClient()
-	c.Transport.(*http.Transport).TLSClientConfig.ServerName = "any." + localcluster.Suffix
-	return c
 }
 
 // play runs a script's tests. It answers each cue with the URLs as they are afterwards.

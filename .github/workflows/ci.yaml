@@ -26,8 +26,9 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 40
     env:
-      # The runner has Chrome, and Ubuntu's chromium package is only a snap.
+      # The runner has Chrome and Firefox, and Ubuntu's own packages of both are only snaps.
       CHROMIUM: google-chrome
+      FIREFOX: firefox
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

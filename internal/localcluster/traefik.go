@@ -19,10 +19,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-// The router's certificate covers both suffixes, which browsers and curl resolve to loopback.
+// The router's certificate covers these suffixes. Browsers and curl resolve the first two to loopback.
 const (
 	Suffix      = "workspaces.localhost"
 	OtherSuffix = "other.localhost"
+	// The browser tests use these two. They are not under localhost, which some apps trust by default.
+	BrowserSuffix = "workspaces.test"
+	PortalSuffix  = "portal.test"
 	// Gateway has the listeners "web" and "websecure".
 	Gateway = "default/traefik"
 )
@@ -47,7 +50,7 @@ func (c *Cluster) StartTraefik(ctx context.Context, gatewayAPI bool) (*Router, e
 	}
 	r.HTTPPort, r.HTTPSPort = httpPort, httpsPort
 	var key []byte
-	if r.Certificate, key, err = cert.GenerateSelfSignedCertKey("*."+Suffix, nil, []string{"*." + OtherSuffix}); err != nil {
+	if r.Certificate, key, err = cert.GenerateSelfSignedCertKey("*."+Suffix, nil, []string{"*." + OtherSuffix, "*." + BrowserSuffix, "*." + PortalSuffix}); err != nil {
 		return nil, err
 	}
 	dynamic := filepath.Join(c.Dir, "traefik.yaml")

@@ -1,34 +1,52 @@
-// The app behind the endpoints of login.test.js.
+// The app behind the endpoints of the scripts.
 const { once } = require("node:events");
 const { createServer } = require("node:http");
 const { WebSocketServer } = require("ws");
 
-const worker = `
-  addEventListener("activate", (event) => event.waitUntil(clients.claim()));
-  addEventListener("fetch", (event) => event.respondWith(fetch(event.request)));`;
+// The service workers all pass requests on, in the ways that give a request different headers.
+const worker = (respond, activate = "null") => `
+  addEventListener("activate", (event) => event.waitUntil(Promise.all([clients.claim(), ${activate}])));
+  addEventListener("fetch", (event) => event.respondWith(${respond}));`;
+const workers = {
+  "/worker.js": worker("fetch(event.request)"),
+  "/rebuilding-worker.js": worker(`fetch(event.request, { cache: "no-store" })`),
+  "/preloading-worker.js": worker("event.preloadResponse.then((loaded) => loaded ?? fetch(event.request))", "registration.navigationPreload.enable()"),
+};
+
+// What is under /cached/ may be cached for an hour. A path that ends in "dated" has no ETag.
+function isCachedAlready({ url, headers }, response) {
+  if (!url.startsWith("/cached/")) return false;
+  const [etag, modified] = ['"first"', "Mon, 01 Jan 2024 00:00:00 GMT"];
+  response.setHeader("Cache-Control", "max-age=3600").setHeader("Last-Modified", modified);
+  if (!url.endsWith("dated")) response.setHeader("ETag", etag);
+  return headers["if-none-match"] ? headers["if-none-match"] === etag : headers["if-modified-since"] === modified;
+}
 
 // startApp returns the list of requests that the app has seen. Its pages greet the visitor, and its WebSockets echo.
 async function startApp(port) {
   const seen = [];
-  const note = ({ method, url, headers }) => seen.push({ method, url, headers, origin: `https://${headers.host}` });
+  const note = ({ method, url, headers }, status) => seen.push({ method, url, headers, status, origin: `https://${headers.host}` });
   const server = createServer((request, response) => {
-    note(request);
+    response.statusCode = isCachedAlready(request, response) ? 304 : 200;
+    note(request, response.statusCode);
     const user = request.headers["x-forwarded-email"] ?? "nobody";
     if (request.headers.origin) {
       response.setHeader("Access-Control-Allow-Origin", request.headers.origin).setHeader("Access-Control-Allow-Credentials", "true");
     }
-    if (request.method === "POST") {
+    if (request.url === "/no-referrer") response.setHeader("Referrer-Policy", "no-referrer");
+    if (request.method === "POST" && !request.url.startsWith("/form")) {
       request.pipe(response);
     } else if (request.url === "/user") {
       response.end(user);
-    } else if (request.url === "/worker.js") {
-      response.setHeader("Content-Type", "text/javascript").end(worker);
+    } else if (request.url.endsWith(".js")) {
+      response.setHeader("Content-Type", "text/javascript").end(workers[request.url] ?? "");
     } else {
-      response.setHeader("Content-Type", "text/html").end(`<!doctype html><link rel="icon" href="data:,"><h1>Hello, ${user}</h1>`);
+      const frame = request.url === "/nested" ? "<iframe></iframe>" : "";
+      response.setHeader("Content-Type", "text/html").end(`<!doctype html><link rel="icon" href="data:,"><h1>Hello, ${user}</h1>${frame}`);
     }
   });
   new WebSocketServer({ server }).on("connection", (socket, request) => {
-    note(request);
+    note(request, 101);
     socket.on("message", (message) => socket.send(String(message)));
   });
   // It ends with the script.

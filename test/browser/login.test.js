@@ -2,11 +2,10 @@
 const assert = require("node:assert/strict");
 const { test, before } = require("node:test");
 const { startApp } = require("./app.js");
-const { scene, patience, newTab, watch, shows, click, open, addFrame, fillForm, logIn, loseSession, cue, eventually, screenshot, look } = require("./stage.js");
+const { scene, patience, newTab, watch, shows, click, open, addFrame, fillForm, logIn, loseSession, cue, eventually, look } = require("./stage.js");
+const { ana, hello, atForm, isAt, followLink, ask, openSocket } = require("./steps.js");
 
 const { shop, blog, growing, outside } = scene.urls;
-const ana = "ana@example.com";
-const hello = `Hello, ${ana}`;
 
 let seen;
 before(async () => {
@@ -24,47 +23,6 @@ function scenario(name, run, options) {
     assert.deepEqual(log.complaints, []);
     assert.deepEqual(seen.filter((request) => request.origin !== outside.web && request.headers["x-forwarded-email"] !== ana), []);
   });
-}
-
-const atForm = (tab) => shows(tab, "Sign-in");
-
-async function isAt(tab, url) {
-  await tab.waitForURL(url);
-  await shows(tab, hello);
-}
-
-async function followLink(tab, href) {
-  await tab.evaluate((href) => document.body.append(Object.assign(document.createElement("a"), { href, textContent: "a link" })), href);
-  await click(tab, "a link");
-}
-
-// ask fetches from a page, with cookies.
-function ask(tab, url, options) {
-  return tab.evaluate(async ([url, options]) => {
-    const answer = await fetch(url, { credentials: "include", ...options });
-    return `${answer.status} ${await answer.text()}`;
-  }, [url, options]);
-}
-
-// openSocket returns a WebSocket that has echoed.
-function openSocket(tab, url) {
-  return tab.evaluateHandle((url) => new Promise((resolve, reject) => {
-    const socket = new WebSocket(url);
-    socket.onopen = () => socket.send("hello");
-    socket.onmessage = () => resolve(socket);
-    socket.onclose = () => reject(new Error(`no WebSocket to ${url}`));
-  }), url);
-}
-
-async function installWorker(tab) {
-  await tab.evaluate(() => navigator.serviceWorker.register("/worker.js"));
-  await tab.waitForFunction(() => navigator.serviceWorker.controller);
-}
-
-async function signOut(tab) {
-  await tab.getByRole("button", { name: "Sign out" }).click();
-  await shows(tab, "You are signed out of the login service");
-  await tab.waitForFunction(() => [...document.querySelectorAll("li span")].every((outcome) => outcome.textContent === "signed out"));
 }
 
 scenario("this browser blocks third-party cookies, and the provider refuses frames", async (tab) => {
@@ -127,62 +85,6 @@ scenario("a page fetches from, posts to and opens a WebSocket to an API that was
   assert.deepEqual(seen.filter(({ origin }) => origin === shop.api).map(({ method, url }) => `${method} ${url}`), ["GET /user", "POST /", "GET /socket"]);
 });
 
-scenario("another workspace's page cannot frame, post to or open a WebSocket to this one", async (tab, log) => {
-  await logIn(tab, shop.api);
-  await open(tab, blog.editor);
-  await shows(tab, hello);
-  seen.length = 0;
-  await addFrame(tab, shop.api);
-  await eventually("the browser refuses the frame", () => log.complaints.length > 0);
-  assert.match(log.complaints.pop(), /frame-ancestors/);
-  await assert.rejects(ask(tab, shop.api, { method: "POST", body: "plain" }), /Failed to fetch/);
-  await assert.rejects(ask(tab, shop.api, { method: "POST", headers: { "Content-Type": "application/json" }, body: "{}" }), /Failed to fetch/);
-  await assert.rejects(openSocket(tab, shop.api), /no WebSocket/);
-  assert.deepEqual(seen, []);
-
-  await tab.evaluate((action) => document.body.appendChild(Object.assign(document.createElement("form"), { action, method: "post" })).submit(), shop.api);
-  await shows(tab, "This request was blocked");
-  await look(tab, "blocked");
-});
-
-scenario("a link leads to an app whose service worker passes requests on, and only its workspace can frame it", async (tab, log) => {
-  await logIn(tab, shop.preview);
-  await installWorker(tab);
-  for (const from of [outside.web, blog.editor, shop.editor]) {
-    await open(tab, from);
-    await tab.getByRole("heading", { name: "Hello" }).waitFor();
-    const [answer] = await Promise.all([tab.waitForResponse(`${shop.preview}/linked`), followLink(tab, `${shop.preview}/linked`)]);
-    assert.deepEqual([answer.status(), answer.fromServiceWorker()], [200, true]);
-    await isAt(tab, `${shop.preview}/linked`);
-  }
-  const linked = seen.filter(({ url }) => url === "/linked").map(({ headers }) => `${headers["sec-fetch-mode"]} ${headers["sec-fetch-dest"]}`);
-  assert.deepEqual(linked, Array(3).fill("navigate empty"));
-
-  await open(tab, shop.editor);
-  await shows(tab, hello);
-  await shows(await addFrame(tab, shop.preview), hello);
-  for (const from of [outside.web, blog.editor]) {
-    await tab.goto(from);
-    const frame = await addFrame(tab, `${shop.preview}/framed`);
-    await eventually(`the browser refuses the frame in ${from}`, () => log.complaints.length > 0);
-    assert.match(log.complaints.pop(), /frame-ancestors/);
-    assert.equal(frame.url(), "chrome-error://chromewebdata/");
-  }
-});
-
-scenario("an app with a service worker logs in again, in a tab and in a frame", async (tab) => {
-  await logIn(tab, shop.preview);
-  await installWorker(tab);
-  await loseSession(tab, shop.preview);
-  await open(tab, `${shop.preview}/again#top`);
-  await isAt(tab, `${shop.preview}/again#top`);
-
-  await open(tab, shop.editor);
-  await shows(tab, hello);
-  await loseSession(tab, shop.preview);
-  await isAt(await addFrame(tab, `${shop.preview}/framed#top`), `${shop.preview}/framed#top`);
-});
-
 scenario("a second workspace needs no trip to the provider, and Back returns from it", async (tab, log) => {
   await logIn(tab, shop.editor);
   log.requests.length = 0;
@@ -241,49 +143,6 @@ scenario("a form that was left too long ends at its URL through one link", async
   await look(tab, "expired");
   await click(tab, "Try again");
   await isAt(tab, url);
-});
-
-scenario("signing out ends the sessions at the login service and at both workspaces, and cuts their WebSockets", async (tab) => {
-  const others = [];
-  await logIn(tab, shop.editor);
-  for (const url of [shop.preview, blog.editor]) {
-    const other = await tab.context().newPage();
-    await open(other, url);
-    await shows(other, hello);
-    others.push([other, await openSocket(other, url)]);
-  }
-  await open(tab, `${scene.loginURL}/logout`);
-  await shows(tab, "Sign out?");
-  await look(tab, "sign out");
-  await signOut(tab);
-  assert.deepEqual((await tab.locator("li a").allInnerTexts()).map((name) => name.split("/")[1]).sort(), ["blog", "shop"]);
-  await look(tab, "signed out");
-  for (const [other, socket] of others) {
-    await other.waitForFunction((socket) => socket.readyState === WebSocket.CLOSED, socket, { polling: 100 });
-    assert.match(await ask(other, "/user"), /^401 /);
-  }
-
-  await click(tab, "Sign out at the identity provider");
-  await tab.getByRole("button", { name: "Yes, sign me out" }).click();
-  await shows(tab, "Sign-out Success");
-  for (const url of [shop.editor, blog.editor]) {
-    await open(tab, url);
-    await atForm(tab);
-  }
-});
-
-scenario("a workspace's own link signs out there at once, and leads on to the rest", async (tab) => {
-  await logIn(tab, shop.editor);
-  const other = await tab.context().newPage();
-  await other.goto(shop.preview);
-  await followLink(tab, "/.workspace-routing/logout");
-  await shows(tab, "Sign out?");
-  assert.match(await ask(other, "/user"), /^401 /);
-  await signOut(tab);
-
-  const frame = await addFrame(other, shop.api);
-  await shows(frame, "You are not logged in");
-  await screenshot(other, "frame not logged in");
 });
 
 scenario("without scripts, links lead in and out", async (tab) => {

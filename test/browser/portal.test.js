@@ -372,6 +372,8 @@ scenario("a stranger cannot tell a stopped workspace from an unknown one, and a 
   assert.match(stopped, /^503 No workspace answers/);
   assert.equal(missing, stopped);
 
+  // Switching signs the stranger out, which also ends the saved copy of their cookie.
+  sessions.delete(stranger);
   await click(strangers, "Switch account");
   await fillForm(strangers, guest);
   await card(strangers, "wiki").waitFor();

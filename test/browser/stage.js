@@ -1,11 +1,9 @@
-// What the scripts share: the scene that the Go test has set, one Chromium, and the steps of a login.
+// What the scripts share: the scene that the Go test has set, one browser, and the steps of a login.
 const assert = require("node:assert/strict");
-const { execFileSync } = require("node:child_process");
-const { X509Certificate, hash } = require("node:crypto");
 const path = require("node:path");
 const { before, after } = require("node:test");
 const { setTimeout: sleep } = require("node:timers/promises");
-const { chromium } = require("playwright-core");
+const { launch } = require("./browsers.js");
 
 const scene = JSON.parse(process.env.SCENE);
 // It is generous, because machines are slow and a passing test never waits it out.
@@ -13,24 +11,7 @@ const patience = 60_000;
 
 let browser;
 before(async () => {
-  const key = new X509Certificate(scene.certificate).publicKey.export({ type: "spki", format: "der" });
-  browser = await chromium.launch({
-    executablePath: execFileSync("which", [process.env.CHROMIUM || "chromium"], { encoding: "utf8" }).trim(),
-    args: [
-      "--disable-gpu",
-      "--disable-quic",
-      "--no-proxy-server",
-      "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-      // Ignoring all certificate errors would also turn off the cache.
-      `--ignore-certificate-errors-spki-list=${hash("sha256", key, "base64")}`,
-      "--test-third-party-cookie-phaseout",
-      // Starting fewer processes nearly halves the time. The rules for origins and cookies stay the same.
-      "--disable-site-isolation-trials",
-      "--renderer-process-limit=1",
-      // This replaces Playwright's list, which turns off the partitioning of storage. The first two are from there.
-      "--disable-features=AvoidUnnecessaryBeforeUnloadCheckSync,PaintHolding,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
-    ],
-  });
+  browser = await launch(scene.browser, scene.certificate);
 });
 after(() => browser?.close());
 
@@ -45,10 +26,13 @@ async function newTab(t, options) {
   return profile.newPage();
 }
 
+// Firefox also reports refused requests and cookies as errors of the page.
+const isComplaint = ({ name }) => scene.browser === "chromium" || /Error$|^uncaught|^Content-Security-Policy/.test(name);
+
 // watch returns a log of a profile's requests, and of the times that a page threw or broke its content security policy.
 function watch(tab, log = { requests: [], complaints: [] }) {
   tab.context().on("request", (request) => log.requests.push(request.url()));
-  tab.context().on("weberror", (thrown) => log.complaints.push(thrown.error().message));
+  tab.context().on("weberror", (thrown) => isComplaint(thrown.error()) && log.complaints.push(thrown.error().message));
   tab.context().on("console", (message) => /Content.Security.Policy/i.test(message.text()) && log.complaints.push(message.text()));
   return log;
 }
@@ -104,9 +88,9 @@ async function eventually(what, holds) {
   }
 }
 
-// screenshot saves a tab in light and dark, if SCREENSHOTS names a folder.
+// screenshot saves a tab in light and dark, if SCREENSHOTS names a folder. In Firefox it would break the page's content security policy.
 async function screenshot(tab, name) {
-  if (!process.env.SCREENSHOTS) return;
+  if (!process.env.SCREENSHOTS || scene.browser !== "chromium") return;
   for (const colorScheme of ["dark", "light"]) {
     await tab.emulateMedia({ colorScheme });
     await tab.screenshot({ fullPage: true, path: path.join(process.env.SCREENSHOTS, `${name.replaceAll(/\W+/g, "-")}-${colorScheme}.png`) });
