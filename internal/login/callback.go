@@ -87,7 +87,7 @@ func (f *flow) createSession(who access.Identity) error {
 	if len(calls) > 0 && web.RunsScripts(f.r) {
 		f.writePage(f.w, f.r, pageSwitchingAccount(who.User, calls, next))
 	} else {
-		web.Redirect(f.w, next)
+		redirectAfterLogin(f.w, next)
 	}
 	return nil
 }

@@ -56,10 +56,10 @@ func (o openedWorkspace) wasGrantedTo(who *session, keys keyring) bool {
 }
 
 // rememberWorkspace sets a workspace's cookie, and returns the browser's ID there. who is nil for the holder of a link who is not
-// logged in, whose ID is random. It also deletes the workspace's earlier cookies whose sign-out has been recorded.
-func (f *flow) rememberWorkspace(who *session, workspace string, lifetime time.Duration) (id string, err error) {
-	id = rand.Text()[:cookieIDLength]
-	ended := f.gate.SignOutsAt(workspace)
+// logged in, whose ID is random. The ID is never one whose sign-out has been recorded, since the sidecar would refuse it, and the
+// cookies of such IDs are deleted.
+func (f *flow) rememberWorkspace(who *session, workspace string, lifetime time.Duration) (string, error) {
+	id, ended := rand.Text()[:cookieIDLength], f.gate.SignOutsAt(workspace)
 	for _, opened := range openedWorkspaces(f.r) {
 		if hasLogin(ended, opened.endedLogin()) {
 			workspaceCookies.Delete(f.w, opened.browserID)
@@ -68,8 +68,13 @@ func (f *flow) rememberWorkspace(who *session, workspace string, lifetime time.D
 		}
 	}
 	if who != nil {
-		if id, err = browserIDAt(f.keys[0], who, workspace); err != nil {
+		derived, err := browserIDAt(f.keys[0], who, workspace)
+		if err != nil {
 			return "", err
+		}
+		// Someone else at the workspace who has learned this ID can end it with a forged cookie, which must not lock the person out.
+		if !hasLogin(ended, openedWorkspace{workspace, derived}.endedLogin()) {
+			id = derived
 		}
 	}
 	workspaceCookies.Set(f.w, f.r, id, workspace, lifetime)

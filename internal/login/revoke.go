@@ -37,8 +37,7 @@ func (s *server) revoke(r *http.Request, c codec) *access.ErrorResponse {
 	}
 	who, expiry, err := access.Verify[session](token, c.keys.public(), credentialType, c.origin)
 	if err != nil {
-		// The RFC prescribes success for an invalid token, since that gives no access either.
-		return nil
+		return nil //nolint:nilerr // The RFC prescribes success for an invalid token, since that gives no access either.
 	}
 	ended := v1alpha1.EndedLogin{ID: who.withLegacyID(credentialType).ID, ExpiresAt: entryExpiry(expiry, s.sessionLifetime())}
 	err = s.gate.Record(r.Context(), who.Identity, []v1alpha1.EndedLogin{ended})

@@ -64,7 +64,8 @@ func Run(stop context.Context, cluster *rest.Config, options Options) error {
 	}
 	if s.followSettings(ctx, client, options.Namespace, workspaces.Configure) != nil ||
 		client.Await(ctx, "discover the issuer", s.provider.discover) != nil || workspaces.Start(ctx) != nil || !keepRunning() {
-		return nil //nolint:nilerr // These calls fail only when stop ends, which is a normal shutdown.
+		// These calls fail only when stop ends, which is a normal shutdown.
+		return nil
 	}
 	// Routers learn that a pod is terminating some time after it gets its signal, and send it requests until then.
 	context.AfterFunc(stop, func() {

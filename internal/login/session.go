@@ -67,10 +67,10 @@ func (s *server) currentSession(r *http.Request, c codec) (_ *session, blocked *
 	switch err := s.gate.check(*who); {
 	case errors.Is(err, errBlocked):
 		return nil, refusalBlocked(who.User)
-	case err != nil:
-		return nil, nil
+	case err == nil:
+		return who, nil
 	}
-	return who, nil
+	return nil, nil
 }
 
 // requireSession returns the request's session. If there is none, it responds with a login redirect or a page, and returns nil.

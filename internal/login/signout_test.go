@@ -105,6 +105,17 @@ func TestASignOutEndsCopiesOfTheCookieAndNoOtherLogin(t *testing.T) {
 	equal(t, "the other browser and the terminal", []int{g.get("/").Code, g.exchange(credential).Code}, []int{200, 200})
 }
 
+func TestAnotherPersonsSignOutLocksNobodyOut(t *testing.T) {
+	g := newRig(t)
+	first, anas := g.grantIn(g.logIn(person("ana")), asked.Origin), g.saveCookies()
+	g.forget()
+	g.logIn(person("cy", "team"))
+	g.setCookie(workspaceCookies.Prefix+first.Browser, "team/shop")
+	g.signOut()
+	anas()
+	equal(t, "the next grant has the ended ID", g.grantIn(g.get(startURL(asked, "")), asked.Origin).Browser == first.Browser, false)
+}
+
 func TestWhatASignOutRecords(t *testing.T) {
 	const releasedID = "AAAAAAAAAAAAAAAA"
 	// releasedCookies are those of a person who opened the workspace with the second release, some time ago.

@@ -17,8 +17,9 @@ import (
 // cookieIDLength is the length of the IDs at the end of the names of verifierCookies and workspaceCookies.
 const cookieIDLength = 16
 
-// verifierCookies hold the PKCE verifier of each login in progress. A browser may have one in each tab.
-var verifierCookies = web.Jar{Prefix: access.CookiePrefix + "state-", Budget: 2400}
+// verifierCookies hold the PKCE verifier of each login in progress. A browser may have one in each tab. The budget keeps them,
+// the largest session cookie and the workspaceCookies together within nginx's 8 kB for one header.
+var verifierCookies = web.Jar{Prefix: access.CookiePrefix + "state-", Budget: 1600}
 
 // loginState describes a login in progress. It travels in the OAuth state parameter, so it is still readable after the
 // verifier's cookie has expired. It is encrypted, because the URL that the user asked for may contain an app's token.
