@@ -71,6 +71,18 @@ func (p *loginPod) awaitUnready(cause string) {
 	equal(p.t, "readiness, liveness and the main port", []int{p.probe("/readyz").code, p.probe("/healthz").code, p.keysStatus()}, []int{503, 200, 0})
 }
 
+// addPod puts a further pod behind a Service's first port, in an EndpointSlice of its own.
+func (l *logins) addPod(service *corev1.Service, ip string, port int, isReady bool) *discoveryv1.EndpointSlice {
+	slice := &discoveryv1.EndpointSlice{
+		ObjectMeta: l.meta(fmt.Sprint("pod-", port)), AddressType: discoveryv1.AddressTypeFQDN,
+		Endpoints: []discoveryv1.Endpoint{{Addresses: []string{ip}, Conditions: discoveryv1.EndpointConditions{Ready: &isReady, Serving: &isReady}}},
+		Ports:     []discoveryv1.EndpointPort{{Name: &service.Spec.Ports[0].Name, Port: new(int32(port))}},
+	}
+	slice.Labels = map[string]string{discoveryv1.LabelServiceName: service.Name}
+	check(l.t, l.Create(l.t.Context(), slice))
+	return slice
+}
+
 func TestALoginPodWaitsForItsConfigAndItsBlocks(t *testing.T) {
 	l := beginLogins(t, "ingress")
 	api, kubeconfig := l.loginAPI()
@@ -112,22 +124,14 @@ func TestTheLoginServiceRollsWithoutAnError(t *testing.T) {
 	_, kubeconfig := l.loginAPI()
 	l.apply("rolling", "routingClass: basic", endpoints(web))
 	keysURL, service := l.await("rolling", ready).Status.MainURL+access.KeysPath, l.service("rolling")
-	sliceOf := func(p *loginPod) *discoveryv1.EndpointSlice {
-		slice := &discoveryv1.EndpointSlice{
-			ObjectMeta: l.meta(fmt.Sprint("pod-", p.port)), AddressType: discoveryv1.AddressTypeFQDN,
-			Endpoints: []discoveryv1.Endpoint{{Addresses: []string{p.ip}, Conditions: discoveryv1.EndpointConditions{Ready: new(true), Serving: new(true)}}},
-			Ports:     []discoveryv1.EndpointPort{{Name: &service.Spec.Ports[0].Name, Port: new(int32(p.port))}},
-		}
-		slice.Labels = map[string]string{discoveryv1.LabelServiceName: service.Name}
-		return slice
-	}
+	endpointOf := map[*loginPod]*discoveryv1.EndpointSlice{}
 	// Traefik takes two endpoints with one address for the same pod.
-	addPod := func(ip string) *loginPod {
+	startPod := func(ip string) *loginPod {
 		p := l.launchPod(ip, kubeconfig).awaitReady()
-		check(t, l.Create(t.Context(), sliceOf(p)))
+		endpointOf[p] = l.addPod(service, ip, p.port, true)
 		return p
 	}
-	old, c := []*loginPod{addPod("127.0.0.2"), addPod("127.0.0.3")}, l.httpClient()
+	old, c := []*loginPod{startPod("127.0.0.2"), startPod("127.0.0.3")}, l.httpClient()
 	awaitCode(t, c, keysURL, http.StatusOK)
 
 	var requests, failures atomic.Int32
@@ -148,12 +152,12 @@ func TestTheLoginServiceRollsWithoutAnError(t *testing.T) {
 		eventually(t, "each pod has had its turn", func() bool { return requests.Load() >= enough })
 	}
 	for i, pod := range old {
-		addPod(fmt.Sprint("127.0.0.", 4+i))
+		startPod(fmt.Sprint("127.0.0.", 4+i))
 		// As in a cluster, the signal arrives before the router hears of it.
 		stopping.Go(pod.Stop)
 		eventually(t, "the old pod is no longer ready", func() bool { return pod.probe("/readyz").code != http.StatusOK })
 		awaitRequests()
-		check(t, l.Delete(t.Context(), sliceOf(pod)))
+		check(t, l.Delete(t.Context(), endpointOf[pod]))
 	}
 	stopping.Wait()
 	awaitRequests()

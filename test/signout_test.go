@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -60,6 +61,65 @@ func (l *logins) signOutsOf(user string) *v1alpha1.WorkspaceSignOut {
 		}
 	}
 	return &v1alpha1.WorkspaceSignOut{}
+}
+
+// No page's script runs here, so the sidecars learn of these sign-outs from the controller alone.
+func TestASignOutHoldsAtEveryPod(t *testing.T) {
+	l := beginLogins(t, "ingress")
+	const people = "{owner: ana@example.com, users: [bo@example.com]}"
+	shop, paused := l.workspace("shop", people)["ide"], l.workspace("paused", people)["ide"]
+	service, secondPod := l.service("shop"), l.startSidecar(l.mounts["shop"])
+	// Traefik leaves out a pod that is not ready, but the controller must not.
+	l.addPod(service, "127.0.0.1", secondPod, false)
+	statusAt := func(port int, address string, c *http.Client) int {
+		r := must(http.NewRequestWithContext(t.Context(), http.MethodGet, fmt.Sprint("http://127.0.0.1:", port), nil))(t)
+		r.Host, r.Header = strings.TrimPrefix(address, "https://"), http.Header{"Cookie": {l.cookiesFor(c, address)}}
+		return do(http.DefaultClient, r).code
+	}
+	logIn := func() *http.Client {
+		c := l.signedIn(person("ana"))
+		appSaw(t, navigate(c, shop))
+		appSaw(t, navigate(c, paused))
+		return c
+	}
+	awaitRefusedAtShop := func(c *http.Client) {
+		t.Helper()
+		awaitCode(t, c, shop, http.StatusUnauthorized)
+		eventually(t, "the second pod refuses the session", func() bool { return statusAt(secondPod, shop, c) == http.StatusUnauthorized })
+	}
+	c, elsewhere := logIn(), logIn()
+	copied, socket := l.copyOf(c, shop, paused), must(dial(t, c, shop, nil))(t)
+	equal(t, "the copy, at both pods", []int{fetch(copied, shop).code, statusAt(secondPod, shop, copied)}, []int{200, 200})
+	l.patch(l.routing("paused"), "spec: {stopped: true}")
+	l.await("paused", stopped)
+
+	contains(t, l.signOut(c), "The sign-out is recorded")
+	l.awaitSignedOut(copied)
+	awaitRefusedAtShop(copied)
+	eventually(t, "the WebSocket has ended", func() bool { return !echoes(t, socket) })
+
+	t.Log("a restart, and a start, with pods that have only the Secret")
+	l.callsFail.Store(true)
+	l.patch(l.routing("paused"), "spec: {stopped: false}")
+	l.await("paused", ready)
+	for name, address := range map[string]string{"shop": shop, "paused": paused} {
+		eventually(t, "the Secret of "+name+" has the sign-out", func() bool {
+			l.playKubelet(name, nil)
+			return strings.Contains(string(must(os.ReadFile(filepath.Join(l.mounts[name], access.PolicyFile)))(t)), "signedOut")
+		})
+		pod := l.startSidecar(l.mounts[name])
+		equal(t, "the old cookie and another browser's, at a new pod of "+name, []int{statusAt(pod, address, copied), statusAt(pod, address, elsewhere)}, []int{401, 200})
+	}
+	l.callsFail.Store(false)
+
+	t.Log("the next login, and another person's over it")
+	equal(t, "who is there", appSaw(t, l.open(c, linkOn(t, navigate(c, shop), "Log in"), person("ana"))).Header.Get("X-Forwarded-User"), "ana@example.com")
+	copied = l.copyOf(c, shop)
+	contains(t, l.open(c, l.loginURL+"/login?prompt=switch", person("bo")).body, "bo@example.com")
+	l.awaitSignedOut(copied)
+	awaitRefusedAtShop(c)
+	equal(t, "who is there", appSaw(t, navigate(c, shop)).Header.Get("X-Forwarded-User"), "bo@example.com")
+	appSaw(t, fetch(elsewhere, shop))
 }
 
 func TestSignOutsAreStored(t *testing.T) {
