@@ -40,8 +40,17 @@ type ListedWorkspace struct {
 	Endpoints   []ListedEndpoint `json:"endpoints"`
 	People      People           `json:"people,omitzero"`
 	Shares      []ListedShare    `json:"shares,omitempty"`
+	// PendingChange describes a change of access that has not reached the workspace. DeliveryProblem says why changes reach it
+	// late or not at all. Guests get neither.
+	PendingChange   string `json:"pendingChange,omitempty"`
+	DeliveryProblem string `json:"deliveryProblem,omitempty"`
 	// Omitted is set only in a Listing. A workspace that is asked for by itself is complete.
 	Omitted Omitted `json:"omitted,omitzero"`
+}
+
+// Warnings returns what the owner should know about the delivery of changes, or "".
+func (w ListedWorkspace) Warnings() string {
+	return strings.TrimSpace(w.PendingChange + " " + w.DeliveryProblem)
 }
 
 // Omitted counts the endpoints, the names of users and groups, and the shares that a Listing leaves out of one workspace.
@@ -118,6 +127,8 @@ type ListedShare struct {
 	People
 	IsLink bool      `json:"isLink,omitempty"`
 	Until  time.Time `json:"until"`
+	// Applied means that the controller has delivered the share, and so will also report when it has delivered its removal.
+	Applied bool `json:"applied,omitempty"`
 	// Problem says why the share does not work.
 	Problem string `json:"problem,omitempty"`
 	// URL is returned only to the share's creator, when it is created. A link's URL contains the secret.

@@ -129,6 +129,9 @@ func printWorkspace(t table, w access.ListedWorkspace) {
 	if w.Role == access.RoleGuest {
 		return
 	}
+	if w.PendingChange != "" {
+		t.row("  ", w.PendingChange)
+	}
 	people := []string{w.Owner + " (owner)", w.People.Names()}
 	for _, e := range w.Endpoints {
 		if names := e.People.Names(); names != "" {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,10 +46,7 @@ func shareCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case *revoke != "":
-			if err = c.Revoke(cmd.Context(), w, *revoke); err == nil {
-				cmd.PrintErrln("Taken back. It can take two minutes until nobody gets in by it.")
-			}
-			return err
+			return revokeShare(cmd, c, w, *revoke)
 		case len(args) == 1:
 			return printShares(cmd.OutOrStdout(), w)
 		}
@@ -64,6 +62,32 @@ func shareCommand() *cobra.Command {
 		_, err = fmt.Fprintln(cmd.OutOrStdout(), client.Printable(created.URL))
 		return err
 	})
+}
+
+func revokeShare(cmd *cobra.Command, c *client.Client, before access.ListedWorkspace, name string) error {
+	if err := c.Revoke(cmd.Context(), before, name); err != nil {
+		return err
+	}
+	after, err := c.Workspace(cmd.Context(), before.Namespace+"/"+before.Name)
+	if err != nil {
+		return fmt.Errorf("the share is deleted, but it is not known whether that has taken effect: %w", err)
+	}
+	cmd.PrintErrln(client.Printable(revokeOutcome(before, after)))
+	return nil
+}
+
+// revokeOutcome says how far a take-back has got. It is confirmed only for shares whose delivery the controller had reported.
+func revokeOutcome(before, after access.ListedWorkspace) string {
+	removed := slices.DeleteFunc(slices.Clone(before.Shares), func(s access.ListedShare) bool {
+		return slices.ContainsFunc(after.Shares, func(kept access.ListedShare) bool { return kept.Name == s.Name })
+	})
+	switch {
+	case after.Warnings() != "":
+		return "The share is deleted. " + after.Warnings()
+	case len(removed) == 0 || slices.ContainsFunc(removed, func(s access.ListedShare) bool { return !s.Applied }):
+		return "Taken back. It can take two minutes until nobody gets in by it."
+	}
+	return "Taken back. Nobody gets in by it any more."
 }
 
 func guestsOf(s access.ListedShare) string { return cmp.Or(s.Guests(), "the workspace's own people") }
@@ -84,6 +108,9 @@ func printShares(out io.Writer, w access.ListedWorkspace) error {
 			who += " (does not work: " + s.Problem + ")"
 		}
 		t.row("", s.Name, s.Label(), formatTime(s.Until), who)
+	}
+	if warnings := w.Warnings(); warnings != "" {
+		t.row("", warnings)
 	}
 	return t.Flush()
 }

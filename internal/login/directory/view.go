@@ -58,9 +58,12 @@ func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, visible
 	}
 	for _, e := range w.shares {
 		if e.Phase != v1alpha1.ShareExpired {
-			view.Shares = append(view.Shares, listedShare(e))
+			entry := listedShare(e)
+			entry.Applied = w.HasApplied(e.Name)
+			view.Shares = append(view.Shares, entry)
 		}
 	}
+	view.PendingChange, view.DeliveryProblem = w.pendingChange(), w.deliveryProblem()
 	return view, true
 }
 

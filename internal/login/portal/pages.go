@@ -68,6 +68,12 @@ func (data templateData) PageURL(offset int) string {
 	return "/?" + query.Encode()
 }
 
+// HasUnappliedShare reports whether a share works although the controller has not reported delivering it. The page could not
+// show whether taking that share back has taken effect.
+func (data templateData) HasUnappliedShare() bool {
+	return slices.ContainsFunc(data.Workspace.Shares, func(s access.ListedShare) bool { return s.Problem == "" && !s.Applied })
+}
+
 type option struct {
 	Value, Label string
 	Chosen       bool

@@ -1,14 +1,19 @@
 package portal
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/web"
@@ -82,7 +87,24 @@ func (req request) revoke(name string) error {
 			req.Changes.WithLabelValues(changeRevoked).Inc()
 			req.Log.Info("Share taken back", "user", req.who.User, "workspace", w.Workspace, "share", s.Name)
 		}
+		req.awaitRemoval(w, shares)
 		return nil
+	})
+}
+
+// removalPolls last about 2 s in all. They are few, because a large routing is read from the API server each time.
+var removalPolls = wait.Backoff{Duration: 25 * time.Millisecond, Factor: 1.5, Steps: 10}
+
+// awaitRemoval gives the controller a moment to deliver the removal of some shares, so that the next page normally needs no warning.
+func (req request) awaitRemoval(w *directory.Workspace, shares []*v1alpha1.WorkspaceShare) {
+	isApplied := func(s *v1alpha1.WorkspaceShare) bool { return w.HasApplied(s.Name) }
+	if !slices.ContainsFunc(shares, isApplied) {
+		return
+	}
+	// After a time-out or an error, the next page tells the owner how things stand.
+	_ = wait.ExponentialBackoffWithContext(req.r.Context(), removalPolls, func(context.Context) (done bool, err error) {
+		w, _, err = req.workspace()
+		return err == nil && !slices.ContainsFunc(shares, isApplied), err
 	})
 }
 
