@@ -114,7 +114,7 @@ func (at *site) startLogin(ctx context.Context) error {
 	return at.awaitHealth(ctx, at.login, at.loginURL)
 }
 
-// startShop plays the kubelet once, so the sidecar never gets a newer policy.
+// startShop plays the kubelet once, so only the controller's calls can bring the sidecar a newer policy.
 func (at *site) startShop(ctx context.Context) error {
 	app, appErr := startApp(ctx)
 	address, port, err := localcluster.FreeAddress(ctx)
@@ -131,14 +131,12 @@ func (at *site) startShop(ctx context.Context) error {
 	}
 	mount := filepath.Join(at.Dir, "mount")
 	var secrets corev1.SecretList
-	if err := errors.Join(os.Mkdir(mount, 0o700), at.List(ctx, &secrets, client.InNamespace(at.shop.Namespace))); err != nil {
+	if err := at.List(ctx, &secrets, client.InNamespace(at.shop.Namespace)); err != nil {
 		return err
 	}
 	for _, secret := range secrets.Items {
-		for name, data := range secret.Data {
-			if err := os.WriteFile(filepath.Join(mount, name), data, 0o600); err != nil {
-				return err
-			}
+		if err := writeFiles(mount, secret.Data); err != nil {
+			return err
 		}
 	}
 	if at.sidecar, err = localcluster.Run(filepath.Join(at.Dir, "sidecar.log"), nil, *proxyPath, "-directory="+mount, "-listen="+address); err != nil {
