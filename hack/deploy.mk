@@ -27,8 +27,8 @@ release: tools ## Write the command line, images, chart and checksums to dist/ [
 deploy: ## Install into kubectl's current context: ROUTING_SUFFIX=... [IMG=...] [DEFAULT_ROUTING=...] [NAMESPACE=...] [INJECTOR=1]
 	@hack/deploy.sh deploy
 
-undeploy: ## Remove the controller and the injector; routings, the ConfigMap and the namespace stay
+undeploy: ## Remove the controller and the injector; routings, blocks, the ConfigMap and the namespace stay
 	@hack/deploy.sh undeploy
 
-delete-crd: ## Remove the CRD, and with it every routing and its URLs
+delete-crd: ## Remove the CRDs, and with them every routing, share and block
 	@hack/deploy.sh delete-crd

@@ -149,7 +149,7 @@ deploy() {
   echo "$name is ready."
 }
 
-# The namespace may hold routings, and the ConfigMap gives the same URLs after another deploy.
+# The namespace may hold routings and blocks, and the ConfigMap gives the same URLs after another deploy.
 undeploy() {
   find_namespace
   remove_injector
@@ -158,7 +158,7 @@ undeploy() {
   k delete lease $name --ignore-not-found
   # The OpenShift form has every object of the other.
   objects openshift except 'Namespace|CustomResourceDefinition|ConfigMap|Deployment' | kubectl delete --ignore-not-found -f -
-  echo "Routings and their URLs, the CRDs, the ConfigMap and namespace $namespace are left."
+  echo "Routings and their URLs, blocks, the CRDs, the ConfigMap and namespace $namespace are left."
 }
 
 command -v kubectl >/dev/null || die "kubectl is not on PATH"

@@ -17,7 +17,10 @@ import (
 )
 
 func main() {
-	if err := errors.Join(writeFields("workspaceroutings", "docs/resource.md"), writeFields("workspaceshares", "docs/sharing.md"), writeRouters()); err != nil {
+	if err := errors.Join(
+		writeFields("workspaceroutings", "docs/resource.md"), writeFields("workspaceshares", "docs/sharing.md"),
+		writeFields("workspaceblocks", "docs/offboarding.md"), writeRouters(),
+	); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -51,15 +51,18 @@ func explain(state v1alpha1.BlockState, lifted bool) (title string, advice []str
 	case v1alpha1.BlockPending:
 		return "Pending", []string{"The controller is still delivering the change. Run this command again to see the result."}
 	case v1alpha1.BlockDelayed:
-		return "Delayed", []string{"The kubelet delivers the change within two minutes. If that is too late, delete the workspace's pods."}
+		return "Delayed", []string{
+			"The kubelet delivers the change within two minutes. If that is too late, you have to delete the workspace's pods.",
+			"If a pod cannot be called and its sidecar is from an earlier release, access through a group also needs a restart.",
+		}
 	case v1alpha1.BlockNeedsRestart:
-		cause := "Their sidecars are from an earlier release, and cannot refuse someone who gets in through a group."
+		cause := "A sidecar from an earlier release cannot refuse someone who gets in through a group."
 		if lifted {
-			cause = "Their sidecars are from an earlier release, and cannot refuse a session from before the block."
+			cause = "A sidecar from an earlier release cannot refuse a session from before the block."
 		}
 		return "Needs a restart", []string{cause, "You or the owner have to stop and start each workspace, with oidc.image set to this release."}
 	case v1alpha1.BlockFailed:
-		return "Failed", []string{"The controller cannot update their policies, and keeps trying. You have to remove the cause, or delete the workspace's pods."}
+		return "Failed", []string{"The controller cannot update their policies, and keeps trying. You have to remove the cause, and can stop the workspaces meanwhile."}
 	}
 	return client.Printable(string(state)), nil
 }
