@@ -36,6 +36,7 @@ func TestUpgradeInPlace(t *testing.T) {
 				"metrics":            upgradeMetrics,
 				"sidecar":            upgradeAroundSidecar,
 				"cookies":            upgradeCookies,
+				"block":              upgradeBlock,
 			}
 			if !r.isFirst {
 				scenarios["shares"] = upgradeShares
