@@ -135,7 +135,7 @@ spec:
                     state:
                       description: |-
                         Confirmed if every running pod has the block. Pending while the controller is delivering it. Delayed if the kubelet delivers
-                        it, within two minutes. NeedsRestart if a pod's sidecar is too old to enforce it. Failed if the policy cannot be written.
+                        it, within two minutes. NeedsRestart if a pod's sidecar may be too old to enforce it. Failed if the policy cannot be written.
                       type: string
                   required:
                   - name
@@ -400,8 +400,8 @@ spec:
             properties:
               appliedShares:
                 description: |-
-                  The names of the WorkspaceShares in the policy that the controller last delivered. A share that has been deleted and is
-                  still listed here may still give access.
+                  The names of the WorkspaceShares in the stored policy, updated once the pods have confirmed it or failed to.
+                  A share that has been deleted and is still listed here may still give access.
                 items:
                   type: string
                 type: array

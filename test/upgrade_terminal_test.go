@@ -54,6 +54,13 @@ func upgradeTerminal(u *upgrade) {
 		equal(t, "the tunnels echo "+when, []bool{echoesTCP(anasTunnel), echoesTCP(bosTunnel)}, []bool{true, true})
 	}
 	bothEcho("on the release")
+	leaving := l.consoleOf(person("cy"))
+	leavingCredential := must(os.ReadFile(leaving.credentialFile()))(t)
+	logOut := func() string {
+		defer func() { check(t, os.WriteFile(leaving.credentialFile(), leavingCredential, 0o600)) }()
+		return leaving.beginTool(today.program(t), "auth", "logout").succeeds()
+	}
+	contains(t, logOut(), "has not been ended at the login service", "until its admin upgrades it")
 
 	u.installToday(l.world)
 	l.stopLoginService()
@@ -66,6 +73,9 @@ func upgradeTerminal(u *upgrade) {
 	equal(t, "whom the app sees", []string{userWith(ana.token(ide)), userWith(di.token(ide))}, []string{"ana@example.com", "di@example.com"})
 	connects(ana, today)
 	equal(t, "the stored login", string(must(os.ReadFile(ana.credentialFile()))(t)), string(credential))
+
+	equal(t, "auth logout", logOut(), "Logged out.\n")
+	eventually(t, "a copy of the released credential is refused", func() bool { return leaving.begin("auth", "status").exitCode() != 0 })
 
 	t.Log("the release's command line, at today's login service")
 	l.program = u.program(t)

@@ -55,8 +55,8 @@ type WorkspaceRoutingStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// The names of the WorkspaceShares in the policy that the controller last delivered. A share that has been deleted and is
-	// still listed here may still give access.
+	// The names of the WorkspaceShares in the stored policy, updated once the pods have confirmed it or failed to.
+	// A share that has been deleted and is still listed here may still give access.
 	// +optional
 	AppliedShares []string `json:"appliedShares,omitempty"`
 

@@ -128,7 +128,7 @@ spec:
                     state:
                       description: |-
                         Confirmed if every running pod has the block. Pending while the controller is delivering it. Delayed if the kubelet delivers
-                        it, within two minutes. NeedsRestart if a pod's sidecar is too old to enforce it. Failed if the policy cannot be written.
+                        it, within two minutes. NeedsRestart if a pod's sidecar may be too old to enforce it. Failed if the policy cannot be written.
                       type: string
                   required:
                   - name

@@ -31,8 +31,9 @@ type SyncRequest struct {
 type SyncResponse struct {
 	ID    string `json:"id"`
 	Nonce string `json:"nonce"`
-	// PolicyDigest is the Digest of the policy in force.
-	PolicyDigest string `json:"policyDigest"`
+	// PolicyDigest and PolicyVersion are those of the policy in force.
+	PolicyDigest  string `json:"policyDigest"`
+	PolicyVersion int64  `json:"policyVersion,omitempty"`
 }
 
 // syncMessage is a request or a response. Each has a key of its own, so that neither can pass for the other or for a session.

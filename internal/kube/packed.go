@@ -13,8 +13,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// maxPacked is the size of a routing with about 80 endpoints. A larger object is read from the API server when it is needed.
-const maxPacked = 32 << 10
+// MaxPacked is the size of a routing with about 80 endpoints. A larger object is read from the API server when it is needed.
+const MaxPacked = 32 << 10
 
 // dictionary has the text that most routings contain. It makes a packed routing 40% to 65% smaller than plain S2 does, which saves
 // about 50 MiB at 50,000 routings. Packed objects are never persisted, so outdated text here only costs memory.
@@ -51,10 +51,10 @@ func Pack(object client.Object) Packed {
 	var err error
 	if m, ok := asProtoMessage(object); !ok {
 		data, err = json.Marshal(object)
-	} else if m.Size() <= maxPacked {
+	} else if m.Size() <= MaxPacked {
 		data, err = m.Marshal()
 	}
-	if err != nil || data == nil || len(data) > maxPacked {
+	if err != nil || data == nil || len(data) > MaxPacked {
 		return nil
 	}
 	// The encoder's buffer has the capacity of its input, so the result is copied to a slice that fits.

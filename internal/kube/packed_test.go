@@ -38,7 +38,7 @@ func TestPackingLosesNothing(t *testing.T) {
 		if !Pack(object).Unpack(back) || !equality.Semantic.DeepEqual(back, object) {
 			t.Errorf("%T came back as %v", object, back)
 		}
-		object.SetAnnotations(map[string]string{"large": strings.Repeat("x", maxPacked)})
+		object.SetAnnotations(map[string]string{"large": strings.Repeat("x", MaxPacked)})
 		if packed := Pack(object); packed != nil || packed.Unpack(back) {
 			t.Errorf("a large %T is kept", object)
 		}

@@ -35,7 +35,11 @@ func (o clockOffset) usable(d *access.Decision, now time.Time) *access.Decision 
 	if d == nil || o.isTooLarge() {
 		return nil
 	}
-	// A login service whose clock is ahead must not make a decision last longer.
+	// The Date header is too coarse to show a smaller offset.
+	if time.Duration(o).Abs() > 2*time.Second {
+		d.At = d.At.Add(time.Duration(o))
+	}
+	// A decision from the future must not last longer than any other.
 	if d.At.After(now) {
 		d.At = now
 	}

@@ -51,5 +51,6 @@ func (c *connections) isAllowed(scope *requestScope, policy *policy, now time.Ti
 	who, valid := c.sessions.Check(scope.session, policy, now)
 	_, admitted := policy.AdmitsUntil(who.Identity, scope.hostHash, now)
 	// The login service signs tokens, so a new key for the routing does not affect them.
-	return valid && admitted && (scope.byToken || scope.keyRevision == policy.keyRevision)
+	hasCurrentKey := scope.byToken || scope.keyRevision == policy.keyRevision
+	return valid && admitted && hasCurrentKey && policy.Endpoints[scope.hostHash].Port == scope.app.Port
 }

@@ -3,6 +3,7 @@ package sidecar
 import (
 	"cmp"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -121,5 +122,7 @@ func (c *verifiedCache[T]) put(key verifiedKey, claims T) {
 	if c.claims == nil || len(c.claims) >= maxVerified {
 		c.claims = map[verifiedKey]T{}
 	}
+	// A cookie is a slice of the whole Cookie header, which must not stay in memory.
+	key.token = strings.Clone(key.token)
 	c.claims[key] = claims
 }

@@ -133,7 +133,7 @@ func (s *policyStore) Sync(key []byte, request access.SyncRequest) (access.SyncR
 		s.syncedVersion = next.stored.Version
 		s.replace(next, "controller")
 	}
-	return access.SyncResponse{ID: request.ID, Nonce: s.nonce, PolicyDigest: s.secret.policyDigest}, nil
+	return access.SyncResponse{ID: request.ID, Nonce: s.nonce, PolicyDigest: s.secret.policyDigest, PolicyVersion: s.secret.stored.Version}, nil
 }
 
 // replace puts a Secret in force, which ends all decisions. It must be called with mu held.

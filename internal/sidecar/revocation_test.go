@@ -147,6 +147,9 @@ func TestConnectionsEndWithTheSecret(t *testing.T) {
 		{"a new key", func(b *browser) {
 			check(b.t, os.WriteFile(keyFile(b), []byte(strings.Repeat("n", minKeyLength)), 0o600))
 		}, 401},
+		{"another port", func(b *browser) {
+			b.push(func(p *access.Policy) { p.Endpoints["ide"] = access.Endpoint{App: access.App{Port: 1}} })
+		}, 418},
 		{"the kubelet empties the volume", func(b *browser) { check(b.t, os.Remove(keyFile(b))) }, 503},
 		{"the controller closes the workspace", func(b *browser) { b.push(func(p *access.Policy) { *p = access.Policy{Version: 2, Closed: true} }) }, 410},
 	} {

@@ -46,7 +46,7 @@ func parseSecret(data secretData) (*secret, error) {
 	if err := json.Unmarshal(data.policyJSON, &s.stored); err != nil {
 		return nil, fmt.Errorf("%s: %w", access.PolicyFile, err)
 	}
-	client, err := web.NewClient([]byte(s.stored.CABundle))
+	client, err := web.NewServerClient([]byte(s.stored.CABundle))
 	s.client = loginClient{http: client, keysURL: s.stored.KeysURL}
 	return s, err
 }

@@ -3,6 +3,7 @@ package sidecar
 import (
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/web"
@@ -14,6 +15,9 @@ func (s *Sidecar) serveSync(w http.ResponseWriter, r *http.Request, current *sec
 	limit := int64(access.MaxSyncBytes)
 	if s.policies.HasNonce(r.Header.Get(access.NonceHeader)) {
 		limit = access.MaxSyncWithPolicyBytes
+		// A flood of anonymous requests must not evict a large policy. The call still gets little time.
+		web.Admit(w, r)
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(20 * time.Second))
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if err != nil {

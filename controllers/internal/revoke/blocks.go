@@ -3,20 +3,18 @@
 package revoke
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/revocations"
 	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
@@ -40,13 +38,8 @@ type BlockReporter struct {
 
 	queue       kube.Queue
 	isScheduled atomic.Bool
-	reports     kube.PerObject[report]
-}
-
-// report is what the reporter remembers of a block's last status, whose list of workspaces the cache does not keep.
-type report struct {
-	digest       string
-	pendingSince time.Time
+	// pendingSince is when a status with pending workspaces was first held back.
+	pendingSince kube.PerObject[time.Time]
 }
 
 // StartBlockReporter adds a reporter to the manager.
@@ -59,17 +52,18 @@ func StartBlockReporter(mgr manager.Manager, c *kube.Client, store *revocations.
 func (r *BlockReporter) blockChanged(old, current *revocations.BlockEntry) {
 	switch {
 	case current == nil:
-		r.reports.Delete(old.Key)
+		r.pendingSince.Delete(old.Key)
 		r.log.Info("Block deleted; the user's earlier logins are valid again", "user", old.Value.Spec.User)
+		return
 	case revocations.SpecChanged(old, current) && current.Value.Status.ObservedGeneration != current.Value.Generation:
-		r.reports.Delete(current.Key)
-		if block := revocation.BlockOf(current.Value); block.IsLifted {
+		r.pendingSince.Delete(current.Key)
+		if block := revocation.BlockOf(current.Value.WorkspaceBlock); block.IsLifted {
 			r.log.Info("Block lifted", "user", block.User)
 		} else {
 			r.log.Info("Block", "user", block.User)
 		}
-		r.queue.Add(current.Key, kube.Urgent)
 	}
+	r.queue.Add(current.Key, kube.Urgent)
 }
 
 // WorkspaceChanged tells the reporter that the state of a workspace may have changed.
@@ -90,7 +84,7 @@ func (r *BlockReporter) enqueueUnconfirmed() {
 	}
 }
 
-func isFinal(b *v1alpha1.WorkspaceBlock) bool {
+func isFinal(b revocations.Block) bool {
 	return b.Status.ObservedGeneration == b.Generation && b.Status.Unconfirmed == 0
 }
 
@@ -100,27 +94,18 @@ func (r *BlockReporter) Reconcile(ctx context.Context, request reconcile.Request
 	if e == nil || isFinal(e.Value) {
 		return reconcile.Result{}, nil
 	}
-	next, last := delivery.BlockStatus(e.Value, r.workspaces()), r.reports.Get(e.Key)
+	next := delivery.BlockStatus(e.Value.WorkspaceBlock, r.workspaces())
 	if slices.ContainsFunc(next.Workspaces, func(w v1alpha1.BlockedWorkspace) bool { return w.State == v1alpha1.BlockPending }) {
-		if last.pendingSince.IsZero() {
-			last.pendingSince = time.Now()
-			r.reports.Set(e.Key, last)
-		}
-		if wait := progressInterval - time.Since(last.pendingSince); wait > 0 {
+		since := cmp.Or(r.pendingSince.Get(e.Key), time.Now())
+		if wait := progressInterval - time.Since(since); wait > 0 {
+			r.pendingSince.Set(e.Key, since)
 			return reconcile.Result{RequeueAfter: wait}, nil
 		}
 	}
-	text, _ := json.Marshal(next) // Strings and numbers always encode.
-	digest, stored := access.Digest(string(text)), e.Value.Status
-	// After a restart only the counts can be compared.
-	hasSameCounts := stored.ObservedGeneration == next.ObservedGeneration && stored.Confirmed == next.Confirmed && stored.Unconfirmed == next.Unconfirmed
-	if digest != last.digest && (last.digest != "" || !hasSameCounts) {
-		if err := kube.UpdateStatus(ctx, r.client, e.Value, next); kube.IgnoreBenign(err) != nil {
-			return reconcile.Result{}, client.IgnoreNotFound(err)
-		} else if err != nil {
-			return reconcile.Result{RequeueAfter: gatherDelay}, nil //nolint:nilerr // The cache has yet to show the previous write.
-		}
+	r.pendingSince.Delete(e.Key)
+	if delivery.ProblemsDigest(next) == e.Value.ProblemsDigest {
+		return reconcile.Result{}, nil
 	}
-	r.reports.Set(e.Key, report{digest: digest})
-	return reconcile.Result{}, nil
+	// After a conflict, the event of the other write brings another pass.
+	return reconcile.Result{}, kube.IgnoreBenign(kube.UpdateStatus(ctx, r.client, e.Value.WorkspaceBlock, next))
 }

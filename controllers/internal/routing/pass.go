@@ -49,7 +49,7 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	if !set.Stale {
 		observed.Policy, s.workspace = r.deliverPolicy(rendering, set.Seen), nil
 		if observed.Policy != nil {
-			s.workspace = &delivery.Workspace{Blocks: revoked.Blocks, Effect: rendering.Revoked, Result: *observed.Policy}
+			s.workspace = &delivery.Workspace{Blocks: revoked.Blocks, Effect: rendering.Revoked, Result: *observed.Policy, StartedEarlier: rendering.HasLegacyVolume()}
 		}
 		next := status.Compute(rendering, observed, timers.Now)
 		if !r.revocations.BlockStore.IsEnabled() {

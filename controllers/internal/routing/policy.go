@@ -56,7 +56,7 @@ func (r *Controller) deliverPolicy(rendering *render.Rendering, seen child.Seen)
 func targetOf(secret *corev1.Secret, workspaceID string) sidecars.Target {
 	return sidecars.Target{
 		Service: naming.Object(workspaceID), Secret: secret.Name, Key: string(secret.Data[access.SessionKeyFile]),
-		Digest: access.Digest(string(secret.Data[access.PolicyFile])), Version: render.PolicyVersion(secret),
+		Digest: access.Digest(string(secret.Data[access.PolicyFile])), Version: render.PolicyVersion(secret), IsLarge: len(secret.Data[access.PolicyFile]) > kube.MaxPacked-2<<10,
 	}
 }
 

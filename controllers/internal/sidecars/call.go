@@ -28,16 +28,16 @@ func newCaller() caller {
 	return caller{&http.Transport{MaxIdleConns: 64, IdleConnTimeout: time.Second, DisableCompression: true, MaxResponseHeaderBytes: 8 << 10}}
 }
 
-// deliver asks a sidecar which policy it has and, unless that is the wanted one, sends what load returns.
+// deliver asks a sidecar which policy it has and, unless that is the wanted one, sends what load returns for that version.
 // An error comes from load. A failed call is an answer.
-func (c caller) deliver(ctx context.Context, address netip.AddrPort, key []byte, wanted string, load func() ([]byte, error)) (delivery.Answer, error) {
+func (c caller) deliver(ctx context.Context, address netip.AddrPort, key []byte, wanted string, load func(podsVersion int64) ([]byte, error)) (delivery.Answer, error) {
 	if !address.IsValid() {
 		return delivery.Answer{Cause: "its EndpointSlice has no IP address that may be called"}, nil
 	}
 	response, err := c.call(ctx, address, key, access.SyncRequest{})
 	if err == nil && response.PolicyDigest != wanted {
 		request := access.SyncRequest{Nonce: response.Nonce}
-		if request.Policy, err = load(); err != nil {
+		if request.Policy, err = load(response.PolicyVersion); err != nil {
 			return delivery.Answer{}, err
 		}
 		response, err = c.call(ctx, address, key, request)
@@ -57,7 +57,10 @@ type statusError int
 
 func (e statusError) Error() string { return fmt.Sprintf("it responds with HTTP status %d", int(e)) }
 
-var errNotAuthentic = errors.New("its response is not authentic")
+var (
+	errNotAuthentic  = errors.New("its response is not authentic")
+	errLegacySidecar = errors.New("the sidecar takes no calls")
+)
 
 func (c caller) call(ctx context.Context, address netip.AddrPort, key []byte, request access.SyncRequest) (answer access.SyncResponse, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -78,7 +81,10 @@ func (c caller) call(ctx context.Context, address netip.AddrPort, key []byte, re
 		return answer, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
+	// Both earlier releases refuse a request whose host is not an endpoint's with a page. A mesh's refusal lacks that page's header.
+	if response.StatusCode == http.StatusForbidden && response.Header.Get("Referrer-Policy") != "" {
+		return answer, errLegacySidecar
+	} else if response.StatusCode != http.StatusOK {
 		return answer, statusError(response.StatusCode)
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, access.MaxSyncBytes))
@@ -96,8 +102,7 @@ func failure(err error) delivery.Answer {
 	status, hasStatus := errors.AsType[statusError](err)
 	_, isNetwork := errors.AsType[*net.OpError](err)
 	switch {
-	case status == http.StatusForbidden:
-		// Both earlier releases refuse a request whose host is not an endpoint's.
+	case errors.Is(err, errLegacySidecar):
 		return delivery.Answer{IsOutdated: true}
 	case status == http.StatusUnauthorized:
 		return delivery.Answer{Cause: "the kubelet has not brought it the routing's current key yet"}

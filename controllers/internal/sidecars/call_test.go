@@ -88,8 +88,12 @@ func TestWhatAnAnswerProves(t *testing.T) {
 			redirected.CompareAndSwap(false, r.URL.Path == "/elsewhere")
 			http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 		}, delivery.Answer{Cause: "it responds with HTTP status 307"}},
-		"an earlier release": {status(http.StatusForbidden), delivery.Answer{IsOutdated: true}},
-		"an earlier key":     {status(http.StatusUnauthorized), delivery.Answer{Cause: "the kubelet has not brought it the routing's current key yet"}},
+		"an earlier release": {func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Referrer-Policy", "no-referrer")
+			w.WriteHeader(http.StatusForbidden)
+		}, delivery.Answer{IsOutdated: true}},
+		"a mesh":         {status(http.StatusForbidden), delivery.Answer{Cause: "it responds with HTTP status 403"}},
+		"an earlier key": {status(http.StatusUnauthorized), delivery.Answer{Cause: "the kubelet has not brought it the routing's current key yet"}},
 	} {
 		server := httptest.NewServer(tc.handler)
 		got, err := newCaller().deliver(t.Context(), netip.MustParseAddrPort(server.Listener.Addr().String()), key, "wanted", nil)

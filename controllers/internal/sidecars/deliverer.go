@@ -4,14 +4,11 @@ package sidecars
 
 import (
 	"context"
-	"errors"
-	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -24,11 +21,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
-
-// pollInterval is how often a pod is called while nothing changes, which finds a sidecar that has restarted with an older policy.
-const pollInterval = time.Minute
-
-var errSecretChanged = errors.New("the Secret does not have the wanted policy")
 
 // SecretLoader returns a routing's Secret.
 type SecretLoader func(context.Context, client.ObjectKey) (*corev1.Secret, error)
@@ -61,7 +53,7 @@ func Start(mgr manager.Manager, c *kube.Client, loadSecret SecretLoader, changed
 	}
 	slices.OnChange(d.sliceChanged)
 	// A call that hangs costs only a socket, so many may wait at once.
-	limits := kube.Limits{MaxQuick: 32, SlowAfter: 100 * time.Millisecond, MaxTotal: 512}
+	limits := kube.Limits{MaxQuick: 32, SlowAfter: 100 * time.Millisecond, MaxTotal: 512, MaxLarge: 2, IsLarge: d.isLarge}
 	return d, d.queue.Register(mgr, "sidecar", controller.Options{Reconciler: d}, limits, d.callAll)
 }
 
@@ -100,7 +92,7 @@ func (d *Deliverer) setTarget(routing client.ObjectKey, target Target) *workspac
 		d.unindex(routing, w)
 		d.routings[serviceKey(routing.Namespace, target.Service)] = routing
 		w.Target, w.closedAt = target, time.Time{}
-		d.readSlices(routing, w)
+		d.readSlices(routing, w, "")
 		d.callPods(routing, w)
 	}
 	return w
@@ -157,13 +149,13 @@ func (d *Deliverer) sliceChanged(old, current *kube.Entry[slice]) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, e := range []*kube.Entry[slice]{old, current} {
-		if e == nil {
+		if e == nil || e == old && current != nil && current.Value.service == old.Value.service {
 			continue
 		}
 		routing := d.routings[serviceKey(e.Key.Namespace, e.Value.service)]
 		if w := d.workspaces[routing]; w != nil && w.closedAt.IsZero() {
 			before := w.result()
-			d.readSlices(routing, w)
+			d.readSlices(routing, w, w.Digest)
 			// A pending result changes no status, and the call that follows reports its own.
 			if after := w.result(); after != before && after.State != delivery.Pending {
 				d.changed(routing)
@@ -172,95 +164,8 @@ func (d *Deliverer) sliceChanged(old, current *kube.Entry[slice]) {
 	}
 }
 
-func (d *Deliverer) readSlices(routing client.ObjectKey, w *workspace) {
-	for _, id := range w.setPods(endpointsOf(d.slices.Find(serviceKey(routing.Namespace, w.Service))), time.Now()) {
+func (d *Deliverer) readSlices(routing client.ObjectKey, w *workspace, startsWith string) {
+	for _, id := range w.setPods(d.slices.Find(serviceKey(routing.Namespace, w.Service)), startsWith, time.Now()) {
 		d.callNow(routing, id)
-	}
-}
-
-func (d *Deliverer) callAll() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for routing, w := range d.workspaces {
-		d.callPods(routing, w)
-	}
-}
-
-func (d *Deliverer) callPods(routing client.ObjectKey, w *workspace) {
-	for id := range w.pods {
-		d.callNow(routing, id)
-	}
-}
-
-func (d *Deliverer) callNow(routing client.ObjectKey, podID string) {
-	request := reconcile.Request{NamespacedName: client.ObjectKey{Namespace: routing.Namespace, Name: routing.Name + "/" + podID}}
-	d.backoff.Forget(request)
-	d.queue.Add(request.NamespacedName, kube.Urgent)
-}
-
-// Reconcile calls one pod, and schedules its next call.
-func (d *Deliverer) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	name, podID, _ := strings.Cut(request.Name, "/")
-	routing, began := client.ObjectKey{Namespace: request.Namespace, Name: name}, time.Now()
-	w, p, found := d.snapshot(routing, podID, began)
-	if !found {
-		d.backoff.Forget(request)
-		return reconcile.Result{}, nil
-	}
-	next := reconcile.Result{RequeueAfter: wait.Jitter(pollInterval, 0.1), Priority: new(int(kube.Background))}
-	if !p.leftAt.IsZero() && w.closedAt.IsZero() {
-		return next, nil
-	}
-	answer, err := d.caller.deliver(ctx, p.address, []byte(w.Key), w.Digest, func() ([]byte, error) { return d.policyOf(ctx, routing, w) })
-	// The only usual error is a cache that lags behind the write of the Secret, which says nothing about the pod.
-	if err == nil {
-		d.record(routing, podID, w.Digest, answer, began)
-	}
-	if answer.Digest == w.Digest || answer.IsOutdated {
-		d.backoff.Forget(request)
-	} else {
-		next.RequeueAfter = d.backoff.When(request)
-	}
-	return next, nil
-}
-
-// snapshot returns copies of a routing's state and of one pod. It forgets a pod that needs no more calls.
-func (d *Deliverer) snapshot(routing client.ObjectKey, podID string, now time.Time) (_ workspace, _ pod, found bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	w := d.workspaces[routing]
-	if w == nil || w.pods[podID] == nil {
-		return workspace{}, pod{}, false
-	} else if w.isDoneWith(w.pods[podID], now) {
-		delete(w.pods, podID)
-		d.forgetIfDone(routing, w)
-		return workspace{}, pod{}, false
-	}
-	return workspace{Target: w.Target, closedAt: w.closedAt}, *w.pods[podID], true
-}
-
-// policyOf loads a policy only when a pod needs it, so that memory does not grow with the size of all policies.
-func (d *Deliverer) policyOf(ctx context.Context, routing client.ObjectKey, w workspace) ([]byte, error) {
-	if !w.closedAt.IsZero() {
-		return render.ClosedPolicy(w.Version), nil
-	}
-	secret, err := d.loadSecret(ctx, client.ObjectKey{Namespace: routing.Namespace, Name: w.Secret})
-	if err != nil {
-		return nil, err
-	} else if access.Digest(string(secret.Data[access.PolicyFile])) != w.Digest {
-		return nil, errSecretChanged
-	}
-	return secret.Data[access.PolicyFile], nil
-}
-
-func (d *Deliverer) record(routing client.ObjectKey, podID, wanted string, answer delivery.Answer, began time.Time) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if w := d.workspaces[routing]; w != nil && w.pods[podID] != nil {
-		before := w.result()
-		w.pods[podID].Record(wanted, answer, began, time.Now())
-		if w.closedAt.IsZero() && w.result() != before {
-			d.changed(routing)
-		}
 	}
 }

@@ -12,8 +12,11 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 )
 
-// maxPods limits the calls that one routing can cause. Its further pods get the policy from the kubelet.
-const maxPods = 100
+// These limit the work that one routing can cause. Its further pods get the policy from the kubelet.
+const (
+	maxPods   = 100
+	maxSlices = 8
+)
 
 // endpoint is a pod's sidecar, as an EndpointSlice lists it.
 type endpoint struct {
@@ -34,7 +37,7 @@ func summarize(s *discoveryv1.EndpointSlice, _ error) (summary slice) {
 	at := slices.IndexFunc(s.Ports, func(p discoveryv1.EndpointPort) bool {
 		return ptr.Deref(p.Name, "") == access.PortName && p.Port != nil
 	})
-	if at < 0 {
+	if at < 0 || len(s.Endpoints) == 0 {
 		return summary
 	}
 	summary.service = s.Labels[discoveryv1.LabelServiceName]
@@ -82,7 +85,8 @@ func indexByService(e *kube.Entry[slice]) []string {
 
 // endpointsOf lists each pod in some slices once, in a stable order. It prefers a pod's IPv4 address.
 func endpointsOf(entries []*kube.Entry[slice]) (all []endpoint) {
-	for _, e := range entries {
+	slices.SortFunc(entries, func(a, b *kube.Entry[slice]) int { return cmp.Compare(a.Key.Name, b.Key.Name) })
+	for _, e := range entries[:min(len(entries), maxSlices)] {
 		all = append(all, e.Value.endpoints...)
 	}
 	slices.SortFunc(all, func(a, b endpoint) int { return cmp.Or(cmp.Compare(a.id, b.id), a.address.Compare(b.address)) })

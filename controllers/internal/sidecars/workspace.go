@@ -5,11 +5,12 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 )
 
-// linger is how long a pod is remembered after it has left the EndpointSlices, and how long a closed policy is offered to it.
-// The slices of a deleted routing can disappear before the controller has told its pods to close.
+// linger is how long a pod still gets new policies after it has left the EndpointSlices, and how long a closed policy is offered.
+// Such a pod may run on with open connections, and the slices of a deleted routing can disappear before its pods have been told.
 const linger = 2 * time.Minute
 
 // Target is the policy that a routing's pods should have.
@@ -19,6 +20,8 @@ type Target struct {
 	// Key is the routing's key. Digest and Version are those of the policy in the Secret.
 	Key, Digest string
 	Version     int64
+	// IsLarge means that the Secret may be too large to cache, so that each delivery reads it from the API server.
+	IsLarge bool
 }
 
 // workspace is the state of the deliveries to one routing's pods.
@@ -38,21 +41,23 @@ type pod struct {
 	leftAt time.Time
 }
 
-// setPods updates the pods from the EndpointSlices, and returns the IDs of those that need a call.
-func (w *workspace) setPods(endpoints []endpoint, now time.Time) (toCall []string) {
-	w.hasTooMany = len(endpoints) > maxPods
+// setPods updates the pods from the EndpointSlices, and returns the IDs of those that need a call. startsWith is the digest of the
+// policy that a pod which is not known yet will read, or empty if such a pod may have been running for some time.
+func (w *workspace) setPods(slices []*kube.Entry[slice], startsWith string, now time.Time) (toCall []string) {
+	endpoints := endpointsOf(slices)
+	w.hasTooMany = len(endpoints) > maxPods || len(slices) > maxSlices
 	listed := map[string]bool{}
 	for _, e := range endpoints[:min(len(endpoints), maxPods)] {
 		p, known := w.pods[e.id]
 		if !known {
-			p = &pod{Pod: delivery.Pod{Name: e.name, FirstWanted: w.Digest}}
+			p = &pod{Pod: delivery.Pod{Name: e.name, StartsWith: startsWith}}
 			w.pods[e.id] = p
 		}
 		// A container that restarts reads the mounted Secret, which may be older than the policy that it had. Its readiness shows that.
-		if !known || p.address != e.address || p.IsReady != e.isReady || !p.leftAt.IsZero() {
+		if p.SetReady(e.isReady) || !known || p.address != e.address || !p.leftAt.IsZero() {
 			toCall = append(toCall, e.id)
 		}
-		p.address, p.IsReady, p.leftAt, listed[e.id] = e.address, e.isReady, time.Time{}, true
+		p.address, p.leftAt, listed[e.id] = e.address, time.Time{}, true
 	}
 	for id, p := range w.pods {
 		if !listed[id] && len(w.pods) > 2*maxPods {
@@ -73,7 +78,7 @@ func (w *workspace) result() delivery.Result {
 	}
 	result := delivery.Combine(listed, w.Digest)
 	if result.State == delivery.Confirmed && w.hasTooMany {
-		return delivery.Result{State: delivery.Unreachable, Cause: fmt.Sprintf("the controller calls at most %d pods of a routing", maxPods)}
+		return delivery.Result{State: delivery.Unreachable, Cause: fmt.Sprintf("the controller calls at most %d pods of a routing, from %d EndpointSlices", maxPods, maxSlices)}
 	}
 	return result
 }

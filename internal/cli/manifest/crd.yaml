@@ -247,8 +247,8 @@ spec:
             properties:
               appliedShares:
                 description: |-
-                  The names of the WorkspaceShares in the policy that the controller last delivered. A share that has been deleted and is
-                  still listed here may still give access.
+                  The names of the WorkspaceShares in the stored policy, updated once the pods have confirmed it or failed to.
+                  A share that has been deleted and is still listed here may still give access.
                 items:
                   type: string
                 type: array

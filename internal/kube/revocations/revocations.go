@@ -11,15 +11,22 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 )
 
 // The entries of the two stores.
 type (
-	BlockEntry   = kube.Entry[*v1alpha1.WorkspaceBlock]
+	BlockEntry   = kube.Entry[Block]
 	SignOutEntry = kube.Entry[v1alpha1.WorkspaceSignOutSpec]
 )
+
+// Block is a WorkspaceBlock without the workspaces in its status, of which there can be thousands.
+type Block struct {
+	*v1alpha1.WorkspaceBlock
+	ProblemsDigest string
+}
 
 // Verbs are the permissions that a program needs besides list and watch.
 type Verbs struct{ blocks, signOuts []string }
@@ -32,7 +39,7 @@ var (
 
 // Store caches blocks and sign-outs.
 type Store struct {
-	BlockStore *kube.OptionalStore[*v1alpha1.WorkspaceBlock]
+	BlockStore *kube.OptionalStore[Block]
 	// SignOutStore finds its entries by the Workspace of their logins.
 	SignOutStore *kube.OptionalStore[v1alpha1.WorkspaceSignOutSpec]
 	client       *kube.Client
@@ -59,14 +66,14 @@ func New(c *kube.Client, namespace string, verbs Verbs) *Store {
 	return s
 }
 
-func summarizeBlock(b *v1alpha1.WorkspaceBlock, err error) *v1alpha1.WorkspaceBlock {
+func summarizeBlock(b *v1alpha1.WorkspaceBlock, err error) Block {
 	if err != nil {
 		// The field that did not decode may be a time, so the block counts as being in force.
 		b.Spec.UnblockedAt = nil
 	}
-	// A status can list thousands of workspaces.
+	summary := Block{b, delivery.ProblemsDigest(b.Status)}
 	b.Annotations, b.Labels, b.Status.Workspaces = nil, nil, nil
-	return b
+	return summary
 }
 
 func summarizeSignOut(s *v1alpha1.WorkspaceSignOut, _ error) v1alpha1.WorkspaceSignOutSpec {
@@ -123,7 +130,7 @@ func (s *Store) Blocks() revocation.Blocks {
 	if s.blocks == nil {
 		var all []revocation.Block
 		for _, e := range s.BlockStore.List() {
-			all = append(all, revocation.BlockOf(e.Value))
+			all = append(all, revocation.BlockOf(e.Value.WorkspaceBlock))
 		}
 		s.blocks = new(revocation.NewBlocks(all...))
 	}

@@ -2,10 +2,12 @@ package delivery
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 )
 
@@ -21,29 +23,38 @@ type Workspace struct {
 	Blocks revocation.Blocks
 	Effect revocation.Effect
 	Result Result
+	// StartedEarlier means that the workspace was started by an earlier release, so a pod that cannot be called may have its sidecar.
+	StartedEarlier bool
 }
 
 // stateOf returns an empty state if the block does not concern the workspace.
 func (w Workspace) stateOf(block revocation.Block) v1alpha1.BlockState {
-	switch {
+	switch state := w.Result.State; {
 	case !w.Blocks.Has(block):
 		return v1alpha1.BlockPending
+	case state == NotStored:
+		// Effect describes the planned policy, and the stored one may admit anyone.
+		return v1alpha1.BlockFailed
 	case !w.Effect.Concerns(block):
 		return ""
-	}
-	switch w.Result.State {
-	case Confirmed:
-		return v1alpha1.BlockConfirmed
-	case Pending:
+	case state == Pending:
 		return v1alpha1.BlockPending
-	case NotStored:
-		return v1alpha1.BlockFailed
-	}
-	// An earlier release's sidecar obeys the removal of a name, and ignores the digest that the other cases need.
-	if w.Result.State == Outdated && (w.Effect.HasGroups || block.IsLifted) {
+	case state == Confirmed || w.Effect.HasOutlasted(block):
+		return v1alpha1.BlockConfirmed
+	case (state == Outdated || w.StartedEarlier) && (w.Effect.HasGroups || block.IsLifted):
+		// An earlier release's sidecar obeys the removal of a name, and ignores the digest that these cases need.
 		return v1alpha1.BlockNeedsRestart
 	}
 	return v1alpha1.BlockDelayed
+}
+
+// ProblemsDigest identifies the generation and the unconfirmed workspaces of a status. Workspaces that confirm as they are created
+// do not change it, so they cause no write.
+func ProblemsDigest(status v1alpha1.WorkspaceBlockStatus) string {
+	status.Confirmed = 0
+	status.Workspaces = slices.DeleteFunc(slices.Clone(status.Workspaces), func(w v1alpha1.BlockedWorkspace) bool { return w.State == v1alpha1.BlockConfirmed })
+	text, _ := json.Marshal(status) // Strings and numbers always encode.
+	return access.Digest(string(text))
 }
 
 // listOrder puts pending workspaces first, so that a reader of a truncated list still learns that it has to wait.

@@ -23,7 +23,8 @@ var refused = Answer{Cause: "the connection is refused"}
 
 // podAfter returns a pod that was first seen with the policy "old".
 func podAfter(name string, isReady bool, calls ...call) Pod {
-	p, now := Pod{Name: name, IsReady: isReady, FirstWanted: "old"}, time.Unix(1e9, 0)
+	p, now := Pod{Name: name, StartsWith: "old"}, time.Unix(1e9, 0)
+	p.SetReady(isReady)
 	for _, c := range calls {
 		now = now.Add(time.Second)
 		p.Record(c.wanted, c.answer, now, now)
@@ -55,6 +56,18 @@ func TestPodState(t *testing.T) {
 		if p := podAfter("a", tc.isReady, tc.calls...); p.State(tc.wanted) != tc.want {
 			t.Errorf("%s: got %d, want %d", tc.name, p.State(tc.wanted), tc.want)
 		}
+	}
+}
+
+func TestAPodStartsOnlyOnce(t *testing.T) {
+	p, now := podAfter("a", false, call{"old", refused}, call{"old", refused}), time.Unix(2e9, 0)
+	p.SetReady(true)
+	if p.Record("old", refused, now, now); p.State("old") != Pending {
+		t.Errorf("just after it has become ready: %d", p.State("old"))
+	}
+	p.SetReady(false)
+	if p.Record("old", refused, now, now.Add(patience)); p.State("old") != Unreachable {
+		t.Errorf("when it is no longer ready: %d", p.State("old"))
 	}
 }
 
@@ -103,8 +116,10 @@ func TestBlockStatus(t *testing.T) {
 		{"an old sidecar, by group", active, active, byGroup, Outdated, v1alpha1.BlockNeedsRestart},
 		{"an old sidecar takes old sessions again", lifted, lifted, byName, Outdated, v1alpha1.BlockNeedsRestart},
 		{"the Secret cannot be written", active, active, byName, NotStored, v1alpha1.BlockFailed},
+		{"only the stored policy may name them", active, active, revocation.Effect{}, NotStored, v1alpha1.BlockFailed},
+		{"every earlier session has expired", lifted, lifted, revocation.Effect{HasGroups: true, OldestLogin: time.Unix(1e9, 0)}, Outdated, v1alpha1.BlockConfirmed},
 	} {
-		status := BlockStatus(tc.block, map[string]Workspace{"team/shop": {revocation.NewBlocks(revocation.BlockOf(tc.known)), tc.effect, Result{State: tc.state}}})
+		status := BlockStatus(tc.block, map[string]Workspace{"team/shop": {revocation.NewBlocks(revocation.BlockOf(tc.known)), tc.effect, Result{State: tc.state}, false}})
 		want := v1alpha1.WorkspaceBlockStatus{ObservedGeneration: 1}
 		if tc.want != "" {
 			want.Workspaces, want.Unconfirmed = []v1alpha1.BlockedWorkspace{{Name: "team/shop", State: tc.want}}, 1
@@ -115,6 +130,11 @@ func TestBlockStatus(t *testing.T) {
 		if diff := cmp.Diff(want, status); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", tc.name, diff)
 		}
+	}
+
+	startedEarlier := Workspace{revocation.NewBlocks(revocation.BlockOf(active)), byGroup, Result{State: Unreachable}, true}
+	if got := startedEarlier.stateOf(revocation.BlockOf(active)); got != v1alpha1.BlockNeedsRestart {
+		t.Errorf("an unreachable pod from an earlier release: %s", got)
 	}
 
 	many := map[string]Workspace{"z/pending": {}}

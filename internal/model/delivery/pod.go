@@ -34,16 +34,27 @@ type Answer struct {
 
 // Pod is what the controller knows about one pod's sidecar.
 type Pod struct {
-	Name    string
-	IsReady bool
-	// FirstWanted is the digest of the policy that the routing had when the pod was first seen.
-	FirstWanted string
+	Name string
+	// StartsWith is the digest of the policy that the routing had when the pod appeared. It is empty if the pod was there before the
+	// controller looked, or has been ready.
+	StartsWith string
 
+	isReady bool
 	// confirmed is the digest in the sidecar's last answer, and tried is the one that the last call was to deliver.
 	confirmed, tried string
 	last             Answer
 	failingFor       time.Duration
 	failingSince     time.Time
+}
+
+// SetReady notes the pod's readiness, and reports whether it has changed.
+func (p *Pod) SetReady(isReady bool) (changed bool) {
+	changed, p.isReady = p.isReady != isReady, isReady
+	if isReady && p.StartsWith != "" {
+		// Failed calls were to be expected until now.
+		p.StartsWith, p.failingSince, p.failingFor = "", time.Time{}, 0
+	}
+	return changed
 }
 
 // Record notes the answer to a call that began at a time, and was to deliver the wanted policy.
@@ -55,7 +66,7 @@ func (p *Pod) Record(wanted string, answer Answer, began, now time.Time) {
 	if answer.Digest == wanted {
 		p.failingSince, p.failingFor = time.Time{}, 0
 		return
-	} else if p.failingSince.IsZero() || p.isStarting(wanted) {
+	} else if p.failingSince.IsZero() {
 		p.failingSince = began
 	}
 	p.failingFor = now.Sub(p.failingSince)
@@ -63,7 +74,7 @@ func (p *Pod) Record(wanted string, answer Answer, began, now time.Time) {
 
 // isStarting reports whether a pod has yet to run its sidecar, as far as can be told, with no change of policy since it was created.
 func (p *Pod) isStarting(wanted string) bool {
-	return !p.IsReady && p.confirmed == "" && p.FirstWanted == wanted
+	return p.confirmed == "" && p.StartsWith == wanted
 }
 
 // State returns how far the wanted policy has got on this pod. A pod that has confirmed it stays confirmed if a later call fails.

@@ -31,10 +31,17 @@ type Effect struct {
 	HasGroups bool
 	// NextExpiry is when the next block or sign-out can be dropped from the policy, or zero.
 	NextExpiry time.Time
+	// OldestLogin is the earliest time at which a session that is still valid can have begun.
+	OldestLogin time.Time
 }
 
 // Concerns reports whether the policy could admit the user of a block, were it not for that block.
 func (e Effect) Concerns(b Block) bool { return e.HasGroups || slices.Contains(e.Named, b.User) }
+
+// HasOutlasted reports whether every session from before a block has expired.
+func (e Effect) HasOutlasted(b Block) bool {
+	return !e.OldestLogin.IsZero() && !b.ChangedAt.After(e.OldestLogin)
+}
 
 func (e *Effect) expiresAt(at time.Time) {
 	if e.NextExpiry.IsZero() || at.Before(e.NextExpiry) {
@@ -50,13 +57,13 @@ func (r Revocations) ApplyTo(p *access.Policy, cfg *config.Config, now time.Time
 		r.Blocks.removeNames(p, cfg, &effect)
 	}
 	longestSession := time.Duration(max(p.SessionSeconds, p.MaxSessionSeconds))*time.Second + sessionMargin
+	effect.OldestLogin = now.Add(-longestSession)
 	for _, block := range r.Blocks.newestFirst {
-		expiry := block.ChangedAt.Add(longestSession)
-		if !now.Before(expiry) {
+		if effect.HasOutlasted(block) {
 			break
 		} else if effect.Concerns(block) {
 			p.AddBlock(block.User, block.lowestValidLogin())
-			effect.expiresAt(expiry)
+			effect.expiresAt(block.ChangedAt.Add(longestSession))
 		}
 	}
 
