@@ -116,6 +116,8 @@ func (c *capacity) leave(guest guestKey) {
 	}
 }
 
+func (r *reservation) isGuest() bool { return r.guest != nil }
+
 // keepForConnection shrinks a handshake's reservation to what its connection needs.
 func (r *reservation) keepForConnection(bytes int64) {
 	for _, q := range r.quotas {
@@ -136,7 +138,7 @@ func (r *reservation) giveBack() {
 	for _, q := range r.quotas {
 		q.Release(r.bytes)
 	}
-	if r.guest != nil {
+	if r.isGuest() {
 		r.capacity.leave(*r.guest)
 	}
 }

@@ -27,6 +27,9 @@ func (s *Sidecar) forward(w http.ResponseWriter, r *http.Request, scope *request
 		return
 	}
 	web.Admit(w, r)
+	if reserved.isGuest() {
+		r = web.LimitSockets(r)
+	}
 	if web.IsUpgrade(r) {
 		s.forwardUpgrade(w, r, scope, reserved)
 		return

@@ -40,13 +40,16 @@ func requireTunnelHandshake(w http.ResponseWriter, r *http.Request, scope *reque
 }
 
 // openTunnel connects a WebSocket to the endpoint's port. The request cannot choose another port.
-func (s *Sidecar) openTunnel(w http.ResponseWriter, r *http.Request, scope *requestScope) relayFunc {
+func (s *Sidecar) openTunnel(w http.ResponseWriter, r *http.Request, scope *requestScope, isGuest bool) relayFunc {
 	log := s.log.With("user", scope.User, "origin", scope.origin, "port", scope.app.Port)
 	app, err := dialLoopback(r.Context(), "tcp", appURL(scope.app).Host)
 	if err != nil {
 		log.Info("Tunnel failed", "err", err)
 		s.showAppError(w, r, err)
 		return nil
+	}
+	if isGuest {
+		web.LimitSocket(app)
 	}
 	t, err := tunnel.Accept(w, r)
 	if err != nil {

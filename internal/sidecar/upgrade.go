@@ -45,7 +45,7 @@ func (s *Sidecar) forwardUpgrade(w http.ResponseWriter, r *http.Request, scope *
 	defer context.AfterFunc(r.Context(), cancel)()
 	defer web.Interrupt(handshake, w, abortDelay)()
 	if scope.app.IsTunnel() {
-		relay = s.openTunnel(w, r.WithContext(handshake), scope)
+		relay = s.openTunnel(w, r.WithContext(handshake), scope, reserved.isGuest())
 	} else {
 		relay = s.upstream.upgrade(w, r.WithContext(handshake))
 	}

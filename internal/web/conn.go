@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 )
 
 // connCost is the memory of an idle HTTP/1.1 connection: a goroutine and two buffers.
@@ -41,6 +42,9 @@ type conn struct {
 	frames  frameScanner
 	// writing is held during an HTTP/2 write.
 	writing sync.Mutex
+	// written counts the bytes that were sent before the first admitted request.
+	written     atomic.Int64
+	hasAdmitted atomic.Bool
 
 	mu sync.Mutex
 	usage
@@ -57,6 +61,8 @@ type usage struct {
 	kind              claimKind
 	request, lastRead int
 	isParsed          bool
+	// unread is for the bytes in the kernel that the server will never read.
+	unread int
 
 	isHTTP2 bool
 	// unhandled counts the HTTP/2 streams that have begun and have not reached a handler.
@@ -64,7 +70,7 @@ type usage struct {
 }
 
 func (u usage) cost() int {
-	own := connCost + u.request
+	own := connCost + u.request + u.unread
 	if u.isHTTP2 {
 		own = http2ConnCost
 	}
@@ -104,6 +110,7 @@ func (c *conn) cancelOnEviction(ctx context.Context) context.Context {
 func (c *conn) evict() {
 	_ = c.Close()
 	c.cancel()
+	c.update(func(u *usage) { u.unread = 0 })
 }
 
 func (c *conn) Read(p []byte) (int, error) {
@@ -124,6 +131,15 @@ func (c *conn) Read(p []byte) (int, error) {
 	return n, err
 }
 
+func (c *conn) Write(p []byte) (int, error) {
+	c.countWrite(len(p))
+	if c.frames.isHTTP2() {
+		c.writing.Lock()
+		defer c.writing.Unlock()
+	}
+	return c.TCPConn.Write(p)
+}
+
 // isCharged keeps uploads and WebSockets away from the budget's lock.
 func (c *conn) isCharged() bool {
 	c.mu.Lock()
@@ -131,9 +147,11 @@ func (c *conn) isCharged() bool {
 	return c.cost() > 0
 }
 
-// CloseWrite is called after a refusal, when the server waits a moment before it closes. It keeps no header that it has refused.
+// CloseWrite is called after a refusal, when the server waits a moment before it closes. It keeps no header that it has
+// refused, but the rest of the request fills the socket.
 func (c *conn) CloseWrite() error {
 	c.update(func(u *usage) {
+		u.unread = socketBuffer
 		if !u.isParsed {
 			u.request = 0
 		}
@@ -167,4 +185,7 @@ func kindOf(r *http.Request) claimKind {
 	return awaitsClient
 }
 
-func (c *conn) admit() { c.update(func(u *usage) { u.admitted++ }) }
+func (c *conn) admit() {
+	c.hasAdmitted.Store(true)
+	c.update(func(u *usage) { u.admitted++ })
+}

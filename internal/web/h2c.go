@@ -79,6 +79,11 @@ func (s *stream) admit() {
 
 // evict resets the stream, which only a running handler can do. If that does not help, it closes the connection.
 func (s *stream) evict() {
+	if !s.conn.hasAdmitted.Load() {
+		// Only strangers have used the connection, and its further streams would only take more time.
+		s.conn.evict()
+		return
+	}
 	s.cancel()
 	time.AfterFunc(resetTimeout, func() {
 		switch {
@@ -106,14 +111,6 @@ func (s *stream) releaseWhenClosed(w http.ResponseWriter, cost int) {
 		s.timeout.Stop()
 		s.conn.server.budget.set(&s.claim, awaitsClient, 0)
 	}()
-}
-
-func (c *conn) Write(p []byte) (int, error) {
-	if c.frames.isHTTP2() {
-		c.writing.Lock()
-		defer c.writing.Unlock()
-	}
-	return c.TCPConn.Write(p)
 }
 
 func (c *conn) isWriting() bool {

@@ -30,12 +30,18 @@ type testServer struct {
 	proceed         chan struct{}
 }
 
-func serveWith(t *testing.T, l limits) *testServer {
+func serveWith(t *testing.T, l limits) *testServer { return serveHandler(t, l, nil) }
+
+// serveHandler serves the testServer's own paths if handler is nil.
+func serveHandler(t *testing.T, l limits, handler http.Handler) *testServer {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	s := &testServer{T: t, entered: make(chan string, 1000), failed: make(chan string, 1000), proceed: make(chan struct{})}
 	s.check(err)
 	s.address = listener.Addr().String()
-	go func() { _ = l.serve(t.Context(), listener, s) }()
+	if handler == nil {
+		handler = s
+	}
+	go func() { _ = l.serve(t.Context(), listener, handler) }()
 	return s
 }
 
@@ -145,6 +151,17 @@ func (s *testServer) startUpload(client *http.Client) (stillFlows func()) {
 	}
 }
 
+// stall begins an anonymous request whose body never comes.
+func (s *testServer) stall(client *http.Client) {
+	body, never := io.Pipe()
+	s.Cleanup(func() { never.Close() })
+	go func() {
+		if response, err := client.Post("http://"+s.address+"/read", "", body); err == nil {
+			response.Body.Close()
+		}
+	}()
+}
+
 func request(method, path string, fields ...string) string {
 	return method + " " + path + " HTTP/1.1\r\nHost: app\r\n" + strings.Join(append(fields, ""), "\r\n")
 }
@@ -193,14 +210,16 @@ func TestTheSizeOfAHeaderIsLimited(t *testing.T) {
 func TestOnlyAnAdmittedRequestMayTakeLong(t *testing.T) {
 	t.Parallel()
 	s := serveWith(t, limits{read: 2 * time.Second, write: 2 * time.Second, memory: AnonymousMemory})
-	overHTTP1, overH2C := s.startUpload(s.client(false)), s.startUpload(s.client(true))
+	router := s.client(true)
+	overHTTP1, overH2C := s.startUpload(s.client(false)), s.startUpload(router)
 	unfinishedHeaders := []net.Conn{s.send(""), s.send(request("GET", "/")), s.send(h2cRequest("/", 0, false))}
+	s.stall(router)
 	stalled := map[string][]string{
 		"/read": {request("POST", "/read", "Content-Length: 10", ""), h2cRequest("/read", 1<<16, true)},
 		// The first HTTP/2 client grants no window, and the second does not read its socket.
 		"/endless": {request("GET", "/endless", ""), h2cRequest("/endless", 0, true), h2cRequest("/endless", 1<<30, true)},
 	}
-	waiting := map[string]int{}
+	waiting := map[string]int{"/read": 1}
 	for path, requests := range stalled {
 		for _, text := range requests {
 			s.send(text)
@@ -254,13 +273,7 @@ func TestStrangersStreamsAreEvictedFromARoutersConnection(t *testing.T) {
 	router := s.client(true)
 	upload := s.startUpload(router)
 	for range 100 {
-		body, never := io.Pipe()
-		defer never.Close()
-		go func() {
-			if response, err := router.Post("http://"+s.address+"/read", "", body); err == nil {
-				response.Body.Close()
-			}
-		}()
+		s.stall(router)
 		s.await(s.entered, "/read")
 	}
 	for range 50 {
@@ -357,15 +370,12 @@ func TestStreamsAreCountedHoweverTheBytesArrive(t *testing.T) {
 }
 
 func TestALargeBodyIsRefusedBeforeItIsSent(t *testing.T) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	s := &testServer{T: t, entered: make(chan string, 2), failed: make(chan string, 1)}
-	s.check(err)
-	s.address = listener.Addr().String()
-	go func() { _ = tight.serve(t.Context(), listener, LimitBody(s, 1024)) }()
+	paths := &testServer{T: t, entered: make(chan string, 2), failed: make(chan string, 1)}
+	s := serveHandler(t, tight, LimitBody(paths, 1024))
 	for _, size := range []int{1025, 64 << 20} {
 		s.wantStatus(s.send(request("POST", "/read", fmt.Sprint("Content-Length: ", size), "")), http.StatusRequestEntityTooLarge)
 	}
 	s.wantStatus(s.send(request("POST", "/read", "Content-Length: 1024", "")+strings.Repeat("x", 1024)), http.StatusOK)
 	s.send(request("POST", "/read", "Transfer-Encoding: chunked", "") + "4000000\r\n" + strings.Repeat("x", 2048))
-	s.await(s.failed, "/read")
+	s.await(paths.failed, "/read")
 }
