@@ -70,9 +70,10 @@ func inWorkspace(ctx context.Context, experiment func(context.Context, workspace
 	return c.run(ctx, directory, func(address string, pid int) error { return experiment(ctx, workspace{address, pid, signer}) })
 }
 
-const streamPath = "/stream"
+const streamPath, downloadPath = "/stream", "/download"
 
-// serveSocketApp echoes after an upgrade, whose frames the sidecar does not read. At streamPath, its response never ends.
+// serveSocketApp echoes after an upgrade, whose frames the sidecar does not read. Its response at streamPath
+// falls silent, and that at downloadPath never ends.
 func serveSocketApp(w http.ResponseWriter, r *http.Request) {
 	switch controller := http.NewResponseController(w); {
 	case r.Header.Get("Upgrade") != "":
@@ -84,6 +85,10 @@ func serveSocketApp(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(make([]byte, usedBytes))
 		_ = controller.Flush()
 		<-r.Context().Done()
+	case r.URL.Path == downloadPath:
+		for data, err := make([]byte, usedBytes), error(nil); err == nil; {
+			_, err = w.Write(data)
+		}
 	}
 }
 
