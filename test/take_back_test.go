@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
 func TestTheOwnerSeesWhetherATakeBackHasTakenEffect(t *testing.T) {
@@ -43,4 +44,19 @@ func TestTheOwnerSeesWhetherATakeBackHasTakenEffect(t *testing.T) {
 	l.awaitPolicyApplied("shop", v1alpha1.ReasonPodUnreachable)
 	awaitPage("takes up to two minutes to reach this workspace", true)
 	contains(t, terminal.begin("share", name).succeeds(), "the controller cannot reach its pod")
+}
+
+func TestABlockedOwnersGuestsCannotLogInWhileTheControllerIsDown(t *testing.T) {
+	l := beginLoginsWithLinks(t)
+	preview := l.workspace("shop", "{owner: ana@example.com, users: [cy@example.com]}")["preview"]
+	l.createShare("review", "shop", "endpoint: preview, users: [bo@example.com]")
+	l.createShare("link", "shop", "endpoint: preview, linkDigest: "+access.LinkDigest("secret"))
+	link := preview + access.LinkPath + "?token=secret"
+	l.awaitEntry(l.browser(), link)
+	l.awaitEntry(l.signedIn(person("bo")), preview)
+
+	l.controller.Kill()
+	check(t, l.Create(t.Context(), &v1alpha1.WorkspaceBlock{ObjectMeta: l.meta("ana"), Spec: v1alpha1.WorkspaceBlockSpec{User: "ana@example.com"}}))
+	eventually(t, "the link is refused", func() bool { return navigate(l.browser(), link).code == http.StatusForbidden })
+	equal(t, "the guest and a member", []int{l.open(l.browser(), preview, person("bo")).code, l.open(l.browser(), preview, person("cy")).code}, []int{403, 200})
 }
