@@ -67,11 +67,11 @@ func (f *flow) createSession(who access.Identity) error {
 	}
 	settings, created := f.settings.Load().OIDC, f.sessionAfterLogin(who, groupsToKeep, time.Now())
 	created.ID = rand.Text()
-	var calls []web.Call
+	var ended signOutResult
 	switch previous, _ := f.readLastSession(f.r, settings.MaxSession); {
 	case previous == nil:
 	case !previous.Is(who.User):
-		calls = f.endLogin(f.r, f.codec).calls
+		ended = f.endLogin(f.r, f.codec)
 	case f.gate.check(*previous) == nil:
 		created.ID = previous.ID
 	}
@@ -84,8 +84,8 @@ func (f *flow) createSession(who access.Identity) error {
 	if !f.isForWorkspace() {
 		f.audit.pageLogin(who.User)
 	}
-	if len(calls) > 0 && web.RunsScripts(f.r) {
-		f.writePage(f.w, f.r, pageSwitchingAccount(who.User, calls, next))
+	if len(ended.calls) > 0 && web.RunsScripts(f.r) {
+		f.writePage(f.w, f.r, pageSwitchingAccount(who.User, ended, next))
 	} else {
 		redirectAfterLogin(f.w, next)
 	}

@@ -82,7 +82,7 @@ func TestTheResponseThatSetsASessionFitsARoutersBuffer(t *testing.T) {
 				t.Error(err)
 			}
 			if tc.address == "" {
-				web.Site{}.Write(w, r, pageSwitchingAccount(who.User, nil, long))
+				web.Site{}.Write(w, r, pageSwitchingAccount(who.User, signOutResult{}, long))
 			} else {
 				redirectAfterLogin(w, tc.address)
 			}

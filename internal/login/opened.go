@@ -18,6 +18,9 @@ import (
 // maxOpenedWorkspaces bounds the work of a sign-out: a client can forge workspaceCookies, and each one costs a signature.
 const maxOpenedWorkspaces = 64
 
+// maxListedAtSignOut bounds the workspaces that a sign-out adds to those in the cookies.
+const maxListedAtSignOut = 32
+
 // workspaceCookies list the workspaces that a browser has opened. Each has its own cookie, so that tabs cannot overwrite them.
 var workspaceCookies = web.Jar{Prefix: access.CookiePrefix + "at-", Budget: 3000}
 
@@ -31,6 +34,32 @@ func openedWorkspaces(r *http.Request) (all []openedWorkspace) {
 		}
 	}
 	return all[:min(len(all), maxOpenedWorkspaces)]
+}
+
+// maxWorkspaceCookie is the size of one of the workspaceCookies for the longest namespace and name.
+const maxWorkspaceCookie = 400
+
+// mayHaveDroppedWorkspaces reports whether the workspaceCookies are so full that older ones may have been deleted. Another tenant can
+// cause that, with a page that frames many workspaces to which they have added the person.
+func mayHaveDroppedWorkspaces(r *http.Request) bool {
+	size := 0
+	for _, cookie := range workspaceCookies.All(r) {
+		size += len(cookie.Name) + len(cookie.Value)
+	}
+	return size > workspaceCookies.Budget-maxWorkspaceCookie
+}
+
+// withListedWorkspaces adds the workspaces at the top of a person's home page, where their own come first. It derives the IDs
+// that the login would have there.
+func (s *server) withListedWorkspaces(opened []openedWorkspace, who *session, keys keyring) []openedWorkspace {
+	listed := s.workspaces.Search(who.Identity, "")
+	for _, key := range listed[:min(len(listed), maxListedAtSignOut)] {
+		id, err := browserIDAt(keys[0], who, key.String())
+		if workspace := (openedWorkspace{key.String(), id}); err == nil && !slices.Contains(opened, workspace) {
+			opened = append(opened, workspace)
+		}
+	}
+	return opened
 }
 
 func (o openedWorkspace) endedLogin() v1alpha1.EndedLogin {

@@ -61,6 +61,14 @@ func signOutAtProvider(address string) []web.Action {
 }
 
 func describeSignOut(result signOutResult) string {
+	if result.mayMissSome {
+		return describeRecord(result) + " This browser has opened more workspaces than it can remember, so it may still be logged in to " +
+			"some of them. Clearing its cookies ends that."
+	}
+	return describeRecord(result)
+}
+
+func describeRecord(result signOutResult) string {
 	const (
 		recorded = "The sign-out is recorded, so it also reaches workspaces that are stopped or that restart."
 		limited  = "a workspace that is stopped, or that restarts, may accept this browser again until its session expires."
@@ -86,10 +94,17 @@ func pageStillSignedOut(request access.Request, providerSignOutURL string) web.P
 	}
 }
 
-// pageSwitchingAccount makes the calls that sign the previous account out, and then goes on with the login.
-func pageSwitchingAccount(user string, calls []web.Call, next string) web.Page {
+// pageSwitchingAccount makes the calls that sign the previous account out, and then goes on with the login. If the sign-out has
+// not been recorded, it says so and waits for a click.
+func pageSwitchingAccount(user string, previous signOutResult, next string) web.Page {
+	if previous.err != nil {
+		return web.Page{
+			Status: http.StatusOK, Title: "The previous account may not be signed out everywhere", Actions: []web.Action{{Label: "Continue", URL: next}},
+			Text: "You are now logged in as " + user + ". " + describeSignOut(previous), Task: &web.Task{Name: web.TaskSignOut, Calls: previous.calls},
+		}
+	}
 	task := &web.Task{Name: web.TaskFinishLogin, Next: next}
-	for _, call := range calls {
+	for _, call := range previous.calls {
 		task.Calls = append(task.Calls, web.Call{URL: call.URL + "?" + url.Values{access.ParamToken: {call.Token}}.Encode()})
 	}
 	return web.Page{

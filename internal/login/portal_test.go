@@ -19,7 +19,7 @@ import (
 )
 
 func (d *oneWorkspace) Search(access.Identity, string) []client.ObjectKey {
-	return []client.ObjectKey{{}}
+	return []client.ObjectKey{{Namespace: "team", Name: "shop"}}
 }
 
 func (d *oneWorkspace) IsLarge(client.ObjectKey) bool { return false }

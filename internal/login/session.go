@@ -82,7 +82,7 @@ func (s *server) requireSession(w http.ResponseWriter, r *http.Request, c codec,
 	switch who, blocked := s.currentSession(r, c); {
 	case blocked != nil:
 		if r.Method == http.MethodGet && !web.IsNavigation(r) {
-			// A waiting page reloads when its poll gets this status, and the person then sees why.
+			// A waiting page stops when its poll gets this status, and offers a login, which shows the block.
 			blocked.page.Status = http.StatusUnauthorized
 		}
 		s.pageLogin(w, r, c, path).handleError(blocked)

@@ -38,6 +38,8 @@ type signOutResult struct {
 	// err says why the sign-out has not been recorded. If it is nil, skipped lists the workspaces that were left out of the record.
 	err     error
 	skipped []string
+	// mayMissSome means that the browser may have opened workspaces that its cookies no longer list.
+	mayMissSome bool
 }
 
 // confirmSignOut only shows a confirmation form, because any site can make a browser send a GET request.
@@ -57,12 +59,15 @@ func (s *server) signOut(w http.ResponseWriter, r *http.Request, c codec) {
 
 // endLogin records the end of a browser's login and of its sessions at workspaces, and logs that.
 func (s *server) endLogin(r *http.Request, c codec) signOutResult {
-	opened, result := openedWorkspaces(r), signOutResult{err: errNobodyToSignOut}
+	opened, result := openedWorkspaces(r), signOutResult{err: errNobodyToSignOut, mayMissSome: mayHaveDroppedWorkspaces(r)}
 	var user string
 	maxSession := s.settings.Load().OIDC.MaxSession
 	if who, expiry := c.readLastSession(r, maxSession); who != nil {
 		var logins []v1alpha1.EndedLogin
 		user = who.User
+		if result.mayMissSome && s.gate.check(*who) == nil {
+			opened = s.withListedWorkspaces(opened, who, c.keys)
+		}
 		logins, result.skipped = s.loginsToEnd(r, c, who, opened)
 		for i := range logins {
 			logins[i].ExpiresAt = entryExpiry(expiry, maxSession)
