@@ -212,6 +212,8 @@ scenario("static files stay cached and pages get a 304, but after a sign-out no 
     assert.match(await ask(tab, fetched), /^200 /);
   }
   const beforeSignOut = [page, dated, fetched, script].map(statuses);
+  // A service worker does this to a page that the browser has just cached. It would throw if the response kept Vary: *.
+  await tab.evaluate(async (url) => (await caches.open("offline")).add(url), dated);
   await visit(tab, `${scene.loginURL}/logout`, "Sign out?");
   await signOut(tab);
 
