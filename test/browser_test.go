@@ -26,12 +26,15 @@ func TestBrowser(t *testing.T) {
 	s.back("outside", s.Ports["app"])
 	s.URLs["outside"] = urls(s.await("outside", ready))
 	s.play("login.test.js", cues{
-		"add-first": func() { s.publish("growing", app("editor"), app("first")) },
+		"add-first": func() {
+			s.callsFail.Store(true)
+			s.publish("growing", app("editor"), app("first"))
+		},
 		"add-more-with-policy": func() {
+			s.callsFail.Store(false)
 			s.publish("growing", app("editor"), app("first"), app("second"), app("third"))
 			second := s.URLs["growing"]["second"]
 			eventually(t, "the sidecar takes its preflights", func() bool {
-				s.playKubelet("growing", nil)
 				return send(s.httpClient(), http.MethodOptions, second, "Origin", second, "Access-Control-Request-Method", "PUT").code == http.StatusNoContent
 			})
 		},

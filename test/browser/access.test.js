@@ -17,10 +17,11 @@ before(async () => {
 function scenario(name, run) {
   test(`${scene.browser}: ${name}`, { timeout: 3 * patience }, async (t) => {
     const tab = await newTab(t, { viewport: { width: 800, height: 520 } });
-    const log = watch(tab);
+    const log = watch(tab, { requests: [], complaints: [], refusedFrames: [] });
     seen.length = 0;
     await run(tab, log);
-    assert.deepEqual(log.complaints, []);
+    // Firefox sometimes reports a refused frame twice.
+    assert.deepEqual(log.complaints.filter((complaint) => !log.refusedFrames.includes(complaint)), []);
     const owners = { [outside.web]: undefined, [diary.editor]: "eve@example.com" };
     assert.deepEqual(seen.filter(({ origin, headers }) => headers["x-forwarded-email"] !== (origin in owners ? owners[origin] : ana)), []);
   });
@@ -54,7 +55,8 @@ function canFrame(tab, src) {
 async function refusesFrame(tab, log, src) {
   assert.equal(await canFrame(tab, src), false, `${tab.url()} frames ${src}`);
   await eventually("the browser reports the frame", () => log.complaints.length > 0);
-  assert.match(log.complaints.pop(), /frame-ancestors/);
+  log.refusedFrames.push(log.complaints.pop());
+  assert.match(log.refusedFrames.at(-1), /frame-ancestors/);
 }
 
 scenario("another workspace's page cannot frame, post to or open a WebSocket to this one", async (tab, log) => {

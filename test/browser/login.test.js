@@ -186,7 +186,7 @@ scenario("the editor frames endpoints that were added after the login", async (t
   await logIn(tab, growing.editor);
   const { first } = (await cue("add-first")).growing;
 
-  // The sidecar has not heard of it, and the login service gets no cookie in a frame.
+  // The controller cannot reach the sidecar, and the login service gets no cookie in a frame.
   const early = await addFrame(tab, `${first}/page`);
   await shows(early, "You are not logged in");
   const [opened] = await Promise.all([tab.context().waitForEvent("page"), click(early, "Log in")]);
