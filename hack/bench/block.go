@@ -54,13 +54,14 @@ func block(ctx context.Context, s samples) error {
 		if err := checkSessions(ctx, workspaces, leaver, true); err != nil {
 			return err
 		}
+		setUpLog := len(l.controller.Log())
 		for _, command := range []string{"block", "unblock"} {
 			// The session is from before the block, so it stays invalid after unblock too.
 			if err := errors.Join(l.timeCommand(ctx, s, command), checkSessions(ctx, workspaces, leaver, false), checkSessions(ctx, workspaces, visitor, true)); err != nil {
 				return fmt.Errorf("%s: %w", command, err)
 			}
 		}
-		s.add("block: error lines", float64(showErrors(l.controller.Log())))
+		s.add("block: error lines", float64(showErrors(l.controller.Log()[setUpLog:])))
 		return nil
 	})
 }
@@ -182,6 +183,7 @@ func (l *lab) timeCommand(ctx context.Context, s samples, command string) error 
 	s.add("block: seconds until all have confirmed, "+command, elapsed.Seconds())
 	s.add("block: writes for each workspace, "+command, (after.writes-before.writes)/float64(*small))
 	s.add("block: controller CPU, ms for each workspace, "+command, 1000*(cpu-cpuBefore)/float64(*small))
+	s.add("block: API server CPU, ms for each workspace, "+command, 1000*(after.cpuSeconds-before.cpuSeconds)/float64(*small))
 	s.add("block: controller's peak MiB after "+command, peak)
 	return errors.Join(err, usageErr)
 }
