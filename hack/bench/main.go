@@ -26,7 +26,7 @@ var (
 	small          = flag.Int("small", 1000, "routings in a rush, and workspaces that a block reaches")
 	large          = flag.Int("large", 10000, "routings at scale")
 	huge           = flag.Int("huge", 50000, "routings in the fleet, of which a tenth run")
-	only           = flag.String("only", "rush,crowd,logins,adapter,neighbours,scale,fleet,routers,clutter,recovery,sidecar,tokens,portal,injector,removal,block", "the parts to run")
+	only           = flag.String("only", "rush,crowd,logins,adapter,neighbours,scale,fleet,routers,clutter,recovery,sidecar,sockets,flood,loginflood,tokens,portal,injector,removal,block", "the parts to run")
 	bareProxyTo    = flag.String("bare-proxy-to", "", "internal: act as the bare reverse proxy for this URL")
 	listen         = flag.String("listen", "", "internal: the bare reverse proxy's address")
 )
@@ -74,7 +74,7 @@ func run(ctx context.Context) error {
 	parts := map[string]func(context.Context, samples) error{
 		"rush": rush, "crowd": crowd, "scale": scale, "routers": routers, "clutter": clutter, "recovery": recovery, "sidecar": sidecar,
 		"logins": logins, "adapter": adapter, "neighbours": neighbours, "fleet": fleet, "injector": injector, "tokens": tokens, "portal": portal,
-		"removal": removal, "block": block,
+		"removal": removal, "block": block, "sockets": sockets, "flood": flood, "loginflood": loginFlood,
 	}
 	s := samples{}
 	for name := range strings.SplitSeq(*only, ",") {
