@@ -82,7 +82,7 @@ func expectNoInjector(t *testing.T, cluster *localcluster.Cluster) {
 	}
 }
 
-func TestHelmInstallsTheInjector(t *testing.T) {
+func TestHelmInstallsTheInjectorAndKeepsBlocks(t *testing.T) {
 	// Uninstalling takes the controller's ClusterRoles away. No other test on this cluster needs them.
 	cluster, _ := withTraefik.use(t)
 	// A name that YAML would take for a number.
@@ -96,6 +96,7 @@ func TestHelmInstallsTheInjector(t *testing.T) {
 	}
 	run("install release chart --create-namespace --take-ownership --force-conflicts --set=routingSuffix=apps.example.com,injector.enabled=true")
 	expectInjector(t, cluster, namespace, false)
+	apply(t, cluster, "---\n{apiVersion: workspacerouting.io/v1alpha1, kind: WorkspaceBlock, metadata: {name: ana, namespace: '"+namespace+"'}, spec: {user: ana@example.com}}")
 	for _, serverSide := range []string{"true", "false"} {
 		expectCertificatesKept(t, cluster, namespace, func() {
 			run("upgrade release chart --reuse-values --server-side=" + serverSide + " --set=image=example.com/routing:" + serverSide)
@@ -103,6 +104,9 @@ func TestHelmInstallsTheInjector(t *testing.T) {
 	}
 	run("uninstall release")
 	expectNoInjector(t, cluster)
+	if got := kubectl(t, cluster, "get", "-n", namespace, "workspaceblocks"); !strings.Contains(got, "ana@example.com") {
+		t.Errorf("after two upgrades and an uninstall, the blocks are:\n%s", got)
+	}
 }
 
 // finishRollouts stands in for the Deployments' pods.

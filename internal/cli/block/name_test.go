@@ -16,9 +16,12 @@ const (
 )
 
 func TestIdentityIn(t *testing.T) {
-	for value, want := range map[string]config.Identity{"": byEmail, "email": byEmail, " name\n": byName, "names": identityUnknown} {
-		if got := identityIn(map[string]string{identityKey: value, "no.such.key": "x"}); got != want {
-			t.Errorf("%q gives %q, want %q", value, got, want)
+	for _, tc := range []struct {
+		value string
+		want  config.Identity
+	}{{"", byEmail}, {"email", byEmail}, {" name\n", byName}, {"names", identityUnknown}} {
+		if got := identityIn(map[string]string{identityKey: tc.value, "no.such.key": "x"}); got != tc.want {
+			t.Errorf("%q gives %q, want %q", tc.value, got, tc.want)
 		}
 	}
 }
