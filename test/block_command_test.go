@@ -37,6 +37,22 @@ func (w *world) blocks() []v1alpha1.WorkspaceBlock {
 	return list.Items
 }
 
+// installLoginAccount puts the login service's ServiceAccount beside the controller, where an installation has it.
+func (w *world) installLoginAccount() {
+	check(w.t, w.Create(w.t.Context(), &corev1.ServiceAccount{ObjectMeta: w.meta(localcluster.Name + "-login")}))
+}
+
+// letLoginAccountReadBlocks binds the shipped Role to that account.
+func (w *world) letLoginAccountReadBlocks() {
+	(&logins{world: w}).shareSettings()
+	account := w.namespace + ":" + localcluster.Name + "-login"
+	w.kubectl("", "create", "rolebinding", "own-login", "--role="+localcluster.Name+"-login", "--serviceaccount="+account)
+	eventually(w.t, "the binding is in force", func() bool {
+		_, err := w.Kubectl(w.t.Context(), "", "auth", "can-i", "watch", "workspaceblocks", "-n", w.namespace, "--as=system:serviceaccount:"+account)
+		return err == nil
+	})
+}
+
 func TestBlockCommandsWithNoControllerAndAnInvalidConfig(t *testing.T) {
 	t.Parallel()
 	w := prepare(t, kubernetes, settings{"no_such_key": "x"})
@@ -44,6 +60,8 @@ func TestBlockCommandsWithNoControllerAndAnInvalidConfig(t *testing.T) {
 	w.apply("shop", "routingClass: oidc", "access: {owner: blocked.ana@example.com}")
 	w.apply("theirs", "routingClass: openshift-oauth", "access: {owner: blocked-ana, users: [blocked.ana@example.com]}")
 	w.admin("block --list", 0, "Nobody is blocked.")
+	w.installLoginAccount()
+	w.letLoginAccountReadBlocks()
 
 	t.Log("what is refused stores nothing")
 	w.admin("block", 1, "name one person")
@@ -109,6 +127,15 @@ func TestBlockCommandsWithNoControllerAndAnInvalidConfig(t *testing.T) {
 
 	t.Log("a ConfigMap that cannot be read")
 	api := newAPIProxy(t, w.Config, w.namespace)
-	api.failing(http.StatusForbidden, "get configmaps", "list workspaceroutings")
-	w.adminWith(w.kubeconfig(&rest.Config{Host: "http://" + api.address}), []string{"block", "cy", "--timeout=1ms"}, 1, "Blocked cy.", "has not been checked for a typo")
+	api.failing(http.StatusForbidden, "get configmaps", "list workspaceroutings", "create subjectaccessreviews")
+	w.adminWith(w.kubeconfig(&rest.Config{Host: "http://" + api.address}), []string{"block", "cy", "--timeout=1ms"}, 1,
+		"Blocked cy.", "has not been checked for a typo", "yours could not be checked")
+}
+
+func TestBlockFailsWhileTheLoginServiceMayNotReadBlocks(t *testing.T) {
+	w := begin(t, kubernetes)
+	w.installLoginAccount()
+	w.admin("block ana@example.com", 1, "none has to confirm", "the login service may not read blocks", "deploy/login.yaml")
+	w.letLoginAccountReadBlocks()
+	w.admin("block ana@example.com", 0, "has already been blocked")
 }

@@ -205,7 +205,7 @@ func TestABlockEndsAllOfAPersonsAccessAndNobodyElses(t *testing.T) {
 
 	t.Log("a second block, which is lifted before the controller has seen it")
 	l.controller.Kill()
-	l.admin("block ana@example.com --timeout=1s", 1, "The block is stored and the login service applies it", "no workspace has confirmed")
+	l.admin("block ana@example.com --timeout=1s", 1, "The block is stored", "no workspace has confirmed")
 	eventually(t, "the login service applies it", func() bool { return terminal.begin("token", lab["ide"]).exitCode() == 1 })
 	l.admin("unblock ana@example.com --timeout=1ms", 1, "no workspace has confirmed")
 	l.start()

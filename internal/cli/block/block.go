@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -215,9 +216,26 @@ func (a *Admin) awaitStatus(ctx context.Context, stored *v1alpha1.WorkspaceBlock
 			return err
 		}
 	}
-	text, err := report(b, a.ShowAll)
+	text, err := report(b, a.checkLoginService(ctx), a.ShowAll)
 	a.print(text)
 	return err
+}
+
+// checkLoginService looks at the rights of the login service's ServiceAccount, which an earlier release's RBAC leaves without blocks.
+func (a *Admin) checkLoginService(ctx context.Context) loginSupport {
+	account, kind := client.ObjectKey{Namespace: a.Namespace, Name: clusterconfig.Name + "-login"}, kinds.WorkspaceBlock
+	if _, err := a.Client.Metadata(ctx, kinds.ServiceAccount, account); err != nil {
+		return loginUnknown
+	}
+	for _, verb := range []string{"list", "watch"} {
+		attributes := authorizationv1.ResourceAttributes{Namespace: a.Namespace, Verb: verb, Group: kind.Group, Resource: kind.Resource}
+		if allowed, err := a.Client.AccountCan(ctx, account, attributes); err != nil {
+			return loginUnknown
+		} else if !allowed {
+			return loginIgnoresBlocks
+		}
+	}
+	return loginReadsBlocks
 }
 
 // awaitSecondAfter waits until the API server's clock has passed unblockedAt, because a share from that second still counts as old.

@@ -51,10 +51,7 @@ func explain(state v1alpha1.BlockState, lifted bool) (title string, advice []str
 	case v1alpha1.BlockPending:
 		return "Pending", []string{"The controller is still delivering the change. Run this command again to see the result."}
 	case v1alpha1.BlockDelayed:
-		return "Delayed", []string{
-			"The kubelet delivers the change within two minutes. If that is too late, you have to delete the workspace's pods.",
-			"If a pod cannot be called and its sidecar is from an earlier release, access through a group also needs a restart.",
-		}
+		return "Delayed", []string{"The kubelet delivers the change within two minutes. If that is too late, you have to delete the workspace's pods."}
 	case v1alpha1.BlockNeedsRestart:
 		cause := "A sidecar from an earlier release cannot refuse someone who gets in through a group."
 		if lifted {
@@ -86,14 +83,43 @@ func section(title string, advice, rows []string, showAll bool) string {
 	return text.String()
 }
 
-// report describes a block's status. The error is nil only if every workspace has confirmed.
-func report(b *v1alpha1.WorkspaceBlock, showAll bool) (string, error) {
+// loginSupport says whether the login service can read blocks. It is upgraded apart from the controller, and may lag behind.
+type loginSupport int
+
+const (
+	loginUnknown loginSupport = iota
+	loginReadsBlocks
+	loginIgnoresBlocks
+)
+
+var errLoginIgnoresBlocks = errors.New("the login service may not read blocks, so it ignores this one: " +
+	"you have to give it this release's RBAC (deploy/login.yaml) and image, and then run this command again")
+
+// report describes a block's status. The error is nil only if every workspace has confirmed, and the login service is not known
+// to ignore blocks.
+func report(b *v1alpha1.WorkspaceBlock, login loginSupport, showAll bool) (string, error) {
+	text, err := reportWorkspaces(b, showAll)
 	if !hasStatus(b) {
-		stored := "The block is stored and the login service applies it, so new logins and tokens are refused. Open sessions and connections may go on."
+		subject := map[bool]string{false: "The block", true: "The change"}[isLifted(b)]
+		text = subject + map[loginSupport]string{
+			loginReadsBlocks:   " is stored and the login service applies it.\n",
+			loginUnknown:       " is stored. A login service of this release applies it, but yours could not be checked.\n",
+			loginIgnoresBlocks: " is stored.\n",
+		}[login] + text
+	}
+	if login == loginIgnoresBlocks {
+		err = errors.Join(errLoginIgnoresBlocks, err)
+	}
+	return text, err
+}
+
+func reportWorkspaces(b *v1alpha1.WorkspaceBlock, showAll bool) (string, error) {
+	if !hasStatus(b) {
+		effect := "open sessions and connections may go on"
 		if isLifted(b) {
-			stored = "The change is stored and the login service applies it. The workspaces may still refuse the person."
+			effect = "the workspaces may still refuse the person"
 		}
-		return stored + "\nThe controller has not answered. Check it with: workspace-routing doctor -n " + b.Namespace + "\n",
+		return "The controller has not answered, so " + effect + ". Check it with: workspace-routing doctor -n " + b.Namespace + "\n",
 			errors.New("no workspace has confirmed; run this command again once the controller is running")
 	}
 	status := b.Status

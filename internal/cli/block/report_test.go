@@ -1,6 +1,7 @@
 package block
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -52,7 +53,7 @@ func TestReport(t *testing.T) {
 		"failed":                 {withStatus(inForce(), v1alpha1.BlockFailed), true, false, "You have to remove the cause"},
 		"a later release's word": {withStatus(inForce(), "Asleep"), true, false, "Asleep (1)\n    team/w0000  a cause [2J\n"},
 	} {
-		text, err := report(tc.block, false)
+		text, err := report(tc.block, loginReadsBlocks, false)
 		if !strings.Contains(text, tc.want) || (err == nil) != tc.confirmed || isSettled(tc.block) != tc.settled {
 			t.Errorf("%s: settled is %t and the error %v, with the report:\n%s", name, isSettled(tc.block), err, text)
 		}
@@ -65,7 +66,7 @@ func TestAReportOfManyWorkspacesIsShortAndStartsWithTheWorst(t *testing.T) {
 		states = append(states, stateOrder[len(stateOrder)-1-i%len(stateOrder)])
 	}
 	b := withStatus(inForce(), states...)
-	text, err := report(b, false)
+	text, err := report(b, loginReadsBlocks, false)
 	var titles []string
 	for line := range strings.Lines(text) {
 		if strings.HasSuffix(line, "(200)\n") {
@@ -78,8 +79,22 @@ func TestAReportOfManyWorkspacesIsShortAndStartsWithTheWorst(t *testing.T) {
 	if strings.Count(text, "team/") != 50 || strings.Count(text, "and 190 more, which --all lists") != 5 || !strings.Contains(fmt.Sprint(err), "800 of 1000") {
 		t.Errorf("the error is %v, with the report:\n%s", err, text)
 	}
-	if all, _ := report(b, true); strings.Count(all, "team/") != 1000 {
+	if all, _ := report(b, loginReadsBlocks, true); strings.Count(all, "team/") != 1000 {
 		t.Errorf("--all names %d workspaces", strings.Count(all, "team/"))
+	}
+}
+
+func TestAReportClaimsOnlyWhatIsKnownOfTheLoginService(t *testing.T) {
+	for login, want := range map[loginSupport]string{
+		loginReadsBlocks: "stored and the login service applies it.\n", loginUnknown: "could not be checked.\n", loginIgnoresBlocks: "is stored.\n",
+	} {
+		if text, _ := report(inForce(), login, false); !strings.Contains(text, want) {
+			t.Errorf("got %q, want %q", text, want)
+		}
+		_, err := report(withStatus(inForce(), v1alpha1.BlockConfirmed), login, false)
+		if fails := login == loginIgnoresBlocks; (err != nil) != fails || errors.Is(err, errLoginIgnoresBlocks) != fails {
+			t.Errorf("with support %d and every workspace confirmed, the error is %v", login, err)
+		}
 	}
 }
 
