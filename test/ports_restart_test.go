@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -15,6 +16,14 @@ func TestARestartThatTheControllerMissesClosesPorts(t *testing.T) {
 	edit := func(spec string) { w.patch(w.routing("shop"), "spec: "+spec) }
 	w.createShare("review", "shop", shareWithBo)
 	w.createShare("port", "shop", "port: 5173")
+	w.awaitShare("port", v1alpha1.ShareReady, "")
+
+	// Passes cannot keep up with these edits, but the watch delivers each.
+	for i := range 20 {
+		edit(fmt.Sprintf("{access: {users: [user-%d@example.com]}}", i))
+	}
+	w.awaitPolicy("user-19@example.com", true)
+	w.settle()
 	w.awaitShare("port", v1alpha1.ShareReady, "")
 
 	w.controller.Kill()

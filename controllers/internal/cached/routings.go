@@ -11,6 +11,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
@@ -33,6 +34,8 @@ type Routing struct {
 	StatusIsCurrent bool
 	// HasSidecar means that the status lists the sidecar of class oidc.
 	HasSidecar bool
+	// Uninterrupted has the latest generations that are known to include no stop. The watch sees them even if no pass does.
+	Uninterrupted share.Uninterrupted
 
 	large bool
 	// otherID is the workspace id, if that is not the routing's name.
@@ -51,14 +54,21 @@ type Routings struct {
 
 // NewRoutings returns a store that is empty until it is started.
 func NewRoutings(c *kube.Client, solvers render.Solvers) Routings {
+	var store *kube.Store[Routing]
 	keep := func(routing *v1alpha1.WorkspaceRouting, err error) Routing {
 		if err != nil {
 			// The API server has validated the spec, so the part that does not decode is the status. The next pass replaces it.
 			routing.Status = v1alpha1.WorkspaceRoutingStatus{RoutingClass: routing.Status.RoutingClass}
 		}
-		return summarize(routing, solvers)
+		r := summarize(routing, solvers)
+		if old := store.Get(client.ObjectKeyFromObject(routing)); old != nil && old.UID == routing.UID {
+			r.Uninterrupted = old.Value.Uninterrupted
+		}
+		r.Uninterrupted = r.Uninterrupted.Next(routing)
+		return r
 	}
-	return Routings{kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, keep, index), c}
+	store = kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, keep, index)
+	return Routings{store, c}
 }
 
 func summarize(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) Routing {

@@ -32,7 +32,7 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	}
 
 	now, revoked := time.Now(), r.revocationsAt(entry.Key)
-	rendering := render.WithShares(solver, routing, cfg, r.shares.Of(entry.Key), revoked, now)
+	rendering := render.WithShares(solver, routing, cfg, entry.Value.Uninterrupted.Apply(r.shares.Of(entry.Key), routing), revoked, now)
 	writesAreRepairs := s.begin(inputsOf(rendering), now)
 
 	set := r.children.NewSet(snapshot, rendering, &s.history)
