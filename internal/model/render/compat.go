@@ -55,10 +55,8 @@ func keepLegacyVolume(additions, running *v1alpha1.PodAdditions) {
 
 // HasLegacyVolume reports whether an earlier release made the pod additions, going by what keepLegacyVolume has kept.
 func (r *Rendering) HasLegacyVolume() bool {
-	secret := r.PolicySecret()
-	return secret != nil && r.PodAdditions != nil && slices.ContainsFunc(r.PodAdditions.Volumes, func(v corev1.Volume) bool {
-		return v.Secret != nil && v.Secret.SecretName == secret.Name && v.Secret.Optional == nil
-	})
+	volume := r.policyVolume()
+	return volume != nil && volume.Optional == nil
 }
 
 // amendLegacyPolicy serves a custom class that wraps class oidc. The released solver API gives such a class the policy

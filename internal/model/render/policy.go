@@ -25,6 +25,18 @@ func (r *Rendering) PolicySecret() *corev1.Secret {
 	return nil
 }
 
+// policyVolume returns the source of the pod's volume for PolicySecret, or nil.
+func (r *Rendering) policyVolume() *corev1.SecretVolumeSource {
+	if secret := r.PolicySecret(); secret != nil && r.PodAdditions != nil {
+		for _, volume := range r.PodAdditions.Volumes {
+			if volume.Secret != nil && volume.Secret.SecretName == secret.Name {
+				return volume.Secret
+			}
+		}
+	}
+	return nil
+}
+
 // AsPolicySecret returns an object if it is a Secret with a sidecar's policy, and otherwise nil.
 func AsPolicySecret(object solver.Object) *corev1.Secret {
 	if secret, is := object.(*corev1.Secret); is && secret.Data[access.PolicyFile] != nil {

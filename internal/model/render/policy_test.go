@@ -38,6 +38,9 @@ func TestSetPolicyVersion(t *testing.T) {
 
 func TestTheSecretBecomesOptionalOnlyForANewPod(t *testing.T) {
 	routing, cfg := m.Routing(t, "routingClass: oidc, access: {owner: ana@example.com}, "+m.Endpoints(m.Secure)), m.Config(t)
+	if optional := render.ForNewPod(m.Solvers.Find("oidc"), routing, cfg).PodAdditions.Volumes[0].Secret.Optional; optional != nil {
+		t.Errorf("before the controller has made the Secret, a new pod's volume has optional: %t", *optional)
+	}
 	m.Serve(routing, cfg)
 	routing.Status.PodAdditions.Volumes[0].Secret.Optional = nil
 	if optional := m.Render(routing, cfg).PodAdditions.Volumes[0].Secret.Optional; optional != nil {

@@ -79,7 +79,14 @@ func WithShares(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config
 func ForNewPod(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
 	starting := *routing
 	starting.Spec.Stopped = false
-	return renderFor(s, &starting, cfg, true).finish(nil, revocation.Revocations{}, time.Time{})
+	r := renderFor(s, &starting, cfg, true).finish(nil, revocation.Revocations{}, time.Time{})
+	if policy.SidecarPort(routing.Status.PodAdditions) == 0 {
+		// The controller has yet to make the Secret and the NetworkPolicy. A mandatory volume keeps the app from starting before that.
+		if volume := r.policyVolume(); volume != nil {
+			volume.Optional = nil
+		}
+	}
+	return r
 }
 
 func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, newPod bool) *renderer {
