@@ -7,9 +7,9 @@ import (
 
 func TestParseDuration(t *testing.T) {
 	for typed, want := range map[string]time.Duration{
-		"90s": 90 * time.Second, "1.5h": 90 * time.Minute, "0": 0, "0d": 0, "7d": 7 * Day, " 2D\n": 2 * Day, "1d12h": 36 * time.Hour, "-1h": -time.Hour,
+		"90s": 90 * time.Second, "1.5h": 90 * time.Minute, "0": 0, "0d": 0, "7d": 7 * Day, "2D": 2 * Day, "1d12h": 36 * time.Hour, "-1h": -time.Hour,
 	} {
-		if got, err := ParseDuration(typed); got != want || err != nil {
+		if got, err := ParseDuration(" " + typed + "\n"); got != want || err != nil {
 			t.Errorf("%q: got %s and %v, want %s", typed, got, err, want)
 		}
 	}
