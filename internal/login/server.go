@@ -18,6 +18,9 @@ import (
 
 const callbackPath = "/callback"
 
+// maxBodyBytes is the largest limit of any handler. The limit on the routes is above it.
+const maxBodyBytes = 64 << 10
+
 // workspaceDirectory is the part of directory.Directory that the server uses.
 type workspaceDirectory interface {
 	portal.Directory
@@ -80,13 +83,13 @@ func (s *server) handler() http.Handler {
 	csrf := http.NewCrossOriginProtection()
 	csrf.SetDenyHandler(s.staticPage(pageCrossOrigin))
 	protected := csrf.Handler(mux)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return web.LimitBody(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The keys bypass the catch-all, because sidecars may fetch them under any host name.
 		handled := web.ServeHealthCheck(w, r) || r.URL.Path != access.KeysPath && home.CatchAll(w, r)
 		if !handled {
 			protected.ServeHTTP(w, r)
 		}
-	})
+	}), maxBodyBytes)
 }
 
 // withKeys reads the signing keys on every request, so that they can be rotated. It logs and skips an invalid key file.
