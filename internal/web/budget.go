@@ -60,6 +60,17 @@ type claim struct {
 func (b *budget) set(c *claim, kind claimKind, bytes int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.move(c, kind, bytes)
+}
+
+// setKind is set for a claim whose size stays as it is, and which may have been released.
+func (b *budget) setKind(c *claim, kind claimKind) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.move(c, kind, c.bytes)
+}
+
+func (b *budget) move(c *claim, kind claimKind, bytes int) {
 	growth := bytes - c.bytes
 	b.used += growth
 	switch q := &b.queues[kind][bits.Len(uint(bytes))]; {

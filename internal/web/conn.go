@@ -3,6 +3,8 @@ package web
 import (
 	"bytes"
 	"context"
+	"errors"
+	"io"
 	"net"
 	"net/http"
 	"sync"
@@ -37,10 +39,11 @@ type conn struct {
 	server *evictingListener
 	claim  claim
 	// cancel ends the contexts of the connection's requests, and closes evicted.
-	cancel  context.CancelFunc
-	evicted <-chan struct{}
-	frames  frameScanner
-	// writing is held during an HTTP/2 write.
+	cancel         context.CancelFunc
+	evicted        <-chan struct{}
+	preface        preface
+	received, sent frameScanner
+	// writing is held during an HTTP/2 write, and protects sent.
 	writing sync.Mutex
 	// written counts the bytes that were sent before the first admitted request.
 	written     atomic.Int64
@@ -65,11 +68,10 @@ type usage struct {
 	unread int
 
 	isHTTP2 bool
-	// unhandled counts the HTTP/2 streams that have begun and have not reached a handler.
-	unhandled int
+	streams streamCounts
 }
 
-func (u usage) cost() int {
+func (u *usage) cost() int {
 	own := connCost + u.request + u.unread
 	if u.isHTTP2 {
 		own = http2ConnCost
@@ -80,7 +82,7 @@ func (u usage) cost() int {
 	case u.admitted > 0:
 		own = 0
 	}
-	return own + u.unhandled*unhandledStreamCost
+	return own + u.streams.unclaimed()*unclaimedStreamCost
 }
 
 // update changes the connection's usage and its claim, and returns the claim's size.
@@ -114,15 +116,15 @@ func (c *conn) evict() {
 }
 
 func (c *conn) Read(p []byte) (int, error) {
-	if c.frames.isHTTP2() {
+	if c.preface.isComplete() {
 		return c.readFrames(p)
 	}
-	if c.frames.matched == 0 {
+	if c.preface == 0 {
 		c.server.budget.start(&c.claim)
 	}
 	n, err := c.TCPConn.Read(p)
-	if c.frames.matchPreface(p[:n]) {
-		c.update(func(u *usage) { u.isHTTP2 = true })
+	if c.preface.match(p[:n]) {
+		c.update(func(u *usage) { u.isHTTP2, u.streams.open = true, map[uint32]bool{} })
 	} else if n > 0 && c.isCharged() {
 		// The parser's buffer doubles as it grows, and each line becomes an entry in a map.
 		cost := 2*n + fieldCost*bytes.Count(p[:n], []byte{'\n'})
@@ -133,9 +135,8 @@ func (c *conn) Read(p []byte) (int, error) {
 
 func (c *conn) Write(p []byte) (int, error) {
 	c.countWrite(len(p))
-	if c.frames.isHTTP2() {
-		c.writing.Lock()
-		defer c.writing.Unlock()
+	if c.preface.isComplete() {
+		return c.writeFrames(p)
 	}
 	return c.TCPConn.Write(p)
 }
@@ -151,7 +152,7 @@ func (c *conn) isCharged() bool {
 // refused, but the rest of the request fills the socket.
 func (c *conn) CloseWrite() error {
 	c.update(func(u *usage) {
-		u.unread = socketBuffer
+		u.unread = 2 * socketBuffer
 		if !u.isParsed {
 			u.request = 0
 		}
@@ -175,7 +176,33 @@ func (c *conn) setState(state http.ConnState) {
 func (c *conn) serveRequest(handler http.Handler, w http.ResponseWriter, r *http.Request) {
 	c.grow(func(u *usage) { u.kind, u.request, u.isParsed = kindOf(r), handlerCost+HeaderCost(r), true })
 	defer c.update(func(u *usage) { u.admitted = 0 })
-	handler.ServeHTTP(w, r)
+	handler.ServeHTTP(w, onBodyEnd(r, func() { c.update(func(u *usage) { u.kind = awaitsHandler }) }))
+}
+
+// onBodyEnd returns a request that calls ended once all of its body has been read. A complete form then no longer
+// shares a queue with unfinished ones. The server looks at the type of its own request's body, so that one is copied.
+func onBodyEnd(r *http.Request, ended func()) *http.Request {
+	if r.ContentLength == 0 {
+		return r
+	}
+	watched := *r
+	watched.Body = &watchedBody{r.Body, r.ContentLength, sync.OnceFunc(ended)}
+	return &watched
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	// remaining is negative for a body of unknown length.
+	remaining int64
+	ended     func()
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if b.remaining -= int64(n); b.remaining == 0 || errors.Is(err, io.EOF) {
+		b.ended()
+	}
+	return n, err
 }
 
 func kindOf(r *http.Request) claimKind {

@@ -2,18 +2,17 @@ package web
 
 import (
 	"context"
-	"encoding/binary"
 	"net/http"
 	"runtime"
-	"strings"
 	"sync/atomic"
 	"time"
 )
 
 const (
 	http2ConnCost = 64 << 10
-	// unhandledStreamCost assumes the largest header, because compression hides a header's size until it is decoded.
-	unhandledStreamCost = maxHeaderBytes * 5 / 2
+	maxStreams    = 250
+	// unclaimedStreamCost assumes the largest header, because compression hides a header's size until it is decoded.
+	unclaimedStreamCost = maxHeaderBytes * 5 / 2
 	// resetTimeout is how long the reset of a stream may take. It cannot be sent to a peer that has stopped reading.
 	resetTimeout = time.Second
 )
@@ -44,8 +43,8 @@ func (c *conn) serveStream(handler http.Handler, w http.ResponseWriter, r *http.
 	defer Interrupt(ctx, w, -time.Second)()
 
 	c.server.budget.set(&s.claim, kindOf(r), cost)
-	c.update(func(u *usage) { u.unhandled-- })
-	handler.ServeHTTP(w, r.WithContext(ctx))
+	c.update(func(u *usage) { u.streams.claimed++ })
+	handler.ServeHTTP(w, onBodyEnd(r.WithContext(ctx), func() { c.server.budget.setKind(&s.claim, awaitsHandler) }))
 }
 
 // bodyCost is the memory that an HTTP/2 peer can fill before the handler reads anything.
@@ -110,6 +109,7 @@ func (s *stream) releaseWhenClosed(w http.ResponseWriter, cost int) {
 		s.isClosed.Store(true)
 		s.timeout.Stop()
 		s.conn.server.budget.set(&s.claim, awaitsClient, 0)
+		s.conn.update(func(u *usage) { u.streams.release() })
 	}()
 }
 
@@ -121,95 +121,75 @@ func (c *conn) isWriting() bool {
 	return false
 }
 
-// readFrames charges each stream from its first byte. Go's server has no hook for that, and it keeps some streams
-// from the handler: those with an unfinished or invalid header, and those that the client resets at once.
+// streamCounts finds the streams that hold memory and have no claim of their own. Go's server has no hook for them, and
+// keeps some from the handler: those with an unfinished or invalid header, and those that the client resets at once.
+type streamCounts struct {
+	// open has the streams that have begun on the wire, and that neither side has ended.
+	open   map[uint32]bool
+	lastID uint32
+	// claimed counts the streams that have reached the handler, until their claim is released.
+	claimed int
+	// queued counts the streams that began while no handler was free. The server keeps them even if they are reset.
+	queued int
+}
+
+func (s *streamCounts) unclaimed() int { return max(len(s.open)-s.claimed, 0) + s.queued }
+
+func (s *streamCounts) received(f frame) {
+	switch {
+	// A second header block on a stream holds its trailers.
+	case f.kind == frameHeaders && f.stream > s.lastID:
+		s.lastID, s.open[f.stream] = f.stream, true
+		if s.claimed >= maxStreams {
+			s.queued++
+		}
+	case f.kind == frameReset:
+		delete(s.open, f.stream)
+	}
+}
+
+func (s *streamCounts) release() {
+	if s.claimed--; s.claimed < maxStreams {
+		s.queued = 0
+	}
+}
+
+// readFrames charges each stream from its first frame, and limits the time for its header.
 func (c *conn) readFrames(p []byte) (int, error) {
 	// The server queues a reply to each ping, so a peer that does not read must not be read from either.
 	c.writing.Lock()
-	c.writing.Unlock() //nolint:staticcheck,gocritic // The lock is taken only to wait for a write.
+	c.writing.Unlock() //nolint:staticcheck // The lock is taken only to wait for a write.
 
 	n, err := c.TCPConn.Read(p)
-	wasInHeader := c.frames.inHeader
-	begun := c.frames.scan(p[:n])
-	if c.frames.inHeader && !wasInHeader {
+	wasInHeader := c.received.inHeader
+	c.received.scan(p[:n], func(f frame) {
+		if f.kind == frameHeaders {
+			// The handlers of a burst's earlier streams get to run first, and replace the assumed cost by the real one.
+			runtime.Gosched()
+			// Waiting before the charge lets the streams that are already charged reach their handlers.
+			c.server.budget.makeRoom(c.server.limits.memory, c.evicted)
+		}
+		if f.kind == frameHeaders || f.kind == frameReset {
+			c.update(func(u *usage) { u.streams.received(f) })
+		}
+	})
+	if c.received.inHeader && !wasInHeader {
 		_ = c.SetReadDeadline(time.Now().Add(c.server.limits.read))
-	} else if wasInHeader && !c.frames.inHeader {
+	} else if wasInHeader && !c.received.inHeader {
 		_ = c.SetReadDeadline(time.Time{})
-	}
-	if begun > 0 {
-		// The handlers of a burst's earlier streams get to run first, and replace the assumed cost by the real one.
-		runtime.Gosched()
-		// Waiting before the charge lets the streams that are already charged reach their handlers.
-		c.server.budget.makeRoom(c.server.limits.memory, c.evicted)
-		c.update(func(u *usage) { u.unhandled += begun })
 	}
 	return n, err
 }
 
-// These are from RFC 9113.
-const (
-	clientPreface     = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-	frameHeaders      = 0x1
-	frameContinuation = 0x9
-	flagEndHeaders    = 0x4
-)
-
-// frameScanner recognises an HTTP/2 connection, and follows the boundaries of the frames that the client sends.
-type frameScanner struct {
-	// matched is the length of the preface so far, or -1 for an HTTP/1.1 connection. It is final before a handler runs.
-	matched int
-
-	head   [9]byte
-	filled int
-	// payload is the number of bytes that remain of the current frame.
-	payload    int
-	lastStream uint32
-	// inHeader is true from the start of a header block to its end.
-	inHeader bool
-}
-
-func (f *frameScanner) isHTTP2() bool { return f.matched == len(clientPreface) }
-
-// matchPreface reports whether data completes the preface. The server reads no further until it has seen all of that.
-func (f *frameScanner) matchPreface(data []byte) bool {
-	if f.matched < 0 {
-		return false
-	}
-	if len(data) > 0 && strings.HasPrefix(clientPreface[f.matched:], string(data)) {
-		f.matched += len(data)
-	} else {
-		f.matched = -1
-	}
-	return f.isHTTP2()
-}
-
-// scan returns the number of streams that begin in the next bytes of the connection.
-func (f *frameScanner) scan(data []byte) (begun int) {
-	for len(data) > 0 {
-		if f.filled < len(f.head) {
-			n := copy(f.head[f.filled:], data)
-			data, f.filled = data[n:], f.filled+n
-			if f.filled < len(f.head) {
-				break
-			}
-			f.payload = int(binary.BigEndian.Uint32(f.head[:]) >> 8)
-			if f.head[3] == frameHeaders {
-				f.inHeader = true
-				// A second header block on a stream holds its trailers.
-				if id := binary.BigEndian.Uint32(f.head[5:]) &^ (1 << 31); id > f.lastStream {
-					f.lastStream = id
-					begun++
-				}
-			}
+// writeFrames notes the streams that the server ends.
+func (c *conn) writeFrames(p []byte) (int, error) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	n, err := c.TCPConn.Write(p)
+	c.sent.scan(p[:n], func(f frame) {
+		if f.endsStream() {
+			c.update(func(u *usage) { delete(u.streams.open, f.stream) })
 		}
-		n := min(f.payload, len(data))
-		data, f.payload = data[n:], f.payload-n
-		if f.payload == 0 {
-			f.filled = 0
-			if kind, flags := f.head[3], f.head[4]; (kind == frameHeaders || kind == frameContinuation) && flags&flagEndHeaders != 0 {
-				f.inHeader = false
-			}
-		}
-	}
-	return begun
+	})
+	return n, err
 }

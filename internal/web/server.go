@@ -54,7 +54,7 @@ func (l limits) serve(ctx context.Context, listener *net.TCPListener, handler ht
 		DisableGeneralOptionsHandler: true,
 		// A router speaks h2c to the sidecar of a gRPC app.
 		Protocols: new(http.Protocols),
-		HTTP2:     &http.HTTP2Config{MaxReadFrameSize: 16 << 10, MaxReceiveBufferPerStream: StreamWindow},
+		HTTP2:     &http.HTTP2Config{MaxConcurrentStreams: maxStreams, MaxReadFrameSize: 16 << 10, MaxReceiveBufferPerStream: StreamWindow},
 		ConnState: func(c net.Conn, state http.ConnState) { c.(*conn).setState(state) },
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
 			return c.(*conn).cancelOnEviction(context.WithValue(ctx, connKey{}, c))
@@ -71,7 +71,7 @@ func (l limits) serve(ctx context.Context, listener *net.TCPListener, handler ht
 func (l limits) wrap(handler http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := r.Context().Value(connKey{}).(*conn)
-		if c.frames.isHTTP2() {
+		if c.preface.isComplete() {
 			c.serveStream(handler, w, r)
 		} else {
 			c.serveRequest(handler, w, r)

@@ -21,7 +21,8 @@ import (
 const patience = time.Minute
 
 // testServer has these paths: /owner is admitted and echoes its body, /read reads its body, /endless writes without
-// end, /page writes a little, and /slow waits for proceed. Any other path gets an empty 200.
+// end, /page writes a little, and /slow waits for proceed, for a PUT after its body.
+// Any other path gets an empty 200.
 type testServer struct {
 	*testing.T
 	address string
@@ -66,6 +67,9 @@ func (s *testServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/page":
 		fmt.Fprint(w, "short")
 	case "/slow":
+		if r.Method == http.MethodPut {
+			_, _ = io.Copy(io.Discard, r.Body)
+		}
 		s.entered <- r.URL.Path
 		select {
 		case <-s.proceed:
@@ -138,7 +142,7 @@ func (s *testServer) client(h2c bool) *http.Client {
 func (s *testServer) startUpload(client *http.Client) (stillFlows func()) {
 	s.Helper()
 	body, upload := io.Pipe()
-	response, err := client.Post("http://"+s.address+"/owner", "", body) //nolint:bodyclose // The cleanup closes it.
+	response, err := client.Post("http://"+s.address+"/owner", "", body)
 	s.check(err)
 	s.Cleanup(func() { _, _ = upload.Close(), response.Body.Close() })
 	return func() {
@@ -250,6 +254,8 @@ func TestStrangersEvictOneAnother(t *testing.T) {
 	upload := s.startUpload(s.client(false))
 	login := s.send(request("GET", "/slow", ""))
 	s.await(s.entered, "/slow")
+	form := s.send(request("PUT", "/slow", "Content-Length: 4", "") + "form")
+	s.await(s.entered, "/slow")
 	var strangers []net.Conn
 	for range 100 {
 		strangers = append(strangers, s.send(request("POST", "/read", "Content-Length: 1", "")))
@@ -264,6 +270,7 @@ func TestStrangersEvictOneAnother(t *testing.T) {
 	s.wantStatus(s.send(request("GET", "/", "")), http.StatusOK)
 	close(s.proceed)
 	s.wantStatus(login, http.StatusOK)
+	s.wantStatus(form, http.StatusOK)
 	upload()
 }
 
@@ -272,6 +279,17 @@ func TestStrangersStreamsAreEvictedFromARoutersConnection(t *testing.T) {
 	s := serveWith(t, tight)
 	router := s.client(true)
 	upload := s.startUpload(router)
+	form, err := http.NewRequestWithContext(t.Context(), http.MethodPut, "http://"+s.address+"/slow", strings.NewReader("form"))
+	s.check(err)
+	submitted := make(chan error)
+	go func() {
+		response, err := router.Do(form)
+		if err == nil {
+			response.Body.Close()
+		}
+		submitted <- err
+	}()
+	s.await(s.entered, "/slow")
 	for range 100 {
 		s.stall(router)
 		s.await(s.entered, "/read")
@@ -279,8 +297,45 @@ func TestStrangersStreamsAreEvictedFromARoutersConnection(t *testing.T) {
 	for range 50 {
 		s.await(s.failed, "/read")
 	}
+	close(s.proceed)
+	s.check(<-submitted)
 	upload()
 	s.startUpload(router)()
+}
+
+func TestStreamsThatNeverReachTheHandlerDoNotAddUp(t *testing.T) {
+	t.Parallel()
+	s := serveWith(t, tight)
+	// Go's own client would repeat a malformed request on new connections.
+	connection := s.send(h2cRequest("/owner", 1<<16, true))
+	frames := http2.NewFramer(connection, connection)
+	await := func(id uint32, kind http2.FrameType) {
+		t.Helper()
+		for {
+			f, err := frames.ReadFrame()
+			s.check(err)
+			if f.Header().StreamID == id && f.Header().Type == kind {
+				return
+			}
+		}
+	}
+	await(1, http2.FrameHeaders)
+	for i := range uint32(100) {
+		// The server resets the first kind, and responds to the second by itself.
+		path, te, ending := "/%zz", "trailers", http2.FrameRSTStream
+		if i%2 == 1 {
+			path, te, ending = "/", "gzip", http2.FrameData
+		}
+		var block bytes.Buffer
+		encoder := hpack.NewEncoder(&block)
+		for _, field := range [][2]string{{":method", "GET"}, {":scheme", "http"}, {":authority", "app"}, {":path", path}, {"te", te}} {
+			s.check(encoder.WriteField(hpack.HeaderField{Name: field[0], Value: field[1]}))
+		}
+		s.check(frames.WriteHeaders(http2.HeadersFrameParam{StreamID: 2*i + 3, BlockFragment: block.Bytes(), EndHeaders: true, EndStream: true}))
+		await(2*i+3, ending)
+	}
+	s.check(frames.WriteData(1, false, []byte("more")))
+	await(1, http2.FrameData)
 }
 
 func TestABurstOfConnectionsDoesNotEvictItself(t *testing.T) {
@@ -354,11 +409,13 @@ func TestStreamsAreCountedHoweverTheBytesArrive(t *testing.T) {
 	header(5, false)
 	for size := 1; size <= wire.Len(); size++ {
 		var scanner frameScanner
+		streams := streamCounts{open: map[uint32]bool{}}
 		scan := func(data []byte) (begun int) {
+			before := streams.unclaimed()
 			for chunk := range slices.Chunk(data, size) {
-				begun += scanner.scan(chunk)
+				scanner.scan(chunk, streams.received)
 			}
-			return begun
+			return streams.unclaimed() - before
 		}
 		if begun := scan(wire.Bytes()[:complete]); begun != 2 || scanner.inHeader {
 			t.Errorf("in reads of %d bytes: %d streams, and inHeader is %t", size, begun, scanner.inHeader)

@@ -7,8 +7,9 @@ import (
 	"net/http/httptrace"
 )
 
-// socketBuffer is the size to request for each buffer of a socket. Linux doubles it.
-const socketBuffer = 128 << 10
+// socketBuffer is the size to request for each buffer of a socket. Linux doubles it, which gives the usual size of a new
+// socket's receive buffer. A smaller one would stall on loopback, whose segments have 64 KiB.
+const socketBuffer = 64 << 10
 
 // LimitSocket fixes the size of a socket's buffers in the kernel. They count towards the container's memory, and would grow
 // to several MiB for a peer that stops reading. Bulk transfers then take more CPU time, so trusted callers are exempt.
