@@ -36,6 +36,8 @@ type workspace struct {
 	address string
 	pid     int
 	signer  jose.SigningKey
+	// user opens the connections.
+	user string
 }
 
 func inWorkspace(ctx context.Context, experiment func(context.Context, workspace) error) error {
@@ -67,7 +69,7 @@ func inWorkspace(ctx context.Context, experiment func(context.Context, workspace
 	if err != nil {
 		return err
 	}
-	return c.run(ctx, directory, func(address string, pid int) error { return experiment(ctx, workspace{address, pid, signer}) })
+	return c.run(ctx, directory, func(address string, pid int) error { return experiment(ctx, workspace{address, pid, signer, owner}) })
 }
 
 const streamPath, downloadPath = "/stream", "/download"
@@ -111,7 +113,7 @@ const upgradeFields = "Connection: Upgrade\r\nUpgrade: websocket\r\n"
 
 // open sends a request on a new connection, and reads the header of a response that has to have a status.
 func (ws workspace) open(ctx context.Context, path, fields string, status int) (net.Conn, error) {
-	token, tokenErr := ws.token(owner, workspaceOrigin)
+	token, tokenErr := ws.token(ws.user, workspaceOrigin)
 	connection, err := new(net.Dialer).DialContext(ctx, "tcp", ws.address)
 	if err := errors.Join(tokenErr, err); err != nil {
 		return nil, err
@@ -130,7 +132,7 @@ func (ws workspace) openWebSocket(ctx context.Context) (io.ReadWriter, error) {
 }
 
 func (ws workspace) openTunnel(ctx context.Context) (io.ReadWriter, error) {
-	token, err := ws.token(owner, tunnelOrigin)
+	token, err := ws.token(ws.user, tunnelOrigin)
 	if err != nil {
 		return nil, err
 	}
@@ -183,7 +185,7 @@ func sockets(ctx context.Context, s samples) error {
 	}{
 		{"WebSocket", webSockets, workspace.openWebSocket, true},
 		{"tunnel", tunnels, workspace.openTunnel, true},
-		{"streaming response", 400, func(ws workspace, ctx context.Context) (io.ReadWriter, error) { //nolint:revive // It matches the methods above.
+		{"streaming response", 400, func(ws workspace, ctx context.Context) (io.ReadWriter, error) {
 			return ws.open(ctx, streamPath, "", http.StatusOK)
 		}, false},
 	} {
@@ -220,5 +222,16 @@ func sockets(ctx context.Context, s samples) error {
 			return fmt.Errorf("%s: %w", kind.name, err)
 		}
 	}
-	return nil
+	// A guest's sockets have small buffers.
+	return inWorkspace(ctx, func(ctx context.Context, ws workspace) error {
+		ws.user = guest
+		connection, err := ws.openWebSocket(ctx)
+		if err != nil {
+			return err
+		}
+		start := time.Now()
+		err = roundTrip(connection, bulkBytes)
+		s.add("sockets: 1 GiB each way, s through a guest's WebSocket", time.Since(start).Seconds())
+		return err
+	})
 }

@@ -73,6 +73,7 @@ func (c *capacity) reserve(ctx context.Context, guest *guestKey, bytes int64) (_
 	if guest != nil {
 		// The narrowest quota comes first, so that a guest's excess never queues in front of other people.
 		quotas = []*quota{c.enter(*guest), c.guests, c.total}
+		bytes = max(bytes, minGuestCost)
 	}
 	r := &reservation{capacity: c, guest: guest, bytes: bytes}
 	var patience context.Context
@@ -120,6 +121,9 @@ func (r *reservation) isGuest() bool { return r.guest != nil }
 
 // keepForConnection shrinks a handshake's reservation to what its connection needs.
 func (r *reservation) keepForConnection(bytes int64) {
+	if r.isGuest() {
+		bytes = max(bytes, minGuestCost)
+	}
 	for _, q := range r.quotas {
 		q.Release(r.bytes - bytes)
 	}

@@ -144,20 +144,17 @@ func TestGuestsCannotUseUpTheConnections(t *testing.T) {
 	for origin, cost := range map[string]int{ideOrigin: webSocketCost, sshOrigin: tunnelCost} {
 		const memory = 3 << 20
 		s := serveSidecar(t, "", memory)
-		// The last handshake needs more room than its connection keeps.
-		about := func(what string, got, bytes int) {
-			t.Helper()
-			if got*cost > bytes || got*cost < bytes-2*requestCost {
-				t.Errorf("%s: %s got %d connections, want about %d", origin, what, got, bytes/cost)
-			}
-		}
 		first := s.fill(guestNamed("first"), origin, "one guest")
-		about("one guest", len(first), memory/guestDivisor)
+		equal(t, "one guest's connections", len(first), memory/guestDivisor/minGuestCost)
 		all := append(s.fill(guestNamed("second"), origin, "guest"), first...)
 		all = append(all, s.fill(guestNamed("third"), origin, "guests have")...)
-		about("all guests", len(all), memory/guestsDivisor)
-		all = append(all, s.fill(ana, origin, "raise the memory limit")...)
-		about("everyone", len(all), memory)
+		equal(t, "all guests' connections", len(all), memory/guestsDivisor/minGuestCost)
+		own := s.fill(ana, origin, "raise the memory limit")
+		// The last handshake needs more room than its connection keeps.
+		if left := memory - memory/guestsDivisor; len(own)*cost > left || len(own)*cost < left-2*requestCost {
+			t.Errorf("%s: the owner got %d connections, want about %d", origin, len(own), left/cost)
+		}
+		all = append(all, own...)
 
 		for _, c := range all {
 			c.Close()
@@ -175,12 +172,10 @@ func TestGuestsCannotUseUpTheConnections(t *testing.T) {
 func TestALargeHeaderCountsForAsLongAsItIsHeld(t *testing.T) {
 	padding := "X-Padding: " + strings.Repeat("x", 60_000) + "\r\n"
 	s, who := serveSidecar(t, "", 6*(requestCost+bodyCost+150_000)), guestNamed("guest")
-	for range 3 {
-		status, _ := s.send(who, "GET /", ideOrigin, padding+upgrading+"\r\n").response()
-		equal(t, "a WebSocket, which drops its header", status, http.StatusSwitchingProtocols)
-		until(t, "the handshake has ended", func() bool { return s.upstream.capacity.requests.Load() == 0 })
-	}
-	status, _ := s.send(who, "POST /", ideOrigin, padding+"Content-Length: 1\r\n\r\nx").response()
+	status, _ := s.send(who, "GET /", ideOrigin, padding+upgrading+"\r\n").response()
+	equal(t, "a WebSocket, which drops its header", status, http.StatusSwitchingProtocols)
+	until(t, "the handshake has ended", func() bool { return s.upstream.capacity.requests.Load() == 0 })
+	status, _ = s.send(who, "POST /", ideOrigin, padding+"Content-Length: 1\r\n\r\nx").response()
 	equal(t, "an upload with a large header", status, http.StatusTooManyRequests)
 	status, _ = s.send(who, "POST /", ideOrigin, "Content-Length: 1\r\n\r\nx").response()
 	equal(t, "an upload with a small header", status, http.StatusOK)
@@ -259,6 +254,7 @@ func TestTheLimitFollowsTheContainersMemory(t *testing.T) {
 	}
 	shipped := forwardingMemory(math.MaxInt64)
 	equal(t, "with no limit", shipped>>20, 48)
+	equal(t, "one guest's connections", shipped/guestDivisor/minGuestCost, 64)
 	if own := shipped - shipped/guestsDivisor; own < 2000*webSocketCost+2*requestCost {
 		t.Errorf("guests can leave the owner room for only %d WebSockets", own/webSocketCost)
 	}

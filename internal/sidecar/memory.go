@@ -54,6 +54,9 @@ const (
 	tlsCost = 64 << 10
 	// bodyCost is the buffer for a request's body. Over HTTP/2 it has the size of the app's largest frame, up to maxBodyCost.
 	bodyCost, maxBodyCost = 32 << 10, 512 << 10
+	// minGuestCost limits the number of guests' connections. The two sockets of each can hold 512 KiB in the kernel, which
+	// for one guest adds up to a quarter of the container's memory.
+	minGuestCost = 128 << 10
 )
 
 // costOf returns the bytes that a request holds while it is being forwarded.

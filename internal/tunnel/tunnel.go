@@ -258,7 +258,7 @@ func (r *relay) deliverMessage(message io.Reader) error {
 			}
 		}
 		if readErr != nil {
-			return nil //nolint:nilerr // See above.
+			return nil
 		}
 	}
 }
