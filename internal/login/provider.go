@@ -19,6 +19,10 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
+// maxProviderConns limits the dials that strangers can start with made-up codes, which continue after their request is evicted.
+// It is above the number of requests that web.Serve holds, so that a real login never waits behind theirs.
+const maxProviderConns = 512
+
 // userinfoTimeout is short, because a login can succeed without the userinfo response.
 const userinfoTimeout = 5 * time.Second
 
@@ -52,6 +56,9 @@ func newProvider(options Options, redirectURL string) (*provider, error) {
 	}
 	if caErr == nil {
 		p.client, caErr = web.NewClient(bundle)
+	}
+	if caErr == nil {
+		p.client.Transport.(*http.Transport).MaxConnsPerHost = maxProviderConns
 	}
 	_, secretErr := p.clientSecret()
 	return p, errors.Join(caErr, secretErr)
