@@ -166,6 +166,7 @@ func TestAPodThatOutlivesItsRoutingIsClosed(t *testing.T) {
 	for _, name := range []string{"deleted", "unprotected", "held", "orphaned"} {
 		origins[name] = l.workspace(name, "{owner: ana@example.com}")["ide"]
 		appSaw(t, l.awaitEntry(ana, origins[name]))
+		l.awaitPolicyApplied(name, v1alpha1.ReasonConfirmed)
 		// A connection through the router might end with its route.
 		port := l.startSidecar(l.mounts[name])
 		l.listPod(name, name, port)
