@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
 )
@@ -65,5 +68,35 @@ func TestARestartThatTheControllerMissesClosesPorts(t *testing.T) {
 	w.settle()
 	w.awaitPolicy(`"closes"`, false)
 	w.awaitChildren(kinds.Ingress, "shop", 1)
+	w.loggedNoError()
+}
+
+func TestADevWorkspacesMissedRestartClosesPorts(t *testing.T) {
+	w := begin(t, openShift, loginOnPaper)
+	workspace := &dwr.DevWorkspace{ObjectMeta: w.meta("shop")}
+	workspace.Annotations = map[string]string{"workspace-routing-oidc.routing.controller.devfile.io/owner": "ana@example.com"}
+	check(t, w.Create(t.Context(), workspace))
+	source := &dwr.DevWorkspaceRouting{ObjectMeta: w.meta("shop"), Spec: dwr.Spec{
+		DevWorkspaceID: "shop", RoutingClass: "workspace-routing-oidc", PodSelector: map[string]string{"app": "shop"},
+		Endpoints: map[string]v1alpha1.EndpointList{"tools": {{Name: "web", TargetPort: 80, Secure: true}}},
+	}}
+	source.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(workspace, kinds.DevWorkspace.GroupVersionKind)}
+	check(t, w.Create(t.Context(), source))
+	w.accept(w.route("shop", "web"))
+	w.await("shop", ready)
+	w.createShare("port", "shop", "port: 5173")
+	w.awaitPolicy(`"closes"`, true)
+
+	w.patch(workspace, "spec: {started: true}")
+	w.until("shop", "has the new generation", func(r *routing) bool { return r.Annotations["workspacerouting.io/devworkspace-generation"] == "2" })
+	w.settle()
+	w.awaitPolicy(`"closes"`, true)
+
+	w.controller.Kill()
+	w.patch(workspace, "spec: {started: false}")
+	w.patch(workspace, "spec: {started: true}")
+	w.start()
+	w.awaitShare("port", v1alpha1.ShareFailed, "may have been stopped and started")
+	w.awaitPolicy(`"closes"`, false)
 	w.loggedNoError()
 }

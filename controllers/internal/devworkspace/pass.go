@@ -31,7 +31,9 @@ type pass struct {
 	source *dwr.DevWorkspaceRouting
 	// routing is the WorkspaceRouting with the source's name, whoever owns it. It is nil if there is none.
 	routing *v1alpha1.WorkspaceRouting
-	writes  []kube.Write
+	// workspaceGeneration is that of the source's DevWorkspace, or 0 if that has not been read.
+	workspaceGeneration int64
+	writes              []kube.Write
 }
 
 func (p *pass) run(ctx context.Context) error {
@@ -132,6 +134,7 @@ func (p *pass) write(ctx context.Context) error {
 			OwnerReferences: []metav1.OwnerReference{p.ownerReference()},
 		}}
 		p.setWorkspaceAnnotation(routing)
+		recordGeneration(routing, p.workspaceGeneration, time.Now())
 		return p.recordWrite(routing, p.client.Create(ctx, routing))
 	case p.routing.Spec.RoutingClass != spec.RoutingClass || p.routing.Spec.WorkspaceID != spec.WorkspaceID:
 		// These fields are immutable, so the routing is deleted and the next pass creates a new one.
@@ -148,6 +151,7 @@ func (p *pass) ownerReference() metav1.OwnerReference {
 func (p *pass) update(ctx context.Context, spec v1alpha1.WorkspaceRoutingSpec) error {
 	routing := *p.routing
 	annotated := p.setWorkspaceAnnotation(&routing)
+	annotated = recordGeneration(&routing, p.workspaceGeneration, time.Now()) || annotated
 	if !metav1.IsControlledBy(&routing, p.source) {
 		if err := p.checkSourceIsCurrent(ctx); err != nil {
 			return err

@@ -14,11 +14,11 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// newWorkspaces returns a store of DevWorkspaces that keeps only their annotations for our classes.
+// newWorkspaces returns a store of DevWorkspaces that keeps only their generations and their annotations for our classes.
 func newWorkspaces() *kube.Store[kube.Packed] {
 	return kube.NewStore(kube.Source{Kind: kinds.DevWorkspace}, func(workspace *dwr.DevWorkspace, _ error) kube.Packed {
 		maps.DeleteFunc(workspace.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, ourClass) })
-		return kube.Pack(&dwr.DevWorkspace{ObjectMeta: metav1.ObjectMeta{Annotations: workspace.Annotations}})
+		return kube.Pack(&dwr.DevWorkspace{ObjectMeta: metav1.ObjectMeta{Generation: workspace.Generation, Annotations: workspace.Annotations}})
 	}, nil)
 }
 
@@ -45,6 +45,7 @@ func (p *pass) workspaceName() string {
 // annotations returns the annotations that hold the workspace's settings. They are read from the DevWorkspace, because
 // the operator never removes one from its copy on the source, and copies none if the class is the operator's default. The
 // source's own are used only if it never had a DevWorkspace, or if an older install does not let us read DevWorkspaces.
+// It also sets workspaceGeneration.
 func (p *pass) annotations(ctx context.Context) (map[string]string, error) {
 	key := client.ObjectKey{Namespace: p.source.Namespace, Name: p.workspaceName()}
 	if key.Name == "" || p.mayReadWorkspaces.IsMissing() {
@@ -56,6 +57,7 @@ func (p *pass) annotations(ctx context.Context) (map[string]string, error) {
 	}
 	workspace := &dwr.DevWorkspace{}
 	err := p.client.Load(ctx, key, packed, workspace)
+	p.workspaceGeneration = workspace.Generation
 	return workspace.Annotations, client.IgnoreNotFound(err)
 }
 

@@ -49,7 +49,7 @@ type ExposedEndpoint struct {
 // WorkspaceGroupVersion is the API group and version of DevWorkspaces.
 var WorkspaceGroupVersion = schema.GroupVersion{Group: "workspace.devfile.io", Version: "v1alpha2"}
 
-// DevWorkspace is the operator's resource for a workspace. The adapter reads only its annotations.
+// DevWorkspace is the operator's resource for a workspace. The adapter reads only its metadata.
 //
 // +kubebuilder:object:root=true
 type DevWorkspace struct {

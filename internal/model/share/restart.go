@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,8 +20,17 @@ import (
 // known not to have restarted, as UID/GENERATION. The UID voids it after a restore, which resets generations.
 const AnnotationGeneration = "workspacerouting.io/routing-generation"
 
+// AnnotationRestartedBy is on a routing whose workspace may have restarted without a change of spec.stopped, as a DevWorkspace's
+// can. It has the time at which that was noticed, and closes the ports that were opened until then.
+const AnnotationRestartedBy = "workspacerouting.io/may-have-restarted-by"
+
+func predatesRestart(s *v1alpha1.WorkspaceShare, routing *v1alpha1.WorkspaceRouting) bool {
+	noticed, err := time.Parse(time.RFC3339, routing.Annotations[AnnotationRestartedBy])
+	return s.Spec.Port != 0 && err == nil && !s.CreationTimestamp.After(noticed)
+}
+
 const closedByRestart = "the port has been closed, since the workspace may have been stopped and started: " +
-	"its routing has changed more than once without the controller seeing each change; remove this share, and open the port again"
+	"it has changed more than once without the controller seeing each change; remove this share, and open the port again"
 
 // checkedGeneration returns the generation in a share's annotation. A share without one has been checked as far as the
 // routing's status goes. The result is 0 if the routing has no status yet.

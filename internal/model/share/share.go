@@ -112,7 +112,7 @@ func (w Evaluator) evaluate(s *v1alpha1.WorkspaceShare, now time.Time) Evaluatio
 		if stopped := w.Routing.Status.StoppedAt; stopped == nil || !s.CreationTimestamp.After(stopped.Time) {
 			v.Phase, v.DeleteAt = v1alpha1.ShareExpired, now
 		}
-	case mayHaveRestarted(s, w.Routing):
+	case mayHaveRestarted(s, w.Routing) || predatesRestart(s, w.Routing):
 		v.Phase, v.Message = v1alpha1.ShareFailed, closedByRestart
 	default:
 		if v.Message = w.Refusal(&s.Spec); v.Message != "" {
