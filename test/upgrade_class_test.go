@@ -71,7 +71,9 @@ func upgradeWrappedClass(u *upgrade) {
 	w.program = os.Args[0]
 	w.start()
 
+	// A new routing differs from the release's in two ways: its Secret is optional, and its policy has a version.
+	before.Status.PodAdditions.Volumes[0].Secret.Optional = new(true)
 	equal(t, "the pod additions", serve("wrapped").Status.PodAdditions, before.Status.PodAdditions)
 	equal(t, "the class's own label", w.awaitChildren(kinds.Secret, "shop", 1)[0].GetLabels()["example.com/backup"], "true")
-	equal(t, "the policy", w.policyText(), policy)
+	equal(t, "the policy", policyVersion.ReplaceAllString(w.policyText(), ""), policy)
 }

@@ -40,7 +40,7 @@ func (r *renderer) hasLegacyRefusal(e *Endpoint) bool {
 }
 
 // keepLegacyVolume keeps the Secret of a running sidecar of class oidc mandatory if an earlier release made it so. Making it
-// optional would restart the pod.
+// optional would restart the pod, so that waits for the next start.
 func keepLegacyVolume(additions, running *v1alpha1.PodAdditions) {
 	if policy.SidecarPort(additions) == 0 || policy.SidecarPort(running) == 0 {
 		return

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
@@ -36,17 +37,27 @@ func TestSetPolicyVersion(t *testing.T) {
 	}
 }
 
-func TestTheSecretBecomesOptionalOnlyForANewPod(t *testing.T) {
-	routing, cfg := m.Routing(t, "routingClass: oidc, access: {owner: ana@example.com}, "+m.Endpoints(m.Secure)), m.Config(t)
-	if optional := render.ForNewPod(m.Solvers.Find("oidc"), routing, cfg).PodAdditions.Volumes[0].Secret.Optional; optional != nil {
-		t.Errorf("before the controller has made the Secret, a new pod's volume has optional: %t", *optional)
+func TestWhenTheSecretIsOptional(t *testing.T) {
+	served := func(routing *v1alpha1.WorkspaceRouting) { m.Serve(routing, m.Config(t)) }
+	byRelease := func(routing *v1alpha1.WorkspaceRouting) {
+		served(routing)
+		routing.Status.PodAdditions.Volumes[0].Secret.Optional = nil
 	}
-	m.Serve(routing, cfg)
-	routing.Status.PodAdditions.Volumes[0].Secret.Optional = nil
-	if optional := m.Render(routing, cfg).PodAdditions.Volumes[0].Secret.Optional; optional != nil {
-		t.Errorf("a running pod's volume has optional: %t", *optional)
-	}
-	if optional := render.ForNewPod(m.Solvers.Find("oidc"), routing, cfg).PodAdditions.Volumes[0].Secret.Optional; optional == nil || !*optional {
-		t.Error("a new pod's volume is not optional")
+	for _, tc := range []struct {
+		name               string
+		prepare            func(*v1alpha1.WorkspaceRouting)
+		inStatus, inNewPod bool
+	}{
+		{"the controller has yet to make it", func(*v1alpha1.WorkspaceRouting) {}, true, false},
+		{"served", served, true, true},
+		{"started by an earlier release", byRelease, false, false},
+		{"the same, at its next start", func(r *v1alpha1.WorkspaceRouting) { byRelease(r); r.Status.Phase = v1alpha1.PhaseStopped }, true, true},
+	} {
+		routing, cfg := m.Routing(t, "routingClass: oidc, access: {owner: ana@example.com}, "+m.Endpoints(m.Secure)), m.Config(t)
+		tc.prepare(routing)
+		inStatus, inNewPod := m.Render(routing, cfg), render.ForNewPod(m.Solvers.Find("oidc"), routing, cfg)
+		if inStatus.HasLegacyVolume() == tc.inStatus || inNewPod.HasLegacyVolume() == tc.inNewPod {
+			t.Errorf("%s: it is optional in the status: %t, and in a new pod: %t", tc.name, !inStatus.HasLegacyVolume(), !inNewPod.HasLegacyVolume())
+		}
 	}
 }

@@ -272,20 +272,22 @@ func (r *Rendering) running() *v1alpha1.PodAdditions {
 // program's version, and changing them would restart the pod.
 func (r *renderer) pin(additions *v1alpha1.PodAdditions) *v1alpha1.PodAdditions {
 	has := r.running()
-	if additions == nil || has == nil || r.forNewPod {
+	if additions == nil || has == nil {
+		return additions
+	}
+	additions = additions.DeepCopy()
+	if keepLegacyVolume(additions, has); r.forNewPod {
 		return additions
 	}
 	running := map[string]*corev1.Container{}
 	for i, container := range has.Containers {
 		running[container.Name] = &has.Containers[i]
 	}
-	additions = additions.DeepCopy()
 	for i := range additions.Containers {
 		container := &additions.Containers[i]
 		if was := running[container.Name]; was != nil {
 			container.Image, container.Resources, container.SecurityContext = was.Image, was.Resources, was.SecurityContext
 		}
 	}
-	keepLegacyVolume(additions, has)
 	return additions
 }
