@@ -22,7 +22,8 @@ var dictionary = s2.MakeDict([]byte(`{"kind":"WorkspaceRouting","apiVersion":"wo
 	`"resourceVersion":"","generation":1,"creationTimestamp":""},"spec":{"routingClass":"oidc","podSelector":{"app":""},"stopped":true,"access":{"owner":""},`+
 	`"endpoints":{"":[{"name":"","targetPort":1,"exposure":"public","protocol":"http","secure":true,"attributes":{"type":"main"}}]}},`+
 	`"status":{"phase":"Stopped","observedGeneration":1,"mainUrl":"https://","stoppedAt":"",`+
-	`"conditions":[{"type":"Ready","status":"True","observedGeneration":1,"lastTransitionTime":"","reason":"Ready","protoMessage":""}],`+
+	`"conditions":[{"type":"Ready","status":"True","observedGeneration":1,"lastTransitionTime":"","reason":"Ready","message":""},`+
+	`{"type":"PolicyApplied","status":"True","observedGeneration":1,"lastTransitionTime":"","reason":"Confirmed","message":""}],`+
 	`"exposedEndpoints":{"":[{"name":"","phase":"Ready","url":"https://","internalUrl":"http://.svc:","service":{"name":"","port":1},`+
 	`"routes":[{"kind":"Ingress","name":"","origin":"https://","state":"Published"}]}]},`+
 	`"podAdditions":{"containers":[{"name":"workspace-routing-proxy","image":"","command":["/proxy"],"args":["--listen=:14180"],`+
@@ -30,8 +31,8 @@ var dictionary = s2.MakeDict([]byte(`{"kind":"WorkspaceRouting","apiVersion":"wo
 	`"volumeMounts":[{"name":"workspace-routing-login","readOnly":true,"mountPath":"/var/run/workspace-routing"}],`+
 	`"terminationMessagePath":"/dev/termination-log","terminationMessagePolicy":"FallbackToLogsOnError","imagePullPolicy":"IfNotPresent",`+
 	`"securityContext":{"capabilities":{"drop":["ALL"]},"runAsNonRoot":true,"readOnlyRootFilesystem":true,"allowPrivilegeEscalation":false,`+
-	`"seccompProfile":{"type":"RuntimeDefault"}}}],"volumes":[{"name":"workspace-routing-login","secret":{"secretName":"","defaultMode":420}}]}}}`+
-	`policy.json{"workspace":"","loginUrl":"https://","keysUrl":"https://","sessionSeconds":43200,"people":{"users":[""]},"origins":["https://"],`+
+	`"seccompProfile":{"type":"RuntimeDefault"}}}],"volumes":[{"name":"workspace-routing-login","secret":{"secretName":"","defaultMode":420,"optional":true}}]}}}`+
+	`policy.json{"version":1,"workspace":"","loginUrl":"https://","keysUrl":"https://","sessionSeconds":43200,"people":{"users":[""]},"origins":["https://"],`+
 	`"endpoints":{"":{"port":1,"healthPath":"/healthz","people":{}}}}session-key workspacerouting.io/workspace-id workspacerouting.io/made-for`), nil)
 
 // Packed is an object as compressed bytes, which take a tenth of the memory and have no pointers for the garbage

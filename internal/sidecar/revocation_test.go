@@ -110,6 +110,7 @@ func TestABlockEndsEveryLoginForGood(t *testing.T) {
 		page, _ := b.get(ideOrigin+"/", pageLoad...)
 		equal(t, "a grant from a login service that lags", []bool{page.Code == 403, strings.Contains(page.Body.String(), "An admin has blocked")}, []bool{true, true})
 		equal(t, "a token", askWithToken(b.sidecar, ideOrigin, oldToken).Code, 403)
+		equal(t, "one for another endpoint", askWithToken(b.sidecar, previewOrigin, tokenOf(t, member, previewOrigin)).Code, 403)
 		for _, line := range []string{`"Session refused" user=Bo@example.com`, `"Token refused" user=Bo@example.com`} {
 			equal(t, "the log has "+line, strings.Contains(log.String(), line), true)
 		}

@@ -16,11 +16,11 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 )
 
-// The entries of the two stores.
-type (
-	BlockEntry   = kube.Entry[Block]
-	SignOutEntry = kube.Entry[v1alpha1.WorkspaceSignOutSpec]
-)
+// BlockEntry is a block in the store.
+type BlockEntry = kube.Entry[Block]
+
+// SignOutEntry is a person's record of sign-outs in the store.
+type SignOutEntry = kube.Entry[v1alpha1.WorkspaceSignOutSpec]
 
 // Block is a WorkspaceBlock without the workspaces in its status, of which there can be thousands.
 type Block struct {
