@@ -12,7 +12,7 @@ import (
 )
 
 func TestALargeBodyIsRefusedUnread(t *testing.T) {
-	handler := newRig(t).server.handler()
+	handler := newRig(t).handler()
 	for _, address := range []string{loginOrigin + access.TokenPath, loginOrigin + access.LogoutPath, "https://unknown-web-abcdefghijklm.example.com/upload"} {
 		r, w := httptest.NewRequest(http.MethodPost, address, iotest.ErrReader(errors.New("the body was read"))), httptest.NewRecorder()
 		r.ContentLength = 64 << 20
