@@ -114,7 +114,16 @@ func TestOneLabelMakesAPodAWorkspace(t *testing.T) {
 	i.start()
 	r := i.await("shop", ready)
 	equal(t, "the sidecar", pod.Spec.Containers[1:], r.Status.PodAdditions.Containers)
-	equal(t, "the volumes", pod.Spec.Volumes, r.Status.PodAdditions.Volumes)
+	// This pod has to wait for its Secret, and so for its NetworkPolicy.
+	mandatory := r.Status.PodAdditions.DeepCopy().Volumes
+	mandatory[0].Secret.Optional = nil
+	equal(t, "the volumes", pod.Spec.Volumes, mandatory)
+	var later *corev1.Pod
+	eventually(t, "a later pod has the status's volumes", func() bool {
+		later = i.pod("later", "workspace")
+		return i.dryRun(later) == nil && later.Spec.Volumes[0].Secret.Optional != nil
+	})
+	equal(t, "a later pod's volumes", later.Spec.Volumes, r.Status.PodAdditions.Volumes)
 	equal(t, "variables", []string{variable(pod, "WORKSPACE_URL"), variable(pod, "WORKSPACE_URL_API"), variable(pod, "WORKSPACE_HOSTS")},
 		[]string{strings.Replace(r.Status.MainURL, "$", "$$", 1), urls(r)["api"], render.HostOf(urls(r)["api"]) + "," + render.HostOf(r.Status.MainURL)})
 
