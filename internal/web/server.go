@@ -49,7 +49,10 @@ type connKey struct{}
 func (l limits) serve(ctx context.Context, listener *net.TCPListener, handler http.Handler) error {
 	server := &http.Server{
 		Handler:        l.wrap(handler),
-		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: l.read, WriteTimeout: l.write, IdleTimeout: 10 * time.Minute,
+		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: l.read, WriteTimeout: l.write,
+		// The budget limits idle connections. A time-out must stay off: when an HTTP/2 connection closes with open streams,
+		// Go's server restarts its idle timer, which then keeps the connection's buffers in memory until it fires.
+		IdleTimeout: -1,
 		// Go's own answer to "OPTIONS *" would bypass the accounting in wrap.
 		DisableGeneralOptionsHandler: true,
 		// A router speaks h2c to the sidecar of a gRPC app.

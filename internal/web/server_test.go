@@ -353,17 +353,45 @@ func TestABurstOfConnectionsDoesNotEvictItself(t *testing.T) {
 	}
 }
 
-// This checks the estimates of memory against the heap, so it must not run beside other tests.
+// Tests that measure memory must not run beside other tests.
+func memoryInUse() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc + stats.StackInuse)
+}
+
+func (s *testServer) awaitGrowthOfAtMost(limit, before int) {
+	s.Helper()
+	for end := time.Now().Add(patience); memoryInUse()-before > limit; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(end) {
+			s.Fatalf("the server holds %d KiB", (memoryInUse()-before)>>10)
+		}
+	}
+}
+
+func TestAConnectionThatClosesInMidRequestLeavesNoMemory(t *testing.T) {
+	for name, text := range map[string]string{
+		"HTTP/1.1": request("POST", "/read", "Content-Length: 10", ""),
+		"h2c":      h2cRequest("/read", 0, true),
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, before := serveWith(t, tight), memoryInUse()
+			for range 1000 {
+				connection := s.send(text)
+				s.await(s.entered, "/read")
+				s.check(connection.Close())
+				s.await(s.failed, "/read")
+			}
+			s.awaitGrowthOfAtMost(tight.memory, before)
+		})
+	}
+}
+
 func TestAFloodStaysWithinTheBudget(t *testing.T) {
 	var fields []string
 	for i := range 10000 {
 		fields = append(fields, fmt.Sprintf("%x:", i))
-	}
-	inUse := func() int {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int(stats.HeapAlloc + stats.StackInuse)
 	}
 	for name, text := range map[string]string{
 		"short fields":           request("GET", "/", fields[:9000]...),
@@ -372,7 +400,7 @@ func TestAFloodStaysWithinTheBudget(t *testing.T) {
 		"compressed h2c cookies": h2cRequest("/slow", 0, true, slices.Repeat([]string{strings.Repeat("x", 3000)}, 20)...),
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, before := serveWith(t, tight), inUse()
+			s, before := serveWith(t, tight), memoryInUse()
 			first := s.send(text)
 			for range 150 {
 				s.send(text)
@@ -383,11 +411,7 @@ func TestAFloodStaysWithinTheBudget(t *testing.T) {
 			// Connections are accepted in order, so the flood has arrived once this has a response.
 			s.wantStatus(s.send(request("GET", "/", "")), http.StatusOK)
 			// Without the budget, the smallest of these floods holds 12 MiB.
-			for end := time.Now().Add(patience); inUse()-before > 2*tight.memory; time.Sleep(10 * time.Millisecond) {
-				if time.Now().After(end) {
-					t.Fatalf("the flood holds %d KiB", (inUse()-before)>>10)
-				}
-			}
+			s.awaitGrowthOfAtMost(2*tight.memory, before)
 		})
 	}
 }
