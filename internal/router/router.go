@@ -40,6 +40,8 @@ type Profile struct {
 	Unusable string
 	// AdminSets lists the settings that the admin has to make on the router, because a route cannot request them.
 	AdminSets string
+	// Remedies name the settings to change when doctor finds that the router breaks a kind of traffic.
+	Remedies Remedies
 
 	// Always has the annotations for every route: time-outs, WebSockets, streaming, uploads and health checks.
 	Always Annotations
@@ -66,6 +68,12 @@ type Profile struct {
 
 	// HTTP, HTTPS and H2C say how the router reaches an app that speaks each protocol.
 	HTTP, HTTPS, H2C Backend
+}
+
+// Remedies say, for each kind of traffic, which of the router's settings lets it through. Each completes the sentence
+// "ask your admin to ...". An empty one means that the router has no such setting, so something in front of it is the likely cause.
+type Remedies struct {
+	WebSockets, Uploads, Streams, IdleConnections string
 }
 
 // OwnCertificate is a way for an Ingress to ask for the router's default certificate.
