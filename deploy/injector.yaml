@@ -47,6 +47,12 @@ rules:
   - list
   - watch
 - apiGroups:
+  - ""
+  resources:
+  - limitranges
+  verbs:
+  - list
+- apiGroups:
   - admissionregistration.k8s.io
   resourceNames:
   - workspace-routing-injector
@@ -250,13 +256,10 @@ webhooks:
       name: workspace-routing-injector
       namespace: workspace-routing
   failurePolicy: Fail
+  matchConditions:
+  - expression: request.namespace != 'workspace-routing'
+    name: not-our-namespace
   name: inject.workspacerouting.io
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - workspace-routing
   objectSelector:
     matchLabels:
       workspacerouting.io/inject: "true"

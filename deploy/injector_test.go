@@ -37,12 +37,13 @@ func TestChartInjectorValues(t *testing.T) {
 // expectInjector checks the namespaces that the webhook names, and what the injector may do.
 func expectInjector(t *testing.T, cluster *localcluster.Cluster, namespace string, isOpenShift bool) {
 	t.Helper()
-	if got, want := kubectl(t, cluster, "get", webhook, "-o", "jsonpath={..service.namespace} {..namespaceSelector..values[*]}"), namespace+" "+namespace; got != want {
+	if got, want := kubectl(t, cluster, "get", webhook, "-o", "jsonpath={..service.namespace} {..matchConditions[*].expression}"), namespace+" request.namespace != '"+namespace+"'"; got != want {
 		t.Errorf("the webhook is in, and leaves out, %q; want %q", got, want)
 	}
 	for request, want := range map[string]bool{
 		"watch workspaceroutings -A":                          true,
 		"update workspaceroutings -A":                         false,
+		"list limitranges -A":                                 true,
 		"update secret/" + injectorName:                       true,
 		"get secret/workspace-routing-signing-keys":           false,
 		"list secrets":                                        false,

@@ -586,6 +586,27 @@ spec:
                   containers:
                     description: Containers to append.
                     x-kubernetes-preserve-unknown-fields: true
+                  pullSecrets:
+                    description: Secrets to append to the pod's imagePullSecrets,
+                      for the images of the containers.
+                    items:
+                      description: |-
+                        LocalObjectReference contains enough information to let you locate the
+                        referenced object inside the same namespace.
+                      properties:
+                        name:
+                          default: ""
+                          description: |-
+                            Name of the referent.
+                            This field is effectively required, but due to backwards compatibility is
+                            allowed to be empty. Instances of this type with an empty value here are
+                            almost certainly wrong.
+                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                          type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    type: array
+                    x-kubernetes-list-type: atomic
                   serviceAccountAnnotations:
                     additionalProperties:
                       type: string

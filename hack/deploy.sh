@@ -52,7 +52,7 @@ objects() {
     /^kind: / { kind = $2 }
     /^ +namespace: workspace-routing$/ || (kind == "Namespace" && /^  name: /) { set(ENVIRON["NS"]) }
     /^  name: .*-openshift$/ { unneeded = ENVIRON["FORM"] == "kubernetes" }
-    kind == "MutatingWebhookConfiguration" && /^ +- workspace-routing$/ { sub(/workspace-routing/, "\"" ENVIRON["NS"] "\"") }
+    kind == "MutatingWebhookConfiguration" && / expression: / { sub(/workspace-routing/, ENVIRON["NS"]) }
     kind == "Deployment" && /^ +image: / { set(ENVIRON["IMAGE"]) }
     kind == "Deployment" && /^      labels:$/ { $0 = $0 "\n        workspacerouting.io/deploy: \"" ENVIRON["RUN"] "\"" }
     { object = object $0 "\n" }

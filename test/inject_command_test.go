@@ -79,8 +79,10 @@ func TestInjectCommandOutputApplies(t *testing.T) {
 
 		status := w.await(test.name, ready).Status
 		want := status.PodAdditions.Containers[0]
-		equal(t, name+": containers", len(pod.Spec.Containers), 2)
-		app, sidecar := pod.Spec.Containers[0], pod.Spec.Containers[1]
+		// Only a native sidecar lets a Job complete.
+		counts := map[bool][2]int{false: {0, 2}, true: {1, 1}}[strings.HasSuffix(test.kind, "job")]
+		equal(t, name+": init containers and containers", [2]int{len(pod.Spec.InitContainers), len(pod.Spec.Containers)}, counts)
+		app, sidecar := pod.Spec.Containers[0], sidecarOf(t, pod)
 		equal(t, name+": the sidecar's image and arguments", append(sidecar.Args, sidecar.Image), append(want.Args, want.Image))
 		for _, exposed := range status.ExposedEndpoints {
 			equal(t, name+": the first variable", app.Env[0], corev1.EnvVar{Name: "WORKSPACE_URL", Value: exposed[0].URL})

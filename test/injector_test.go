@@ -2,6 +2,8 @@ package test
 
 import (
 	"bytes"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -17,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/injector"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 	"github.com/workspace-routing/workspace-routing/internal/model/inject"
@@ -88,6 +91,17 @@ func (i *injecting) dryRun(pod *corev1.Pod) error {
 	return i.Create(i.t.Context(), pod, client.DryRunAll)
 }
 
+// sidecarOf returns the sidecar of class oidc, whether it is a native one or not.
+func sidecarOf(t *testing.T, pod *corev1.Pod) *corev1.Container {
+	t.Helper()
+	all := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
+	at := slices.IndexFunc(all, func(c corev1.Container) bool { return c.Name == access.Container })
+	if at < 0 {
+		t.Fatalf("pod %s has no sidecar", pod.Name)
+	}
+	return &all[at]
+}
+
 func variable(pod *corev1.Pod, name string) string {
 	env := pod.Spec.Containers[0].Env
 	if at := slices.IndexFunc(env, func(v corev1.EnvVar) bool { return v.Name == name }); at >= 0 {
@@ -113,7 +127,9 @@ func TestOneLabelMakesAPodAWorkspace(t *testing.T) {
 	creating.Wait()
 	i.start()
 	r := i.await("shop", ready)
-	equal(t, "the sidecar", pod.Spec.Containers[1:], r.Status.PodAdditions.Containers)
+	sidecar := *sidecarOf(t, pod)
+	sidecar.RestartPolicy = nil
+	equal(t, "the sidecar", []corev1.Container{sidecar}, r.Status.PodAdditions.Containers)
 	// This pod has to wait for its Secret, and so for its NetworkPolicy.
 	mandatory := r.Status.PodAdditions.DeepCopy().Volumes
 	mandatory[0].Secret.Optional = nil
@@ -141,13 +157,15 @@ func TestOneLabelMakesAPodAWorkspace(t *testing.T) {
 		contains(t, strings.Join(strings.Fields(output), " "), parts...)
 	}
 	i.patchStatus(pod, `{conditions: [{type: Ready, status: "True"}]}`)
-	i.set(settings{"oidc.image": "example.com/sidecar:2"})
+	i.set(settings{"oidc.image": "example.com/sidecar:2", "sidecar_pull_secret": "registry"})
 	next := i.pod("next", "workspace")
 	eventually(t, "a new pod gets the new image", func() bool {
 		next = i.pod("next", "workspace")
-		return i.dryRun(next) == nil && next.Spec.Containers[1].Image == "example.com/sidecar:2"
+		return i.dryRun(next) == nil && sidecarOf(t, next).Image == "example.com/sidecar:2"
 	})
+	equal(t, "its pull Secrets", next.Spec.ImagePullSecrets, []corev1.LocalObjectReference{{Name: "registry"}})
 	check(t, i.Create(t.Context(), i.pod("next", "workspace")))
+	equal(t, "the status's pull Secrets", i.routing("shop").Status.PodAdditions.PullSecrets, nil)
 	equal(t, "the status's image", i.routing("shop").Status.PodAdditions.Containers[0].Image, "example.com/sidecar:1")
 	doctorSays("ok pod additions merged")
 	i.set(settings{"suffix": localcluster.OtherSuffix, "settle_time": "0s"})
@@ -159,6 +177,13 @@ func TestOneLabelMakesAPodAWorkspace(t *testing.T) {
 		return strings.Contains(fmt.Sprint(i.dryRun(i.pod("two", "workspace"))), "WorkspaceRoutings second and shop both select the pod and add a sidecar")
 	})
 	i.kubectl("", "delete", "wr", "second")
+
+	// A client that closes HTTP/2 connections in mid-request could fill the injector's memory.
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(i.webhook().Webhooks[0].ClientConfig.CABundle)
+	connection := must((&tls.Dialer{Config: &tls.Config{RootCAs: roots, NextProtos: []string{"h2", "http/1.1"}}}).DialContext(t.Context(), "tcp", i.addresses[0]))(t)
+	equal(t, "the injector's protocol", connection.(*tls.Conn).ConnectionState().NegotiatedProtocol, "http/1.1")
+	check(t, connection.Close())
 
 	i.replicas[0].Kill()
 	contains(t, fmt.Sprint(i.dryRun(i.pod("down", "workspace"))), "failed calling webhook")
@@ -210,7 +235,7 @@ func TestTheInjectorRenewsItsCertificateAndKeepsAccounts(t *testing.T) {
 		i.leadTo(replica)
 		pod := i.pod("first", "first")
 		check(t, i.dryRun(pod))
-		equal(t, "containers", len(pod.Spec.Containers), 2)
+		equal(t, "containers", len(pod.Spec.InitContainers)+len(pod.Spec.Containers), 2)
 	}
 	bundle := i.webhook().Webhooks[0].ClientConfig.CABundle
 	eventually(t, "both replicas serve a new certificate, and the old one has gone", func() bool {

@@ -26,7 +26,7 @@ func (i *injecting) startInjector(from tree) {
 	i.replicas[0] = i.spawn("injector", "--kubeconfig", kubeconfig, "--listen", i.addresses[0], "--health-probe-bind-address=0")
 	eventually(t, "the webhook is in force", func() bool {
 		pod := i.releasedPod("probe")
-		return i.dryRun(pod) == nil && len(pod.Spec.Containers) > 1
+		return i.dryRun(pod) == nil && len(pod.Spec.InitContainers)+len(pod.Spec.Containers) > 1
 	})
 }
 
@@ -95,6 +95,10 @@ func upgradeInjector(u *upgrade) {
 	copied.Annotations, copied.Spec = asAdmitted.DeepCopy().Annotations, *asAdmitted.Spec.DeepCopy()
 	for _, made := range []*corev1.Pod{next, copied} {
 		check(t, i.dryRun(made))
+		// A new pod differs only in its sidecar's place and CPU request.
+		sidecar := sidecarOf(t, made)
+		sidecar.RestartPolicy, sidecar.Resources.Requests[corev1.ResourceCPU] = nil, *sidecarOf(t, asAdmitted).Resources.Requests.Cpu()
+		made.Spec.InitContainers, made.Spec.Containers = nil, []corev1.Container{made.Spec.Containers[0], *sidecar}
 		equal(t, "the spec of the pod "+made.Name, made.Spec, asAdmitted.Spec)
 		equal(t, "the annotations of the pod "+made.Name, made.Annotations, asAdmitted.Annotations)
 	}

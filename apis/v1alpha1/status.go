@@ -172,6 +172,11 @@ type PodAdditions struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	VolumeMounts []corev1.VolumeMount `json:"volumeMounts,omitempty"`
 
+	// Secrets to append to the pod's imagePullSecrets, for the images of the containers.
+	// +optional
+	// +listType=atomic
+	PullSecrets []corev1.LocalObjectReference `json:"pullSecrets,omitempty"`
+
 	// Annotations to set on the pod's ServiceAccount.
 	// +optional
 	ServiceAccountAnnotations map[string]string `json:"serviceAccountAnnotations,omitempty"`

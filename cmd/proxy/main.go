@@ -27,12 +27,20 @@ func main() {
 }
 
 func run(listen, directory string, log *slog.Logger) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// SIGINT ends the program at once. After SIGTERM it serves, and follows the policy, for as long as the apps do.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
+	terminating, stopTerminating := signal.NotifyContext(ctx, syscall.SIGTERM)
+	defer stopTerminating()
 	sidecar.LimitMemory(log)
 	handler, err := sidecar.New(ctx, directory, log)
 	if err != nil {
 		return err
 	}
+	context.AfterFunc(terminating, func() {
+		log.Info("Stopping once the apps have stopped")
+		handler.WaitForApps(ctx)
+		stop()
+	})
 	return web.Serve(ctx, listen, handler)
 }

@@ -12,6 +12,10 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings]
     verbs: [get, list, watch]
+  # The injector fits a sidecar's resources to the LimitRanges of the pod's namespace.
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list]
   # The injector writes its own caBundle.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]

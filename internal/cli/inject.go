@@ -12,10 +12,13 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
-type injectOptions struct{ inputOptions }
+type injectOptions struct {
+	inputOptions
+	nativeSidecar bool
+}
 
 func injectCommand(solvers render.Solvers) *cobra.Command {
-	o := injectOptions{inputOptions{solvers: solvers}}
+	o := injectOptions{inputOptions: inputOptions{solvers: solvers}}
 	cmd := &cobra.Command{
 		Use:   "inject",
 		Short: "Add the sidecar and the URLs to the pods in files, without a cluster",
@@ -32,6 +35,7 @@ func injectCommand(solvers render.Solvers) *cobra.Command {
 		},
 	}
 	o.addFlags(cmd, "WorkspaceRoutings and workloads")
+	cmd.Flags().BoolVar(&o.nativeSidecar, "native-sidecar", false, "add the sidecar as an init container that starts first and stops last; needs Kubernetes 1.33")
 	return cmd
 }
 

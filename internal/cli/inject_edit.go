@@ -3,8 +3,6 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "sigs.k8s.io/json"
@@ -20,6 +18,7 @@ type injection struct {
 	routings map[string][]*solvedRouting
 	// used has the routings that select a labelled pod or use a labelled ServiceAccount.
 	used     map[*manifest.Routing]bool
+	target   inject.Target
 	warnings manifest.Problems
 }
 
@@ -32,6 +31,7 @@ type solvedRouting struct {
 
 func (o *injectOptions) newInjection(resources []manifest.Resource, cfg *config.Config) (*injection, error) {
 	in := &injection{routings: map[string][]*solvedRouting{}, used: map[*manifest.Routing]bool{}}
+	in.target = inject.Target{NativeSidecars: o.nativeSidecar, BeforeAdmission: true}
 	var problems manifest.Problems
 	firstIn := map[string]string{}
 	for _, r := range resources {
@@ -115,33 +115,13 @@ func (in *injection) edit(r *manifest.Resource) (*unstructured.Unstructured, err
 		sources = append(sources, routing.source)
 	}
 	if r.IsAccount {
+		if len(sources) == 0 {
+			in.warnings.Add(locationOf(r), "warning: not injected: no WorkspaceRouting of class openshift-oauth in the input uses it; only that class needs the label on a ServiceAccount")
+		}
 		annotate(object, sources)
 		return object, nil
 	}
 	return object, in.merge(r, object, sources)
-}
-
-// whyNotInjected returns a hint if the user probably meant the resource to be injected, and otherwise an empty string.
-func (in *injection) whyNotInjected(r *manifest.Resource, object *unstructured.Unstructured) string {
-	const label = inject.Label + `: "true"`
-	routings := in.routingsOf(r)
-	switch {
-	case r.Pod != nil:
-		field := strings.Join(slices.Concat(r.Pod.Path, []string{"metadata", "labels"}), ".")
-		if inject.IsRequested(r.Labels) {
-			return fmt.Sprintf("the label %s is on the %s and not on its pods; put it in %s", label, r.Kind, field)
-		}
-		if len(routings) > 0 {
-			return fmt.Sprintf("WorkspaceRouting %s selects it, but it lacks the label %s; put that in %s", routings[0].Name, label, field)
-		}
-	case len(routings) > 0:
-		return fmt.Sprintf("WorkspaceRouting %s uses it, but it lacks the label %s; put that in metadata.labels", routings[0].Name, label)
-	default:
-		if labels, _, _ := unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "labels"); inject.IsRequested(labels) {
-			return fmt.Sprintf("its template has the label, but inject does not know kind %s of %s", r.Kind, object.GetAPIVersion())
-		}
-	}
-	return ""
 }
 
 func annotate(account *unstructured.Unstructured, sources []inject.Source) {
@@ -165,7 +145,7 @@ func (in *injection) merge(r *manifest.Resource, workload *unstructured.Unstruct
 	if err != nil {
 		return err
 	}
-	result, err := inject.Merge(before, sources)
+	result, err := inject.Merge(before, sources, in.target)
 	if err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func mustInject(t *testing.T, stdin string, args ...string) string {
 	if warnings+problems != "" {
 		t.Fatal(warnings, problems)
 	}
-	again, _, problems := runInject(t, out)
+	again, _, problems := runInject(t, out, slices.DeleteFunc(args, func(arg string) bool { return arg != "--native-sidecar" })...)
 	if diff := cmp.Diff(out, again); diff != "" {
 		t.Fatalf("injected again (-first +second):\n%s%s", diff, problems)
 	}
@@ -143,6 +143,21 @@ func TestInjectKinds(t *testing.T) {
 	}
 }
 
+func TestInjectUsesANativeSidecarByFlagOrForAJob(t *testing.T) {
+	job := edited(workload("batch/v1", "Job"), "{containers:", "{restartPolicy: Never, containers:")
+	for _, test := range []struct{ name, document, flag, want string }{
+		{"a Deployment", shopDeployment, "", "containers"},
+		{"a Deployment with the flag", shopDeployment, "--native-sidecar", "initContainers"},
+		{"a Job", job, "", "initContainers"},
+	} {
+		object := asKubectlReads(t, mustInject(t, stream(test.document, shopRouting), strings.Fields(test.flag)...))[0]
+		list, _, _ := unstructured.NestedSlice(object.Object, "spec", "template", "spec", test.want)
+		if !slices.ContainsFunc(list, func(c any) bool { return c.(map[string]any)["image"] == "sidecar" }) {
+			t.Errorf("%s: the sidecar is not in %s: %v", test.name, test.want, object.Object)
+		}
+	}
+}
+
 // renderedURL is what render has for the shop in team-a.
 func renderedURL(t *testing.T) string {
 	t.Helper()
@@ -162,6 +177,8 @@ func TestInjectLeavesTheRestAlone(t *testing.T) {
 		"a pod that nothing selects":     stream(shopRouting, edited(shopPod, "app: shop, "+injectLabel, "app: other")),
 		"a pod in another namespace":     stream(shopRouting, edited(shopPod, "{name: shop", "{namespace: b, name: shop", injectLabel, "a: b")),
 		"a workload with no template":    "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec: {replicas: 2}\n",
+		"a selector for labelled pods":   "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: a}\nspec: {selector: {matchLabels: {" + injectLabel + "}}}\n",
+		"a pod that switches it off":     edited(shopPod, `"true"`, `"false"`),
 		"a ServiceAccount with no label": edited(shopAccount, injectLabel, "a: b"),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -263,15 +280,24 @@ func TestInjectFollowsAChangedRouting(t *testing.T) {
 		"oauth":         oauthRouting,
 		"two proxies":   edited(oauthRouting, shopEndpoint, shopEndpoint+", "+api),
 	}
+	// The ServiceAccount gets a warning unless the class is openshift-oauth.
+	output := func(t *testing.T, documents ...string) string {
+		out, warnings, problems := runInject(t, stream(documents...))
+		again, _, _ := runInject(t, out)
+		if problems != "" || again != out || strings.Count(warnings, "\n") != strings.Count(warnings, "ServiceAccount shop-sa: warning") {
+			t.Fatalf("%s%s, and injected again:\n%s", warnings, problems, cmp.Diff(out, again))
+		}
+		return out
+	}
 	// A sidecar that stays keeps its place, and their order means nothing.
 	result := func(t *testing.T, documents ...string) []unstructured.Unstructured {
-		objects := asKubectlReads(t, mustInject(t, stream(documents...)))
+		objects := asKubectlReads(t, output(t, documents...))
 		containers, _, _ := unstructured.NestedFieldNoCopy(objects[2].Object, "spec", "template", "spec", "containers")
 		slices.SortFunc(containers.([]any)[1:], func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 		return objects
 	}
 	for before, old := range routings {
-		_, injected, _ := strings.Cut(mustInject(t, stream(old, workloads)), "---\n")
+		_, injected, _ := strings.Cut(output(t, old, workloads), "---\n")
 		for after, routing := range routings {
 			t.Run(before+" to "+after, func(t *testing.T) {
 				if diff := cmp.Diff(result(t, routing, workloads), result(t, routing, injected)); diff != "" {
@@ -308,6 +334,10 @@ func TestInjectWarnings(t *testing.T) {
 		lacks     = `shop: warning: not injected: WorkspaceRouting shop selects it, but it lacks the label ` + injectLabel + `; put that in `
 		misplaced = `Deployment shop: warning: not injected: the label ` + injectLabel + ` is on the Deployment and not on its pods; put it in spec.template.metadata.labels`
 	)
+	const has = ": warning: not injected: it has workspacerouting.io/inject in "
+	unknownKind := func(kind string) string {
+		return ", but inject knows no pod template in kind " + kind + "; if it makes pods, they get the sidecar only from the injector"
+	}
 	onTop := edited(shopDeployment, injectLabel, "a: b", "{name: shop}", "{name: shop, labels: {"+injectLabel+"}}")
 	for _, test := range []struct {
 		name, routing, document, want string
@@ -319,7 +349,36 @@ func TestInjectWarnings(t *testing.T) {
 		{name: "the same with no routing", routing: shopRouting, document: edited(onTop, "app: shop", "app: other"), want: misplaced},
 		{
 			name: "an unknown workload", routing: shopRouting, document: workload("a.example/v1", "Deployment"),
-			want: "Deployment shop: warning: not injected: its template has the label, but inject does not know kind Deployment of a.example/v1",
+			want: "Deployment shop" + has + "spec.template.metadata.labels" + unknownKind("Deployment of a.example/v1"),
+		},
+		{
+			name: "a Notebook", routing: shopRouting, want: "Notebook shop" + has + "metadata.labels" + unknownKind("Notebook of kubeflow.org/v1"),
+			document: edited(shopPod, "v1", "kubeflow.org/v1", "Pod", "Notebook", "spec: {", "spec: {template: {spec: {", "}]}", "}]}}}"),
+		},
+		{
+			name: "a Sandbox", routing: shopRouting, document: edited(workload("agents.x-k8s.io/v1beta1", "Sandbox"), "template", "podTemplate"),
+			want: "Sandbox shop" + has + "spec.podTemplate.metadata.labels" + unknownKind("Sandbox of agents.x-k8s.io/v1beta1"),
+		},
+		{
+			name: "a chart's values in a list, without quotes", routing: shopRouting,
+			document: "apiVersion: a.example/v1\nkind: Release\nmetadata: {name: shop}\nspec: {charts: [{}, {podLabels: {workspacerouting.io/inject: true}}]}\n",
+			want:     "Release shop" + has + "spec.charts[1].podLabels" + unknownKind("Release of a.example/v1"),
+		},
+		{
+			name: "a routing that no pod uses", routing: shopRouting, document: edited(shopRouting, "{name: shop}", "{name: b, labels: {"+injectLabel+"}}"),
+			want: "WorkspaceRouting b" + has + "metadata.labels, but only a pod or a pod template needs that label",
+		},
+		{
+			name: "an annotation", routing: shopRouting, document: edited(shopDeployment, "app: shop, ", "app: other}, annotations: {"),
+			want: "Deployment shop" + has + "spec.template.metadata.annotations, but only " + injectLabel + " in spec.template.metadata.labels counts",
+		},
+		{
+			name: "another value with no routing", routing: shopRouting, document: edited(shopPod, "app: shop", "app: other", `"true"`, `"yes"`),
+			want: "Pod shop" + has + "metadata.labels, but only " + injectLabel + " in metadata.labels counts",
+		},
+		{
+			name: "an account that no routing uses", routing: shopRouting, document: edited(shopAccount, "{name: shop-sa", "{namespace: default, name: shop-sa"),
+			want: "ServiceAccount shop-sa: warning: not injected: no WorkspaceRouting of class openshift-oauth in the input uses it; only that class needs the label on a ServiceAccount",
 		},
 		{
 			name: "an account with no label", routing: oauthRouting, document: edited(shopAccount, injectLabel, "a: b"),

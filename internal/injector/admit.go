@@ -9,8 +9,10 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -18,8 +20,14 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// routingWait is how long a pod waits for a routing that is applied just after it. The API server's webhook timeout is 10 s.
-const routingWait = 5 * time.Second
+const (
+	// routingWait is how long a pod waits for a routing that is applied just after it. Together with limitRangeTimeout, it has
+	// to stay below the API server's webhook timeout of 10 s.
+	routingWait       = 5 * time.Second
+	limitRangeTimeout = 3 * time.Second
+	// maxLimitRanges bounds the work for one pod.
+	maxLimitRanges = 32
+)
 
 // admit handles an admission request. It has no side effects, so a dry run needs no special handling.
 func (i *injector) admit(ctx context.Context, request admission.Request) admission.Response {
@@ -33,11 +41,12 @@ func (i *injector) admit(ctx context.Context, request admission.Request) admissi
 		return admission.Allowed("")
 	}
 
+	target := inject.Target{NativeSidecars: i.nativeSidecars.Load(), LimitRanges: i.limitRanges(ctx, request.Namespace)}
 	var response admission.Response
 	var err error
 	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, routingWait, true, func(context.Context) (bool, error) {
 		var retry bool
-		response, retry, err = i.merge(ctx, request, pod.Labels)
+		response, retry, err = i.merge(ctx, request, pod.Labels, target)
 		return !retry, nil
 	})
 	if err != nil {
@@ -47,8 +56,19 @@ func (i *injector) admit(ctx context.Context, request admission.Request) admissi
 	return response
 }
 
+// limitRanges returns none if they cannot be read. The API server enforces them anyway, and most sidecars fit as they are.
+func (i *injector) limitRanges(ctx context.Context, namespace string) []corev1.LimitRange {
+	ctx, cancel := context.WithTimeout(ctx, limitRangeTimeout)
+	defer cancel()
+	var list corev1.LimitRangeList
+	if err := i.client.List(ctx, &list, client.InNamespace(namespace), client.Limit(maxLimitRanges)); err != nil {
+		ctrllog.FromContext(ctx).Info("Cannot read the namespace's LimitRanges, so the sidecar is not fitted to them", "cause", err.Error())
+	}
+	return list.Items
+}
+
 // merge returns the patch for a pod. With an error, retry reports whether the cause may be temporary.
-func (i *injector) merge(ctx context.Context, request admission.Request, labels map[string]string) (_ admission.Response, retry bool, _ error) {
+func (i *injector) merge(ctx context.Context, request admission.Request, labels map[string]string, target inject.Target) (_ admission.Response, retry bool, _ error) {
 	// Each namespace has one pod merged at a time, so that a namespace with large routings cannot exhaust memory.
 	i.namespaceLocks.LockKey(request.Namespace)
 	defer func() { _ = i.namespaceLocks.UnlockKey(request.Namespace) }()
@@ -66,7 +86,7 @@ func (i *injector) merge(ctx context.Context, request admission.Request, labels 
 			return admission.Response{}, errors.Is(err, inject.ErrNotReady), err
 		}
 	}
-	result, err := inject.Merge(request.Object.Raw, sources)
+	result, err := inject.Merge(request.Object.Raw, sources, target)
 	if err != nil {
 		return admission.Response{}, false, err
 	}

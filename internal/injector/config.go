@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
@@ -12,7 +13,11 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// watchConfig keeps the last valid config, as the controller does. It also reloads each minute, for the apps domain and the router.
+// nativeSidecarsSince is the first version whose EndpointSlices have the named ports of a native sidecar.
+var nativeSidecarsSince = version.MajorMinor(1, 33)
+
+// watchConfig keeps the last valid config, as the controller does. It also reloads each minute, for the apps domain, the router
+// and the version of Kubernetes.
 func (i *injector) watchConfig(ctx context.Context) {
 	var current clusterconfig.Loaded
 	enqueue := i.startWorker(ctx, "load", func(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
@@ -20,6 +25,11 @@ func (i *injector) watchConfig(ctx context.Context) {
 		if err != nil {
 			return 0, err
 		}
+		kubernetes, err := i.client.Version(ctx)
+		if err != nil {
+			return 0, err
+		}
+		i.nativeSidecars.Store(kubernetes.AtLeast(nativeSidecarsSince))
 		loaded, err := clusterconfig.Load(ctx, i.client, key.Namespace, apis, i.Solvers)
 		if err != nil {
 			return 0, err

@@ -46,6 +46,7 @@ type injector struct {
 	client         *kube.Client
 	routings       routings
 	namespaceLocks keymutex.KeyMutex
+	nativeSidecars atomic.Bool
 	// config and certificate are nil until they have been loaded.
 	config      atomic.Pointer[config.Config]
 	certificate atomic.Pointer[tls.Certificate]
@@ -95,6 +96,8 @@ func (i *injector) serve(ctx, stop context.Context, listener net.Listener) error
 	webhook := &admission.Webhook{Handler: admission.HandlerFunc(i.admit)}
 	server := &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute,
+		// When an HTTP/2 connection closes with open streams, Go's server keeps its memory until the idle time-out.
+		Protocols: new(http.Protocols),
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return i.certificate.Load(), nil }},
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if stop.Err() != nil {
@@ -104,6 +107,7 @@ func (i *injector) serve(ctx, stop context.Context, listener net.Listener) error
 			webhook.ServeHTTP(w, r)
 		}),
 	}
+	server.Protocols.SetHTTP1(true)
 	drained, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(stop, func() { time.AfterFunc(drainTime, cancel) })

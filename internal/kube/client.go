@@ -4,6 +4,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -13,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/version"
+	apiversion "k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -102,6 +105,19 @@ func (c *Client) Discover(ctx context.Context) (APIs, error) {
 		*served = slices.ContainsFunc(lists[k.Group].APIResources, func(r metav1.APIResource) bool { return r.Name == k.Resource })
 	}
 	return apis, nil
+}
+
+// Version asks the API server for its version of Kubernetes.
+func (c *Client) Version(ctx context.Context) (*version.Version, error) {
+	var info apiversion.Info
+	body, err := c.raw.Get().AbsPath("/version").DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(body, &info)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the version of Kubernetes: %w", err)
+	}
+	return version.ParseGeneric(info.GitVersion)
 }
 
 // Can asks the API server whether this program has a permission.

@@ -44,6 +44,8 @@ type Config struct {
 	ProtectAll       bool
 	NetworkPolicy    bool
 	SidecarResources corev1.ResourceRequirements
+	// SidecarPullSecret is empty if sidecars need none. The controller adds it to every plan that has a container.
+	SidecarPullSecret string
 
 	IngressClass          string
 	IngressWaitForAddress bool

@@ -39,13 +39,11 @@ webhooks:
     objectSelector:
       matchLabels:
         workspacerouting.io/inject: "true"
-    # Our own pods never wait for the injector.
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-            - workspace-routing
+    # Our own pods never wait for the injector. This is no namespaceSelector, because AKS rewrites that field and becomes
+    # its manager, after which a server-side apply, such as Helm's, fails with a conflict.
+    matchConditions:
+      - name: not-our-namespace
+        expression: request.namespace != 'workspace-routing'
     # A labelled pod must not start without its sidecar.
     failurePolicy: Fail
     sideEffects: None

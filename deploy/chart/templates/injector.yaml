@@ -7,7 +7,7 @@
 {{ include "workspace-routing.generated" (list . "injector-rbac-openshift") }}
 {{- end }}
 ---
-{{ include "workspace-routing.generated" (list . "injector-webhook") | replace " - workspace-routing\n" (printf " - %q\n" .Release.Namespace) }}
+{{ include "workspace-routing.generated" (list . "injector-webhook") | replace "!= 'workspace-routing'" (printf "!= '%s'" .Release.Namespace) }}
 ---
 {{ include "workspace-routing.generated" (list . "injector-disruption-budget") }}
 ---

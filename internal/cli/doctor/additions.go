@@ -86,11 +86,14 @@ func changesFor(pod *corev1.Pod, routings []v1alpha1.WorkspaceRouting, isInjecte
 			sources, sidecars = append(sources, source), append(sidecars, source.Additions.Containers...)
 		}
 	}
-	text, err := json.Marshal(pod)
+	// The sidecars have the pod's own resources by now, so there is no need to fit them again.
+	unbounded := *pod
+	unbounded.Spec.Resources = nil
+	text, err := json.Marshal(unbounded)
 	if err != nil {
 		return nil, err
 	}
-	result, err := inject.Merge(text, sources)
+	result, err := inject.Merge(text, sources, inject.Target{})
 	// Other webhooks may have added containers after the injector ran, so only the first app container is compared.
 	app := pod.Spec.Containers[max(0, slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool {
 		return !slices.ContainsFunc(sidecars, func(sidecar corev1.Container) bool { return sidecar.Name == c.Name })

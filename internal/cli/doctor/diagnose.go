@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/inject"
@@ -149,35 +148,4 @@ func (w *workspace) diagnoseService(name string, port int32, spec corev1.Service
 		return brokenf(repairAdvice, "Service %s has lost port %d or its selector", name, port)
 	}
 	return passedf("%s has port %d", name, port)
-}
-
-func (w *workspace) diagnosePods() finding {
-	selector := labels.Set(w.routing.Spec.PodSelector)
-	switch {
-	case w.podsErr != nil:
-		return diagnoseError(w.podsErr)
-	case len(w.pods) == 0:
-		return brokenf("start the workspace's pod, or correct spec.podSelector", "no pod has the labels %s", selector)
-	}
-	return passedf("%d with the labels %s", len(w.pods), selector)
-}
-
-func (w *workspace) diagnoseReadiness() finding {
-	if len(w.pods) == 0 {
-		return w.diagnosePods()
-	}
-	isReady := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }
-	for i := range w.pods {
-		if slices.ContainsFunc(w.pods[i].Status.Conditions, isReady) {
-			return passedf("pod %s is ready", w.pods[i].Name)
-		}
-	}
-	pod := &w.pods[0]
-	cause := string(pod.Status.Phase)
-	for _, container := range pod.Status.ContainerStatuses {
-		if waiting := container.State.Waiting; waiting != nil {
-			cause = "container " + container.Name + ": " + waiting.Reason
-		}
-	}
-	return brokenf("see: kubectl describe pod -n "+pod.Namespace+" "+pod.Name, "pod %s is not ready (%s)", pod.Name, cause)
 }

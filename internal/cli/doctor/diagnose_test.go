@@ -167,7 +167,8 @@ func TestDiagnoseAdditions(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	merged, err := inject.Merge(text, []inject.Source{inject.FromStatus(served(t, spec).routing)})
+	sources := []inject.Source{inject.FromStatus(served(t, spec).routing)}
+	merged, err := inject.Merge(text, sources, inject.Target{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -181,6 +182,19 @@ func TestDiagnoseAdditions(t *testing.T) {
 	byHand := edited(func(p *corev1.Pod) { p.Labels, p.Annotations, p.Spec.Containers[0].Env = plain.Labels, nil, nil })
 	olderImage := edited(func(p *corev1.Pod) { p.Spec.Containers[1].Image = "sidecar:0" })
 	meshed := edited(func(p *corev1.Pod) { p.Spec.Containers = append(p.Spec.Containers, corev1.Container{Name: "mesh"}) })
+	mergedFor := func(target inject.Target, spec string) corev1.Pod {
+		pod := labelled.DeepCopy()
+		pod.Spec = parse[corev1.PodSpec](t, "{containers: [{name: app}], "+spec+"}")
+		text, _ := json.Marshal(pod)
+		merged, err := inject.Merge(text, sources, target)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return parse[corev1.Pod](t, string(merged.Pod))
+	}
+	fitted := mergedFor(inject.Target{NativeSidecars: true}, "securityContext: {runAsUser: 0}, resources: {limits: {cpu: 100m}}")
+	job := mergedFor(inject.Target{}, "restartPolicy: Never")
+	releasedJob := edited(func(p *corev1.Pod) { p.Spec.RestartPolicy = corev1.RestartPolicyNever })
 	portTaken := edited(func(p *corev1.Pod) { p.Spec.Containers[0].Ports = p.Spec.Containers[1].Ports })
 	with := func(pods ...corev1.Pod) finding { return served(t, spec, pods...).diagnoseAdditions() }
 	unlisted := served(t, spec, injected)
@@ -190,6 +204,7 @@ func TestDiagnoseAdditions(t *testing.T) {
 		row{"injected", with(injected), finding{passed, "merged", ""}},
 		row{"merged by hand, without variables", with(byHand), finding{passed, "merged", ""}},
 		row{"an older image", with(olderImage), finding{passed, "merged", ""}},
+		row{"a sidecar in any of its places", with(fitted, job, releasedJob), finding{passed, "merged", ""}},
 		row{"another webhook's container", with(meshed), finding{passed, "merged", ""}},
 		row{"stale variables", with(injected, stale), finding{warning, "pod a lacks variable WORKSPACE_URL", "inject again"}},
 		row{"no label", with(plain), finding{broken, "it lacks the label " + inject.Label, "add that label"}},

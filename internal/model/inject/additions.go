@@ -15,11 +15,12 @@ import (
 
 // additions are the combined contributions of all routings that select a pod.
 type additions struct {
-	sidecars  []corev1.Container
-	volumes   []corev1.Volume
-	mounts    []corev1.VolumeMount
-	variables []corev1.EnvVar
-	warnings  []string
+	sidecars    []corev1.Container
+	pullSecrets []corev1.LocalObjectReference
+	volumes     []corev1.Volume
+	mounts      []corev1.VolumeMount
+	variables   []corev1.EnvVar
+	warnings    []string
 }
 
 // combine gives precedence to routings that have a main endpoint, and then goes by the routings' names.
@@ -35,8 +36,9 @@ func combine(sources []Source) (a additions, err error) {
 			if withSidecar != "" {
 				return a, fmt.Errorf("WorkspaceRoutings %s and %s both select the pod and add a sidecar; put the protected endpoints into one of them", withSidecar, s.Routing)
 			}
-			withSidecar, a.sidecars = s.Routing, s.Additions.Containers
+			withSidecar, a.sidecars = s.Routing, s.Additions.DeepCopy().Containers
 		}
+		a.pullSecrets = append(a.pullSecrets, s.Additions.PullSecrets...)
 		for _, volume := range s.Additions.Volumes {
 			switch first := routingByVolume[volume.Name]; {
 			case first == "":

@@ -30,27 +30,28 @@ func (m *merger) mergeIntoApps() error {
 	if size*len(apps) > maxVariableBytes {
 		return fmt.Errorf("the variables take %d bytes in each of %d containers, and may take 256 KiB in all; use fewer endpoints or shorter paths", size, len(apps))
 	}
-	for _, app := range apps {
-		if err := m.mergeIntoApp(app); err != nil {
+	for i, app := range apps {
+		if err := m.mergeIntoApp(app, i == 0); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *merger) mergeIntoApp(app *container) (err error) {
+func (m *merger) mergeIntoApp(app *container, isFirst bool) (err error) {
 	var object fields
 	var env []item[corev1.EnvVar]
 	var mounts []item[corev1.VolumeMount]
+	var ports []item[corev1.ContainerPort]
 	if err := json.Unmarshal(app.raw, &object); err != nil || object == nil {
 		return errors.New("a container is not an object")
 	}
-	if err := errors.Join(get(object, "env", &env), get(object, "volumeMounts", &mounts)); err != nil {
+	if err := errors.Join(get(object, "env", &env), get(object, "volumeMounts", &mounts), get(object, "ports", &ports)); err != nil {
 		return err
 	}
-	env = m.mergeVariables(app.value.Name, env)
+	env, ports = m.mergeVariables(app.value.Name, env), m.mergePorts(ports, isFirst)
 	mounts, err = m.mergeMounts(app.value.Name, mounts)
-	if err := errors.Join(err, setList(object, "env", env), setList(object, "volumeMounts", mounts)); err != nil {
+	if err := errors.Join(err, setList(object, "env", env), setList(object, "volumeMounts", mounts), setList(object, "ports", ports)); err != nil {
 		return err
 	}
 	app.raw, err = json.Marshal(object)
@@ -94,4 +95,24 @@ func (m *merger) mergeMounts(app string, have []item[corev1.VolumeMount]) ([]ite
 		}
 	}
 	return have, nil
+}
+
+// mergePorts declares the sidecars' ports on the first app container, if the placement asks for that.
+func (m *merger) mergePorts(have []item[corev1.ContainerPort], isFirst bool) []item[corev1.ContainerPort] {
+	have = slices.DeleteFunc(have, func(port item[corev1.ContainerPort]) bool { return m.wasDeclaredOnApp(port.value) })
+	if m.placement != nativeWithPortsOnApp || !isFirst {
+		return have
+	}
+	for _, sidecar := range m.wanted.sidecars {
+		for _, port := range sidecar.Ports {
+			if port.Name != "" {
+				have, m.next.Ports = append(have, item[corev1.ContainerPort]{value: port}), append(m.next.Ports, port.Name)
+			}
+		}
+	}
+	return have
+}
+
+func (m *merger) wasDeclaredOnApp(port corev1.ContainerPort) bool {
+	return slices.Contains(m.previous.Ports, port.Name)
 }

@@ -35,6 +35,20 @@ func setList[T any](f fields, name string, list []T) error {
 	return nil
 }
 
+// setPath sets a field of a nested object, and creates the objects on the way.
+func setPath[T any](f fields, value T, path ...string) error {
+	if len(path) == 1 {
+		return set(f, path[0], value)
+	}
+	var inner fields
+	if err := get(f, path[0], &inner); err != nil {
+		return err
+	} else if inner == nil {
+		inner = fields{}
+	}
+	return errors.Join(setPath(inner, value, path[1:]...), set(f, path[0], inner))
+}
+
 // item is a decoded list element together with its original JSON, which is nil for an element that the merge adds.
 type item[T any] struct {
 	value T
@@ -62,6 +76,13 @@ type document struct {
 	account                    string
 	containers, initContainers []container
 	volumes                    []item[corev1.Volume]
+	pullSecrets                []item[corev1.LocalObjectReference]
+
+	// These are only read.
+	restartPolicy   corev1.RestartPolicy
+	os              corev1.PodOS
+	securityContext corev1.PodSecurityContext
+	resources       corev1.ResourceRequirements
 }
 
 func parse(pod []byte) (*document, error) {
@@ -73,7 +94,9 @@ func parse(pod []byte) (*document, error) {
 		return nil, err
 	}
 	err := errors.Join(get(d.metadata, "annotations", &d.annotations), get(d.spec, "serviceAccountName", &d.account),
-		get(d.spec, "containers", &d.containers), get(d.spec, "initContainers", &d.initContainers), get(d.spec, "volumes", &d.volumes))
+		get(d.spec, "containers", &d.containers), get(d.spec, "initContainers", &d.initContainers), get(d.spec, "volumes", &d.volumes),
+		get(d.spec, "imagePullSecrets", &d.pullSecrets), get(d.spec, "restartPolicy", &d.restartPolicy), get(d.spec, "os", &d.os),
+		get(d.spec, "securityContext", &d.securityContext), get(d.spec, "resources", &d.resources))
 	if err == nil && len(d.containers) == 0 {
 		err = errors.New("it has no container")
 	}
@@ -85,7 +108,7 @@ func (d *document) encode() ([]byte, error) {
 		d.metadata = fields{}
 	}
 	err := errors.Join(setList(d.spec, "containers", d.containers), setList(d.spec, "initContainers", d.initContainers),
-		setList(d.spec, "volumes", d.volumes), set(d.metadata, "annotations", d.annotations))
+		setList(d.spec, "volumes", d.volumes), setList(d.spec, "imagePullSecrets", d.pullSecrets), set(d.metadata, "annotations", d.annotations))
 	if err := errors.Join(err, set(d.top, "metadata", d.metadata), set(d.top, "spec", d.spec)); err != nil {
 		return nil, err
 	}

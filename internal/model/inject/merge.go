@@ -25,6 +25,9 @@ const Annotation = "workspacerouting.io/injected"
 type injectedParts struct {
 	Containers []string `json:"containers,omitempty"`
 	Volumes    []string `json:"volumes,omitempty"`
+	// Ports are the names of the sidecars' ports that an app container declares; see placement.
+	Ports       []string `json:"ports,omitempty"`
+	PullSecrets []string `json:"pullSecrets,omitempty"`
 	// Variables are digests of name and value, so that a variable that the user has edited counts as the user's.
 	Variables []string `json:"variables,omitempty"`
 }
@@ -32,6 +35,16 @@ type injectedParts struct {
 func digestOf(v corev1.EnvVar) string {
 	sum := sha256.Sum256([]byte(v.Name + "=" + v.Value))
 	return hex.EncodeToString(sum[:4])
+}
+
+// Target describes the cluster and the namespace for which a pod is meant. The zero value suits every supported cluster.
+type Target struct {
+	// NativeSidecars means that Services can reach the named ports of a native sidecar, as they can from Kubernetes 1.33.
+	NativeSidecars bool
+	// LimitRanges are those of the pod's namespace, as the API server returns them.
+	LimitRanges []corev1.LimitRange
+	// BeforeAdmission is true for a manifest, to which the API server has yet to add what the pod's ServiceAccount gives it.
+	BeforeAdmission bool
 }
 
 // Result is a pod into which the additions of its routings have been merged.
@@ -67,18 +80,20 @@ const (
 
 type merger struct {
 	*document
+	target          Target
 	wanted          additions
-	previous        injectedParts
+	placement       placement
+	previous, next  injectedParts
 	changes         []Change
 	variableDigests sets.Set[string]
 }
 
 // Merge adds the sources to the JSON of a pod or a pod template, and updates or removes the parts that an earlier merge added.
-func Merge(pod []byte, sources []Source) (_ Result, err error) {
+func Merge(pod []byte, sources []Source, target Target) (_ Result, err error) {
 	if len(pod) > maxPodBytes {
 		return Result{}, errors.New("the pod is larger than 1 MiB")
 	}
-	m := &merger{variableDigests: sets.New[string]()}
+	m := &merger{target: target, variableDigests: sets.New[string]()}
 	if m.document, err = parse(pod); err != nil {
 		return Result{}, fmt.Errorf("cannot read the pod: %w", err)
 	}
@@ -88,7 +103,9 @@ func Merge(pod []byte, sources []Source) (_ Result, err error) {
 	// If the annotation is malformed, every part of the pod counts as the user's.
 	_ = json.Unmarshal([]byte(m.annotations[Annotation]), &m.previous)
 	m.removeObsolete()
-	if err := errors.Join(m.mergeIntoApps(), m.mergeSidecars(), m.mergeVolumes(), m.writeAnnotation()); err != nil {
+	m.placement = placementFor(target, m.restartPolicy)
+	m.mergePullSecrets()
+	if err := errors.Join(m.mergeIntoApps(), m.fitSidecars(), m.mergeSidecars(), m.mergeVolumes(), m.writeAnnotation()); err != nil {
 		return Result{}, err
 	}
 	for _, s := range sources {
@@ -109,9 +126,10 @@ func (m *merger) isObsoleteVolume(volume string) bool {
 }
 
 func (m *merger) removeObsolete() {
-	m.containers = slices.DeleteFunc(m.containers, func(c container) bool {
+	isObsolete := func(c container) bool {
 		return slices.Contains(m.previous.Containers, c.value.Name) && !m.isSidecar(c.value.Name)
-	})
+	}
+	m.containers, m.initContainers = slices.DeleteFunc(m.containers, isObsolete), slices.DeleteFunc(m.initContainers, isObsolete)
 	m.volumes = slices.DeleteFunc(m.volumes, func(v item[corev1.Volume]) bool { return m.isObsoleteVolume(v.value.Name) })
 }
 
@@ -141,6 +159,24 @@ func (m *merger) mergeVolumes() error {
 	return nil
 }
 
+// mergePullSecrets reports no Change, because a pod whose sidecar runs has no more need of them.
+func (m *merger) mergePullSecrets() {
+	m.pullSecrets = slices.DeleteFunc(m.pullSecrets, func(s item[corev1.LocalObjectReference]) bool {
+		return slices.Contains(m.previous.PullSecrets, s.value.Name)
+	})
+	hasOwn := len(m.pullSecrets) > 0
+	for _, want := range m.wanted.pullSecrets {
+		if !slices.ContainsFunc(m.pullSecrets, func(s item[corev1.LocalObjectReference]) bool { return s.value == want }) {
+			m.pullSecrets = append(m.pullSecrets, item[corev1.LocalObjectReference]{value: want})
+			m.next.PullSecrets = append(m.next.PullSecrets, want.Name)
+		}
+	}
+	if m.target.BeforeAdmission && !hasOwn && len(m.pullSecrets) > 0 {
+		m.wanted.warnings = append(m.wanted.warnings, fmt.Sprintf("the pod now lists the sidecar's pull Secret, so Kubernetes will not add those of ServiceAccount %s; "+
+			"if the pod's own images need them, list them in its imagePullSecrets", cmp.Or(m.account, "default")))
+	}
+}
+
 func kindOf(volume string) Kind {
 	if volume == render.URLVolume {
 		return URLFile
@@ -149,7 +185,8 @@ func kindOf(volume string) Kind {
 }
 
 func (m *merger) writeAnnotation() error {
-	parts := injectedParts{Variables: sets.List(m.variableDigests)}
+	parts := m.next
+	parts.Variables = sets.List(m.variableDigests)
 	for _, c := range m.wanted.sidecars {
 		parts.Containers = append(parts.Containers, c.Name)
 	}

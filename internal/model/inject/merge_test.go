@@ -52,7 +52,12 @@ func podOf(t *testing.T, spec string) []byte {
 
 func merged(t *testing.T, pod []byte, sources ...Source) (Result, corev1.PodSpec) {
 	t.Helper()
-	result, err := Merge(pod, sources)
+	return mergedFor(t, Target{}, pod, sources...)
+}
+
+func mergedFor(t *testing.T, target Target, pod []byte, sources ...Source) (Result, corev1.PodSpec) {
+	t.Helper()
+	result, err := Merge(pod, sources, target)
 	check(t, err)
 	var typed corev1.Pod
 	check(t, json.Unmarshal(result.Pod, &typed))
@@ -149,17 +154,18 @@ func TestRefusals(t *testing.T) {
 		`containers: [{name: app, ports: [{name: login-proxy, containerPort: 80}]}]`:                       "a port named login-proxy",
 		`containers: [{name: app, volumeMounts: [{name: own, mountPath: /var/run/workspace-urls}]}]`:       "mounts volume own at /var/run/workspace-urls",
 		`containers: [{name: app, ports: [{containerPort: 14180, protocol: UDP}, {containerPort: 8080}]}]`: "",
+		`os: {name: windows}, containers: [` + app + `]`:                                                   "the sidecar runs only on Linux",
 		`containers: []`: "it has no container", `containers: [null]`: "not an object", `containers: {}`: "cannot read the pod",
 	} {
-		if _, err := Merge(podOf(t, spec), []Source{login}); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := Merge(podOf(t, spec), []Source{login}, Target{}); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", spec, err, want)
 		}
 	}
 	for want, spec := range map[string]string{"256 KiB": strings.Repeat(app+",", 2000), "1 MiB": "{name: app, image: " + strings.Repeat("x", maxPodBytes) + "}"} {
-		_, err := Merge(podOf(t, "containers: ["+spec+"]"), []Source{login})
+		_, err := Merge(podOf(t, "containers: ["+spec+"]"), []Source{login}, Target{})
 		equal(t, "past "+want, strings.Contains(fmt.Sprint(err), want), true)
 	}
-	_, err := Merge(podOf(t, "containers: ["+app+"]"), []Source{login, source(t, "other", m.Login+m.Endpoints(m.Secure))})
+	_, err := Merge(podOf(t, "containers: ["+app+"]"), []Source{login, source(t, "other", m.Login+m.Endpoints(m.Secure))}, Target{})
 	equal(t, "two sidecars", strings.Contains(fmt.Sprint(err), "WorkspaceRoutings other and shop both select the pod and add a sidecar"), true)
 	result, _ := merged(t, podOf(t, "containers: ["+app+"]"), login, source(t, "other", m.Endpoints(m.API), "url_file=true"))
 	equal(t, "two files", result.Warnings, []string{"the file of URLs has those of WorkspaceRouting other, and not of shop"})
@@ -204,17 +210,21 @@ func TestMergingTwiceChangesNothing(t *testing.T) {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	anySource := func() Source {
 		return source(t, pick("shop", "blog"), pick("", m.Login, "routingClass: openshift-oauth, access: {owner: ana}, ")+m.Endpoints(pick(m.Web, m.Secure), pick(m.API, m.DB)),
-			"url_file="+pick("true", "false"), "protect_all="+pick("true", "false"))
+			"url_file="+pick("true", "false"), "protect_all="+pick("true", "false"), "sidecar_pull_secret="+pick("", "a", "b"))
 	}
-	for range 100 {
-		pod := podOf(t, pick("", "initContainers: [{name: init}], ", "volumes: [], ")+"containers: [{name: app"+pick("", ", env: []", ", env: [{name: WORKSPACE_URL, value: mine}]")+"}]")
-		earlier, _ := merged(t, pod, anySource())
-		s := anySource()
-		once, updated := merged(t, earlier.Pod, s)
-		twice, _ := merged(t, once.Pod, s)
+	anyTarget := func() Target { return Target{NativeSidecars: random.IntN(2) == 0} }
+	for range 300 {
+		pod := podOf(t, pick("", "initContainers: [{name: init}], ", "volumes: [], ")+pick("", "restartPolicy: Never, ")+
+			pick("", "securityContext: {runAsUser: 0}, ", "imagePullSecrets: [{name: a}], ", "resources: {limits: {cpu: 400m}}, ")+"containers: [{name: app"+pick("", ", env: []", ", env: [{name: WORKSPACE_URL, value: mine}]")+"}]")
+		earlier, _ := mergedFor(t, anyTarget(), pod, anySource())
+		s, target := anySource(), anyTarget()
+		once, updated := mergedFor(t, target, earlier.Pod, s)
+		twice, _ := mergedFor(t, target, once.Pod, s)
 		equal(t, "the pod", string(twice.Pod), string(once.Pod))
 		equal(t, "changes", twice.Changes, nil)
-		_, direct := merged(t, pod, s)
+		_, direct := mergedFor(t, target, pod, s)
+		equal(t, "its sidecars after an earlier merge", slices.Sorted(slices.Values(layout(updated))), slices.Sorted(slices.Values(layout(direct))))
+		equal(t, "its pull Secrets after an earlier merge", updated.ImagePullSecrets, direct.ImagePullSecrets)
 		equal(t, "what it has after an earlier merge", slices.Sorted(slices.Values(outline(updated))), slices.Sorted(slices.Values(outline(direct))))
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -118,7 +117,7 @@ func renderFor(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.
 		return r
 	}
 
-	r.Services, r.PodAdditions = plan.Services, r.pin(plan.PodAdditions)
+	r.Services, r.PodAdditions = plan.Services, r.completeAdditions(plan.PodAdditions)
 	for _, e := range r.Endpoints {
 		if !e.Duplicate {
 			r.expose(e, plan.Exposures[e.Name])
@@ -253,41 +252,4 @@ func (r *renderer) checkPlan(plan *solver.Plan) error {
 		}
 	}
 	return nil
-}
-
-// isStarting reports whether this is the pass in which a stopped workspace starts, and so gets a new pod.
-func (r *Rendering) isStarting() bool {
-	return r.Routing.Status.Phase == v1alpha1.PhaseStopped && !r.Routing.Spec.Stopped
-}
-
-// running returns the additions that the running pod has, or nil if the pod is about to be created.
-func (r *Rendering) running() *v1alpha1.PodAdditions {
-	if r.isStarting() {
-		return nil
-	}
-	return r.Routing.Status.PodAdditions
-}
-
-// pin keeps the image, resources and security context of a running workspace's sidecars. They come from the config or the
-// program's version, and changing them would restart the pod.
-func (r *renderer) pin(additions *v1alpha1.PodAdditions) *v1alpha1.PodAdditions {
-	has := r.running()
-	if additions == nil || has == nil {
-		return additions
-	}
-	additions = additions.DeepCopy()
-	if keepLegacyVolume(additions, has); r.forNewPod {
-		return additions
-	}
-	running := map[string]*corev1.Container{}
-	for i, container := range has.Containers {
-		running[container.Name] = &has.Containers[i]
-	}
-	for i := range additions.Containers {
-		container := &additions.Containers[i]
-		if was := running[container.Name]; was != nil {
-			container.Image, container.Resources, container.SecurityContext = was.Image, was.Resources, was.SecurityContext
-		}
-	}
-	return additions
 }

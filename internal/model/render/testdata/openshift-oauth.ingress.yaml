@@ -129,7 +129,7 @@ containers:
       cpu: 500m
       memory: 128Mi
     requests:
-      cpu: 10m
+      cpu: 50m
       memory: 32Mi
   securityContext:
     allowPrivilegeEscalation: false
