@@ -95,9 +95,12 @@ func TestHelmInstallsTheInjectorAndKeepsBlocks(t *testing.T) {
 			t.Fatalf("helm %s: %v: %s", args, err, out)
 		}
 	}
-	run("install release chart --create-namespace --take-ownership --force-conflicts --set=routingSuffix=apps.example.com,injector.enabled=true")
+	run("install release chart --create-namespace --take-ownership --force-conflicts --set=routingSuffix=apps.example.com,injector.enabled=true,networkPolicy.enabled=true")
 	expectInjector(t, cluster, namespace, false)
 	apply(t, cluster, "---\n{apiVersion: workspacerouting.io/v1alpha1, kind: WorkspaceBlock, metadata: {name: ana, namespace: '"+namespace+"'}, spec: {user: ana@example.com}}")
+	// AKS adds to every webhook's namespaceSelector, and so becomes the manager of that field.
+	kubectl(t, cluster, "patch", webhook, "--field-manager=admissionsenforcer", "--type=json", "-p",
+		`[{"op":"add","path":"/webhooks/0/namespaceSelector","value":{"matchExpressions":[{"key":"control-plane","operator":"NotIn","values":["true"]}]}}]`)
 	for _, serverSide := range []string{"true", "false"} {
 		expectCertificatesKept(t, cluster, namespace, func() {
 			run("upgrade release chart --reuse-values --server-side=" + serverSide + " --set=image=example.com/routing:" + serverSide)

@@ -37,6 +37,16 @@ prometheusRule:
   enabled: false
   labels: {}
 
+# NetworkPolicies that let our own pods work in a default-deny namespace, and allow them nothing else; see docs/network.md.
+networkPolicy:
+  enabled: false
+  # The ports of the API server's own endpoints, which `kubectl get endpointslice kubernetes -n default` shows.
+  apiServerPorts: [443, 6443, 8443]
+  # The peers that may read the metrics, as in a rule's `from`. By default all.
+  metricsFrom: []
+  # Further egress rules for each of our pods, such as one for an identity provider inside the cluster.
+  extraEgress: []
+
 # Keeps users off classes with public URLs and no login. Needs Kubernetes 1.30.
 admissionPolicy:
   enabled: false

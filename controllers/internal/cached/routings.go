@@ -3,8 +3,10 @@ package cached
 
 import (
 	"context"
+	"crypto/sha256"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -40,6 +42,7 @@ type Routing struct {
 	large bool
 	// otherID is the workspace id, if that is not the routing's name.
 	otherID string
+	pods    Pods
 	packed  kube.Packed
 }
 
@@ -76,6 +79,7 @@ func summarize(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) Routi
 		Generation: routing.Generation, Class: solvers.RecordedClass(routing), Phase: routing.Status.Phase,
 		StatusIsCurrent: routing.Status.ObservedGeneration == routing.Generation, HasSidecar: policy.SidecarPort(routing.Status.PodAdditions) != 0,
 	}
+	r.pods = PodsOf(routing.Namespace, routing.Spec.PodSelector)
 	if id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name); id != routing.Name {
 		r.otherID = id
 	}
@@ -111,7 +115,28 @@ func index(e *Entry) (keys []string) {
 	if e.Value.otherID != "" {
 		keys = append(keys, e.Key.Namespace+"/"+e.Value.otherID)
 	}
-	return keys
+	return append(keys, string(e.Value.pods))
+}
+
+// Pods identifies a namespace and a pod selector. It is a short digest, because the cache has one for each routing.
+type Pods string
+
+// PodsOf returns the same value for equal selectors in one namespace.
+func PodsOf(namespace string, selector map[string]string) Pods {
+	sum := sha256.Sum256([]byte(namespace + " " + labels.Set(selector).String()))
+	// No other key of the index starts with a space.
+	return Pods(" " + string(sum[:15]))
+}
+
+// maxSelecting bounds the passes that one change can cause. The injector allows as many routings for one pod.
+const maxSelecting = 16
+
+// Selecting returns the routings that have the same pod selector, or none if there are too many.
+func (r Routings) Selecting(pods Pods) []*Entry {
+	if found := r.Find(string(pods)); len(found) <= maxSelecting {
+		return found
+	}
+	return nil
 }
 
 // IsLarge reports whether a routing has so many endpoints that its Service and its status are slow to write.

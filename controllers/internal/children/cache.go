@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,6 +32,8 @@ type Summary struct {
 	OrphanOf string
 	// HasRouterStatus marks a route on which a router has reported.
 	HasRouterStatus bool
+	// Pods is set for a NetworkPolicy, and identifies the pods that it selects.
+	Pods cached.Pods
 
 	ownerUID types.UID
 	packed   kube.Packed
@@ -71,6 +74,9 @@ func summarize(object client.Object, err error) (s Summary) {
 	s.Owner, s.ownerUID = owner.Name, owner.UID
 	if route := platform.Wrap(object); route != nil {
 		s.HasRouterStatus = route.Admission().State != platform.Silent
+	}
+	if policy, is := object.(*networkingv1.NetworkPolicy); is {
+		s.Pods = cached.PodsOf(policy.Namespace, policy.Spec.PodSelector.MatchLabels)
 	}
 	if err == nil {
 		s.packed = kube.Pack(object)

@@ -77,6 +77,12 @@ func (r *Controller) childChanged(old, current *children.Entry) {
 	} else if id := current.Value.OrphanOf; id != "" {
 		r.enqueue(r.routings.WithID(current.Key.Namespace, id))
 	}
+	for _, version := range []*children.Entry{old, current} {
+		if version != nil && version.Value.Pods != "" {
+			// Other routings for the same pods report whether this NetworkPolicy blocks them.
+			r.enqueue(slices.DeleteFunc(r.routings.Selecting(version.Value.Pods), func(e *cached.Entry) bool { return e.Key.Name == version.Value.Owner }))
+		}
+	}
 	r.enqueueOwner(current)
 	if old != nil && (current == nil || current.Value.Owner != old.Value.Owner) {
 		r.enqueueOwner(old)

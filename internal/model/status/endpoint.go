@@ -41,6 +41,9 @@ func (e endpoint) status() (v1alpha1.ExposedEndpoint, endpointFindings) {
 	exposed.Phase, exposed.Message = phase, worst.message
 	if phase == v1alpha1.PhaseReady {
 		exposed.Message = render.JoinNotes(e.Note, all.summary(tolerated).message)
+		if blocked := e.blockedNote(); blocked != "" {
+			exposed.Message, found.own = render.JoinNotes(exposed.Message, blocked), append(found.own, finding{info, v1alpha1.ReasonReady, blocked})
+		}
 	}
 	return exposed, found
 }

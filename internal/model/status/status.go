@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -34,6 +35,8 @@ type Observed struct {
 	RouterDown bool
 	// Policy is how far the sidecar's policy has got. It is nil if the routing has none.
 	Policy *delivery.Result
+	// OthersNetworkPolicies belong to other routings, and select the same pods.
+	OthersNetworkPolicies []*networkingv1.NetworkPolicy
 }
 
 // Compute returns the routing's next status. The previous status is the one in r.Routing.
