@@ -40,6 +40,10 @@ type WorkspaceRoutingStatus struct {
 	// +optional
 	RoutingClass string `json:"routingClass,omitempty"`
 
+	// The name of the router profile in force, such as traefik or generic. A status from an earlier release gets it with its next change.
+	// +optional
+	Router string `json:"router,omitempty"`
+
 	// The URL of the endpoint with the attribute type: main, or else of the first public one.
 	// +optional
 	MainURL string `json:"mainUrl,omitempty"`

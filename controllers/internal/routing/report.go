@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -27,7 +26,7 @@ type statusResult struct {
 
 // reportStatus writes the status if it has changed. A failure becomes a Warning Event, unless it repeats lastError.
 func (r *Controller) reportStatus(ctx context.Context, routing *v1alpha1.WorkspaceRouting, next v1alpha1.WorkspaceRoutingStatus, written []kube.Write, lastError string) (result statusResult) {
-	if hold := status.HoldUntil(&routing.Status, &next); time.Until(hold) > 0 && !equality.Semantic.DeepEqual(&routing.Status, &next) {
+	if hold := status.HoldUntil(&routing.Status, &next); time.Until(hold) > 0 && status.NeedsWrite(&routing.Status, next) {
 		return statusResult{heldUntil: hold}
 	}
 	result.writes, result.err = r.writeStatus(ctx, routing, next, written)
@@ -47,7 +46,7 @@ func (r *Controller) reportStatus(ctx context.Context, routing *v1alpha1.Workspa
 }
 
 func (r *Controller) writeStatus(ctx context.Context, routing *v1alpha1.WorkspaceRouting, next v1alpha1.WorkspaceRoutingStatus, written []kube.Write) ([]kube.Write, error) {
-	if equality.Semantic.DeepEqual(&routing.Status, &next) {
+	if !status.NeedsWrite(&routing.Status, next) {
 		return nil, nil
 	}
 	if err := kube.UpdateStatus(ctx, r.client, routing, &next); err != nil {

@@ -466,6 +466,11 @@ spec:
                     description: Volumes to append.
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
+              router:
+                description: The name of the router profile in force, such as traefik
+                  or generic. A status from an earlier release gets it with its next
+                  change.
+                type: string
               routingClass:
                 description: The class that serves the routing. It stays the same
                   if the default class is changed later.

@@ -25,3 +25,7 @@ func FillLegacyServices(status *v1alpha1.WorkspaceRoutingStatus) {
 		}
 	}
 }
+
+// mayHaveLegacySchema reports whether a stored status lacks the field router, which the CRD of an earlier release drops from
+// every write. That field alone must then cause no write, or each pass would write again.
+func mayHaveLegacySchema(stored *v1alpha1.WorkspaceRoutingStatus) bool { return stored.Router == "" }

@@ -44,6 +44,7 @@ func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.Workspa
 	status := v1alpha1.WorkspaceRoutingStatus{
 		ObservedGeneration: r.Routing.Generation,
 		RoutingClass:       r.Class,
+		Router:             r.Config.Router,
 		PodAdditions:       r.PodAdditions,
 		StoppedAt:          seen.StoppedAt,
 		ExposedEndpoints:   map[string][]v1alpha1.ExposedEndpoint{},

@@ -3,6 +3,7 @@ package status
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -14,6 +15,14 @@ const progressDelay = 2 * time.Second
 
 func isProgress(reason string) bool {
 	return reason == v1alpha1.ReasonWaitingForRouter || reason == v1alpha1.ReasonMoving
+}
+
+// NeedsWrite reports whether the next status differs enough from the stored one to be written.
+func NeedsWrite(stored *v1alpha1.WorkspaceRoutingStatus, next v1alpha1.WorkspaceRoutingStatus) bool {
+	if mayHaveLegacySchema(stored) {
+		next.Router = ""
+	}
+	return !equality.Semantic.DeepEqual(stored, &next)
 }
 
 // HoldUntil returns the time until which writing the new status can wait, or zero. Routers accept routes one by one, and
