@@ -3,6 +3,7 @@ package web
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -33,11 +34,15 @@ func WriteError(w http.ResponseWriter, failure *access.ErrorResponse) {
 	WriteJSON(w, failure.Status, failure)
 }
 
+// healthCheckers are the user agents of the load balancers that request / unless each Service has a policy that says otherwise,
+// and that take a refusal for a failure: Google's, and Azure's Application Gateway for Containers.
+var healthCheckers = []string{"GoogleHC/", "Microsoft-Azure-Application-LB/AGC"}
+
 // ServeHealthCheck reports whether a request is a load balancer's health check, for any Host, and if so responds with 200.
 func ServeHealthCheck(w http.ResponseWriter, r *http.Request) bool {
-	// Google's load balancers request / unless each Service has a policy that says otherwise, and accept only 200.
-	fromGoogle := r.URL.Path == "/" && strings.HasPrefix(r.UserAgent(), "GoogleHC/")
-	if r.URL.Path != access.HealthPath && !fromGoogle {
+	isSender := func(agent string) bool { return strings.HasPrefix(r.UserAgent(), agent) }
+	fromBalancer := r.URL.Path == "/" && slices.ContainsFunc(healthCheckers, isSender)
+	if r.URL.Path != access.HealthPath && !fromBalancer {
 		return false
 	}
 	WriteStatus(w, http.StatusOK)
