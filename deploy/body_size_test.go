@@ -36,7 +36,7 @@ func TestRoutesToTheLoginServiceTakeOnlySmallBodies(t *testing.T) {
 			}
 		}
 	}
-	if checked < 2 {
-		t.Errorf("only %d profiles lift the body size; both kinds of nginx do", checked)
+	if checked < 4 {
+		t.Errorf("only %d profiles lift the body size; the generic one and all three kinds of nginx do", checked)
 	}
 }

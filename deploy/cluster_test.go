@@ -154,7 +154,7 @@ func TestTheChartsLoginRouteOnTraefik(t *testing.T) {
 		apply(t, cluster, "---\n{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: main, annotations: {ingressclass.kubernetes.io/is-default-class: 'true'}}, "+
 			"spec: {controller: "+controller+"}}")
 		out, err := helm(suffix+login+"config: {cluster.routing.tls: router}", "--set=login.url="+address, "--kubeconfig="+cluster.Kubeconfig, "--dry-run=server",
-			"--take-ownership", "--show-only=templates/login-route.yaml", "--show-only=templates/login.yaml")
+			"--take-ownership", catchAll, "--show-only=templates/login-route.yaml", "--show-only=templates/catch-all.yaml", "--show-only=templates/login.yaml")
 		if err != nil {
 			t.Fatal(err)
 		}

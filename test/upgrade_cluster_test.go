@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 // scenario sets something up with a release's programs, calls installToday, and checks what has become of it.
@@ -131,7 +132,16 @@ func (u *upgrade) installToday(w *world) {
 	// The first release's children lack fields that were added since, and so each is written once.
 	if !u.isFirst {
 		// Putting a message back takes a write to the status and, for a Failed routing, an Event.
+		// The generic profile has gained annotations for uploads and large headers, so each of its Ingresses may be patched once.
+		var patches int
+		if strings.Contains(w.controller.Log(), "router=generic") {
+			patches = len(w.children(kinds.Ingress, ""))
+		}
 		needless := slices.DeleteFunc(w.writes(), func(write string) bool {
+			if write == "patch ingresses" && patches > 0 {
+				patches--
+				return true
+			}
 			return strings.HasSuffix(write, " workspaceroutings/status") || strings.HasSuffix(write, " events")
 		})
 		if len(needless) > 0 {

@@ -78,7 +78,8 @@ func loginRoute(cfg config.Config, profile *router.Profile) chartRoute {
 	route := chartRoute{Annotations: map[string]string{}}
 	for key, value := range object.GetAnnotations() {
 		// A login has no long connections, and the members of a balancer's group must not disagree on a time-out.
-		if !strings.Contains(value, strconv.Itoa(someSeconds)) && profile.SmallBodies[key] == "" {
+		// Its headers are small, so it needs no buffer sizes, which might not suit those in the admin's annotations.
+		if !strings.Contains(value, strconv.Itoa(someSeconds)) && profile.SmallBodies[key] == "" && !router.IsBufferSize(key) {
 			route.Annotations[key] = strings.ReplaceAll(value, strconv.Itoa(somePort), "HTTPS_PORT")
 		}
 	}

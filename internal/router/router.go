@@ -15,7 +15,9 @@ const (
 
 // Router is one row of the table. It has a profile for each platform on which it works.
 type Router struct {
-	Name                    string
+	Name string
+	// BasedOn names the router of which this one is a managed edition. That router's profile works here too.
+	BasedOn                 string
 	Ingress, Gateway, Route *Profile
 }
 
@@ -38,6 +40,11 @@ type Profile struct {
 	Controllers []string
 	// Unusable, if set, says why the router cannot serve workspaces on this platform.
 	Unusable string
+	// BalancerPerRoute is set if the router makes a paid load balancer for each Ingress, and no annotation prevents that.
+	// It completes the sentence "ask your admin to ...". Unlike Unusable, it only holds back new routes.
+	BalancerPerRoute string
+	// GroupsByClassParams is true if BalancerPerRoute does not apply once the class's IngressClassParams name a group.
+	GroupsByClassParams bool
 	// AdminSets lists the settings that the admin has to make on the router, because a route cannot request them.
 	AdminSets string
 	// Remedies name the settings to change when doctor finds that the router breaks a kind of traffic.
@@ -60,6 +67,8 @@ type Profile struct {
 	TLS, CertManager Annotations
 	// OwnCertificate says how an Ingress asks for the router's default certificate.
 	OwnCertificate OwnCertificate
+	// CertificateSetting names the router's setting that gives it a default certificate. It goes with IfConfigured.
+	CertificateSetting string
 	// IgnoresSecrets is true if the router cannot use a TLS Secret in a workspace's namespace.
 	IgnoresSecrets bool
 

@@ -64,6 +64,6 @@ func (p *parser) checkIngressTLS(profile *router.Profile, explicit bool) {
 	case profile.OwnCertificate == router.Never:
 		p.fail(keyTLS, "%s has no certificate of its own; %s", c.Router, secrets)
 	case profile.OwnCertificate == router.IfConfigured && explicit && !c.defaultCertificate:
-		p.fail(keyTLS, "%s has no certificate of its own by default; %s; if it runs with -wildcard-tls-secret, set %s to true", c.Router, secrets, keyDefaultCertificate)
+		p.fail(keyTLS, "%s has no certificate of its own by default; %s; if it runs with %s, set %s to true", c.Router, secrets, profile.CertificateSetting, keyDefaultCertificate)
 	}
 }

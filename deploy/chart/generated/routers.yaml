@@ -1,11 +1,38 @@
 # Generated from internal/router by make generate. Do not edit.
 moving:
 - alb.ingress.kubernetes.io/group.name
+- ingress.cilium.io/loadbalancer-mode
 platforms:
   gateway:
     aws-alb:
       controllers:
       - gateway.k8s.aws/alb
+      modes:
+        cert-manager:
+          timeouts:
+            request: 0s
+        external:
+          timeouts:
+            request: 0s
+        router:
+          timeouts:
+            request: 0s
+    azure-alb:
+      controllers:
+      - alb.networking.azure.io/
+      modes:
+        cert-manager:
+          timeouts:
+            request: 0s
+        external:
+          timeouts:
+            request: 0s
+        router:
+          timeouts:
+            request: 0s
+    cilium:
+      controllers:
+      - io.cilium/gateway-controller
       modes:
         cert-manager:
           timeouts:
@@ -74,6 +101,19 @@ platforms:
         router:
           timeouts:
             request: 0s
+    kgateway:
+      controllers:
+      - kgateway.dev/kgateway
+      modes:
+        cert-manager:
+          timeouts:
+            request: 0s
+        external:
+          timeouts:
+            request: 0s
+        router:
+          timeouts:
+            request: 0s
     nginx:
       controllers:
       - gateway.nginx.org/
@@ -101,10 +141,36 @@ platforms:
           timeouts:
             request: 0s
   ingress:
+    aks-nginx:
+      controllers:
+      - webapprouting.kubernetes.azure.com/nginx
+      - approuting.kubernetes.azure.com/
+      modes:
+        cert-manager:
+          annotations:
+            cert-manager.io/cluster-issuer: ISSUER
+            nginx.ingress.kubernetes.io/proxy-buffering: "off"
+            nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external:
+          annotations:
+            nginx.ingress.kubernetes.io/proxy-buffering: "off"
+            nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
+        router:
+          annotations:
+            nginx.ingress.kubernetes.io/proxy-buffering: "off"
+            nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
+          tls:
+          - hosts:
+            - HOST
+      smallBodies:
+        nginx.ingress.kubernetes.io/proxy-body-size: 128k
     aws-alb:
       controllers:
       - ingress.k8s.aws/alb
-      - eks.amazonaws.com/alb
       modes:
         cert-manager:
           annotations:
@@ -138,6 +204,47 @@ platforms:
             - HOST
       wildcard:
         alb.ingress.kubernetes.io/group.order: "1000"
+    azure-alb:
+      controllers:
+      - alb.networking.azure.io/
+      modes:
+        cert-manager:
+          annotations:
+            cert-manager.io/cluster-issuer: ISSUER
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external: {}
+        router:
+          tls:
+          - hosts:
+            - HOST
+    cilium:
+      controllers:
+      - cilium.io/ingress-controller
+      modes:
+        cert-manager:
+          annotations:
+            acme.cert-manager.io/http01-edit-in-place: "true"
+            cert-manager.io/cluster-issuer: ISSUER
+            ingress.cilium.io/loadbalancer-mode: shared
+            ingress.cilium.io/request-timeout: 0s
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external:
+          annotations:
+            ingress.cilium.io/loadbalancer-mode: shared
+            ingress.cilium.io/request-timeout: 0s
+        router:
+          annotations:
+            ingress.cilium.io/loadbalancer-mode: shared
+            ingress.cilium.io/request-timeout: 0s
+          tls:
+          - hosts:
+            - HOST
     contour:
       controllers:
       - projectcontour.io/
@@ -164,23 +271,68 @@ platforms:
           tls:
           - hosts:
             - HOST
+    eks-auto-mode:
+      controllers:
+      - eks.amazonaws.com/alb
+      modes:
+        cert-manager:
+          annotations:
+            alb.ingress.kubernetes.io/healthcheck-path: /.workspace-routing/healthz
+            alb.ingress.kubernetes.io/listen-ports: '[{"HTTP":80},{"HTTPS":HTTPS_PORT}]'
+            alb.ingress.kubernetes.io/ssl-redirect: HTTPS_PORT
+            alb.ingress.kubernetes.io/success-codes: 200-499
+            alb.ingress.kubernetes.io/target-type: ip
+            cert-manager.io/cluster-issuer: ISSUER
+          tls:
+          - hosts:
+            - HOST
+            secretName: workspace-routing-login-tls
+        external:
+          annotations:
+            alb.ingress.kubernetes.io/healthcheck-path: /.workspace-routing/healthz
+            alb.ingress.kubernetes.io/success-codes: 200-499
+            alb.ingress.kubernetes.io/target-type: ip
+        router:
+          annotations:
+            alb.ingress.kubernetes.io/healthcheck-path: /.workspace-routing/healthz
+            alb.ingress.kubernetes.io/listen-ports: '[{"HTTP":80},{"HTTPS":HTTPS_PORT}]'
+            alb.ingress.kubernetes.io/ssl-redirect: HTTPS_PORT
+            alb.ingress.kubernetes.io/success-codes: 200-499
+            alb.ingress.kubernetes.io/target-type: ip
+          tls:
+          - hosts:
+            - HOST
+      wildcard:
+        alb.ingress.kubernetes.io/group.order: "1000"
     generic:
       modes:
         cert-manager:
           annotations:
             cert-manager.io/cluster-issuer: ISSUER
+            ingress.cilium.io/loadbalancer-mode: shared
+            nginx.ingress.kubernetes.io/proxy-buffering: "off"
+            nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
             traefik.ingress.kubernetes.io/router.tls: "true"
           tls:
           - hosts:
             - HOST
             secretName: workspace-routing-login-tls
-        external: {}
+        external:
+          annotations:
+            ingress.cilium.io/loadbalancer-mode: shared
+            nginx.ingress.kubernetes.io/proxy-buffering: "off"
+            nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
         router:
           annotations:
+            ingress.cilium.io/loadbalancer-mode: shared
+            nginx.ingress.kubernetes.io/proxy-buffering: "off"
+            nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
             traefik.ingress.kubernetes.io/router.tls: "true"
           tls:
           - hosts:
             - HOST
+      smallBodies:
+        nginx.ingress.kubernetes.io/proxy-body-size: 128k
       wildcard:
         traefik.ingress.kubernetes.io/router.priority: "1"
     gke:

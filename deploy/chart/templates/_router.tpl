@@ -66,3 +66,17 @@
   {{- ternary (replace "cert-manager.io/cluster-issuer" "cert-manager.io/issuer" $text) $text (hasPrefix "issuer/" $issuer) -}}
 {{- end -}}
 {{- end -}}
+
+{{/* Takes the root, an Ingress's name and a profile's annotations. It removes those with which an upgrade would move that Ingress to another address. */}}
+{{- define "workspace-routing.keepAddress" -}}
+{{- $root := first . -}}
+{{- $annotations := last . -}}
+{{- if eq (include "workspace-routing.platform" $root) "ingress" -}}
+  {{- with lookup "networking.k8s.io/v1" "Ingress" $root.Release.Namespace (index . 1) -}}
+    {{- $live := .metadata.annotations | default dict -}}
+    {{- range ($root.Files.Get "generated/routers.yaml" | fromYaml).moving -}}
+      {{- if not (hasKey $live .) }}{{ $_ := unset $annotations . }}{{ end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}

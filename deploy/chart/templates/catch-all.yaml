@@ -36,6 +36,7 @@ data:
 {{- $profile = toJson $profile | replace "HTTPS_PORT" $port | replace "[\"HOST\"]" (toJson $hosts) | fromYaml }}
 
 {{- $annotations := $profile.annotations | default dict }}
+{{- include "workspace-routing.keepAddress" (list . "workspace-routing-catch-all" $annotations) }}
 {{- range $key, $value := get $config "cluster.routing.annotations" | fromYaml }}{{ $_ := set $annotations $key (toString $value) }}{{ end }}
 {{- /* The workspaces' issuer would overwrite the wildcard certificate, and with the workspaces' priority the wildcard would tie with their routes. */}}
 {{- $annotations = omit $annotations "cert-manager.io/cluster-issuer" "cert-manager.io/issuer" }}

@@ -57,6 +57,7 @@ func (r *Rendering) followSpec(e *Endpoint, live solver.Object, host string) sol
 		}
 	}
 	dropRecorded(annotations, annotations, annotationEndpointAnnotations)
+	router.YieldBufferSizes(annotations, allowed)
 	annotateRoute(annotations, e, allowed)
 	labels[v1alpha1.LabelWorkspaceID] = r.WorkspaceID
 	kept.SetLabels(labels)

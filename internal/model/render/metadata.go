@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/router"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
@@ -27,6 +28,8 @@ func isProtected(route solver.Object) bool {
 func (r *renderer) setMetadata(object solver.Object, e *Endpoint) {
 	labels, annotations := writable(object.GetLabels()), writable(object.GetAnnotations())
 	if e != nil {
+		router.YieldBufferSizes(annotations, r.Config.Annotations)
+		router.YieldBufferSizes(annotations, e.Annotations)
 		maps.Copy(labels, r.Config.Labels)
 		maps.Copy(annotations, r.Config.Annotations)
 	}

@@ -69,11 +69,18 @@ status:
 --- # *v1.Ingress
 metadata:
   annotations:
+    ingress.cilium.io/loadbalancer-mode: shared
+    nginx.ingress.kubernetes.io/proxy-body-size: "0"
+    nginx.ingress.kubernetes.io/proxy-buffer-size: 32k
+    nginx.ingress.kubernetes.io/proxy-buffering: "off"
+    nginx.ingress.kubernetes.io/proxy-buffers-number: "4"
+    nginx.ingress.kubernetes.io/proxy-busy-buffers-size: 64k
     nginx.ingress.kubernetes.io/proxy-read-timeout: "3600"
+    nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
     nginx.ingress.kubernetes.io/proxy-send-timeout: "3600"
     traefik.ingress.kubernetes.io/router.tls: "true"
     workspacerouting.io/endpoint-name: ide
-    workspacerouting.io/managed-annotations: nginx.ingress.kubernetes.io/proxy-read-timeout,nginx.ingress.kubernetes.io/proxy-send-timeout,traefik.ingress.kubernetes.io/router.tls
+    workspacerouting.io/managed-annotations: ingress.cilium.io/loadbalancer-mode,nginx.ingress.kubernetes.io/proxy-body-size,nginx.ingress.kubernetes.io/proxy-buffer-size,nginx.ingress.kubernetes.io/proxy-buffering,nginx.ingress.kubernetes.io/proxy-buffers-number,nginx.ingress.kubernetes.io/proxy-busy-buffers-size,nginx.ingress.kubernetes.io/proxy-read-timeout,nginx.ingress.kubernetes.io/proxy-request-buffering,nginx.ingress.kubernetes.io/proxy-send-timeout,traefik.ingress.kubernetes.io/router.tls
     workspacerouting.io/protected: "true"
   labels:
     workspacerouting.io/workspace-id: shop

@@ -70,12 +70,15 @@ status:
 metadata:
   annotations:
     nginx.ingress.kubernetes.io/proxy-body-size: "0"
+    nginx.ingress.kubernetes.io/proxy-buffer-size: 32k
     nginx.ingress.kubernetes.io/proxy-buffering: "off"
+    nginx.ingress.kubernetes.io/proxy-buffers-number: "4"
+    nginx.ingress.kubernetes.io/proxy-busy-buffers-size: 64k
     nginx.ingress.kubernetes.io/proxy-read-timeout: "7200"
     nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
     nginx.ingress.kubernetes.io/proxy-send-timeout: "7200"
     workspacerouting.io/endpoint-name: ide
-    workspacerouting.io/managed-annotations: nginx.ingress.kubernetes.io/proxy-body-size,nginx.ingress.kubernetes.io/proxy-buffering,nginx.ingress.kubernetes.io/proxy-read-timeout,nginx.ingress.kubernetes.io/proxy-request-buffering,nginx.ingress.kubernetes.io/proxy-send-timeout
+    workspacerouting.io/managed-annotations: nginx.ingress.kubernetes.io/proxy-body-size,nginx.ingress.kubernetes.io/proxy-buffer-size,nginx.ingress.kubernetes.io/proxy-buffering,nginx.ingress.kubernetes.io/proxy-buffers-number,nginx.ingress.kubernetes.io/proxy-busy-buffers-size,nginx.ingress.kubernetes.io/proxy-read-timeout,nginx.ingress.kubernetes.io/proxy-request-buffering,nginx.ingress.kubernetes.io/proxy-send-timeout
     workspacerouting.io/protected: "true"
   labels:
     workspacerouting.io/workspace-id: shop
@@ -102,12 +105,15 @@ status:
 metadata:
   annotations:
     nginx.ingress.kubernetes.io/proxy-body-size: "0"
+    nginx.ingress.kubernetes.io/proxy-buffer-size: 32k
     nginx.ingress.kubernetes.io/proxy-buffering: "off"
+    nginx.ingress.kubernetes.io/proxy-buffers-number: "4"
+    nginx.ingress.kubernetes.io/proxy-busy-buffers-size: 64k
     nginx.ingress.kubernetes.io/proxy-read-timeout: "7200"
     nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
     nginx.ingress.kubernetes.io/proxy-send-timeout: "7200"
     workspacerouting.io/endpoint-name: web
-    workspacerouting.io/managed-annotations: nginx.ingress.kubernetes.io/proxy-body-size,nginx.ingress.kubernetes.io/proxy-buffering,nginx.ingress.kubernetes.io/proxy-read-timeout,nginx.ingress.kubernetes.io/proxy-request-buffering,nginx.ingress.kubernetes.io/proxy-send-timeout
+    workspacerouting.io/managed-annotations: nginx.ingress.kubernetes.io/proxy-body-size,nginx.ingress.kubernetes.io/proxy-buffer-size,nginx.ingress.kubernetes.io/proxy-buffering,nginx.ingress.kubernetes.io/proxy-buffers-number,nginx.ingress.kubernetes.io/proxy-busy-buffers-size,nginx.ingress.kubernetes.io/proxy-read-timeout,nginx.ingress.kubernetes.io/proxy-request-buffering,nginx.ingress.kubernetes.io/proxy-send-timeout
   labels:
     workspacerouting.io/workspace-id: shop
   name: shop-web-luf5oiky
@@ -134,12 +140,15 @@ metadata:
   annotations:
     nginx.ingress.kubernetes.io/backend-protocol: GRPC
     nginx.ingress.kubernetes.io/proxy-body-size: "0"
+    nginx.ingress.kubernetes.io/proxy-buffer-size: 32k
     nginx.ingress.kubernetes.io/proxy-buffering: "off"
+    nginx.ingress.kubernetes.io/proxy-buffers-number: "4"
+    nginx.ingress.kubernetes.io/proxy-busy-buffers-size: 64k
     nginx.ingress.kubernetes.io/proxy-read-timeout: "7200"
     nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
     nginx.ingress.kubernetes.io/proxy-send-timeout: "7200"
     workspacerouting.io/endpoint-name: grpc
-    workspacerouting.io/managed-annotations: nginx.ingress.kubernetes.io/backend-protocol,nginx.ingress.kubernetes.io/proxy-body-size,nginx.ingress.kubernetes.io/proxy-buffering,nginx.ingress.kubernetes.io/proxy-read-timeout,nginx.ingress.kubernetes.io/proxy-request-buffering,nginx.ingress.kubernetes.io/proxy-send-timeout
+    workspacerouting.io/managed-annotations: nginx.ingress.kubernetes.io/backend-protocol,nginx.ingress.kubernetes.io/proxy-body-size,nginx.ingress.kubernetes.io/proxy-buffer-size,nginx.ingress.kubernetes.io/proxy-buffering,nginx.ingress.kubernetes.io/proxy-buffers-number,nginx.ingress.kubernetes.io/proxy-busy-buffers-size,nginx.ingress.kubernetes.io/proxy-read-timeout,nginx.ingress.kubernetes.io/proxy-request-buffering,nginx.ingress.kubernetes.io/proxy-send-timeout
   labels:
     workspacerouting.io/workspace-id: shop
   name: shop-grpc-fexitm5s
@@ -166,12 +175,15 @@ metadata:
   annotations:
     nginx.ingress.kubernetes.io/backend-protocol: HTTPS
     nginx.ingress.kubernetes.io/proxy-body-size: "0"
+    nginx.ingress.kubernetes.io/proxy-buffer-size: 32k
     nginx.ingress.kubernetes.io/proxy-buffering: "off"
+    nginx.ingress.kubernetes.io/proxy-buffers-number: "4"
+    nginx.ingress.kubernetes.io/proxy-busy-buffers-size: 64k
     nginx.ingress.kubernetes.io/proxy-read-timeout: "7200"
     nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
     nginx.ingress.kubernetes.io/proxy-send-timeout: "7200"
     workspacerouting.io/endpoint-name: tls
-    workspacerouting.io/managed-annotations: nginx.ingress.kubernetes.io/backend-protocol,nginx.ingress.kubernetes.io/proxy-body-size,nginx.ingress.kubernetes.io/proxy-buffering,nginx.ingress.kubernetes.io/proxy-read-timeout,nginx.ingress.kubernetes.io/proxy-request-buffering,nginx.ingress.kubernetes.io/proxy-send-timeout
+    workspacerouting.io/managed-annotations: nginx.ingress.kubernetes.io/backend-protocol,nginx.ingress.kubernetes.io/proxy-body-size,nginx.ingress.kubernetes.io/proxy-buffer-size,nginx.ingress.kubernetes.io/proxy-buffering,nginx.ingress.kubernetes.io/proxy-buffers-number,nginx.ingress.kubernetes.io/proxy-busy-buffers-size,nginx.ingress.kubernetes.io/proxy-read-timeout,nginx.ingress.kubernetes.io/proxy-request-buffering,nginx.ingress.kubernetes.io/proxy-send-timeout
   labels:
     workspacerouting.io/workspace-id: shop
   name: shop-tls-52flopjy

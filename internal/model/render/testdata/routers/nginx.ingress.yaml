@@ -70,12 +70,15 @@ status:
 metadata:
   annotations:
     nginx.org/client-max-body-size: "0"
+    nginx.org/proxy-buffer-size: 32k
     nginx.org/proxy-buffering: "false"
+    nginx.org/proxy-buffers: 4 32k
+    nginx.org/proxy-busy-buffers-size: 64k
     nginx.org/proxy-read-timeout: 7200s
     nginx.org/proxy-send-timeout: 7200s
     nginx.org/websocket-services: shop-axelg4zr
     workspacerouting.io/endpoint-name: ide
-    workspacerouting.io/managed-annotations: nginx.org/client-max-body-size,nginx.org/proxy-buffering,nginx.org/proxy-read-timeout,nginx.org/proxy-send-timeout,nginx.org/websocket-services
+    workspacerouting.io/managed-annotations: nginx.org/client-max-body-size,nginx.org/proxy-buffer-size,nginx.org/proxy-buffering,nginx.org/proxy-buffers,nginx.org/proxy-busy-buffers-size,nginx.org/proxy-read-timeout,nginx.org/proxy-send-timeout,nginx.org/websocket-services
     workspacerouting.io/protected: "true"
   labels:
     workspacerouting.io/workspace-id: shop
@@ -103,12 +106,15 @@ status:
 metadata:
   annotations:
     nginx.org/client-max-body-size: "0"
+    nginx.org/proxy-buffer-size: 32k
     nginx.org/proxy-buffering: "false"
+    nginx.org/proxy-buffers: 4 32k
+    nginx.org/proxy-busy-buffers-size: 64k
     nginx.org/proxy-read-timeout: 7200s
     nginx.org/proxy-send-timeout: 7200s
     nginx.org/websocket-services: shop-axelg4zr
     workspacerouting.io/endpoint-name: web
-    workspacerouting.io/managed-annotations: nginx.org/client-max-body-size,nginx.org/proxy-buffering,nginx.org/proxy-read-timeout,nginx.org/proxy-send-timeout,nginx.org/websocket-services
+    workspacerouting.io/managed-annotations: nginx.org/client-max-body-size,nginx.org/proxy-buffer-size,nginx.org/proxy-buffering,nginx.org/proxy-buffers,nginx.org/proxy-busy-buffers-size,nginx.org/proxy-read-timeout,nginx.org/proxy-send-timeout,nginx.org/websocket-services
   labels:
     workspacerouting.io/workspace-id: shop
   name: shop-web-luf5oiky
@@ -136,12 +142,15 @@ metadata:
   annotations:
     nginx.org/client-max-body-size: "0"
     nginx.org/grpc-services: shop-h2c-ur74qui3
+    nginx.org/proxy-buffer-size: 32k
     nginx.org/proxy-buffering: "false"
+    nginx.org/proxy-buffers: 4 32k
+    nginx.org/proxy-busy-buffers-size: 64k
     nginx.org/proxy-read-timeout: 7200s
     nginx.org/proxy-send-timeout: 7200s
     nginx.org/websocket-services: shop-h2c-ur74qui3
     workspacerouting.io/endpoint-name: grpc
-    workspacerouting.io/managed-annotations: nginx.org/client-max-body-size,nginx.org/grpc-services,nginx.org/proxy-buffering,nginx.org/proxy-read-timeout,nginx.org/proxy-send-timeout,nginx.org/websocket-services
+    workspacerouting.io/managed-annotations: nginx.org/client-max-body-size,nginx.org/grpc-services,nginx.org/proxy-buffer-size,nginx.org/proxy-buffering,nginx.org/proxy-buffers,nginx.org/proxy-busy-buffers-size,nginx.org/proxy-read-timeout,nginx.org/proxy-send-timeout,nginx.org/websocket-services
   labels:
     workspacerouting.io/workspace-id: shop
   name: shop-grpc-fexitm5s
@@ -168,13 +177,16 @@ status:
 metadata:
   annotations:
     nginx.org/client-max-body-size: "0"
+    nginx.org/proxy-buffer-size: 32k
     nginx.org/proxy-buffering: "false"
+    nginx.org/proxy-buffers: 4 32k
+    nginx.org/proxy-busy-buffers-size: 64k
     nginx.org/proxy-read-timeout: 7200s
     nginx.org/proxy-send-timeout: 7200s
     nginx.org/ssl-services: shop-https-ltgipufd
     nginx.org/websocket-services: shop-https-ltgipufd
     workspacerouting.io/endpoint-name: tls
-    workspacerouting.io/managed-annotations: nginx.org/client-max-body-size,nginx.org/proxy-buffering,nginx.org/proxy-read-timeout,nginx.org/proxy-send-timeout,nginx.org/ssl-services,nginx.org/websocket-services
+    workspacerouting.io/managed-annotations: nginx.org/client-max-body-size,nginx.org/proxy-buffer-size,nginx.org/proxy-buffering,nginx.org/proxy-buffers,nginx.org/proxy-busy-buffers-size,nginx.org/proxy-read-timeout,nginx.org/proxy-send-timeout,nginx.org/ssl-services,nginx.org/websocket-services
   labels:
     workspacerouting.io/workspace-id: shop
   name: shop-tls-52flopjy

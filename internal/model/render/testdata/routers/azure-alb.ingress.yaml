@@ -1,0 +1,170 @@
+# endpoint "grpc": this router speaks HTTP/2 to an app only through a GRPCRoute, which the controller does not make
+# endpoint "tls": this router reaches an app over TLS only with an IngressExtension, which the controller does not make
+--- # *v1.Service
+metadata:
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-axelg4zr
+  namespace: team
+spec:
+  ports:
+  - name: login-proxy
+    port: 14180
+    protocol: TCP
+    targetPort: login-proxy
+  - appProtocol: kubernetes.io/h2c
+    name: tcp-50051
+    port: 50051
+    protocol: TCP
+    targetPort: 50051
+  - name: tcp-8080
+    port: 8080
+    protocol: TCP
+    targetPort: 8080
+  - appProtocol: https
+    name: tcp-8443
+    port: 8443
+    protocol: TCP
+    targetPort: 8443
+  selector:
+    app: shop
+  type: ClusterIP
+status:
+  loadBalancer: {}
+--- # *v1.Service
+metadata:
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-h2c-ur74qui3
+  namespace: team
+spec:
+  ports:
+  - appProtocol: kubernetes.io/h2c
+    name: tcp-50051
+    port: 50051
+    protocol: TCP
+    targetPort: 50051
+  selector:
+    app: shop
+  type: ClusterIP
+status:
+  loadBalancer: {}
+--- # *v1.Service
+metadata:
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-https-ltgipufd
+  namespace: team
+spec:
+  ports:
+  - appProtocol: https
+    name: tcp-8443
+    port: 8443
+    protocol: TCP
+    targetPort: 8443
+  selector:
+    app: shop
+  type: ClusterIP
+status:
+  loadBalancer: {}
+--- # *v1.Ingress
+metadata:
+  annotations:
+    workspacerouting.io/endpoint-name: ide
+    workspacerouting.io/protected: "true"
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-ide-w5xoe36t
+  namespace: team
+spec:
+  rules:
+  - host: shop-ide-tbfyyok3dw6st.apps.example.com
+    http:
+      paths:
+      - backend:
+          service:
+            name: shop-axelg4zr
+            port:
+              number: 14180
+        path: /
+        pathType: Prefix
+  tls:
+  - hosts:
+    - shop-ide-tbfyyok3dw6st.apps.example.com
+status:
+  loadBalancer: {}
+--- # *v1.Ingress
+metadata:
+  annotations:
+    workspacerouting.io/endpoint-name: web
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-web-luf5oiky
+  namespace: team
+spec:
+  rules:
+  - host: shop-web-ig37sqbq47t3g.apps.example.com
+    http:
+      paths:
+      - backend:
+          service:
+            name: shop-axelg4zr
+            port:
+              number: 8080
+        path: /
+        pathType: Prefix
+  tls:
+  - hosts:
+    - shop-web-ig37sqbq47t3g.apps.example.com
+status:
+  loadBalancer: {}
+--- # *v1.Ingress
+metadata:
+  annotations:
+    workspacerouting.io/endpoint-name: grpc
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-grpc-fexitm5s
+  namespace: team
+spec:
+  rules:
+  - host: shop-grpc-ea5cvyecx4ofv.apps.example.com
+    http:
+      paths:
+      - backend:
+          service:
+            name: shop-h2c-ur74qui3
+            port:
+              number: 50051
+        path: /
+        pathType: Prefix
+  tls:
+  - hosts:
+    - shop-grpc-ea5cvyecx4ofv.apps.example.com
+status:
+  loadBalancer: {}
+--- # *v1.Ingress
+metadata:
+  annotations:
+    workspacerouting.io/endpoint-name: tls
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-tls-52flopjy
+  namespace: team
+spec:
+  rules:
+  - host: shop-tls-in6s3hzouidsu.apps.example.com
+    http:
+      paths:
+      - backend:
+          service:
+            name: shop-https-ltgipufd
+            port:
+              number: 8443
+        path: /
+        pathType: Prefix
+  tls:
+  - hosts:
+    - shop-tls-in6s3hzouidsu.apps.example.com
+status:
+  loadBalancer: {}

@@ -1,0 +1,197 @@
+# endpoint "grpc": this router passes on gRPC, and no other HTTP/2
+--- # *v1.Service
+metadata:
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-axelg4zr
+  namespace: team
+spec:
+  ports:
+  - name: login-proxy
+    port: 14180
+    protocol: TCP
+    targetPort: login-proxy
+  - appProtocol: kubernetes.io/h2c
+    name: tcp-50051
+    port: 50051
+    protocol: TCP
+    targetPort: 50051
+  - name: tcp-8080
+    port: 8080
+    protocol: TCP
+    targetPort: 8080
+  - appProtocol: https
+    name: tcp-8443
+    port: 8443
+    protocol: TCP
+    targetPort: 8443
+  selector:
+    app: shop
+  type: ClusterIP
+status:
+  loadBalancer: {}
+--- # *v1.Service
+metadata:
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-h2c-ur74qui3
+  namespace: team
+spec:
+  ports:
+  - appProtocol: kubernetes.io/h2c
+    name: tcp-50051
+    port: 50051
+    protocol: TCP
+    targetPort: 50051
+  selector:
+    app: shop
+  type: ClusterIP
+status:
+  loadBalancer: {}
+--- # *v1.Service
+metadata:
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-https-ltgipufd
+  namespace: team
+spec:
+  ports:
+  - appProtocol: https
+    name: tcp-8443
+    port: 8443
+    protocol: TCP
+    targetPort: 8443
+  selector:
+    app: shop
+  type: ClusterIP
+status:
+  loadBalancer: {}
+--- # *v1.Ingress
+metadata:
+  annotations:
+    alb.ingress.kubernetes.io/healthcheck-path: /.workspace-routing/healthz
+    alb.ingress.kubernetes.io/listen-ports: '[{"HTTP":80},{"HTTPS":443}]'
+    alb.ingress.kubernetes.io/load-balancer-attributes: idle_timeout.timeout_seconds=4000
+    alb.ingress.kubernetes.io/ssl-redirect: "443"
+    alb.ingress.kubernetes.io/success-codes: 200-499
+    alb.ingress.kubernetes.io/target-type: ip
+    workspacerouting.io/endpoint-name: ide
+    workspacerouting.io/managed-annotations: alb.ingress.kubernetes.io/healthcheck-path,alb.ingress.kubernetes.io/listen-ports,alb.ingress.kubernetes.io/load-balancer-attributes,alb.ingress.kubernetes.io/ssl-redirect,alb.ingress.kubernetes.io/success-codes,alb.ingress.kubernetes.io/target-type
+    workspacerouting.io/protected: "true"
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-ide-w5xoe36t
+  namespace: team
+spec:
+  rules:
+  - host: shop-ide-tbfyyok3dw6st.apps.example.com
+    http:
+      paths:
+      - backend:
+          service:
+            name: shop-axelg4zr
+            port:
+              number: 14180
+        path: /
+        pathType: Prefix
+  tls:
+  - hosts:
+    - shop-ide-tbfyyok3dw6st.apps.example.com
+status:
+  loadBalancer: {}
+--- # *v1.Ingress
+metadata:
+  annotations:
+    alb.ingress.kubernetes.io/listen-ports: '[{"HTTP":80},{"HTTPS":443}]'
+    alb.ingress.kubernetes.io/load-balancer-attributes: idle_timeout.timeout_seconds=4000
+    alb.ingress.kubernetes.io/ssl-redirect: "443"
+    alb.ingress.kubernetes.io/success-codes: 200-499
+    alb.ingress.kubernetes.io/target-type: ip
+    workspacerouting.io/endpoint-name: web
+    workspacerouting.io/managed-annotations: alb.ingress.kubernetes.io/listen-ports,alb.ingress.kubernetes.io/load-balancer-attributes,alb.ingress.kubernetes.io/ssl-redirect,alb.ingress.kubernetes.io/success-codes,alb.ingress.kubernetes.io/target-type
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-web-luf5oiky
+  namespace: team
+spec:
+  rules:
+  - host: shop-web-ig37sqbq47t3g.apps.example.com
+    http:
+      paths:
+      - backend:
+          service:
+            name: shop-axelg4zr
+            port:
+              number: 8080
+        path: /
+        pathType: Prefix
+  tls:
+  - hosts:
+    - shop-web-ig37sqbq47t3g.apps.example.com
+status:
+  loadBalancer: {}
+--- # *v1.Ingress
+metadata:
+  annotations:
+    alb.ingress.kubernetes.io/backend-protocol-version: GRPC
+    alb.ingress.kubernetes.io/listen-ports: '[{"HTTP":80},{"HTTPS":443}]'
+    alb.ingress.kubernetes.io/load-balancer-attributes: idle_timeout.timeout_seconds=4000
+    alb.ingress.kubernetes.io/ssl-redirect: "443"
+    alb.ingress.kubernetes.io/success-codes: 0-99
+    alb.ingress.kubernetes.io/target-type: ip
+    workspacerouting.io/endpoint-name: grpc
+    workspacerouting.io/managed-annotations: alb.ingress.kubernetes.io/backend-protocol-version,alb.ingress.kubernetes.io/listen-ports,alb.ingress.kubernetes.io/load-balancer-attributes,alb.ingress.kubernetes.io/ssl-redirect,alb.ingress.kubernetes.io/success-codes,alb.ingress.kubernetes.io/target-type
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-grpc-fexitm5s
+  namespace: team
+spec:
+  rules:
+  - host: shop-grpc-ea5cvyecx4ofv.apps.example.com
+    http:
+      paths:
+      - backend:
+          service:
+            name: shop-h2c-ur74qui3
+            port:
+              number: 50051
+        path: /
+        pathType: Prefix
+  tls:
+  - hosts:
+    - shop-grpc-ea5cvyecx4ofv.apps.example.com
+status:
+  loadBalancer: {}
+--- # *v1.Ingress
+metadata:
+  annotations:
+    alb.ingress.kubernetes.io/backend-protocol: HTTPS
+    alb.ingress.kubernetes.io/healthcheck-protocol: HTTPS
+    alb.ingress.kubernetes.io/listen-ports: '[{"HTTP":80},{"HTTPS":443}]'
+    alb.ingress.kubernetes.io/load-balancer-attributes: idle_timeout.timeout_seconds=4000
+    alb.ingress.kubernetes.io/ssl-redirect: "443"
+    alb.ingress.kubernetes.io/success-codes: 200-499
+    alb.ingress.kubernetes.io/target-type: ip
+    workspacerouting.io/endpoint-name: tls
+    workspacerouting.io/managed-annotations: alb.ingress.kubernetes.io/backend-protocol,alb.ingress.kubernetes.io/healthcheck-protocol,alb.ingress.kubernetes.io/listen-ports,alb.ingress.kubernetes.io/load-balancer-attributes,alb.ingress.kubernetes.io/ssl-redirect,alb.ingress.kubernetes.io/success-codes,alb.ingress.kubernetes.io/target-type
+  labels:
+    workspacerouting.io/workspace-id: shop
+  name: shop-tls-52flopjy
+  namespace: team
+spec:
+  rules:
+  - host: shop-tls-in6s3hzouidsu.apps.example.com
+    http:
+      paths:
+      - backend:
+          service:
+            name: shop-https-ltgipufd
+            port:
+              number: 8443
+        path: /
+        pathType: Prefix
+  tls:
+  - hosts:
+    - shop-tls-in6s3hzouidsu.apps.example.com
+status:
+  loadBalancer: {}
