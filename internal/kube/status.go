@@ -27,6 +27,8 @@ func UpdateStatus[S any](ctx context.Context, c *Client, object client.Object, s
 		return err
 	}
 	request := c.raw.Put().AbsPath(apiPath(k)).Namespace(object.GetNamespace()).Resource(k.Resource).Name(object.GetName()).SubResource("status")
+	// The CRD of an earlier release lacks some fields, and the API server would otherwise send a warning for the log with each write.
+	request = request.Param("fieldValidation", metav1.FieldValidationIgnore)
 	return c.countError(object, request.SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx).Error())
 }
 
