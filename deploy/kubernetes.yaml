@@ -1080,6 +1080,12 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - eks.amazonaws.com
+  resources:
+  - ingressclassparams
+  verbs:
+  - get
+- apiGroups:
   - ""
   resources:
   - namespaces

@@ -63,6 +63,13 @@ func TestDoctorNamesEachBrokenStep(t *testing.T) {
 	w.reconfigure(settings{"ingress.class": "nobodys"})
 	w.apply("unrouted", endpoints(web))
 	says("unrouted", 1, "BROKEN router waiting for the router")
+	// F5's NGINX reports this if an older Ingress has the host.
+	unrouted := w.ingress("unrouted", "web")
+	check(t, w.Create(t.Context(), &corev1.Event{
+		ObjectMeta: w.meta("rejected"), Type: corev1.EventTypeWarning, Reason: "Rejected", Message: "All hosts are taken by other resources",
+		InvolvedObject: corev1.ObjectReference{Kind: "Ingress", Namespace: w.namespace, Name: unrouted.Name, UID: unrouted.UID},
+	}))
+	says("unrouted", 1, `"Rejected: All hosts are taken by other resources"`, "BROKEN router")
 	w.controller.Kill()
 	check(t, w.Delete(t.Context(), w.service("shop")))
 	says("shop", 1, "BROKEN Service")

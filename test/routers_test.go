@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -100,7 +99,8 @@ func TestEveryProfileIsStoredAsItIs(t *testing.T) {
 	for _, row := range router.Table {
 		for _, platform := range []string{"ingress", "gateway"} {
 			profile := row.On(platform)
-			if profile == nil || profile.Unusable != "" {
+			// The controller makes no route with a BalancerPerRoute, which has a test of its own.
+			if profile == nil || profile.Unusable != "" || profile.BalancerPerRoute != "" {
 				continue
 			}
 			w.reconfigure(settings{"router": row.Name, "platform": platform, "tls": map[bool]string{true: "external", false: "router"}[profile.OwnCertificate == router.Never]})
@@ -150,6 +150,11 @@ func TestHowGatewaysReport(t *testing.T) {
 		w.await("shop", preparing, "PortNotFound")
 		w.reportAsGateway(route, controller, "", accepted, resolved)
 		w.await("shop", ready)
+	})
+	t.Run("kgateway", func(t *testing.T) {
+		w, _ := start(t, "kgateway.dev/kgateway")
+		equal(t, "the port's protocol", *w.service("shop").Spec.Ports[0].AppProtocol, "kubernetes.io/ws")
+		equal(t, "the profile in the status", w.await("shop", preparing).Status.Router, "kgateway")
 	})
 	t.Run("Istio", func(t *testing.T) {
 		w, _ := start(t, "istio.io/gateway-controller")
@@ -208,7 +213,12 @@ func TestAMoveWaitsForItsCertificate(t *testing.T) {
 	}
 	w.staysQuiet()
 
-	check(t, w.Create(t.Context(), &corev1.Secret{ObjectMeta: w.meta(secret), StringData: map[string]string{corev1.TLSCertKey: "issued"}}))
+	// On F5's NGINX, cert-manager first issues a temporary certificate.
+	check(t, w.Create(t.Context(), w.tlsSecret(secret, "cert-manager.local")))
+	r = w.until("shop", "has seen it", func(r *routing) bool { return strings.Contains(degraded(r).Message, "temporary certificate") })
+	equal(t, "URL with a temporary certificate", r.Status.MainURL, url)
+
+	check(t, w.Update(t.Context(), w.tlsSecret(secret, "Example CA")))
 	contains(t, w.awaitDegraded("shop", "").Status.MainURL, ".new.example")
 	w.awaitChildren(kinds.Ingress, "shop", 1)
 }

@@ -39,6 +39,10 @@ const (
 	ReasonMoving = "Moving"
 	// ReasonMoveStalled means that an old route keeps serving because its replacement does not work.
 	ReasonMoveStalled = "MoveStalled"
+	// ReasonNoCertificate means that the Secret in ingress.tls_secret is missing from the routing's namespace, or has no certificate.
+	ReasonNoCertificate = "NoCertificate"
+	// ReasonBalancerPerRoute means that the router makes a paid load balancer for each route, so the controller makes no new route.
+	ReasonBalancerPerRoute = "BalancerPerRoute"
 	// ReasonContested means that another writer keeps reverting the controller's changes.
 	ReasonContested = "Contested"
 	// ReasonNoLogin is for an Event: a secure endpoint is open to everyone, because its class has no login.

@@ -55,6 +55,10 @@ rules:
   - apiGroups: [gateway.networking.k8s.io]
     resources: [gateways, gatewayclasses]
     verbs: [get]
+  # On EKS Auto Mode, these say whether the Ingresses share one load balancer.
+  - apiGroups: [eks.amazonaws.com]
+    resources: [ingressclassparams]
+    verbs: [get]
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]

@@ -14,6 +14,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
@@ -37,6 +38,8 @@ type Set struct {
 	rendering *render.Rendering
 	history   *History
 	confirmed bool
+	// certificateFaults has the results of CertificateFault.
+	certificateFaults map[string]string
 }
 
 // Lookup reads a child from the API server, unless it is already known or reading it has already failed.
@@ -76,11 +79,20 @@ func (s *Set) read(ctx context.Context, id child.ID) error {
 	return nil
 }
 
-// HasCertificate reports whether a TLS Secret has a certificate. Such a Secret is not ours, so it is read from the API server.
-func (s *Set) HasCertificate(ctx context.Context, name string) bool {
-	var secret corev1.Secret
-	err := s.cache.client.Get(ctx, client.ObjectKey{Namespace: s.rendering.Routing.Namespace, Name: name}, &secret)
-	return err == nil && len(secret.Data[corev1.TLSCertKey]) > 0
+// CertificateFault says what is wrong with a TLS Secret, or returns empty. Such a Secret is not ours, so it is read from the API
+// server, once in a pass.
+func (s *Set) CertificateFault(ctx context.Context, name string) string {
+	fault, isKnown := s.certificateFaults[name]
+	if !isKnown {
+		var secret corev1.Secret
+		err := s.cache.client.Get(ctx, client.ObjectKey{Namespace: s.rendering.Routing.Namespace, Name: name}, &secret)
+		fault = lifecycle.CertificateFault(&secret, err)
+		if s.certificateFaults == nil {
+			s.certificateFaults = map[string]string{}
+		}
+		s.certificateFaults[name] = fault
+	}
+	return fault
 }
 
 // try makes the requests for one child through the circuit breaker, and records any error as its fault.

@@ -45,6 +45,7 @@ type Controller struct {
 	revocations *revocations.Store
 	sidecars    *sidecars.Deliverer
 	blocks      *revoke.BlockReporter
+	tlsSecret   tlsSecretWatch
 	annotate    kube.OptionalPermission
 	// graceRestartedAt is when the controller may last have missed an event. No grace period counts time before it.
 	graceRestartedAt atomic.Pointer[time.Time]
@@ -89,6 +90,7 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 // Watch starts to cache the kinds that the cluster has gained, and checks the optional permissions again.
 func (r *Controller) Watch(ctx context.Context, apis kube.APIs) error {
 	r.children.Watch(ctx, apis)
+	r.followTLSSecret(ctx)
 	gained, err := r.annotate.Check(ctx, r.client)
 	// Every Service in the cluster has EndpointSlices, so they are watched only where class oidc is in use.
 	hasSidecar := func(e *cached.Entry) bool { return e.Value.HasSidecar }

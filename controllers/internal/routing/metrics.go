@@ -126,7 +126,10 @@ func countRoutings(routings []*cached.Entry, classes []string, cfg *config.Confi
 	for _, class := range classes {
 		c.unanswered[class] = 0
 	}
-	for _, reason := range []string{v1alpha1.ReasonWriteFailed, v1alpha1.ReasonRouterSilent, v1alpha1.ReasonMeltdown, v1alpha1.ReasonMoving, v1alpha1.ReasonMoveStalled, v1alpha1.ReasonContested} {
+	for _, reason := range []string{
+		v1alpha1.ReasonWriteFailed, v1alpha1.ReasonRouterSilent, v1alpha1.ReasonMeltdown, v1alpha1.ReasonMoving, v1alpha1.ReasonMoveStalled,
+		v1alpha1.ReasonContested, v1alpha1.ReasonNoCertificate, v1alpha1.ReasonBalancerPerRoute,
+	} {
 		c.degraded[reason] = 0
 	}
 	for _, e := range routings {

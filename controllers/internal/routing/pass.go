@@ -125,7 +125,9 @@ func act(ctx context.Context, rendering *render.Rendering, set *children.Set, st
 
 	steps := map[*render.Endpoint]lifecycle.Result{}
 	for e, routes := range lifecycle.Gather(rendering, wants.Routes, set.Seen) {
-		lifecycle.AwaitCertificate(routes, set.Seen, func(secret string) bool { return set.HasCertificate(ctx, secret) })
+		if stop.Mode == render.Running {
+			lifecycle.AwaitCertificate(rendering.Config, routes, set.Seen, func(secret string) string { return set.CertificateFault(ctx, secret) })
+		}
 		steps[e] = lifecycle.Step(routes, stop.Mode != render.Running, timers)
 		wake = lifecycle.Earliest(wake, steps[e].Wake)
 		for _, route := range steps[e].Routes {

@@ -13,10 +13,8 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/inject"
-	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
-	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
 const (
@@ -119,22 +117,6 @@ func diagnoseEndpoint(e v1alpha1.ExposedEndpoint) finding {
 		return brokenf("remove this cause; the routing then recovers by itself", "%s", e.Message)
 	}
 	return brokenf("the controller keeps trying; if this lasts, show it to your admin", "%s", e.Message)
-}
-
-func diagnoseRoute(route v1alpha1.RouteStatus, object solver.Object, err error) finding {
-	if apierrors.IsNotFound(err) {
-		return brokenf(repairAdvice, "%s %s does not exist", route.Kind, route.Name)
-	} else if err != nil {
-		return diagnoseError(err)
-	}
-	switch admission := platform.Wrap(object).Admission(); admission.State {
-	case platform.Rejected:
-		return brokenf(routerAdvice, "%s", admission.Detail)
-	case platform.Accepted:
-		return passedf("%s %s is accepted", route.Kind, route.Name)
-	default:
-		return passedf("%s %s exists; the router has reported no status", route.Kind, route.Name)
-	}
 }
 
 func (w *workspace) diagnoseService(name string, port int32, spec corev1.ServiceSpec, err error) finding {

@@ -123,14 +123,18 @@ func diagnoseRouter(loaded clusterconfig.Loaded) finding {
 		found.advice = "yours to set: " + settings
 	}
 	switch detected := loaded.Cluster.Router; {
+	case cfg.BalancerPerRoute != "":
+		return brokenf("", "%s; %s", found.text, cfg.BalancerPerRoute)
 	case apierrors.IsForbidden(class.Missing):
 		return diagnoseError(class.Missing)
+	case loaded.ParamsForbidden != nil:
+		return diagnoseError(loaded.ParamsForbidden)
 	case class.Missing != nil && cfg.Platform == config.PlatformGateway:
 		return brokenf("correct gateway.parent, or make the Gateway and its class", "%s; %v", found.text, class.Missing)
 	case class.Missing != nil:
 		// Some routers need no IngressClass.
 		return finding{level: unknown, text: fmt.Sprintf("%s; %v, so set ingress.class and cluster.routing.router", found.text, class.Missing)}
-	case detected != router.Generic && cfg.Router != router.Generic && detected != cfg.Router:
+	case detected != router.Generic && cfg.Router != router.Generic && detected != cfg.Router && router.Named(detected).BasedOn != cfg.Router:
 		return brokenf("set cluster.routing.router to auto", "%s, which is %s", found.text, detected)
 	case class.Gateway != nil:
 		return cmp.Or(diagnoseGateway(class.Gateway, cfg), found)

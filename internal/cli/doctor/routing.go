@@ -14,7 +14,6 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/inject"
-	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
@@ -88,24 +87,6 @@ func (e *endpoint) checks() []check {
 		return checks
 	}
 	return slices.Concat(checks, e.networkChecks(), []check{{"HTTP", e.checkHTTP}})
-}
-
-func (e *endpoint) checkRoute(ctx context.Context) finding {
-	if len(e.Routes) == 0 {
-		return finding{}
-	}
-	active := slices.IndexFunc(e.Routes, func(r v1alpha1.RouteStatus) bool { return r.State.CarriesURL() })
-	if active < 0 {
-		return brokenf(routerAdvice, "%s", e.Message)
-	}
-	route := e.Routes[active]
-	kind := kinds.RouteNamed(route.Kind)
-	if kind == nil {
-		return brokenf("", "this version of the program does not know kind %s", route.Kind)
-	}
-	object := kind.New()
-	err := e.Client.Get(ctx, e.key(route.Name), object)
-	return diagnoseRoute(route, object, err)
 }
 
 func (e *endpoint) checkService(ctx context.Context) finding {

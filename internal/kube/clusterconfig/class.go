@@ -18,6 +18,8 @@ import (
 // Class is the IngressClass or GatewayClass that the config selects. It is empty on platform route.
 type Class struct {
 	Name, Controller string
+	// Parameters are those of an IngressClass, or nil.
+	Parameters *networkingv1.IngressClassParametersReference
 	// Gateway is the configured Gateway. It is nil on other platforms, or if the Gateway could not be read.
 	Gateway *gatewayv1.Gateway
 	// Missing says why no class was found. It is a Forbidden error if we lack the permission to read the class.
@@ -61,7 +63,7 @@ func chooseIngressClass(classes []networkingv1.IngressClass, cfg *config.Config)
 		class := slices.MaxFunc(candidates, func(a, b networkingv1.IngressClass) int {
 			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(b.Name, a.Name))
 		})
-		return Class{Name: class.Name, Controller: class.Spec.Controller}
+		return Class{Name: class.Name, Controller: class.Spec.Controller, Parameters: class.Spec.Parameters}
 	case cfg.IngressClass == "gce" || cfg.IngressClass == "gce-internal":
 		// GKE serves these two classes without an IngressClass object.
 		return Class{Name: cfg.IngressClass, Controller: "k8s.io/ingress-gce"}

@@ -39,13 +39,16 @@ type Loaded struct {
 	Cluster   config.Cluster
 	// Class is the router's IngressClass or GatewayClass, as far as it could be read.
 	Class Class
+	// ParamsForbidden is set if we may not read the IngressClassParams that say whether Ingresses share a load balancer.
+	ParamsForbidden error
 	// FollowsAppsDomain is true if the ConfigMap has no suffix, so that OpenShift's apps domain is used.
 	FollowsAppsDomain bool
 }
 
 // SameAs reports whether two configs were built from the same inputs.
 func (l Loaded) SameAs(other Loaded) bool {
-	return maps.Equal(l.ConfigMap.Data, other.ConfigMap.Data) && l.Cluster.AppsDomain == other.Cluster.AppsDomain && l.Config.Router == other.Config.Router
+	return maps.Equal(l.ConfigMap.Data, other.ConfigMap.Data) && l.Cluster.AppsDomain == other.Cluster.AppsDomain &&
+		l.Config.Router == other.Config.Router && l.Config.BalancerPerRoute == other.Config.BalancerPerRoute
 }
 
 // Load reads and parses the ConfigMap, and takes the settings that it leaves open from the cluster.
@@ -78,6 +81,11 @@ func Load(ctx context.Context, c client.Reader, namespace string, apis kube.APIs
 	}
 	if err != nil {
 		return l, &InvalidError{"ConfigMap " + key.String() + " is invalid:\n" + err.Error()}
+	}
+	if err := l.checkBalancers(ctx, c); err != nil {
+		// A caller takes a config for a complete one.
+		l.Config = nil
+		return l, fmt.Errorf("read the router's IngressClassParams: %w", err)
 	}
 	return l, nil
 }

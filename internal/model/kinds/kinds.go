@@ -21,6 +21,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
+	"github.com/workspace-routing/workspace-routing/internal/model/eks"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
@@ -53,6 +54,8 @@ var (
 	Namespace           = define[corev1.Namespace, corev1.NamespaceList](corev1.SchemeGroupVersion, "namespaces", meta.RESTScopeRoot)
 	ClusterIngress      = define[configv1.Ingress, configv1.IngressList](configv1.GroupVersion, "ingresses", meta.RESTScopeRoot)
 	IngressClass        = define[networkingv1.IngressClass, networkingv1.IngressClassList](networkingv1.SchemeGroupVersion, "ingressclasses", meta.RESTScopeRoot)
+	IngressClassParams  = define[eks.IngressClassParams, metav1.List](eks.GroupVersion, "ingressclassparams", meta.RESTScopeRoot)
+	_                   = define[corev1.Event, corev1.EventList](corev1.SchemeGroupVersion, "events", meta.RESTScopeNamespace)
 	Gateway             = define[gatewayv1.Gateway, gatewayv1.GatewayList](schema.GroupVersion(gatewayv1.GroupVersion), "gateways", meta.RESTScopeNamespace)
 	GatewayClass        = define[gatewayv1.GatewayClass, gatewayv1.GatewayClassList](schema.GroupVersion(gatewayv1.GroupVersion), "gatewayclasses", meta.RESTScopeRoot)
 	Deployment          = define[appsv1.Deployment, appsv1.DeploymentList](appsv1.SchemeGroupVersion, "deployments", meta.RESTScopeNamespace)

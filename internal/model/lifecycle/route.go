@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
@@ -21,6 +20,8 @@ type Route struct {
 	Admission platform.Admission
 	// Unread means that reading the route failed, so the route keeps its previous state.
 	Unread bool
+	// NoCertificate says what is wrong with the Secret in ingress.tls_secret, and who has to do what. It is empty if nothing is.
+	NoCertificate string
 }
 
 func (r Route) isAccepted() bool { return r.Admission.State == platform.Accepted }
@@ -53,16 +54,4 @@ func Gather(r *render.Rendering, wants []render.RouteWant, seen child.Seen) map[
 		routes[e] = append(routes[e], route)
 	}
 	return routes
-}
-
-// AwaitCertificate keeps the current route from replacing an older active route until its certificate has been issued. An
-// endpoint's first route does not wait, since having no URL is no better. Issued is called with the name of the TLS Secret.
-func AwaitCertificate(routes []Route, seen child.Seen, issued func(secret string) bool) {
-	at := slices.IndexFunc(routes, func(r Route) bool { return r.Current && r.isAccepted() && !r.Was.State.CarriesURL() })
-	if at < 0 || !slices.ContainsFunc(routes, func(r Route) bool { return !r.Current && r.Was.State.CarriesURL() }) {
-		return
-	}
-	if secret := platform.CertificateSecret(seen[routes[at].ID].Object); secret != "" && !issued(secret) {
-		routes[at].Admission = platform.Admission{Detail: "a certificate in Secret " + secret, Advice: "check the issuer, with: kubectl describe certificate " + secret}
-	}
 }

@@ -166,8 +166,11 @@ func wake(route Transition, current *Transition, t Timers) time.Time {
 	case state == v1alpha1.RouteSettling && route.Current:
 		return t.settling(route.Next).wake
 	case state == v1alpha1.RoutePending && route.Admission.Advice != "":
-		// No watch reports that a certificate has been issued, so poll for it at growing intervals.
+		// No watch reports that cert-manager has issued a certificate, so poll for it at growing intervals.
 		return t.Now.Add(min(max(t.Now.Sub(t.since(route.Next))/4, 2*time.Second), 5*time.Minute))
+	case route.NoCertificate != "":
+		// A watch reports changes of this Secret, so this timer is only for a read that has failed.
+		return t.Now.Add(time.Minute)
 	case (state == v1alpha1.RoutePending || state == v1alpha1.RouteRejected) && !route.Overdue:
 		return t.overdue(route.Next).wake
 	case state == v1alpha1.RouteRetiring && current != nil && current.isAccepted() && current.Next.State == v1alpha1.RoutePublished:

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -149,28 +148,6 @@ func TestStep(t *testing.T) {
 				t.Errorf("%s\n got: %s\nwant: %s", tc.routes, got, tc.want)
 			}
 		})
-	}
-}
-
-func TestAwaitCertificate(t *testing.T) {
-	for _, tc := range []struct {
-		routes, want string
-		issued       bool
-	}{
-		{"old Published accepted, current Pending 1s accepted", "Published, Pending 1s, wake in 2s", false},
-		{"old Published accepted, current Pending 4m accepted", "Published, Pending 4m0s overdue, wake in 1m0s", false},
-		{"old Published accepted, current Pending 4m accepted", "Published, Settling 0s, wake in 5s", true},
-		{"current Pending 1s accepted", "Published", false},
-		{"old Retiring 1s accepted, current Published accepted", "Retiring 1s, Published, wake in 59m59s", false},
-	} {
-		routes, seen := parseRoutes(t, tc.routes), child.Seen{}
-		for _, route := range routes {
-			seen[route.ID] = child.Child{Object: &networkingv1.Ingress{Spec: networkingv1.IngressSpec{TLS: []networkingv1.IngressTLS{{SecretName: "tls"}}}}}
-		}
-		AwaitCertificate(routes, seen, func(string) bool { return tc.issued })
-		if got := describe(Step(routes, false, timers(nil))); got != tc.want {
-			t.Errorf("%s\n got: %s\nwant: %s", tc.routes, got, tc.want)
-		}
 	}
 }
 

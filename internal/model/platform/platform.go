@@ -95,7 +95,8 @@ func Advice(cfg *config.Config) string {
 	case config.PlatformGateway:
 		return "check that gateway.parent names an existing Gateway and that its controller is running"
 	default:
-		return "check that an ingress controller is running for ingress.class; if it publishes no address, set ingress.wait_for_address to false"
+		return "look for the router's reason in the Ingress's Events, which workspace-routing doctor shows, and check that an ingress controller " +
+			"is running for ingress.class; only if that controller gives no Ingress at all an address, set ingress.wait_for_address to false"
 	}
 }
 

@@ -189,11 +189,12 @@ func (r *Rendering) desiredRoutes(mode Mode, seen child.Seen, ids []child.ID) (c
 	for _, e := range r.Endpoints {
 		open = append(open, older[e]...)
 		if e.Route != nil && mode != Stopped {
-			want := wantObject(e.Route, mode == Running)
+			was := r.RecordedRoutes[child.IDOf(e.Route)].RouteStatus
+			// A route that provides a URL is restored even while new ones are held back.
+			want := wantObject(e.Route, mode == Running && (r.Config.BalancerPerRoute == "" || was.State.CarriesURL()))
 			if mode == Running && !r.isStarting() {
 				want.Change = func(live solver.Object) solver.Object { return r.mergeKeepingAddress(e, live) }
 			}
-			was := r.RecordedRoutes[want.ID].RouteStatus
 			open = append(open, RouteWant{Want: want, Endpoint: e, Current: true, Was: was, Origin: cmp.Or(was.Origin, e.Origin)})
 		}
 	}

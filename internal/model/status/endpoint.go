@@ -6,6 +6,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
@@ -128,6 +129,9 @@ func (e endpoint) findings() (found endpointFindings) {
 	if active != nil && active.Next.State == v1alpha1.RouteSilent {
 		found.own = append(found.own, e.silenceFinding(active.Next))
 	}
+	if active != nil && active.Current {
+		found.common = append(found.common, e.routerFindings(active)...)
+	}
 	if e.Route == nil || (active != nil && active.Current) {
 		return found
 	}
@@ -143,6 +147,17 @@ func (e endpoint) findings() (found endpointFindings) {
 		}
 	}
 	found.own = append(found.own, why)
+	return found
+}
+
+// routerFindings reports the causes that would hold back a new route, for a route that already provides the URL.
+func (e endpoint) routerFindings(active *lifecycle.Transition) (found findings) {
+	if why := e.rendering.Config.BalancerPerRoute; why != "" {
+		found = append(found, finding{tolerated, v1alpha1.ReasonBalancerPerRoute, why})
+	}
+	if active.NoCertificate != "" {
+		found = append(found, finding{tolerated, v1alpha1.ReasonNoCertificate, active.NoCertificate})
+	}
 	return found
 }
 
@@ -164,6 +179,8 @@ func (e endpoint) whyNotActive() (why finding, stalled bool) {
 		return blockingFaultFinding(c), true
 	}
 	switch current := e.seen.Routes[e.Endpoint].Current(); {
+	case current == nil && e.rendering.Config.BalancerPerRoute != "":
+		return finding{waiting, v1alpha1.ReasonBalancerPerRoute, e.rendering.Config.BalancerPerRoute}, true
 	case current == nil:
 		return finding{waiting, v1alpha1.ReasonWaitingForRouter, "waiting for its Service"}, false
 	case current.Next.State == v1alpha1.RouteSettling:
@@ -172,6 +189,8 @@ func (e endpoint) whyNotActive() (why finding, stalled bool) {
 		return finding{waiting, v1alpha1.ReasonRejected, current.Admission.Detail}, false
 	case current.Next.State == v1alpha1.RouteRejected:
 		return finding{failed, v1alpha1.ReasonRejected, current.Admission.Detail}, true
+	case current.NoCertificate != "":
+		return finding{waiting, v1alpha1.ReasonNoCertificate, current.NoCertificate}, true
 	case current.Overdue:
 		advice := cmp.Or(current.Admission.Advice, platform.Advice(e.rendering.Config))
 		return finding{waiting, v1alpha1.ReasonWaitingForRouter, "waiting for " + current.Admission.Detail + ": " + advice}, true
