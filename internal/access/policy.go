@@ -40,6 +40,8 @@ type Policy struct {
 	People People `json:"people"`
 	// Origins lists the origins of the protected HTTP endpoints, whose pages may call one another.
 	Origins []string `json:"origins,omitempty"`
+	// HTTPSPort is the port in the workspace's URLs, which a router may leave out of the Host header. It is 0 for 443.
+	HTTPSPort int `json:"httpsPort,omitempty"`
 	// Endpoints is keyed by the hash in the host name, which stays the same when the host suffix or template changes.
 	Endpoints map[string]Endpoint `json:"endpoints"`
 	// Blocks has, by a digest of each recently blocked name, the lowest Identity.UnblockedAt that is valid; see AddBlock.

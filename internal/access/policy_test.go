@@ -109,7 +109,7 @@ func TestAPathCannotChangeItsHost(t *testing.T) {
 		"/a?b=c": "/a?b=c", "//other.example": "//other.example", "": "/", ".other.example": "/", "@other.example": "/", "https://other.example": "/",
 		"/a\r\nSet-Cookie: b": "/", "/" + strings.Repeat("x", maxReturn): "/",
 	} {
-		if got := shortPath(text); got != want {
+		if got := ShortPath(text); got != want {
 			t.Errorf("%q: got %q", text, got)
 		}
 	}

@@ -42,13 +42,13 @@ type Request struct {
 func ReadRequest(query url.Values) (Request, Prompt) {
 	seconds, _ := strconv.ParseUint(query.Get(paramMaxAge), 10, 32)
 	return Request{
-		Origin: query.Get(ParamOrigin), Challenge: query.Get(ParamChallenge), Return: shortPath(query.Get(ParamReturn)), MaxAge: time.Duration(seconds) * time.Second,
+		Origin: query.Get(ParamOrigin), Challenge: query.Get(ParamChallenge), Return: ShortPath(query.Get(ParamReturn)), MaxAge: time.Duration(seconds) * time.Second,
 	}, Prompt(query.Get(paramPrompt))
 }
 
 // Query encodes the request as the query string of StartPath.
 func (r Request) Query(prompt Prompt) string {
-	query := url.Values{ParamOrigin: {r.Origin}, ParamChallenge: {r.Challenge}, ParamReturn: {shortPath(r.Return)}}
+	query := url.Values{ParamOrigin: {r.Origin}, ParamChallenge: {r.Challenge}, ParamReturn: {ShortPath(r.Return)}}
 	if r.MaxAge > 0 {
 		query.Set(paramMaxAge, strconv.Itoa(int(r.MaxAge.Seconds())))
 	}
@@ -60,7 +60,7 @@ func (r Request) Query(prompt Prompt) string {
 
 // Callback returns the sidecar's callback URL with the result in a parameter. An empty result means "not logged in".
 func (r Request) Callback(param, result string) string {
-	query := url.Values{ParamChallenge: {r.Challenge}, ParamReturn: {shortPath(r.Return)}}
+	query := url.Values{ParamChallenge: {r.Challenge}, ParamReturn: {ShortPath(r.Return)}}
 	if result != "" {
 		query.Set(param, result)
 	}
@@ -75,9 +75,12 @@ func SafePath(text string) string {
 	return text
 }
 
-// shortPath is SafePath with a length limit, for a path that is sent to the login service.
-func shortPath(text string) string {
-	if len(url.QueryEscape(text)) > maxReturn {
+// IsShortPath reports whether a return path is short enough to be sent to the login service.
+func IsShortPath(text string) bool { return len(url.QueryEscape(text)) <= maxReturn }
+
+// ShortPath is SafePath with that limit.
+func ShortPath(text string) string {
+	if !IsShortPath(text) {
 		return "/"
 	}
 	return SafePath(text)

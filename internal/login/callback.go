@@ -65,16 +65,18 @@ func (f *flow) createSession(who access.Identity) error {
 		// The grant takes another redirect, since a response with both it and the cookie would exceed routers' header limits.
 		groupsToKeep, next = w.GroupsOf(who, f.request.Origin), startURL(f.request, access.PromptDone)
 	}
-	settings, created := f.settings.Load().OIDC, f.sessionAfterLogin(who, groupsToKeep, time.Now())
-	created.ID = rand.Text()
+	settings, id := f.settings.Load().OIDC, rand.Text()
 	var ended signOutResult
 	switch previous, _ := f.readLastSession(f.r, settings.MaxSession); {
 	case previous == nil:
 	case !previous.Is(who.User):
 		ended = f.endLogin(f.r, f.codec)
 	case f.gate.check(*previous) == nil:
-		created.ID = previous.ID
+		id = previous.ID
 	}
+	showsPage := len(ended.calls) > 0 && web.RunsScripts(f.r)
+	created := f.sessionAfterLogin(who, groupsToKeep, showsPage, time.Now())
+	created.ID = id
 	if err := f.writeSession(f.w, created, settings.SessionLifetime, settings.MaxSession); err != nil {
 		return err
 	}
@@ -84,10 +86,10 @@ func (f *flow) createSession(who access.Identity) error {
 	if !f.isForWorkspace() {
 		f.audit.pageLogin(who.User)
 	}
-	if len(ended.calls) > 0 && web.RunsScripts(f.r) {
+	if showsPage {
 		f.writePage(f.w, f.r, pageSwitchingAccount(who.User, ended, next))
 	} else {
-		redirectAfterLogin(f.w, next)
+		web.Redirect(f.w, next)
 	}
 	return nil
 }

@@ -13,6 +13,9 @@ import (
 // maxNameLength is the length of the longest user name that a routing's access list accepts.
 const maxNameLength = 320
 
+// maxEncodedName limits a name in JSON, where a character such as & takes six bytes.
+const maxEncodedName = 400
+
 type claims map[string]json.RawMessage
 
 // find returns the claim at a dotted path, or nil. A claim whose own name contains the dots wins over a nested claim.
@@ -105,7 +108,9 @@ func isVerified(email string, sources ...claims) (verified bool) {
 	return verified
 }
 
-// isValidName reports whether text can be used unchanged in a routing's access list and in an HTTP header.
+// isValidName reports whether text can be used unchanged in a routing's access list and in an HTTP header, and fits into a cookie.
 func isValidName(text string) bool {
-	return text != "" && len(text) <= maxNameLength && text == strings.TrimSpace(text) && !strings.ContainsFunc(text, unicode.IsControl)
+	encoded, _ := json.Marshal(text) // A string always encodes.
+	fits := len(text) <= maxNameLength && len(encoded) <= maxEncodedName
+	return text != "" && fits && text == strings.TrimSpace(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

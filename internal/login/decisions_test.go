@@ -100,7 +100,7 @@ func TestAWorkspaceLearnsOnlyOfTheGroupsThatItNames(t *testing.T) {
 		groups = append(groups, fmt.Sprint("other-", i))
 	}
 	cy := access.Identity{User: "cy@example.com", Groups: append(groups, "reviewers", "team")}
-	who := sessionFor(cy, w.GroupsOf(cy, asked.Origin), time.Now())
+	who := sessionFor(cy, w.GroupsOf(cy, asked.Origin), maxSessionGroups, time.Now())
 	equal(t, "the session has", []bool{who.IsIn("team"), who.IsIn("board"), who.IsIn(groups[len(groups)-1]), who.MoreGroups}, []bool{true, true, false, true})
 	g := grantFor(&who, w, asked, "id")
 	equal(t, "the list", g.Groups, []string{"team", "reviewers"})
@@ -122,7 +122,7 @@ func TestTheLargestGrantFitsARoutersBuffer(t *testing.T) {
 	}
 	w, request := workspaceOf(served(t, "{owner: ana@example.com, groups: ["+strings.Join(groups, ", ")+"]}", endpoints...)), asked
 	request.Origin, request.Return = originOf("e127"), "/"+strings.Repeat("x", 500)
-	who := sessionFor(access.Identity{User: strings.Repeat("c", 60), Groups: groups}, nil, time.Now())
+	who := sessionFor(access.Identity{User: strings.Repeat("c", 60), Groups: groups}, nil, maxSessionGroups, time.Now())
 	g := grantFor(&who, w, request, strings.Repeat("i", cookieIDLength))
 	g.Decision = decisionFor(who.Identity, w, request.Origin, time.Now())
 	token, err := access.Sign(newKeyring(t).signer(), access.LegacyGrantType, request.Origin, time.Now(), g)

@@ -2,6 +2,7 @@ package login
 
 import (
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -163,17 +164,27 @@ func (f *flow) issueGrant(who, browser *session, w *directory.Workspace, prompt 
 	if f.workspaces.IsCurrent() {
 		grant.Decision = decisionFor(who.Identity, w, f.request.Origin, now)
 	}
+	callback, err := f.callbackWith(grant, now)
+	if err == nil && grant.Decision != nil && !web.CanRedirect(f.w, callback) {
+		// The sidecar's own policy decides about the apps that are left out.
+		maps.DeleteFunc(grant.Decision.Apps, func(origin string, _ access.AllowedApp) bool { return origin != f.request.Origin })
+		callback, err = f.callbackWith(grant, now)
+	}
+	if err != nil {
+		return err
+	}
+	f.audit.login(f.fields, who.Identity, prompt)
+	web.Redirect(f.w, callback)
+	return nil
+}
+
+func (f *flow) callbackWith(grant access.Grant, now time.Time) (string, error) {
 	tokenType := access.AgedGrantType
 	if f.isLegacySidecar() {
 		tokenType = access.LegacyGrantType
 	}
 	token, err := access.Sign(f.keys.signer(), tokenType, f.request.Origin, now.Add(grantLifetime), grant)
-	if err != nil {
-		return err
-	}
-	f.audit.login(f.fields, who.Identity, prompt)
-	web.Redirect(f.w, f.request.Callback(access.ParamGrant, token))
-	return nil
+	return f.request.Callback(access.ParamGrant, token), err
 }
 
 func startURL(request access.Request, prompt access.Prompt) string {

@@ -47,14 +47,14 @@ func TestWhichGroupsASessionKeeps(t *testing.T) {
 		{"a workspace that names most of them", 300, groups[100:], groups[:1], groups[:200]},
 	} {
 		s := &server{workspaces: groupsNamed{inUse: tc.inUse}}
-		who := s.sessionAfterLogin(access.Identity{User: "ana@example.com", Groups: groups[:tc.count]}, tc.ofWorkspace, time.Now())
+		who := s.sessionAfterLogin(access.Identity{User: "ana@example.com", Groups: groups[:tc.count]}, tc.ofWorkspace, false, time.Now())
 		equal(t, tc.name, slices.DeleteFunc(slices.Clone(groups), func(group string) bool { return !who.IsIn(group) }), tc.want)
 		equal(t, tc.name+": some are missing", who.MoreGroups, tc.count > len(tc.want))
 	}
 }
 
 func TestTheResponseThatSetsASessionFitsARoutersBuffer(t *testing.T) {
-	c, short, long := codec{loginOrigin, newKeyring(t)}, startURL(asked, access.PromptDone), loginOrigin+"/?a=b&"+strings.Repeat("x", maxReturnPath)
+	c, short, long := codec{loginOrigin, newKeyring(t)}, startURL(asked, access.PromptDone), loginOrigin+"/?a=b&"+strings.Repeat("x", 1024)
 	ana, longName := access.Identity{User: "ana@example.com"}, strings.Repeat("n", maxNameLength)
 	for _, tc := range []struct {
 		who          access.Identity
@@ -66,13 +66,15 @@ func TestTheResponseThatSetsASessionFitsARoutersBuffer(t *testing.T) {
 		{ana, 200, 200, short, http.StatusFound},
 		{ana, 200, 200, long, http.StatusOK},
 		// With no address, the response is the page that signs the previous account out.
-		{access.Identity{User: longName[:70], ByName: true, Address: longName[:70], UnblockedAt: 2e9}, 1000, 200, "", http.StatusOK},
+		{access.Identity{User: longName[:70], ByName: true, Address: longName[:70], UnblockedAt: 2e9}, 1000, 189, "", http.StatusOK},
+		{ana, 200, 200, "", http.StatusOK},
+		{access.Identity{User: longName, ByName: true, Address: longName, UnblockedAt: 2e9}, 200, 133, "", http.StatusOK},
 		{access.Identity{User: longName[:60], ByName: true, Address: longName[:60], UnblockedAt: 2e9}, 1000, 200, long, http.StatusOK},
-		{access.Identity{User: longName, ByName: true, Address: longName, UnblockedAt: 2e9}, 200, 144, long, http.StatusOK},
+		{access.Identity{User: longName, ByName: true, Address: longName, UnblockedAt: 2e9}, 200, 148, long, http.StatusOK},
 	} {
 		what := fmt.Sprint(tc.groups, " groups, a name of ", len(tc.who.User), " and an address of ", len(tc.address))
 		tc.who.Groups = entraGroups(tc.groups)
-		who := sessionFor(tc.who, nil, time.Now())
+		who := sessionFor(tc.who, nil, roomForGroups(tc.who, loginOrigin, tc.address == ""), time.Now())
 		who.ID = rand.Text()
 		equal(t, what+": groups kept", len(slices.DeleteFunc(tc.who.Groups, func(group string) bool { return !who.IsIn(group) })), tc.kept)
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -84,7 +86,7 @@ func TestTheResponseThatSetsASessionFitsARoutersBuffer(t *testing.T) {
 			if tc.address == "" {
 				web.Site{}.Write(w, r, pageSwitchingAccount(who.User, signOutResult{}, long))
 			} else {
-				redirectAfterLogin(w, tc.address)
+				web.Redirect(w, tc.address)
 			}
 		}))
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL, nil)
@@ -100,7 +102,7 @@ func TestTheResponseThatSetsASessionFitsARoutersBuffer(t *testing.T) {
 		server.Close()
 
 		equal(t, what+": status", response.StatusCode, tc.status)
-		if len(header) > 4096 {
+		if len(header) > web.MaxResponseHeader {
 			t.Errorf("%s: the headers take %d bytes", what, len(header))
 		}
 		if response.Header.Get("Location") != tc.address {

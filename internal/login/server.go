@@ -65,6 +65,7 @@ func (s *server) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET "+access.StartPath, s.withKeys(s.start))
 	mux.Handle("GET "+loginPath, s.withKeys(s.serveLogin))
+	mux.HandleFunc("GET "+web.ResumePath, s.resume)
 	mux.Handle("GET "+callbackPath, s.withKeys(s.callback))
 	mux.Handle("GET "+access.KeysPath, s.withKeys(publishKeys))
 	mux.Handle("GET "+access.LogoutPath, s.withKeys(s.confirmSignOut))
@@ -82,7 +83,9 @@ func (s *server) handler() http.Handler {
 	// A workspace may be on the same site as the login service, so SameSite cookies do not prevent forged form posts.
 	csrf := http.NewCrossOriginProtection()
 	csrf.SetDenyHandler(s.staticPage(pageCrossOrigin))
-	protected := csrf.Handler(mux)
+	// For a browser that sends no Sec-Fetch-Site, the check compares Origin with Host, from which a router may have dropped the port.
+	_ = csrf.AddTrustedOrigin(s.origin) // newServer has validated the origin.
+	protected := csrf.Handler(web.LimitRedirects(mux))
 	return web.LimitBody(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The keys bypass the catch-all, because sidecars may fetch them under any host name.
 		handled := web.ServeHealthCheck(w, r) || r.URL.Path != access.KeysPath && home.CatchAll(w, r)

@@ -22,6 +22,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
+	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
 // oneWorkspace is a directory with a single workspace.
@@ -84,6 +85,9 @@ func (g *rig) send(method, address string, headers ...string) *httptest.Response
 		r.AddCookie(cookie)
 	}
 	g.handler().ServeHTTP(w, r)
+	if room := web.HeaderRoom(w.Header()); room < 0 {
+		g.t.Errorf("the header of the response to %.100s is %d bytes too large", address, -room)
+	}
 	g.jar.SetCookies(r.URL, w.Result().Cookies())
 	if next := w.Header().Get("Location"); strings.HasPrefix(next, "/") {
 		return g.get(next)

@@ -3,6 +3,7 @@ package login
 import (
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/go-jose/go-jose/v4/jwt"
@@ -16,9 +17,13 @@ const (
 	sessionType   = "workspace-login+jwt"
 	// loginPath starts a login for one of the login service's own pages. Such a login has no challenge and issues no grant.
 	loginPath = "/login"
-	// maxReturnPath keeps the OAuth state, which contains the path to return to, within routers' size limits.
-	maxReturnPath = 1024
+	// maxCookiesWithPath limits a kept path and the other cookies, so that the largest session still fits beside them into
+	// nginx's 8 kB for one header of a request.
+	maxCookiesWithPath = 4500
 )
+
+// pathCookies hold the long paths to which logins return; see web.ResumePath.
+var pathCookies = web.Jar{Prefix: access.CookiePrefix + "path-", Budget: web.MaxKeptPath + 100}
 
 // session is the content of the session cookie: who the provider said that the user is, and when, in Unix seconds.
 type session struct {
@@ -88,6 +93,8 @@ func (s *server) requireSession(w http.ResponseWriter, r *http.Request, c codec,
 		s.pageLogin(w, r, c, path).handleError(blocked)
 	case who != nil && time.Since(time.Unix(who.AuthTime, 0)) < maxAge:
 		return who
+	case web.IsNavigation(r) && !web.IsFrame(r) && !access.IsShortPath(path):
+		web.Redirect(w, startURL(access.Request{Return: keepPath(w, r, path)}, ""))
 	case web.IsNavigation(r) && !web.IsFrame(r):
 		f := s.pageLogin(w, r, c, path)
 		f.handleError(f.redirectToProvider(""))
@@ -95,6 +102,25 @@ func (s *server) requireSession(w http.ResponseWriter, r *http.Request, c codec,
 		s.writePage(w, r, pageNotLoggedIn(path))
 	}
 	return nil
+}
+
+func keepPath(w http.ResponseWriter, r *http.Request, path string) string {
+	size := len(path)
+	for _, cookie := range r.Cookies() {
+		if cookie.Name != sessionCookie && !strings.HasPrefix(cookie.Name, pathCookies.Prefix) {
+			size += len(cookie.Name) + len(cookie.Value)
+		}
+	}
+	if size > maxCookiesWithPath {
+		return web.ResumePath
+	}
+	return pathCookies.KeepPath(w, r, path)
+}
+
+func (s *server) resume(w http.ResponseWriter, r *http.Request) {
+	if !pathCookies.Resume(w, r, s.origin) {
+		s.writePage(w, r, web.PagePathNotKept(s.origin))
+	}
 }
 
 func (s *server) serveLogin(w http.ResponseWriter, r *http.Request, c codec) {
@@ -105,9 +131,6 @@ func (s *server) serveLogin(w http.ResponseWriter, r *http.Request, c codec) {
 
 // pageLogin returns the flow of a login that returns to one of the login service's own paths.
 func (s *server) pageLogin(w http.ResponseWriter, r *http.Request, c codec, path string) *flow {
-	if len(path) > maxReturnPath {
-		path = "/"
-	}
 	return &flow{server: s, codec: c, w: w, r: r, request: access.Request{Origin: s.origin, Return: access.SafePath(path)}}
 }
 

@@ -27,6 +27,9 @@ type target struct {
 	mayProbe bool
 }
 
+// host returns the public host, with its port unless that is 443.
+func (t target) host() string { return strings.TrimPrefix(t.origin, "https://") }
+
 func (p *policy) targetAt(origin string) target {
 	hostHash := access.HostHashAt(origin)
 	e, known := p.Endpoints[hostHash]
@@ -35,9 +38,8 @@ func (p *policy) targetAt(origin string) target {
 
 // resolveTarget picks the target by the Host header. Forging that gains nothing: grants and sessions are bound to the origin.
 func resolveTarget(w http.ResponseWriter, r *http.Request, scope *requestScope) bool {
-	host := strings.TrimSuffix(strings.ToLower(r.Host), ":443")
-	t := scope.policy.targetAt("https://" + host)
-	if t.app.Port == 0 && !naming.MayBeHost(host) {
+	t := scope.policy.targetAt(scope.policy.originFor(r.Host))
+	if t.app.Port == 0 && !naming.MayBeHost(t.host()) {
 		scope.policy.show(w, r, pageNotPublic)
 		return false
 	}
@@ -54,15 +56,21 @@ type tokenAuthenticator struct {
 
 // authenticate identifies a caller who sent a token. A bad token is refused even with a valid cookie, so the program notices.
 func (a *tokenAuthenticator) authenticate(w http.ResponseWriter, r *http.Request, scope *requestScope, client *loginClient) bool {
-	key := verifiedKey{scope.origin, r.Header.Get(access.TokenHeader)}
-	if key.token == "" {
-		return true
-	}
+	presented := r.Header.Get(access.TokenHeader)
+	return presented == "" || a.verify(w, r, scope, client, presented)
+}
+
+func (a *tokenAuthenticator) verify(w http.ResponseWriter, r *http.Request, scope *requestScope, client *loginClient, presented string) bool {
+	key := verifiedKey{scope.origin, presented}
 	keys := a.keys.load(client, keysMaxAge)
 	token, err := keys.verify(key)
 	if errors.Is(err, jose.ErrJWKSKidNotFound) {
 		keys = a.keys.load(client, keysMinInterval)
 		token, err = keys.verify(key)
+	}
+	if errors.Is(err, jwt.ErrInvalidAudience) {
+		// The policy lists no origin for a tunnel, whose URL can have another port than HTTPSPort while its route is being replaced.
+		token, err = keys.verify(verifiedKey{httpsOrigin(web.SplitHost(r.Host)), presented})
 	}
 	switch {
 	case errors.Is(err, jose.ErrJWKSKidNotFound) && keys.err != nil:
@@ -170,7 +178,9 @@ func refreshSession(w http.ResponseWriter, r *http.Request, scope *requestScope,
 	lifetime := scope.policy.sessionLifetime()
 	// A sign-out that the policy does not list is kept in memory, so a session from before this process started may have ended.
 	predatesStart := scope.Browser != "" && scope.Since < sessions.startedAt.UnixMilli()
-	if due := predatesStart || time.Until(scope.expiry) < lifetime/2; due && web.Cookie(r, renewingCookie) == "" {
+	// A session that is merely ageing can wait for a page whose URL the login would not lose.
+	isAgeing := time.Until(scope.expiry) < lifetime/2 && len(r.URL.RequestURI()) <= web.MaxKeptPath
+	if (predatesStart || isAgeing) && web.Cookie(r, renewingCookie) == "" {
 		web.SetCookie(w, renewingCookie, "1", min(lifetime/8, 5*time.Minute))
 		if client.isUp(r.Context()) {
 			if predatesStart {
@@ -180,7 +190,7 @@ func refreshSession(w http.ResponseWriter, r *http.Request, scope *requestScope,
 			return false
 		}
 	}
-	mayJoin := web.RunsScripts(r) && scope.isFromWorkspace(r) && web.Cookie(r, joiningCookie) != scope.policy.originsDigest()
+	mayJoin := web.RunsScripts(r) && access.IsShortPath(r.URL.RequestURI()) && scope.isFromWorkspace(r) && web.Cookie(r, joiningCookie) != scope.policy.originsDigest()
 	if mayJoin && len(originsToJoin(scope, scope.session, sessions)) > 0 {
 		web.Redirect(w, scope.origin+access.CallbackPath+"?"+url.Values{access.ParamReturn: {r.URL.RequestURI()}}.Encode())
 		return false

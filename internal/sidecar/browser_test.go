@@ -27,6 +27,8 @@ type browser struct {
 	id      string
 	// unreachable is an origin at which a page's calls fail.
 	unreachable string
+	// dropsPort makes the router send Host without its port.
+	dropsPort bool
 
 	// The login service grants to who, with this decision. With nobody, it shows its form, which is a 202.
 	who      access.Identity
@@ -88,7 +90,11 @@ func (b *browser) send(r *http.Request) *httptest.ResponseRecorder {
 	if "https://"+r.Host == loginOrigin {
 		b.loginService(w, r)
 	} else {
+		if b.dropsPort {
+			r.Host = address.Hostname()
+		}
 		b.sidecar.ServeHTTP(w, r.WithContext(b.t.Context()))
+		fitsRouter(b.t, r, w)
 	}
 	b.jar.SetCookies(&address, w.Result().Cookies())
 	return w

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -36,7 +35,7 @@ func checkApp(ctx context.Context, apps http.RoundTripper, t target) access.Chec
 		return ""
 	}
 	status := func(app access.App, host string) int { return probe(ctx, checkTimeout, apps, app, host, healthPath) }
-	host := strings.TrimPrefix(t.origin, "https://")
+	host := t.host()
 	if t.app.Localhost {
 		host = localHost(t.app)
 	}

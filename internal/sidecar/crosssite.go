@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -10,8 +11,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// maxFrameAncestors keeps the Content-Security-Policy header within the size that routers accept.
-const maxFrameAncestors = 16
+// These limit frame-ancestors, which also takes its room in a router's buffer from the app's own headers.
+const maxFrameAncestors, maxFrameAncestorsBytes = 16, 1200
 
 // checkSource refuses requests that another site's page made the browser send, except for following a plain link.
 // SameSite cookies do not prevent those, because all workspaces are under one site.
@@ -19,7 +20,7 @@ func checkSource(w http.ResponseWriter, r *http.Request, scope *requestScope) bo
 	// Links and frames look alike when a service worker forwards them, so the browser has to enforce frame-ancestors.
 	viaWorker := web.IsForwardedNavigation(r)
 	if viaWorker {
-		scope.frameAncestors = scope.policy.frameAncestors(r)
+		scope.frameAncestors = web.JoinWithin(scope.policy.frameAncestors(r), maxFrameAncestorsBytes)
 	}
 	mayBeTab := r.Header.Get("Sec-Fetch-Dest") == "document" || viaWorker
 	plainLink := r.Method == http.MethodGet && !web.IsUpgrade(r) && r.Header.Get("Origin") == "" && mayBeTab
@@ -88,12 +89,18 @@ func referrerOrigin(r *http.Request) string {
 	return page.Scheme + "://" + page.Host
 }
 
-func (p *policy) frameAncestors(r *http.Request) string {
-	allowed := append([]string{"'self'"}, p.Origins[:min(len(p.Origins), maxFrameAncestors)]...)
-	if parent := referrerOrigin(r); slices.Index(p.Origins, parent) >= maxFrameAncestors {
+// frameAncestors puts the frame's parent before the other origins, since the end of the list may not fit into a header.
+func (p *policy) frameAncestors(r *http.Request) []string {
+	allowed, parent := []string{"'self'"}, referrerOrigin(r)
+	if slices.Contains(p.Origins, parent) {
 		allowed = append(allowed, parent)
 	}
-	return strings.Join(allowed, " ")
+	for _, origin := range p.Origins[:min(len(p.Origins), maxFrameAncestors)] {
+		if origin != parent {
+			allowed = append(allowed, origin)
+		}
+	}
+	return allowed
 }
 
 // servePreflight allows CORS preflights between the workspace's own pages. A preflight has no cookie, so the app must not
@@ -102,10 +109,19 @@ func servePreflight(w http.ResponseWriter, r *http.Request, scope *requestScope)
 	if r.Method != http.MethodOptions || r.Header.Get("Access-Control-Request-Method") == "" || !scope.policy.allowSiblingCORS(w, r) {
 		return true
 	}
-	w.Header()["Access-Control-Allow-Methods"] = r.Header.Values("Access-Control-Request-Method")
-	w.Header()["Access-Control-Allow-Headers"] = r.Header.Values("Access-Control-Request-Headers")
-	w.Header().Set("Access-Control-Max-Age", "60")
-	web.WriteStatus(w, http.StatusNoContent)
+	allowed := http.Header{
+		"Access-Control-Allow-Methods": r.Header.Values("Access-Control-Request-Method"),
+		"Access-Control-Allow-Headers": r.Header.Values("Access-Control-Request-Headers"),
+		"Access-Control-Max-Age":       {"60"},
+		"Cache-Control":                {"no-store"},
+	}
+	maps.Copy(w.Header(), allowed)
+	if web.HeaderRoom(w.Header()) < 0 {
+		clear(w.Header())
+		web.WriteStatus(w, http.StatusRequestHeaderFieldsTooLarge)
+	} else {
+		w.WriteHeader(http.StatusNoContent)
+	}
 	return false
 }
 

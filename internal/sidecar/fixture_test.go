@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
 const (
@@ -151,7 +152,19 @@ func try(t *testing.T, m middleware, r *http.Request, scope *requestScope) *http
 	if next := m(w, r, scope); next != (w.Code == passed) {
 		t.Errorf("the middleware returned %t with status %d", next, w.Code)
 	}
+	fitsRouter(t, r, w)
 	return w
+}
+
+// fitsRouter checks an exchange against nginx's default buffers, with room in the request for an app's cookies.
+func fitsRouter(t *testing.T, r *http.Request, w *httptest.ResponseRecorder) {
+	t.Helper()
+	if room := web.HeaderRoom(w.Header()); room < 0 {
+		t.Errorf("the header of the response to %.100s is %d bytes too large", r.URL, -room)
+	}
+	if size := len(r.Header.Get("Cookie")); size > 7500 {
+		t.Errorf("the cookies of the request for %.100s take %d bytes", r.URL, size)
+	}
 }
 
 func equal[T any](t *testing.T, what string, got, want T) {

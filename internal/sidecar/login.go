@@ -15,11 +15,12 @@ import (
 
 const (
 	attemptType = "workspace-attempt+jwt"
-	// Browsers drop a cookie over 4096 bytes.
-	maxCookieValue = 3900
+	// paramLogIn makes web.ResumePath start a login that returns to it.
+	paramLogIn = "login"
 )
 
 // attempts has one cookie for each login in progress, named by its challenge, so that several tabs can log in at once.
+// A login to a long path has a second one; see web.ResumePath.
 var attempts = web.Jar{Prefix: access.CookiePrefix + "attempt-", Budget: 5000}
 
 var errStale = errors.New("the login has expired, or was started in another browser")
@@ -39,21 +40,42 @@ type loginFlow struct {
 	log      *slog.Logger
 }
 
-// beginAttempt sets the cookie that binds a login to this browser.
+// beginAttempt sets the cookie that binds a login to this browser. returnTo has to be a short path.
 func (f loginFlow) beginAttempt(w http.ResponseWriter, r *http.Request, origin, returnTo string) (access.Request, error) {
 	a := attempt{Secret: rand.Text(), ReturnTo: returnTo}
 	token, err := access.Sign(f.cookies.signingKey(), attemptType, origin, time.Now().Add(access.AttemptLifetime), a)
-	if len(token) > maxCookieValue {
-		return f.beginAttempt(w, r, origin, "/")
-	}
 	request := access.Request{Origin: origin, Challenge: access.Digest(a.Secret), Return: returnTo}
 	attempts.Set(w, r, request.Challenge, token, access.AttemptLifetime)
 	return request, err
 }
 
+// start begins a login that returns to the request's URL.
 func (f loginFlow) start(w http.ResponseWriter, r *http.Request, scope *requestScope) {
+	path := access.SafePath(r.URL.RequestURI())
+	if access.IsShortPath(path) {
+		f.startFor(w, r, scope, path)
+		return
+	}
+	kept, separator := attempts.KeepPath(w, r, path), "&"
+	if kept == web.ResumePath {
+		separator = "?"
+	}
+	web.Redirect(w, scope.origin+kept+separator+paramLogIn)
+}
+
+// resume serves both ends of a login to a long path. Another site cannot use it to choose where a login leads, because it
+// does not know the ID of the path's cookie.
+func (f loginFlow) resume(w http.ResponseWriter, r *http.Request, scope *requestScope) {
+	if r.URL.Query().Has(paramLogIn) {
+		f.startFor(w, r, scope, web.ResumePathIn(r))
+	} else if !attempts.Resume(w, r, scope.origin) {
+		scope.policy.show(w, r, web.PagePathNotKept(scope.origin))
+	}
+}
+
+func (f loginFlow) startFor(w http.ResponseWriter, r *http.Request, scope *requestScope, returnTo string) {
 	policy := scope.policy
-	switch request, err := f.beginAttempt(w, r, scope.origin, access.SafePath(r.URL.RequestURI())); {
+	switch request, err := f.beginAttempt(w, r, scope.origin, returnTo); {
 	case err != nil:
 		policy.show(w, r, logFailure(f.log, "start a login", scope.origin+"/", err))
 	case web.IsFrame(r):
@@ -71,7 +93,13 @@ func (f loginFlow) followLink(w http.ResponseWriter, r *http.Request, scope *req
 	returnTo := access.SafePath(query.Get(access.ParamReturn))
 	// A user who has access without the link keeps their own identity.
 	if who, loggedIn := f.cookies.check(r, scope); loggedIn && who.Link == "" && scope.policy.Admits(who.Identity, scope.hostHash) {
+		if len(returnTo) > web.MaxKeptPath {
+			returnTo = web.ResumePath
+		}
 		web.Redirect(w, scope.origin+returnTo)
+	} else if !access.IsShortPath(returnTo) {
+		query.Set(access.ParamReturn, attempts.KeepPath(w, r, returnTo))
+		web.Redirect(w, scope.origin+access.LinkPath+"?"+query.Encode())
 	} else if request, err := f.beginAttempt(w, r, scope.origin, returnTo); err != nil {
 		scope.policy.show(w, r, logFailure(f.log, "start a login", scope.origin+r.URL.RequestURI(), err))
 	} else {
@@ -102,7 +130,7 @@ func (f loginFlow) finish(w http.ResponseWriter, r *http.Request, scope *request
 	challenge := query.Get(access.ParamChallenge)
 	a, _, err := access.Verify[attempt](attempts.Get(r, challenge), f.cookies.key, attemptType, scope.origin)
 	if err != nil {
-		f.finishStale(w, r, scope, access.SafePath(query.Get(access.ParamReturn)))
+		f.finishStale(w, r, scope, access.ShortPath(query.Get(access.ParamReturn)))
 		return
 	}
 	address := scope.origin + access.SafePath(a.ReturnTo)

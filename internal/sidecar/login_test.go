@@ -32,7 +32,6 @@ func TestLogin(t *testing.T) {
 		otherBrowser              bool
 		keysStatus                int
 	}
-	long := "/" + strings.Repeat("x", 2000)
 	for _, tc := range []struct {
 		name     string
 		change   func(*login)
@@ -44,8 +43,6 @@ func TestLogin(t *testing.T) {
 			l.grant.Identity = access.Identity{User: "cy", GroupSet: access.NewGroupSet([]string{"team"}, 1)}
 		}, 302, ideOrigin + "/deep?a=b"},
 		{"path like a host", func(l *login) { l.path = "//other.example" }, 302, ideOrigin + "//other.example"},
-		{"path too long for the login service", func(l *login) { l.path = long }, 302, ideOrigin + long},
-		{"path too long for a cookie", func(l *login) { l.path = long + long }, 302, ideOrigin + "/"},
 		{"not on the list", func(l *login) { l.grant.Identity = guest }, 403, ""},
 		{"grant for another host", func(l *login) { l.audience = previewOrigin }, 403, ""},
 		{"grant for another browser", func(l *login) { l.grant.Challenge = access.Digest("other") }, 403, ""},

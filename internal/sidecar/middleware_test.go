@@ -20,7 +20,7 @@ func TestResolveTarget(t *testing.T) {
 	}{
 		{"shop-ide.example.com", passed, ide},
 		{"Shop-IDE.example.com:443", passed, ide},
-		{"shop-preview.example.com:8443", passed, target{origin: previewOrigin + ":8443", hostHash: "preview", app: access.App{Port: 8080}, mayProbe: true}},
+		{"shop-preview.example.com:8443", passed, target{origin: previewOrigin, hostHash: "preview", app: access.App{Port: 8080}, mayProbe: true}},
 		{"moved-preview.new.example", passed, target{origin: "https://moved-preview.new.example", hostHash: "preview", app: access.App{Port: 8080}, mayProbe: true}},
 		{"ide-shop.example.com", 403, target{}},
 		{"shop.x-ide.example.com", 403, target{}},
@@ -185,7 +185,7 @@ func TestFrameAncestorsStayFewAndHaveTheParent(t *testing.T) {
 		s.Origins = append(s.Origins, fmt.Sprintf("https://e%d.example.com", i))
 	}
 	for parent, want := range map[string]bool{ideOrigin: true, "https://e199.example.com": true, otherOrigin: false} {
-		frameAncestors := strings.Fields(s.frameAncestors(newRequest("GET", "/", frameIn(parent)...)))
+		frameAncestors := s.frameAncestors(newRequest("GET", "/", frameIn(parent)...))
 		equal(t, parent, slices.Contains(frameAncestors, parent), want)
 		equal(t, "few", len(frameAncestors) <= maxFrameAncestors+2, true)
 	}

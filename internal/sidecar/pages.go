@@ -55,11 +55,10 @@ var pageNotPublic = web.Page{
 		"An internalUrl or a Service's name cannot be used. From inside the pod, use localhost and the app's own port.",
 }
 
-func pageNoPolicy(r *http.Request) web.Page {
-	return web.Page{
-		Status: http.StatusServiceUnavailable, Title: "This workspace is closed for now", Actions: tryAgain("https://" + r.Host + access.SafePath(r.URL.RequestURI())),
-		Text: "The list of people who may open it cannot be read. The log of its container " + access.Container + " has the cause.",
-	}
+// pageNoPolicy links to the empty URL, which is the page's own. Without a policy, the public origin is not known.
+var pageNoPolicy = web.Page{
+	Status: http.StatusServiceUnavailable, Title: "This workspace is closed for now", Actions: tryAgain(""),
+	Text: "The list of people who may open it cannot be read. The log of its container " + access.Container + " has the cause.",
 }
 
 var pageClosed = web.Page{

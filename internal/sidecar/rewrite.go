@@ -23,7 +23,7 @@ func rewriteRequest(r *httputil.ProxyRequest) {
 
 	header := r.Out.Header
 	for name := range header {
-		if isIdentityHeader(name) {
+		if hasAnyPrefix(name, identityPrefixes) || hasAnyPrefix(name, addressPrefixes) {
 			delete(header, name)
 		}
 	}
@@ -40,14 +40,14 @@ func rewriteRequest(r *httputil.ProxyRequest) {
 		header["Cookie"] = []string{strings.Join(cookies, "; ")}
 	}
 	header["X-Forwarded-For"] = r.In.Header["X-Forwarded-For"]
-	header["X-Forwarded-Host"] = []string{r.In.Host}
-	header["X-Forwarded-Proto"] = []string{"https"}
 	header["X-Forwarded-User"] = []string{scope.User}
 	if email := scope.Email(); email != "" {
 		header["X-Forwarded-Email"] = []string{email}
 	}
 	if scope.app.Localhost {
 		rewriteToLocalhost(r.Out, scope.target)
+	} else {
+		setPublicAddress(r.Out, scope.target)
 	}
 	restoreIfModifiedSince(header)
 	if scope.frameAncestors != "" {
@@ -89,16 +89,29 @@ func rewriteResponse(response *http.Response) error {
 
 func isSidecarCookie(cookie string) bool { return strings.HasPrefix(cookie, access.CookiePrefix) }
 
+// identityPrefixes start the names of the headers that an app might trust to name its user.
 var identityPrefixes = []string{
 	"x-forwarded-user", "x-forwarded-email", "x-forwarded-group", "x-forwarded-preferred-username", "x-forwarded-access-token",
 	"x-auth-request-", "x-remote-", "x-webauth-", "remote-user", "remote-email", "remote-group", "remote-name", "gap-auth", "x-workspace-token",
 }
 
-// isIdentityHeader reports whether an app might trust the header. Underscores count as dashes, as in CGI-style servers.
-func isIdentityHeader(name string) bool {
-	return slices.ContainsFunc(identityPrefixes, func(prefix string) bool {
+// addressPrefixes start the names of the headers in which routers describe the address that the client used, each in its own way.
+var addressPrefixes = []string{"x-forwarded-host", "x-forwarded-port", "x-forwarded-proto", "x-forwarded-scheme", "x-scheme"}
+
+// hasAnyPrefix compares a header's name. Underscores count as dashes, as in CGI-style servers.
+func hasAnyPrefix(name string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
 		return len(name) >= len(prefix) && strings.EqualFold(strings.ReplaceAll(name[:len(prefix)], "_", "-"), prefix)
 	})
+}
+
+// setPublicAddress gives the app the address that the browser uses, because apps compare it with Origin and build links from it.
+func setPublicAddress(out *http.Request, t target) {
+	_, port := splitOrigin(t.origin)
+	out.Host = t.host()
+	out.Header["X-Forwarded-Host"] = []string{out.Host}
+	out.Header["X-Forwarded-Port"] = []string{port}
+	out.Header["X-Forwarded-Proto"] = []string{"https"}
 }
 
 func localHost(app access.App) string { return "localhost:" + strconv.Itoa(int(app.Port)) }
@@ -116,9 +129,6 @@ func rewriteToLocalhost(out *http.Request, t target) {
 			out.Header.Set(name, local+rest)
 		}
 	}
-	for _, name := range []string{"X-Forwarded-Host", "X-Forwarded-Proto", "X-Forwarded-Port", "X-Forwarded-Scheme"} {
-		delete(out.Header, name)
-	}
 }
 
 // publicLocation turns a redirect to the app's own local address into one that the browser can follow.
@@ -129,7 +139,7 @@ func publicLocation(location string, t target) string {
 	}
 	switch strings.ToLower(u.Hostname()) {
 	case "localhost", "127.0.0.1", "::1":
-		u.Scheme, u.Host = "https", strings.TrimPrefix(t.origin, "https://")
+		u.Scheme, u.Host = "https", t.host()
 		return u.String()
 	}
 	return location

@@ -60,7 +60,7 @@ func (s *Sidecar) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	switch current := s.policies.Current(); {
 	case current == nil:
-		web.Site{}.Write(w, r, pageNoPolicy(r))
+		web.Site{}.Write(w, r, pageNoPolicy)
 	case r.URL.Path == access.SyncPath:
 		s.serveSync(w, r, current.secret)
 	case current.policy.Closed:
@@ -94,6 +94,8 @@ func (s *Sidecar) serveOwnPaths(w http.ResponseWriter, r *http.Request, scope *r
 		login.finish(w, r, scope)
 	case access.LinkPath:
 		login.followLink(w, r, scope)
+	case web.ResumePath:
+		login.resume(w, r, scope)
 	case joinPath:
 		login.join(w, r, scope)
 	case vouchPath:

@@ -59,7 +59,7 @@ func TestForward(t *testing.T) {
 	equal(t, "headers", seen.Header, http.Header{
 		"Authorization": {"Bearer app"}, "Cookie": {"theme=dark"}, "User-Agent": {"test"},
 		"X-Forwarded-User": {ana.User}, "X-Forwarded-Email": {ana.User},
-		"X-Forwarded-For": {"192.0.2.7"}, "X-Forwarded-Host": {"shop-ide.example.com"}, "X-Forwarded-Proto": {"https"},
+		"X-Forwarded-For": {"192.0.2.7"}, "X-Forwarded-Host": {"shop-ide.example.com"}, "X-Forwarded-Port": {"443"}, "X-Forwarded-Proto": {"https"},
 	})
 	equal(t, "cookies set", w.Header()["Set-Cookie"], []string{"theme=light"})
 	equal(t, "tracked connections", len(p.connections.open), 0)

@@ -66,6 +66,8 @@ func (f loginFlow) vouch(w http.ResponseWriter, r *http.Request, scope *requestS
 	request, _ := access.ReadRequest(r.URL.Query())
 	who, loggedIn := f.cookies.check(r, scope)
 	canVouch := loggedIn && r.Header.Get("Sec-Fetch-Mode") != "cors" && slices.Contains(scope.policy.Origins, request.Origin)
+	// With a longer challenge, the redirect would become a page, from which the app could read the voucher.
+	canVouch = canVouch && len(request.Challenge) <= len(access.Digest(""))
 	if !canVouch || who.isLegacy() || !scope.policy.Admits(who.Identity, access.HostHashAt(request.Origin)) {
 		// The login service may still grant access. An unknown origin, for example, may belong to a new endpoint.
 		web.Redirect(w, scope.policy.loginURL(request, access.PromptNone))

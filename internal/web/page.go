@@ -26,7 +26,7 @@ var (
 	scriptSource = hashSource(script)
 )
 
-const contentSecurityPolicy = "default-src 'none'; base-uri 'none'; form-action %s; connect-src https:; img-src data:; style-src %s; script-src %s; frame-ancestors %s"
+const contentSecurityPolicy = "default-src 'none'; base-uri 'none'; form-action %s; connect-src https:; img-src data:; style-src %s; script-src %s; frame-ancestors "
 
 func hashSource(text string) string {
 	sum := sha256.Sum256([]byte(text))
@@ -113,8 +113,9 @@ type Progress struct {
 // Site holds the settings that all pages of one program share.
 type Site struct {
 	SupportURL string
-	// FramedBy is the value of frame-ancestors. If it is empty, no page may frame these.
-	FramedBy string
+	// FramedBy lists the sources of frame-ancestors. The last ones are left out if the header has no room for them.
+	// If it is empty, no page may frame these.
+	FramedBy []string
 }
 
 // Write responds with a page, or with its plain text if the client does not ask for HTML.
@@ -125,8 +126,9 @@ func (s Site) Write(w http.ResponseWriter, r *http.Request, p Page) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", fmt.Sprintf(contentSecurityPolicy,
-		strings.TrimSpace("'self' "+p.FormRedirectOrigin), hashSource(style+p.Style), scriptSource, cmp.Or(s.FramedBy, "'none'")))
+	policy := fmt.Sprintf(contentSecurityPolicy, strings.TrimSpace("'self' "+p.FormRedirectOrigin), hashSource(style+p.Style), scriptSource)
+	room := HeaderRoom(w.Header()) - fieldSize("Content-Security-Policy", policy)
+	w.Header().Set("Content-Security-Policy", policy+cmp.Or(JoinWithin(s.FramedBy, room), "'none'"))
 	w.WriteHeader(p.Status)
 	p.Icon = cmp.Or(p.Icon, p.defaultIcon())
 	_ = layout().Execute(w, templateData{p, s.SupportURL, template.CSS(style + p.Style), template.JS(script)})
@@ -149,18 +151,4 @@ func (p Page) defaultIcon() Icon {
 		return "fine"
 	}
 	return IconError
-}
-
-// Redirect responds with a 302 that is not cached.
-func Redirect(w http.ResponseWriter, location string) {
-	setPrivacyHeaders(w)
-	w.Header().Set("Location", location)
-	w.WriteHeader(http.StatusFound)
-}
-
-// setPrivacyHeaders keeps our URLs, which may hold a grant, out of caches and referrers. The referrer still has the
-// origin, by which a frame identifies its parent page.
-func setPrivacyHeaders(w http.ResponseWriter) {
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("Referrer-Policy", "strict-origin")
 }

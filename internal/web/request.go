@@ -2,9 +2,21 @@ package web
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 )
+
+// SplitHost splits a Host header. Only some routers change the name to lower case and drop its trailing dot, so it does both.
+// The name is empty if it is longer than DNS allows.
+func SplitHost(header string) (name, port string) {
+	const maxName = 253
+	u := url.URL{Host: strings.ToLower(header)}
+	if name = strings.TrimSuffix(u.Hostname(), "."); len(name) > maxName {
+		return "", ""
+	}
+	return name, u.Port()
+}
 
 // IsUpgrade reports whether a request asks to switch protocols, as a WebSocket handshake does.
 func IsUpgrade(r *http.Request) bool { return len(r.Header.Values("Upgrade")) > 0 }

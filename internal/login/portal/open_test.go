@@ -74,7 +74,7 @@ func TestCatchAll(t *testing.T) {
 		{"GET", "https://A.Other.Example.:8443/", "text/html", "302 https://A.Other.Example.:8443/"},
 		{"GET", "https://shop-web-abcdefghijklm.former.example/", "text/html", "302 https://shop-web-abcdefghijklm.former.example/"},
 		{"GET", "https://a.apps.example" + access.LinkPath + "?token=secret", "text/html", "503 "},
-		{"GET", "https://a.apps.example/" + strings.Repeat("a", maxPath), "text/html", "302 https://a.apps.example/"},
+		{"GET", "https://a.apps.example/" + strings.Repeat("a", 2500), "text/html", "302 https://a.apps.example/" + strings.Repeat("a", 2500)},
 		{"GET", "https://a.apps.example/", "*/*", "503 "},
 		{"POST", "https://a.apps.example/logout", "text/html", "503 "},
 		{"GET", "https://login.apps.example:8443/", "text/html", "ours"},

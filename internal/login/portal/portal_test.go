@@ -25,6 +25,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
+	"github.com/workspace-routing/workspace-routing/internal/web"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -226,6 +227,9 @@ func (f *fixture) serve(r *http.Request) response {
 	w := httptest.NewRecorder()
 	if !f.portal.CatchAll(w, r) {
 		f.mux.ServeHTTP(w, r)
+	}
+	if room := web.HeaderRoom(w.Header()); room < 0 {
+		f.t.Errorf("the header of the response to %.100s is %d bytes too large", r.URL, -room)
 	}
 	return response{w, f.t}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
@@ -143,4 +144,24 @@ func TestTheCatchAllLeadsToTheWaitingPageAndServesNothingElse(t *testing.T) {
 	existing, missing := f.poll("owner", origin+shopAPI), f.poll("owner", "https://none.apps.example/")
 	equal(t, "the response to a program", existing.hasStatus(http.StatusServiceUnavailable).text(), missing.text())
 	equal(t, "who may read its status", existing.Header().Get("Access-Control-Allow-Origin"), "*")
+}
+
+func TestTheCatchAllTakesThePortFromTheStatus(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.config.HTTPSPort = 8443
+	routing := f.addRouting("blog", "{owner: ana@example.com}", m.Secure)
+	origin := routing.Status.ExposedEndpoints["tools"][0].Routes[0].Origin
+	for _, sent := range []string{"", ".", ":443", ":8443", ":10443"} {
+		waiting := f.get("anonymous", strings.TrimSuffix(origin, ":8443")+sent+"/page").hasStatus(http.StatusFound).text()
+		equal(t, "the destination, given "+sent, decode[web.Progress](f.poll("owner", waiting)).Next, origin+"/page")
+	}
+}
+
+func TestLongURLsAtTheCatchAllAndInBookmarks(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	origin, long := f.origins["web"], "/?"+strings.Repeat("x", 5000)
+	f.get("anonymous", origin+long).hasStatus(http.StatusServiceUnavailable).shows("too long to be kept", "/wait?url="+url.QueryEscape(origin+"/")+`"`)
+	f.get("owner", "/open/team/shop/web/a"+long).shows(`content="0;url=` + origin + "/a" + long)
 }

@@ -1,0 +1,61 @@
+package sidecar
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/workspace-routing/workspace-routing/internal/web"
+)
+
+const defaultHTTPSPort = "443"
+
+func httpsOrigin(name, port string) string {
+	if port == "" || port == defaultHTTPSPort {
+		return "https://" + name
+	}
+	return "https://" + name + ":" + port
+}
+
+func splitOrigin(origin string) (name, port string) {
+	u := url.URL{Host: strings.TrimPrefix(origin, "https://")}
+	return u.Hostname(), cmp.Or(u.Port(), defaultHTTPSPort)
+}
+
+// originFor returns the public origin for a Host header. The header's port cannot be relied on: a router may keep it, drop it, or
+// put in that of its own listener. It only chooses between the origins of one host, during a move to another port.
+func (p *policy) originFor(hostHeader string) string {
+	name, port := web.SplitHost(hostHeader)
+	if requested := httpsOrigin(name, port); slices.Contains(p.Origins, requested) {
+		return requested
+	}
+	configured := httpsOrigin(name, p.httpsPort())
+	if slices.Contains(p.Origins, configured) {
+		return configured
+	}
+	// A route that is being replaced keeps the port that it was published with.
+	for _, origin := range p.Origins {
+		if listed, _ := splitOrigin(origin); listed == name {
+			return origin
+		}
+	}
+	return configured
+}
+
+func (p *policy) httpsPort() string {
+	if p.HTTPSPort != 0 {
+		return strconv.Itoa(p.HTTPSPort)
+	}
+	return p.legacyHTTPSPort()
+}
+
+// legacyHTTPSPort reads the port from the origins, because earlier releases' controllers omit HTTPSPort whatever its value is.
+func (p *policy) legacyHTTPSPort() string {
+	if len(p.Origins) == 0 {
+		return defaultHTTPSPort
+	}
+	_, port := splitOrigin(p.Origins[0])
+	return port
+}
