@@ -116,6 +116,7 @@ func TestDoctorSeesWhatTheLoginHides(t *testing.T) {
 	says("closed", "BROKEN HTTP the sidecar answers, but the app behind it does not")
 	loggedIn := l.consoleOf(person("ana"))
 	loggedIn.doctorSays("six", "ok HTTP 200 OK, behind the login")
+	loggedIn.doctorFinds(l.Kubeconfig, nil, 1, "ok WebSocket a message comes back ok upload all of 8 MiB arrive ok stream")
 	loggedIn.doctorSays("failing", "answers 500 Internal Server Error to do see the app's log")
 
 	keysAt := func(address string) {

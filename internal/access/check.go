@@ -9,6 +9,8 @@ type Check struct {
 	App CheckResult `json:"app"`
 	// ClockSeconds is how far the sidecar's clock is ahead of the login service's. It is set only beyond ClockLeeway.
 	ClockSeconds int64 `json:"clockSeconds,omitempty"`
+	// Probes means that the sidecar serves ProbePath.
+	Probes bool `json:"probes,omitempty"`
 }
 
 // ClockLeeway is how far a sidecar's clock may differ from the login service's.

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
@@ -9,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	accessclient "github.com/workspace-routing/workspace-routing/internal/cli/client"
 	"github.com/workspace-routing/workspace-routing/internal/cli/doctor"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
@@ -21,7 +24,9 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 		Short: "Check the installation, or find out why a routing's URL does not work",
 		Long: "With no name, check the controller, its config, the router, DNS, the certificate and the login service.\n" +
 			"With a name, check each step from that WorkspaceRouting to its app, and report the first that fails for each endpoint.\n" +
-			"After auth login, it also checks apps behind the login of class oidc.",
+			"After auth login, it also checks apps behind the login of class oidc.\n" +
+			"In that class it then sends a WebSocket, an upload and a stream through the router to the sidecar, and names the router's\n" +
+			"setting for each that fails. That needs auth login, or a kubeconfig that may read the routing's Secret.",
 		Args: cobra.MaximumNArgs(1),
 	}
 	overrides := &clientcmd.ConfigOverrides{}
@@ -30,6 +35,7 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
 	clientcmd.BindOverrideFlags(overrides, cmd.Flags(), names)
 	caFile := cmd.Flags().String("router-ca-file", "", "PEM certificates to trust for the workspace's URLs, in place of the system's")
+	idle := cmd.Flags().Duration("idle", 0, "also test that a WebSocket and a stream survive this long without traffic, such as 5m")
 
 	connect := func() (c *kube.Client, namespace string, err error) {
 		cluster, err := restConfig(kubeconfig)
@@ -43,11 +49,14 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 		return c, namespace, err
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *idle != 0 && (len(args) == 0 || *idle < time.Second || *idle > access.MaxProbeIdle) {
+			return fmt.Errorf("--idle needs a routing's name, and a time from 1s to %.0fh", access.MaxProbeIdle.Hours())
+		}
 		c, namespace, err := connect()
 		if err != nil {
 			return err
 		}
-		d := doctor.Doctor{Client: c, Solvers: solvers, Out: cmd.OutOrStdout(), LogIn: func() (*accessclient.Client, error) {
+		d := doctor.Doctor{Client: c, Solvers: solvers, Out: cmd.OutOrStdout(), Idle: *idle, LogIn: func() (*accessclient.Client, error) {
 			options := optionsFromEnvironment()
 			options.CAFile = cmp.Or(*caFile, options.CAFile)
 			return accessclient.New(*options)

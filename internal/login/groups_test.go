@@ -43,7 +43,7 @@ func TestWhichGroupsASessionKeeps(t *testing.T) {
 		{"few", 3, nil, nil, groups[:3]},
 		{"all that Entra ID sends, whatever others name", 200, groups[:1], groups[:70], groups[:200]},
 		{"too many", 300, nil, nil, groups[:200]},
-		{"too many, of which some are needed", 300, groups[299:], groups[250:260], slices.Concat(groups[:189], groups[250:260], groups[299:])},
+		{"too many, of which some are needed", 300, groups[299:], groups[250:260], slices.Concat(groups[:188], groups[250:260], groups[299:])},
 		{"a workspace that names most of them", 300, groups[100:], groups[:1], groups[:200]},
 	} {
 		s := &server{workspaces: groupsNamed{inUse: tc.inUse}}

@@ -75,7 +75,7 @@ func TestReachingAndCheckingRealApps(t *testing.T) {
 		var found access.Check
 		w = try(t, middlewaresOf(p).serveOwnPaths, newRequest("GET", access.CheckPath), &requestScope{target: at})
 		check(t, json.Unmarshal(w.Body.Bytes(), &found))
-		equal(t, tc.name, found, access.Check{Login: access.CheckOK, App: tc.result})
+		equal(t, tc.name, found, access.Check{Probes: true, Login: access.CheckOK, App: tc.result})
 	}
 }
 

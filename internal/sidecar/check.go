@@ -25,7 +25,7 @@ func serveCheck(w http.ResponseWriter, r *http.Request, t target, running *sync.
 	}
 	defer running.Unlock()
 	result := login.check(r.Context())
-	result.App = checkApp(r.Context(), apps, t)
+	result.App, result.Probes = checkApp(r.Context(), apps, t), true
 	web.WriteJSON(w, http.StatusOK, result)
 }
 

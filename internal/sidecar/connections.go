@@ -52,5 +52,5 @@ func (c *connections) isAllowed(scope *requestScope, policy *policy, now time.Ti
 	_, admitted := policy.AdmitsUntil(who.Identity, scope.hostHash, now)
 	// The login service signs tokens, so a new key for the routing does not affect them.
 	hasCurrentKey := scope.byToken || scope.keyRevision == policy.keyRevision
-	return valid && admitted && hasCurrentKey && policy.Endpoints[scope.hostHash].Port == scope.app.Port
+	return valid && (admitted || scope.byRoutingKey) && hasCurrentKey && policy.Endpoints[scope.hostHash].Port == scope.app.Port
 }

@@ -15,7 +15,7 @@ import (
 
 // show responds with a page. In a frame, the page's links open a new tab, because a login cannot happen in a frame.
 func (p *policy) show(w http.ResponseWriter, r *http.Request, page web.Page) {
-	if r.Header.Get(access.TokenHeader) != "" {
+	if r.Header.Get(access.TokenHeader) != "" || r.Header.Get(access.ProbeHeader) != "" {
 		w.Header().Set(access.RefusalHeader, page.Title)
 	}
 	if web.IsFrame(r) {
@@ -63,6 +63,10 @@ var pageNoPolicy = web.Page{
 
 var pageClosed = web.Page{
 	Status: http.StatusGone, Title: "This workspace is closed", Text: "It is being deleted, or no longer has an endpoint behind the login.",
+}
+
+var pageOnlyDoctor = web.Page{
+	Status: http.StatusForbidden, Title: "This is not a web page", Text: "The command workspace-routing doctor uses this address to test the router.",
 }
 
 func pageWrongClock(address string, offset clockOffset) web.Page {

@@ -32,7 +32,9 @@ type requestScope struct {
 	session
 	// byToken means that the caller is a program: a browser never sends a token by itself.
 	byToken bool
-	// keyRevision identifies the key that signed the session's cookie.
+	// byRoutingKey means that the caller has signed their own token with the routing's key, which opens only access.ProbePath.
+	byRoutingKey bool
+	// keyRevision identifies the key that signed that token, or the session's cookie.
 	keyRevision int
 	// frameAncestors, if set, is added to the Content-Security-Policy of the app's response.
 	frameAncestors string
@@ -104,6 +106,8 @@ func (s *Sidecar) serveOwnPaths(w http.ResponseWriter, r *http.Request, scope *r
 		signOutFlow{login.cookies, login.client, &s.connections, s.log}.serve(w, r, scope)
 	case access.CheckPath:
 		serveCheck(w, r, scope.target, &s.checking, login.client, s.upstream.Transport)
+	case access.ProbePath:
+		s.serveProbe(w, r, scope, login.cookies.key, login.client)
 	case access.PresencePath:
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		web.WriteStatus(w, http.StatusNoContent)

@@ -46,6 +46,19 @@ scenario("the owner lands at their URL, with its fragment", async (tab) => {
   assert.deepEqual(seen.map(({ url, headers }) => [url, headers["x-forwarded-email"], headers.cookie]), [["/deep/link?a=b%20c", ana, undefined]]);
 });
 
+scenario("a long URL is kept through the login, or a page says that it is not", async (tab) => {
+  const url = `${shop.editor}/deep?${"a=b,c;d\\&".repeat(280)}#top`;
+  await logIn(tab, url);
+  await isAt(tab, url);
+
+  await loseSession(tab, shop.editor);
+  const tooLong = `${shop.editor}/deep?${"x".repeat(3000)}`;
+  await open(tab, tooLong);
+  await shows(tab, "Open your link again");
+  await open(tab, tooLong);
+  await isAt(tab, tooLong);
+});
+
 scenario("a stranger is refused, and switches account", async (tab, log) => {
   const url = `${shop.editor}/deep?a=b#top`;
   await open(tab, url);

@@ -1,5 +1,5 @@
 // Package doctor checks each step from a routing to its app, and reports the first that fails. For that it reads only
-// what a namespace's users may read. It also checks the installation, for admins.
+// what a namespace's users may read. It then tests the router with several kinds of traffic. It also checks the installation, for admins.
 // Functions named check... make requests. Functions named diagnose... make none, and turn what was read into a finding.
 package doctor
 
@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"io"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -25,6 +26,11 @@ type Doctor struct {
 	Roots *x509.CertPool
 	// LogIn returns a client with the user's credential, or an error that says why there is none.
 	LogIn func() (*accessclient.Client, error)
+	// Idle is how long to leave a WebSocket and a stream without traffic. If it is 0, that is not tested.
+	Idle time.Duration
+
+	// patience replaces defaultPatience in tests.
+	patience time.Duration
 }
 
 type level string

@@ -116,6 +116,7 @@ func statusLine(status int) string { return fmt.Sprint(status, " ", http.StatusT
 const appAdvice = "check that the app listens on its targetPort, on 0.0.0.0, that it speaks its appProtocol, and that no NetworkPolicy keeps the router out"
 
 func (e *endpoint) checkHTTP(ctx context.Context) finding {
+	e.wasRequested = true
 	status, _, err := e.get(ctx, e.url)
 	switch {
 	case err != nil:

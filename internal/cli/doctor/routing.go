@@ -53,18 +53,23 @@ func (d *Doctor) Examine(ctx context.Context, key client.ObjectKey) error {
 		return errors.New("the routing is not being served")
 	}
 
-	var total, failed int
+	var endpoints []*endpoint
+	var failed int
 	for _, component := range slices.Sorted(maps.Keys(routing.Status.ExposedEndpoints)) {
 		for _, exposed := range routing.Status.ExposedEndpoints[component] {
 			d.printf("Endpoint %q\n", exposed.Name)
-			total++
 			e := &endpoint{site: site{Doctor: d, rawURL: exposed.URL}, workspace: w, ExposedEndpoint: exposed}
+			endpoints = append(endpoints, e)
 			if !d.run(ctx, e.checks()...) {
 				failed++
 			}
 		}
 	}
-	return exitError(&routing.Status, failed, total)
+	passesTraffic := d.examineTraffic(ctx, w, endpoints)
+	if err := exitError(&routing.Status, failed, len(endpoints)); err != nil || passesTraffic {
+		return err
+	}
+	return errors.New("the router does not pass every kind of traffic")
 }
 
 func (w *workspace) key(name string) client.ObjectKey {
@@ -75,6 +80,8 @@ type endpoint struct {
 	site
 	*workspace
 	v1alpha1.ExposedEndpoint
+	// wasRequested means that every check before the HTTP request has passed.
+	wasRequested bool
 }
 
 func (e *endpoint) checks() []check {
