@@ -43,7 +43,7 @@ func TestWhichGroupsASessionKeeps(t *testing.T) {
 		{"few", 3, nil, nil, groups[:3]},
 		{"all that Entra ID sends, whatever others name", 200, groups[:1], groups[:70], groups[:200]},
 		{"too many", 300, nil, nil, groups[:200]},
-		{"too many, of which some are needed", 300, groups[299:], groups[250:260], slices.Concat(groups[:188], groups[250:260], groups[299:])},
+		{"too many, of which some are needed", 300, groups[299:], groups[250:260], slices.Concat(groups[:189], groups[250:260], groups[299:])},
 		{"a workspace that names most of them", 300, groups[100:], groups[:1], groups[:200]},
 	} {
 		s := &server{workspaces: groupsNamed{inUse: tc.inUse}}
@@ -66,7 +66,7 @@ func TestTheResponseThatSetsASessionFitsARoutersBuffer(t *testing.T) {
 		{ana, 200, 200, short, http.StatusFound},
 		{ana, 200, 200, long, http.StatusOK},
 		// With no address, the response is the page that signs the previous account out.
-		{access.Identity{User: longName[:70], ByName: true, Address: longName[:70], UnblockedAt: 2e9}, 1000, 189, "", http.StatusOK},
+		{access.Identity{User: longName[:70], ByName: true, Address: longName[:70], UnblockedAt: 2e9}, 1000, 188, "", http.StatusOK},
 		{ana, 200, 200, "", http.StatusOK},
 		{access.Identity{User: longName, ByName: true, Address: longName, UnblockedAt: 2e9}, 200, 133, "", http.StatusOK},
 		{access.Identity{User: longName[:60], ByName: true, Address: longName[:60], UnblockedAt: 2e9}, 1000, 200, long, http.StatusOK},

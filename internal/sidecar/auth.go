@@ -192,7 +192,7 @@ func refreshSession(w http.ResponseWriter, r *http.Request, scope *requestScope,
 	}
 	mayJoin := web.RunsScripts(r) && access.IsShortPath(r.URL.RequestURI()) && scope.isFromWorkspace(r) && web.Cookie(r, joiningCookie) != scope.policy.originsDigest()
 	if mayJoin && len(originsToJoin(scope, scope.session, sessions)) > 0 {
-		web.Redirect(w, scope.origin+access.CallbackPath+"?"+url.Values{access.ParamReturn: {r.URL.RequestURI()}}.Encode())
+		redirect(w, scope.origin+access.CallbackPath+"?"+url.Values{access.ParamReturn: {r.URL.RequestURI()}}.Encode())
 		return false
 	}
 	return true

@@ -86,9 +86,12 @@ func TestRenewingASessionLosesNoLongURL(t *testing.T) {
 // A page in place of a redirect would make another site's link look like the app's own request, or show a voucher to the app.
 func TestLongParametersTurnNoRedirectIntoAPage(t *testing.T) {
 	withBrowser(t, ana, func(b *browser) {
-		b.open(ideOrigin + "/")
 		long := strings.Repeat("x", 5000)
 		fromElsewhere := append([]string{"Sec-Fetch-Site", "cross-site"}, pageLoad...)
+		for name, query := range map[string]string{"a long token": "?token=" + long, "another long parameter": "?return=/" + long[:600] + "&pad=" + long} {
+			equal(t, name+", with no session", b.send(newRequest("GET", ideOrigin+access.LinkPath+query, fromElsewhere...)).Code, http.StatusRequestURITooLong)
+		}
+		b.open(ideOrigin + "/")
 		for _, path := range []string{access.CallbackPath, access.LinkPath} {
 			equal(t, path, b.send(newRequest("GET", ideOrigin+path+"?return=/"+long, fromElsewhere...)).Code, http.StatusFound)
 		}

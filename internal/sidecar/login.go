@@ -60,7 +60,7 @@ func (f loginFlow) start(w http.ResponseWriter, r *http.Request, scope *requestS
 	if kept == web.ResumePath {
 		separator = "?"
 	}
-	web.Redirect(w, scope.origin+kept+separator+paramLogIn)
+	redirect(w, scope.origin+kept+separator+paramLogIn)
 }
 
 // resume serves both ends of a login to a long path. Another site cannot use it to choose where a login leads, because it
@@ -79,11 +79,11 @@ func (f loginFlow) startFor(w http.ResponseWriter, r *http.Request, scope *reque
 	case err != nil:
 		policy.show(w, r, logFailure(f.log, "start a login", scope.origin+"/", err))
 	case web.IsFrame(r):
-		web.Redirect(w, policy.frameLoginURL(r, request))
+		redirect(w, policy.frameLoginURL(r, request))
 	case web.RunsScripts(r):
 		policy.show(w, r, pageStartLogin(request.Return, policy.loginURL(request, ""), policy.frameLoginURL(r, request)))
 	default:
-		web.Redirect(w, policy.loginURL(request, ""))
+		redirect(w, policy.loginURL(request, ""))
 	}
 }
 
@@ -96,14 +96,14 @@ func (f loginFlow) followLink(w http.ResponseWriter, r *http.Request, scope *req
 		if len(returnTo) > web.MaxKeptPath {
 			returnTo = web.ResumePath
 		}
-		web.Redirect(w, scope.origin+returnTo)
+		redirect(w, scope.origin+returnTo)
 	} else if !access.IsShortPath(returnTo) {
 		query.Set(access.ParamReturn, attempts.KeepPath(w, r, returnTo))
-		web.Redirect(w, scope.origin+access.LinkPath+"?"+query.Encode())
+		redirect(w, scope.origin+access.LinkPath+"?"+query.Encode())
 	} else if request, err := f.beginAttempt(w, r, scope.origin, returnTo); err != nil {
 		scope.policy.show(w, r, logFailure(f.log, "start a login", scope.origin+r.URL.RequestURI(), err))
 	} else {
-		web.Redirect(w, scope.policy.loginURL(request, "")+"&"+url.Values{access.ParamLink: {query.Get(access.ParamToken)}}.Encode())
+		redirect(w, scope.policy.loginURL(request, "")+"&"+url.Values{access.ParamLink: {query.Get(access.ParamToken)}}.Encode())
 	}
 }
 
@@ -203,7 +203,7 @@ func (f loginFlow) finishStale(w http.ResponseWriter, r *http.Request, scope *re
 		f.issueSession(w, r, scope, f.cookies.decode(r, scope.origin), returnTo)
 	default:
 		// issueSession's page continues by script, which would turn another site's link into a same-origin request to the app.
-		web.Redirect(w, scope.origin+returnTo)
+		redirect(w, scope.origin+returnTo)
 	}
 }
 
@@ -220,6 +220,6 @@ func (f loginFlow) issueSession(w http.ResponseWriter, r *http.Request, scope *r
 		scope.policy.show(w, r, pageFinishLogin(scope.origin, returnTo, originsToJoin(scope, who, f.cookies.sessions)))
 	default:
 		// With the origin in front, a path such as //other.example cannot redirect to another host.
-		web.Redirect(w, scope.origin+returnTo)
+		redirect(w, scope.origin+returnTo)
 	}
 }

@@ -13,6 +13,16 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
+// redirect refuses a location that does not fit into a header. web.Redirect would respond with a page instead, which an app's
+// script could read, and whose next request would look like the app's own even if another site had started it.
+func redirect(w http.ResponseWriter, location string) {
+	if web.CanRedirect(w, location) {
+		web.Redirect(w, location)
+	} else {
+		web.WriteStatus(w, http.StatusRequestURITooLong)
+	}
+}
+
 // show responds with a page. In a frame, the page's links open a new tab, because a login cannot happen in a frame.
 func (p *policy) show(w http.ResponseWriter, r *http.Request, page web.Page) {
 	if r.Header.Get(access.TokenHeader) != "" || r.Header.Get(access.ProbeHeader) != "" {

@@ -37,7 +37,7 @@ func (f signOutFlow) serve(w http.ResponseWriter, r *http.Request, scope *reques
 			return
 		}
 	}
-	web.Redirect(w, scope.policy.LoginURL+access.LogoutPath)
+	redirect(w, scope.policy.LoginURL+access.LogoutPath)
 }
 
 // serveToken takes the token that the login service's sign-out page posts, or has in its links if scripts are off.

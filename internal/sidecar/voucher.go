@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
 // A cookie is bound to one host. To copy a session from host A of a workspace to host B, the browser follows these redirects:
@@ -58,7 +57,7 @@ func (f loginFlow) join(w http.ResponseWriter, r *http.Request, scope *requestSc
 	} else if request, err := f.beginAttempt(w, r, scope.origin, ""); err != nil {
 		scope.policy.show(w, r, logFailure(f.log, "start a login", scope.origin+"/", err))
 	} else {
-		web.Redirect(w, vouchURL(from, request))
+		redirect(w, vouchURL(from, request))
 	}
 }
 
@@ -66,18 +65,16 @@ func (f loginFlow) vouch(w http.ResponseWriter, r *http.Request, scope *requestS
 	request, _ := access.ReadRequest(r.URL.Query())
 	who, loggedIn := f.cookies.check(r, scope)
 	canVouch := loggedIn && r.Header.Get("Sec-Fetch-Mode") != "cors" && slices.Contains(scope.policy.Origins, request.Origin)
-	// With a longer challenge, the redirect would become a page, from which the app could read the voucher.
-	canVouch = canVouch && len(request.Challenge) <= len(access.Digest(""))
 	if !canVouch || who.isLegacy() || !scope.policy.Admits(who.Identity, access.HostHashAt(request.Origin)) {
 		// The login service may still grant access. An unknown origin, for example, may belong to a new endpoint.
-		web.Redirect(w, scope.policy.loginURL(request, access.PromptNone))
+		redirect(w, scope.policy.loginURL(request, access.PromptNone))
 		return
 	}
 	v := voucher{f.cookies.decode(r, scope.origin), request.Challenge}
 	if token, err := access.Sign(f.cookies.signingKey(), voucherType, request.Origin, time.Now().Add(time.Minute), v); err != nil {
 		scope.policy.show(w, r, logFailure(f.log, "pass a session on", request.Origin+"/", err))
 	} else {
-		web.Redirect(w, request.Callback(paramVoucher, token))
+		redirect(w, request.Callback(paramVoucher, token))
 	}
 }
 

@@ -36,7 +36,7 @@ func CanRedirect(w http.ResponseWriter, location string) bool {
 
 // Redirect responds with a 302 that is not cached. If the location does not fit into the header, it responds with a page that
 // continues there by itself. The next request then seems to come from our own origin, and that origin's scripts can read the page.
-// So a sidecar has to bound a location that leads to its app, or that holds a secret.
+// So a sidecar has to check CanRedirect first.
 func Redirect(w http.ResponseWriter, location string) {
 	if CanRedirect(w, location) {
 		w.Header().Set("Location", location)

@@ -100,3 +100,29 @@ func TestAKeptPathComesBack(t *testing.T) {
 		}
 	}
 }
+
+func TestLongPathsThatAreKeptAtOnceReplaceOneAnother(t *testing.T) {
+	const origin = "https://a.example"
+	jar, cookies, paths := Jar{Prefix: "try-", Budget: 5000}, map[string]*http.Cookie{}, map[string]string{}
+	for name, length := range map[string]int{"/a": 600, "/b": 600, "/c": 2500, "/d": 2500, "/e": 2500} {
+		kept := httptest.NewRecorder()
+		paths[name] = jar.KeepPath(kept, httptest.NewRequest(http.MethodGet, "/", nil), name+strings.Repeat("x", length))
+		cookies[kept.Result().Cookies()[0].Name] = kept.Result().Cookies()[0]
+	}
+	resumed := 0
+	for name, path := range paths {
+		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, path, nil)
+		for _, cookie := range cookies {
+			r.AddCookie(cookie)
+		}
+		if jar.Resume(w, r, origin) {
+			resumed++
+			if location := w.Header().Get("Location"); !strings.HasPrefix(location, origin+name) {
+				t.Errorf("the login to %s ends at %.50s", name, location)
+			}
+		}
+	}
+	if len(cookies) != 3 || resumed != 3 {
+		t.Errorf("got %d cookies and %d paths, want both short ones and one long one", len(cookies), resumed)
+	}
+}

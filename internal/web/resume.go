@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"net/http"
@@ -19,6 +20,11 @@ const (
 
 	paramKeptID  = "id"
 	keptIDLength = 12
+
+	// Tabs that load at once do not see one another's cookies, so a jar's budget cannot limit them. Paths above maxOwnCookie therefore
+	// replace one another in a single cookie. A few cookies of that size would make nginx refuse every request until they expire.
+	maxOwnCookie   = 1000
+	sharedCookieID = "long"
 )
 
 // A cookie cannot hold a comma, a semicolon or a backslash. Each is replaced by a character that is always escaped in a URL,
@@ -49,8 +55,15 @@ func (j Jar) KeepPath(w http.ResponseWriter, r *http.Request, path string) strin
 		return ResumePath
 	}
 	id := rand.Text()[:keptIDLength]
-	j.Set(w, r, id, value, access.AttemptLifetime)
+	j.Set(w, r, cookieIDFor(id, value), id+value, access.AttemptLifetime)
 	return resumePathOf(id)
+}
+
+func cookieIDFor(id, value string) string {
+	if len(value) > maxOwnCookie {
+		return sharedCookieID
+	}
+	return id
 }
 
 func resumePathOf(id string) string {
@@ -66,11 +79,11 @@ func ResumePathIn(r *http.Request) string { return resumePathOf(r.URL.Query().Ge
 // Resume serves ResumePath. If the path has not been kept, it writes nothing and returns false; see PagePathNotKept.
 func (j Jar) Resume(w http.ResponseWriter, r *http.Request, origin string) bool {
 	id := r.URL.Query().Get(paramKeptID)
-	value := j.Get(r, id)
-	if len(id) != keptIDLength || value == "" || len(value) > MaxKeptPath {
+	value, isKept := strings.CutPrefix(cmp.Or(j.Get(r, id), j.Get(r, sharedCookieID)), id)
+	if len(id) != keptIDLength || !isKept || len(value) > MaxKeptPath {
 		return false
 	}
-	j.Delete(w, id)
+	j.Delete(w, cookieIDFor(id, value))
 	Redirect(w, origin+access.SafePath(fromCookie.Replace(value)))
 	return true
 }
