@@ -130,7 +130,7 @@ func (l *lab) createPod(ctx context.Context, pod *corev1.Pod, options ...client.
 	if err := l.Create(ctx, pod, options...); err != nil {
 		return err
 	}
-	if len(pod.Spec.Containers) != 2 {
+	if len(pod.Spec.InitContainers)+len(pod.Spec.Containers) != 2 {
 		return fmt.Errorf("pod %s has no sidecar", pod.Name)
 	}
 	return nil

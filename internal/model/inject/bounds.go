@@ -93,6 +93,10 @@ func (b *bounds) addDefaults(item corev1.LimitRangeItem) {
 	}
 }
 
+func (b *bounds) isDevice() bool {
+	return b.name != corev1.ResourceCPU && b.name != corev1.ResourceMemory && b.name != corev1.ResourceEphemeralStorage
+}
+
 // preferred returns what a sidecar would get if nothing limited it. A limit of -1 means none.
 func (b *bounds) preferred(sidecar *corev1.ResourceRequirements) (request, limit int64) {
 	first := func(otherwise int64, lists ...corev1.ResourceList) int64 {
@@ -103,7 +107,7 @@ func (b *bounds) preferred(sidecar *corev1.ResourceRequirements) (request, limit
 		}
 		return otherwise
 	}
-	if _, isNeeded := workingMinimum[b.name]; !isNeeded && b.name != corev1.ResourceEphemeralStorage && first(-1, b.defaults.Limits) >= 0 {
+	if b.isDevice() && first(-1, b.defaults.Limits) >= 0 {
 		// A default for a device, such as a GPU, is meant for the apps.
 		return first(0, sidecar.Requests, sidecar.Limits), first(0, sidecar.Limits)
 	}
@@ -113,6 +117,9 @@ func (b *bounds) preferred(sidecar *corev1.ResourceRequirements) (request, limit
 // fit moves a sidecar's request and limit into the bounds. It prefers a higher request to a lower limit, which would slow traffic.
 func (b *bounds) fit(sidecar *corev1.ResourceRequirements) error {
 	request, limit := b.preferred(sidecar)
+	if b.isDevice() && limit < b.min && b.min > 0 {
+		return fmt.Errorf("a LimitRange requires %s of every container, and the sidecar has no use for it; ask your admin to remove that minimum", b.name)
+	}
 	least := amountOf(b.name, workingMinimum[b.name])
 	if limit >= 0 {
 		least = max(min(least, limit), b.minLimit)

@@ -42,7 +42,14 @@ func (m *merger) fitResources() error {
 }
 
 func constrainedResources(limitRanges []corev1.LimitRange, podLevel corev1.ResourceRequirements) (names []corev1.ResourceName) {
-	lists := []corev1.ResourceList{podLevel.Requests, podLevel.Limits}
+	// A pod's own names are not validated yet, so only those that a sidecar needs are taken from it.
+	for name := range workingMinimum {
+		_, hasRequest := podLevel.Requests[name]
+		if _, hasLimit := podLevel.Limits[name]; hasRequest || hasLimit {
+			names = append(names, name)
+		}
+	}
+	var lists []corev1.ResourceList
 	for _, limitRange := range limitRanges {
 		for _, item := range limitRange.Spec.Limits {
 			if item.Type == corev1.LimitTypeContainer || item.Type == corev1.LimitTypePod {
@@ -81,7 +88,22 @@ func (m *merger) appsAsPod() (*corev1.Pod, error) {
 			}
 		}
 	}
+	for i, c := range pod.Spec.InitContainers {
+		// An ordinary init container has ended before a regular sidecar starts, so it takes no room from that.
+		if m.placement == regular && c.RestartPolicy == nil {
+			pod.Spec.InitContainers[i].Resources = corev1.ResourceRequirements{Requests: zeroed(c.Resources.Requests)}
+		}
+	}
 	return pod, nil
+}
+
+// zeroed keeps the names, because whether any container has a request decides the default of a pod-level request.
+func zeroed(list corev1.ResourceList) corev1.ResourceList {
+	zeros := corev1.ResourceList{}
+	for name := range list {
+		zeros[name] = resource.Quantity{}
+	}
+	return zeros
 }
 
 // raisePodRequest makes a pod-level request cover the containers' requests together with the sidecars'.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,7 +27,10 @@ func brief(r *corev1.ResourceRequirements) string {
 		return "-"
 	}
 	var words []string
-	for _, name := range constrainedResources(nil, *r) {
+	names := corev1.ResourceList{}
+	maps.Copy(names, r.Requests)
+	maps.Copy(names, r.Limits)
+	for _, name := range slices.Sorted(maps.Keys(names)) {
 		words = append(words, fmt.Sprintf("%s=%s/%s", name, show(r.Requests, name), show(r.Limits, name)))
 	}
 	return strings.Join(words, " ")
@@ -52,6 +57,7 @@ func TestResourcesFitThePodAndTheNamespace(t *testing.T) {
 		{name: "a ratio for a resource that it lacks", limits: "{type: Container, maxLimitRequestRatio: {ephemeral-storage: 2}}",
 			refusal: "for ephemeral-storage; ask your admin to add them to cluster.routing.sidecar_resources"},
 		{name: "a default GPU", limits: "{type: Container, default: {a.example/gpu: 1}, defaultRequest: {a.example/gpu: 1}}", want: "a.example/gpu=0/0 cpu=50m/500m" + memory},
+		{name: "a minimum of GPUs", limits: "{type: Container, min: {a.example/gpu: 1}}", refusal: "requires a.example/gpu of every container"},
 		{name: "limits on volumes", limits: "{type: PersistentVolumeClaim, min: {storage: 1Gi}}", want: "cpu=50m/500m" + memory},
 
 		{name: "a maximum for the pod", limits: "{type: Pod, max: {cpu: 1}}", app: "{limits: {cpu: 800m}}", want: "cpu=50m/200m" + memory},
@@ -94,4 +100,24 @@ func TestSidecarsShareWhatThePodHasLeft(t *testing.T) {
 	_, spec := merged(t, podOf(t, "resources: {requests: {cpu: 940m}, limits: {cpu: 1}}, containers: [{name: app, resources: {requests: {cpu: 940m}}}]"), oauth)
 	const each = "cpu=30m/500m memory=32Mi/128Mi"
 	equal(t, "resources", []string{brief(spec.Resources), brief(&spec.Containers[1].Resources), brief(&spec.Containers[2].Resources)}, []string{"cpu=1/1", each, each})
+}
+
+func TestOnlyANativeSidecarRunsBesideInitContainers(t *testing.T) {
+	login := source(t, "shop", m.Login+m.Endpoints(m.Secure))
+	pod := podOf(t, "initContainers: [{name: setup, resources: {limits: {cpu: 1}}}], containers: [{name: app, resources: {limits: {cpu: 700m}}}]")
+	target := Target{LimitRanges: make([]corev1.LimitRange, 1)}
+	check(t, yaml.UnmarshalStrict([]byte("spec: {limits: [{type: Pod, max: {cpu: 1}}]}"), &target.LimitRanges[0]))
+	_, spec := mergedFor(t, target, pod, login)
+	equal(t, "a regular sidecar", brief(&spec.Containers[1].Resources), "cpu=50m/300m memory=32Mi/128Mi")
+
+	target.NativeSidecars = true
+	if _, err := Merge(pod, []Source{login}, target); !strings.Contains(fmt.Sprint(err), "0 is left for it") {
+		t.Errorf("a native sidecar: got %v", err)
+	}
+}
+
+// Each name costs a pass over all of the pod's resources.
+func TestAPodCannotAddNamesToFit(t *testing.T) {
+	podLevel := corev1.ResourceRequirements{Limits: corev1.ResourceList{"a.example/one": {}, "cpu": {}}, Requests: corev1.ResourceList{"a.example/two": {}}}
+	equal(t, "names", constrainedResources(nil, podLevel), []corev1.ResourceName{"cpu"})
 }
