@@ -43,7 +43,7 @@ func (w *world) awaitDevWorkspace(name string, phase v1alpha1.Phase, message str
 }
 
 func TestDevWorkspaceLifecycle(t *testing.T) {
-	w := begin(t, openShift, settings{"grace_period": "1s"})
+	w := begin(t, openShift, settings{"grace_period": "1s", "sidecar_pull_secret": "registry"})
 	w.patch(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}}, "metadata: {annotations: {che.eclipse.org/username: ana}}")
 	source := w.createDevWorkspace("shop", "workspace-routing-openshift-oauth", nil,
 		`{name: ide, targetPort: 3100, path: "/?tkn=x", attributes: {type: main, secure: true, more: {a: [1]}}}`, db)
@@ -52,6 +52,7 @@ func TestDevWorkspaceLifecycle(t *testing.T) {
 	status, r := w.awaitDevWorkspace("shop", ready, ""), w.await("shop", ready)
 	equal(t, "endpoints", status.ExposedEndpoints, map[string][]dwr.ExposedEndpoint{"tools": {{Name: "ide", URL: r.Status.MainURL, Attributes: source.Spec.Endpoints["tools"][0].Attributes}}})
 	equal(t, "pod additions", status.PodAdditions, r.Status.PodAdditions)
+	equal(t, "pull Secrets", status.PodAdditions.PullSecrets, []corev1.LocalObjectReference{{Name: "registry"}})
 	equal(t, "owner", r.Spec.Access.Owner, "ana")
 	contains(t, strings.Join(status.PodAdditions.Containers[0].Args, " "), "--openshift-service-account=workspace-shop-sa")
 	w.loggedNoError()

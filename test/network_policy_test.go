@@ -45,3 +45,16 @@ func TestASecondRoutingNamesThePolicyThatBlocksIt(t *testing.T) {
 	w.kubectl("", "delete", "wr", "shop")
 	unblocked()
 }
+
+func TestDoctorNamesAPolicyThatClosesTheSidecarsPort(t *testing.T) {
+	w := begin(t, kubernetes, noRouter, settings{"tls": "router", "network_policy": "false", "oidc.image": "example.com/image", "oidc.login_url": "https://login.example.com"})
+	w.kubectl("---\n{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: {podSelector: {}, policyTypes: [Ingress]}}", "apply", "-f", "-")
+	w.apply("shop", "routingClass: oidc", owner, endpoints(secure))
+	additions := w.await("shop", ready).Status.PodAdditions
+	pod := &corev1.Pod{ObjectMeta: w.meta("pod"), Spec: corev1.PodSpec{Containers: additions.Containers, Volumes: additions.Volumes}}
+	pod.Labels = map[string]string{"app": "workspace"}
+	check(t, w.Create(t.Context(), pod))
+	w.patchStatus(pod, `{conditions: [{type: Ready, status: "True"}]}`)
+	report, _ := w.command("", "doctor", "--kubeconfig", w.Kubeconfig, "-n", w.namespace, "shop")
+	contains(t, strings.Join(strings.Fields(report), " "), "WARNING NetworkPolicy deny selects pod pod, and no policy allows its port 14180")
+}

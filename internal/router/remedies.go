@@ -8,6 +8,8 @@ const (
 	// Every HTTPRoute has the field, but supporting it is optional for a Gateway.
 	honourTimeouts = "check that the Gateway's version supports timeouts.request on an HTTPRoute"
 	afterReload    = ", after which a reload closes every WebSocket and tunnel"
+	// A router that reloads closes connections whether or not they are idle, and doctor cannot tell the two causes apart.
+	orReload = "; if a workspace started or stopped during the test, "
 
 	traefikReadTimeout    = "transport.respondingTimeouts.readTimeout (60 s for a whole upload)"
 	fabricProxySettings   = "a ProxySettingsPolicy"
@@ -23,6 +25,15 @@ const (
 	useAzureGateway       = "set cluster.routing.platform to gateway, with gateway.parent for a Gateway of class azure-alb-external"
 )
 
+func ingressNGINXRemedies(forReloads string) Remedies {
+	return Remedies{
+		WebSockets:      "remove the annotation " + ingressNGINX + "connection-proxy-header, and leave proxy-http-version at 1.1",
+		Uploads:         overridden + ingressNGINX + `proxy-body-size: "0"`,
+		Streams:         overridden + ingressNGINX + `proxy-buffering: "off"`,
+		IdleConnections: raiseIdle + ingressNGINX + "proxy-read-timeout or proxy-send-timeout" + orReload + forReloads,
+	}
+}
+
 var (
 	genericRemedies = Remedies{
 		WebSockets:      "allow WebSocket upgrades on the router, or name its profile in cluster.routing.router",
@@ -33,12 +44,6 @@ var (
 	traefikRemedies = Remedies{
 		Uploads: "raise the entry point's " + traefikReadTimeout + ", and remove any buffering middleware with maxRequestBodyBytes",
 		Streams: "remove any buffering middleware from the entry point and the route, and leave transport.respondingTimeouts.writeTimeout at 0",
-	}
-	ingressNGINXRemedies = Remedies{
-		WebSockets:      "remove the annotation " + ingressNGINX + "connection-proxy-header, and leave proxy-http-version at 1.1",
-		Uploads:         overridden + ingressNGINX + `proxy-body-size: "0"`,
-		Streams:         overridden + ingressNGINX + `proxy-buffering: "off"`,
-		IdleConnections: raiseIdle + ingressNGINX + "proxy-read-timeout or proxy-send-timeout",
 	}
 	f5Remedies = Remedies{
 		WebSockets:      overridden + f5 + "websocket-services, which has to name the route's Service",
@@ -52,9 +57,10 @@ var (
 		IdleConnections: "attach to the Gateway " + fabricProxySettings + " with a longer timeout.read and timeout.send (60 s)",
 	}
 	haproxyRemedies = Remedies{
-		Uploads:         "remove proxy-body-size from HAProxy Ingress's ConfigMap and from the route's annotations",
-		Streams:         raiseIdle + "timeout-server",
-		IdleConnections: "raise in the router's ConfigMap " + haproxyIdleTimeouts + "; or " + raiseIdle + "timeout-server or timeout-tunnel",
+		Uploads: "remove proxy-body-size from HAProxy Ingress's ConfigMap and from the route's annotations",
+		Streams: raiseIdle + "timeout-server",
+		IdleConnections: "raise in the router's ConfigMap " + haproxyIdleTimeouts + "; or " + raiseIdle + "timeout-server or timeout-tunnel" +
+			orReload + "raise timeout-stop (10 min) or hard-stop-after (30 min) in that ConfigMap",
 	}
 	contourIngressRemedies = Remedies{
 		WebSockets:      overridden + contour + "websocket-routes: /",

@@ -122,7 +122,7 @@ var Table = []Router{{
 	Ingress: &Profile{
 		Controllers: []string{"k8s.io/ingress-nginx"},
 		AdminSets:   "in its ConfigMap, worker-shutdown-timeout (4 min)" + afterReload,
-		Remedies:    ingressNGINXRemedies,
+		Remedies:    ingressNGINXRemedies("raise worker-shutdown-timeout (4 min) in the router's ConfigMap"),
 		Always:      ingressNGINXAlways,
 		SmallBodies: ingressNGINXSmallBodies,
 		HTTPS:       ingressNGINXHTTPS,
@@ -281,7 +281,7 @@ var Table = []Router{{
 		// The first is the add-on's default controller, and the second is for every further NginxIngressController.
 		Controllers: []string{"webapprouting.kubernetes.azure.com/nginx", "approuting.kubernetes.azure.com/"},
 		AdminSets:   "defaultSSLCertificate in the NginxIngressController, which has no field for worker-shutdown-timeout (4 min)" + afterReload,
-		Remedies:    ingressNGINXRemedies,
+		Remedies:    ingressNGINXRemedies("use a router of your own, because this one has no setting for worker-shutdown-timeout (4 min)"),
 		Always:      ingressNGINXAlways,
 		SmallBodies: ingressNGINXSmallBodies,
 		HTTPS:       ingressNGINXHTTPS,

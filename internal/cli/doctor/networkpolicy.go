@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -22,9 +23,9 @@ func (e *endpoint) checkNetworkPolicies(ctx context.Context) finding {
 		return finding{}
 	}
 	for _, port := range service.Spec.Ports {
-		// A named target is a sidecar's port, which the routing's own policy allows.
-		if port.Port == e.Service.Port && port.TargetPort.IntVal != 0 {
-			return diagnoseNetworkPolicies(&e.pods[0], policies.Items, port.Protocol, port.TargetPort.IntVal)
+		if port.Port == e.Service.Port {
+			// A named target is a sidecar's port, which has the same number in the Service.
+			return diagnoseNetworkPolicies(&e.pods[0], policies.Items, port.Protocol, cmp.Or(port.TargetPort.IntVal, port.Port))
 		}
 	}
 	return finding{}
