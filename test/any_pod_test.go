@@ -137,13 +137,10 @@ func checkSidecarFits(t *testing.T, what string, plain, injected *corev1.Pod, na
 	podUser := ptr.Deref(spec.SecurityContext, corev1.PodSecurityContext{}).RunAsUser
 	expect(ptr.Deref(sidecar.SecurityContext.RunAsUser, ptr.Deref(podUser, 1)) != 0, "the sidecar would run as root")
 
-	visibleToServices := spec.Containers
-	if nativeSidecars {
-		visibleToServices = append(slices.Clip(visibleToServices), *sidecar)
-	}
-	expect(slices.ContainsFunc(visibleToServices, func(c corev1.Container) bool {
+	// F5's NGINX looks for a named port only on regular containers, in every version of Kubernetes.
+	expect(slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool {
 		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == access.PortName && p.ContainerPort == 14180 })
-	}), "the Service would not find the sidecar's port")
+	}), "a router would not find the sidecar's port")
 
 	resources := func(spec corev1.PodSpec) (all []corev1.ResourceRequirements) {
 		for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {

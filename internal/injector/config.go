@@ -13,7 +13,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// nativeSidecarsSince is the first version whose EndpointSlices have the named ports of a native sidecar.
+// nativeSidecarsSince is the first version in which native sidecars are stable, and cannot be switched off.
 var nativeSidecarsSince = version.MajorMinor(1, 33)
 
 // watchConfig keeps the last valid config, as the controller does. It also reloads each minute, for the apps domain, the router

@@ -97,15 +97,15 @@ func (m *merger) mergeMounts(app string, have []item[corev1.VolumeMount]) ([]ite
 	return have, nil
 }
 
-// mergePorts declares the sidecars' ports on the first app container, if the placement asks for that.
+// mergePorts declares native sidecars' named ports on the first app container.
 func (m *merger) mergePorts(have []item[corev1.ContainerPort], isFirst bool) []item[corev1.ContainerPort] {
 	have = slices.DeleteFunc(have, func(port item[corev1.ContainerPort]) bool { return m.wasDeclaredOnApp(port.value) })
-	if m.placement != nativeWithPortsOnApp || !isFirst {
+	if m.placement != native || !isFirst {
 		return have
 	}
 	for _, sidecar := range m.wanted.sidecars {
 		for _, port := range sidecar.Ports {
-			if port.Name != "" {
+			if isNamed(port) {
 				have, m.next.Ports = append(have, item[corev1.ContainerPort]{value: port}), append(m.next.Ports, port.Name)
 			}
 		}

@@ -39,7 +39,7 @@ func digestOf(v corev1.EnvVar) string {
 
 // Target describes the cluster and the namespace for which a pod is meant. The zero value suits every supported cluster.
 type Target struct {
-	// NativeSidecars means that Services can reach the named ports of a native sidecar, as they can from Kubernetes 1.33.
+	// NativeSidecars gives every pod native sidecars. Without it, only a pod that has to complete gets them.
 	NativeSidecars bool
 	// LimitRanges are those of the pod's namespace, as the API server returns them.
 	LimitRanges []corev1.LimitRange

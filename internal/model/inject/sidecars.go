@@ -18,33 +18,28 @@ const (
 	// regular sidecars are appended to the pod's containers.
 	regular placement = iota
 	// native sidecars are the first init containers, with the restart policy Always. They start first, stop last, and do not keep
-	// a pod from completing.
+	// a pod from completing. Their named ports are declared on the first app container, because F5's NGINX, and Kubernetes before
+	// 1.33, look for a Service's target port only on regular containers. A pod's containers share their ports, whichever declares them.
 	native
-	// nativeWithPortsOnApp also works before Kubernetes 1.33, where a Service finds named ports only on regular containers.
-	// A pod's containers share their ports, so it does not matter which one declares them.
-	nativeWithPortsOnApp
 )
 
 func placementFor(target Target, policy corev1.RestartPolicy) placement {
-	switch {
-	case target.NativeSidecars:
+	if target.NativeSidecars || policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure {
 		return native
-	case policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure:
-		return nativeWithPortsOnApp
 	}
 	return regular
 }
 
 // apply returns a sidecar in the form that it has in this placement.
 func (p placement) apply(sidecar corev1.Container) corev1.Container {
-	if p != regular {
+	if p == native {
 		sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
-	}
-	if p == nativeWithPortsOnApp {
-		sidecar.Ports = slices.DeleteFunc(slices.Clone(sidecar.Ports), func(port corev1.ContainerPort) bool { return port.Name != "" })
+		sidecar.Ports = slices.DeleteFunc(slices.Clone(sidecar.Ports), isNamed)
 	}
 	return sidecar
 }
+
+func isNamed(port corev1.ContainerPort) bool { return port.Name != "" }
 
 // nonRootUser is the user of our own image.
 const nonRootUser = 65532
@@ -97,15 +92,16 @@ func (m *merger) findSidecar(name string) (_ container, exists, isInPlace bool) 
 	} else if at < len(m.containers) {
 		return all[at], true, m.placement == regular
 	}
-	sidecar, was := all[at], native
+	sidecar := all[at]
+	isInPlace = m.placement == native && sidecar.value.RestartPolicy != nil && !slices.ContainsFunc(sidecar.value.Ports, isNamed)
 	for _, app := range m.apps() {
 		for _, port := range app.value.Ports {
 			if m.wasDeclaredOnApp(port) {
-				sidecar.value.Ports, was = append(slices.Clip(sidecar.value.Ports), port), nativeWithPortsOnApp
+				sidecar.value.Ports = append(slices.Clip(sidecar.value.Ports), port)
 			}
 		}
 	}
-	return sidecar, true, was == m.placement && sidecar.value.RestartPolicy != nil
+	return sidecar, true, isInPlace
 }
 
 // putSidecar replaces or adds the sidecar that has an index among the wanted ones.

@@ -1,6 +1,7 @@
 package inject
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -32,16 +33,15 @@ func layout(spec corev1.PodSpec) (lines []string) {
 func TestPlacement(t *testing.T) {
 	login := source(t, "shop", m.Login+m.Endpoints(m.Secure))
 	var (
-		asRegular  = []string{"setup init", "app http", "other", "workspace-routing-proxy login-proxy"}
-		asNative   = []string{"workspace-routing-proxy native init login-proxy", "setup init", "app http", "other"}
-		portsOnApp = []string{"workspace-routing-proxy native init", "setup init", "app http login-proxy", "other"}
+		asRegular = []string{"setup init", "app http", "other", "workspace-routing-proxy login-proxy"}
+		asNative  = []string{"workspace-routing-proxy native init", "setup init", "app http login-proxy", "other"}
 	)
 	for _, tc := range []struct {
 		restartPolicy  string
 		nativeSidecars bool
 		want           []string
 	}{
-		{"", false, asRegular}, {"Always", false, asRegular}, {"Never", false, portsOnApp}, {"OnFailure", false, portsOnApp},
+		{"", false, asRegular}, {"Always", false, asRegular}, {"Never", false, asNative}, {"OnFailure", false, asNative},
 		{"", true, asNative}, {"Never", true, asNative},
 	} {
 		name := fmt.Sprint(tc.restartPolicy, " ", tc.nativeSidecars)
@@ -56,6 +56,18 @@ func TestPlacement(t *testing.T) {
 		_, spec = merged(t, first.Pod, source(t, "shop", m.Endpoints(m.Web)))
 		equal(t, name+", without a login", layout(spec), []string{"setup init", "app http", "other"})
 	}
+}
+
+func TestANativeSidecarThatWasMergedByHandGivesItsPortToTheApp(t *testing.T) {
+	login := source(t, "shop", m.Login+m.Endpoints(m.Secure))
+	_, spec := merged(t, podOf(t, "containers: [{name: app}]"), login)
+	spec.Containers, spec.InitContainers = spec.Containers[:1], spec.Containers[1:]
+	spec.InitContainers[0].RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+	pod, err := json.Marshal(corev1.Pod{Spec: spec})
+	check(t, err)
+	result, spec := mergedFor(t, Target{NativeSidecars: true}, pod, login)
+	equal(t, "the ports", layout(spec), []string{"workspace-routing-proxy native init", "app login-proxy"})
+	equal(t, "what it lacked", result.Changes, nil)
 }
 
 func TestAnAnnotationCannotLeadTheServiceToTheApp(t *testing.T) {
