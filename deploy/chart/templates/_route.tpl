@@ -27,6 +27,7 @@ spec:
   host: {{ first .hosts | quote }}
   to: {kind: Service, name: workspace-routing-login}
   port: {targetPort: http}
+  wildcardPolicy: None
   {{- if ne (get $config "cluster.routing.tls") "external" }}
   tls: {termination: edge, insecureEdgeTerminationPolicy: Redirect}
   {{- end }}
