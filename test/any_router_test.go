@@ -119,6 +119,9 @@ func TestARouterThatDropsThePortAndHasSmallBuffers(t *testing.T) {
 	remedies := router.Named(l.routing("shop").Status.Router).On(l.data["cluster.routing.platform"]).Remedies
 	ana.doctorFinds(viewer, nil, 1, "BROKEN WebSocket the response is 400 Bad Request to do ask your admin to "+remedies.WebSockets,
 		"BROKEN upload the response is 413 Request Entity Too Large to do ask your admin to "+remedies.Uploads, "ok stream")
+	refused := ana.begin("connect", shop["echo"])
+	equal(t, "the exit status of connect", refused.exitCode(), 1)
+	contains(t, refused.errs.String(), "the router does not pass WebSockets")
 }
 
 // doctorFinds waits for texts in doctor's one report on the traffic to the routing "shop".

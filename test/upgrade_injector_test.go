@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/inject"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
@@ -98,7 +99,13 @@ func upgradeInjector(u *upgrade) {
 		// A new pod differs only in its sidecar's place and CPU request.
 		sidecar := sidecarOf(t, made)
 		sidecar.RestartPolicy, sidecar.Resources.Requests[corev1.ResourceCPU] = nil, *sidecarOf(t, asAdmitted).Resources.Requests.Cpu()
-		made.Spec.InitContainers, made.Spec.Containers = nil, []corev1.Container{made.Spec.Containers[0], *sidecar}
+		app := made.Spec.Containers[0]
+		if len(made.Spec.InitContainers) > 0 {
+			// The app declares a native sidecar's port, and the annotation records that.
+			sidecar.Ports, app.Ports = app.Ports, nil
+			made.Annotations[inject.Annotation] = strings.Replace(made.Annotations[inject.Annotation], `,"ports":["login-proxy"]`, "", 1)
+		}
+		made.Spec.InitContainers, made.Spec.Containers = nil, []corev1.Container{app, *sidecar}
 		equal(t, "the spec of the pod "+made.Name, made.Spec, asAdmitted.Spec)
 		equal(t, "the annotations of the pod "+made.Name, made.Annotations, asAdmitted.Annotations)
 	}

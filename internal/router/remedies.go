@@ -46,7 +46,7 @@ var (
 		Streams: "remove any buffering middleware from the entry point and the route, and leave transport.respondingTimeouts.writeTimeout at 0",
 	}
 	f5Remedies = Remedies{
-		WebSockets:      overridden + f5 + "websocket-services, which has to name the route's Service",
+		WebSockets:      overridden + f5 + "websocket-services, which has to name the route's Service, and that no custom template drops the Upgrade header",
 		Uploads:         overridden + f5 + `client-max-body-size: "0"`,
 		Streams:         overridden + f5 + `proxy-buffering: "false"`,
 		IdleConnections: raiseIdle + f5 + "proxy-read-timeout or proxy-send-timeout",

@@ -75,6 +75,9 @@ func (e *Endpoint) invalidateToken() {
 	e.renewAt = time.Time{}
 }
 
+// ErrNoWebSockets means that a tunnel's handshake has reached the sidecar as a plain request.
+var ErrNoWebSockets = errors.New("the router does not pass WebSockets")
+
 // Dial opens a tunnel. If the sidecar refuses the token, Dial retries once with a new token.
 func (e *Endpoint) Dial(ctx context.Context) (*tunnel.Tunnel, error) {
 	t, refused, err := e.dial(ctx)
@@ -95,6 +98,10 @@ func (e *Endpoint) dial(ctx context.Context) (_ *tunnel.Tunnel, tokenRefused boo
 		return t, false, withCAHint(err)
 	}
 	defer response.Body.Close()
+	// The sidecar responds with 400 to a request that is no handshake, and this one was a handshake when it was sent.
+	if response.StatusCode == http.StatusBadRequest && response.Header.Get(access.RefusalHeader) != "" {
+		return nil, false, fmt.Errorf("%w to %s; ask your admin to allow them, with the setting that workspace-routing doctor names", ErrNoWebSockets, e.Origin)
+	}
 	if err := Refusal(response); err != nil {
 		return nil, refusesToken(response), err
 	}

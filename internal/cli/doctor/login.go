@@ -49,7 +49,9 @@ func (e *endpoint) checkLogin(ctx context.Context) finding {
 
 func checkTunnel(ctx context.Context, protected *client.Endpoint) finding {
 	t, err := protected.Dial(ctx)
-	if err != nil {
+	if errors.Is(err, client.ErrNoWebSockets) {
+		return brokenf("see the test of the router's traffic below", "%v, which a tunnel needs", client.ErrNoWebSockets)
+	} else if err != nil {
 		return brokenf("check that the app listens on its targetPort, on loopback or on all addresses", "%v", err)
 	}
 	if err := t.Close(); err != nil {
