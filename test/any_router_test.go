@@ -79,7 +79,7 @@ func TestARouterThatDropsThePortAndHasSmallBuffers(t *testing.T) {
 	shop := urls(l.await("shop", ready))
 	ide := shop["ide"]
 	l.playKubelet("shop", map[string]string{"ide": ide, "echo": overHTTPS(shop["echo"])})
-	l.playReadyPod("shop")
+	l.playReadyPod()
 
 	c, long := l.browser(), ide+"/deep?"+strings.Repeat("a=b,c&", 420)
 	landed := l.open(c, long, person("ana"))
@@ -101,7 +101,7 @@ func TestARouterThatDropsThePortAndHasSmallBuffers(t *testing.T) {
 	link := strings.TrimSpace(ana.begin("share", l.namespace+"/shop", "ide", "--link").succeeds())
 	appSaw(t, l.awaitEntry(l.browser(), link))
 	l.createShare("port", "shop", fmt.Sprintf("port: %d", startApp(t)))
-	appSaw(t, l.awaitEntry(c, l.awaitShare("port", v1alpha1.ShareActive, "").Status.URL))
+	appSaw(t, l.awaitEntry(c, l.awaitShare("port", v1alpha1.ShareReady, "").Status.URL))
 
 	equal(t, "signing out, in a browser that names only its origin", send(c, http.MethodPost, l.loginURL+access.LogoutPath, "Origin", l.loginURL).code, http.StatusOK)
 	awaitCode(t, c, ide, http.StatusUnauthorized)

@@ -49,7 +49,7 @@ func TestNoNewIngressWhereEachWouldGetAPaidBalancer(t *testing.T) {
 	w.apply("new", endpoints(web))
 	w.await("new", preparing, "paid load balancer", "spec.group.name")
 	w.createShare("port", "shop", "port: 3000")
-	w.awaitShare("port", v1alpha1.SharePhase(preparing), "paid load balancer")
+	w.awaitShare("port", v1alpha1.SharePreparing, "paid load balancer")
 
 	// The route of a URL that is being served is still repaired.
 	old := w.ingress("shop", "web")
@@ -62,7 +62,7 @@ func TestNoNewIngressWhereEachWouldGetAPaidBalancer(t *testing.T) {
 	// Any edit makes the controller read the class again, as it otherwise does within a minute.
 	w.patch(&corev1.ConfigMap{ObjectMeta: w.meta(localcluster.Name)}, "metadata: {labels: {read: again}}")
 	w.await("new", ready)
-	w.awaitShare("port", v1alpha1.SharePhase(ready), "")
+	w.awaitShare("port", v1alpha1.ShareReady, "")
 	equal(t, "the URL", w.awaitDegraded("shop", "").Status.MainURL, url)
 
 	// On Azure's gateway nothing makes Ingresses share a frontend, so even a move is held back.

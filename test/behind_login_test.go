@@ -108,7 +108,7 @@ func TestDoctorSeesWhatTheLoginHides(t *testing.T) {
 	_, ports["closed"] = freeAddress(t)
 	ports["failing"] = serveOnLoopback(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }))
 	l.protect("shop", ports, nil)
-	l.playReadyPod("shop")
+	l.playReadyPod()
 	says := l.newConsole().doctorSays
 	says("six", "unknown HTTP asks for a login, and the sidecar reaches the login service and the app; doctor could not look past the login you are not logged in")
 	says("tls", "BROKEN HTTP the app speaks TLS to do give the endpoint the attribute appProtocol: https")

@@ -91,9 +91,9 @@ func echoesTCP(connection net.Conn) bool {
 	return string(got) == "hello"
 }
 
-// playReadyPod gives a routing the pod that doctor looks for.
-func (l *logins) playReadyPod(name string) {
-	additions := l.routing(name).Status.PodAdditions
+// playReadyPod gives the routing "shop" the pod that doctor looks for.
+func (l *logins) playReadyPod() {
+	additions := l.routing("shop").Status.PodAdditions
 	pod := &corev1.Pod{ObjectMeta: l.meta("pod"), Spec: corev1.PodSpec{Containers: additions.Containers, Volumes: additions.Volumes}}
 	pod.Labels = map[string]string{"app": "workspace"}
 	check(l.t, l.Create(l.t.Context(), pod))
@@ -242,7 +242,7 @@ func TestTunnelsCarrySSHAndDatabases(t *testing.T) {
 	contains(t, l.log(), "origin="+echo+" tunnel=true")
 	equal(t, "tokens in the logs", strings.Count(l.sidecarLog.String()+l.log(), "eyJ"), 0)
 
-	l.playReadyPod("shop")
+	l.playReadyPod()
 	ana.doctorSays("db", "ok HTTP a tunnel reaches the app")
 	ana.doctorSays("closed", fmt.Sprint("BROKEN HTTP The app does not answer. Nothing listens on port ", closedPort))
 	bo.doctorSays("db", "unknown HTTP asks for a token, and the sidecar reaches the login service; doctor could not look past the login bo@example.com has no access")

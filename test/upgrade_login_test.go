@@ -81,7 +81,7 @@ func checkFirstSidecarGetsNothingNew(l *logins, shop map[string]string, cy *http
 	isRefused(t, "the local proxy", fetch(l.httpClient(), "http://"+local), http.StatusBadGateway, "restart the workspace")
 	proxy.tells("restart the workspace")
 	equal(t, "a browser at the tcp endpoint", []int{navigate(c, overHTTPS(ssh)).code, fetch(c, overHTTPS(ssh)+"/healthz").code}, []int{403, 403})
-	l.playReadyPod("shop")
+	l.playReadyPod()
 	terminal.doctorSays("ssh", "its sidecar is too old to carry TCP to do restart the workspace")
 	equal(t, "connections to the tcp port", connections.Load(), 0)
 }

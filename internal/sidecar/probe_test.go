@@ -77,7 +77,7 @@ func TestAProbesTokenOpensNothingElse(t *testing.T) {
 			equal(t, name+" at "+path, serve(s, newRequest("GET", ideOrigin+path, headers...)), 401)
 		}
 	}
-	equal(t, "as the controller's call", serve(s, httptest.NewRequest("POST", access.SyncPath, strings.NewReader(signed))), 401)
+	equal(t, "as the controller's call", serve(s, httptest.NewRequest(http.MethodPost, access.SyncPath, strings.NewReader(signed))), 401)
 	equal(t, "the header is kept from apps", hasAnyPrefix(access.ProbeHeader, identityPrefixes), true)
 }
 
@@ -144,7 +144,7 @@ func TestAProbeLastsNoLongerThanItsLimit(t *testing.T) {
 func TestAnUploadGetsAReceiptUpToItsLimit(t *testing.T) {
 	s, body := start(t, noApp(t)), bytes.Repeat([]byte("x"), access.MaxProbeBytes+1)
 	for size, want := range map[int]string{1000: fmt.Sprintf(`200 {"bytes":1000,"sha256":"%x"}`, sha256.Sum256(body[:1000])), len(body): "413"} {
-		w, r := httptest.NewRecorder(), httptest.NewRequest("POST", probeURL(ideOrigin, access.ProbeUpload, 0), bytes.NewReader(body[:size]))
+		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, probeURL(ideOrigin, access.ProbeUpload, 0), bytes.NewReader(body[:size]))
 		r.Header.Set(access.ProbeHeader, tokenOf(t, ana, ideOrigin))
 		s.ServeHTTP(w, r)
 		equal(t, "the response", strings.TrimSpace(fmt.Sprint(w.Code, " ", w.Body)), want)

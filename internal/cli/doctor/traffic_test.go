@@ -161,6 +161,10 @@ func TestASidecarCanNeitherWriteToTheTerminalNorSendWithoutEnd(t *testing.T) {
 		var out strings.Builder
 		sound := proberVia(t, func(w http.ResponseWriter, _ *http.Request) {
 			connection, _, err := http.NewResponseController(w).Hijack()
+			if err != nil {
+				t.Error(err)
+				return
+			}
 			defer connection.Close()
 			for text := start; err == nil; text = strings.Repeat("PRIVATE", 1000) {
 				_, err = io.WriteString(connection, text)
