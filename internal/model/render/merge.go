@@ -27,6 +27,10 @@ func Merge(live, desired solver.Object) solver.Object {
 // only at the next start, unless the admin or the user has set them explicitly.
 func (r *Rendering) mergeKeepingAddress(e *Endpoint, live solver.Object) solver.Object {
 	merged := Merge(live, e.Route)
+	if len(live.GetAnnotations()) == 0 {
+		// Every route that we make has annotations. Someone has erased them, so there is no address left to keep.
+		return merged
+	}
 	annotations := merged.GetAnnotations()
 	for _, key := range router.AddressAnnotations {
 		if r.Config.Annotations[key] != "" || e.Annotations[key] != "" {

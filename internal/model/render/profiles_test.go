@@ -46,6 +46,11 @@ func TestCiliumsSharedBalancerWaitsForTheNextStart(t *testing.T) {
 			if existing, created := route.Change(live).GetAnnotations()[mode], route.Object.GetAnnotations()[mode]; existing != want || created != "shared" {
 				t.Errorf("%s, from phase %s: an existing Ingress gets %q, and a new one %q", name, phase, existing, created)
 			}
+			erased := live.DeepCopyObject().(solver.Object)
+			erased.SetAnnotations(nil)
+			if got := route.Change(erased).GetAnnotations()[mode]; got != "shared" {
+				t.Errorf("%s, from phase %s: an Ingress whose annotations were erased gets %q", name, phase, got)
+			}
 		}
 	}
 }
