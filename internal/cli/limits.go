@@ -15,7 +15,7 @@ const (
 	// maxTotalDocuments applies only to inject, which matches every pod against every routing.
 	maxTotalDocuments = 10_000
 	maxCopies         = 250_000
-	maxOutputSize     = 64 << 20
+	maxOutputSize     = 80 << 20
 	softMemoryLimit   = 160 << 20
 )
 
