@@ -34,6 +34,7 @@ func (p *strictProxy) to(address string) http.Handler {
 			r.Out.Header.Set("X-Forwarded-Port", "443")
 			if p.faulty.Load() {
 				r.Out.Header.Del("Upgrade")
+				r.Out.Header.Del("Connection")
 			}
 		},
 		ModifyResponse: func(response *http.Response) error {
@@ -88,7 +89,17 @@ func TestARouterThatDropsThePortAndHasSmallBuffers(t *testing.T) {
 	equal(t, "the address that the app is given", []string{"https://" + seen.Get("X-Forwarded-Host"), seen.Get("X-Forwarded-Port")}, []string{ide, strconv.Itoa(l.router.HTTPSPort)})
 	equal(t, "a form from its own page", send(c, http.MethodPost, ide, "Origin", ide).code, http.StatusOK)
 	equal(t, "a form from another site", send(c, http.MethodPost, ide, "Origin", l.loginURL).code, http.StatusForbidden)
-	equal(t, "a bookmark, with no session", l.open(l.browser(), strings.Replace(long, ide, l.loginURL+"/open/"+l.namespace+"/shop/ide", 1), person("ana")).url, long)
+	// With a long path, this takes more than the 10 redirects that Go's client follows. Browsers follow 20.
+	fresh := l.browser()
+	fresh.CheckRedirect = func(_ *http.Request, via []*http.Request) error {
+		if len(via) > 12 {
+			return errors.New("too few redirects are left for a provider's own")
+		}
+		return nil
+	}
+	bookmarked := l.open(fresh, strings.Replace(long, ide, l.loginURL+"/open/"+l.namespace+"/shop/ide", 1), person("ana"))
+	appSaw(t, bookmarked)
+	equal(t, "a bookmark, with no session", bookmarked.url, long)
 	contains(t, l.open(l.browser(), long+long, person("ana")).body, "too long to be kept")
 
 	ana := l.consoleOf(person("ana"))

@@ -128,7 +128,7 @@ func TestOneLabelMakesAPodAWorkspace(t *testing.T) {
 	i.start()
 	r := i.await("shop", ready)
 	sidecar := *sidecarOf(t, pod)
-	sidecar.RestartPolicy = nil
+	sidecar.RestartPolicy, sidecar.Ports = nil, slices.Concat(sidecar.Ports, pod.Spec.Containers[0].Ports)
 	equal(t, "the sidecar", []corev1.Container{sidecar}, r.Status.PodAdditions.Containers)
 	// This pod has to wait for its Secret, and so for its NetworkPolicy.
 	mandatory := r.Status.PodAdditions.DeepCopy().Volumes

@@ -83,7 +83,7 @@ func (s *Sidecar) admitProbe(w http.ResponseWriter, r *http.Request, scope *requ
 func hasLostAccess(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errAccessEnded) }
 
 func echoMessages(ctx context.Context, w http.ResponseWriter, r *http.Request) {
-	// If the router has dropped the Upgrade header, this responds with 400.
+	// If the router has dropped the Upgrade header, this responds with 400 or 426.
 	socket, err := (&websocket.Upgrader{}).Upgrade(w, r, nil)
 	if err != nil {
 		return
