@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
@@ -71,7 +72,8 @@ func upgradeWrappedClass(u *upgrade) {
 	w.program = os.Args[0]
 	w.start()
 
-	// A new routing differs from the release's in two ways: its Secret is optional, and its policy has a version.
+	// A new routing differs from the release's in three ways: its Secret is optional, its sidecar requests more CPU, and its policy has a version.
+	before.Status.PodAdditions.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("50m")
 	before.Status.PodAdditions.Volumes[0].Secret.Optional = new(true)
 	equal(t, "the pod additions", serve("wrapped").Status.PodAdditions, before.Status.PodAdditions)
 	equal(t, "the class's own label", w.awaitChildren(kinds.Secret, "shop", 1)[0].GetLabels()["example.com/backup"], "true")

@@ -3,7 +3,9 @@
 package access
 
 import (
+	"net/url"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -40,7 +42,8 @@ type Policy struct {
 	People People `json:"people"`
 	// Origins lists the origins of the protected HTTP endpoints, whose pages may call one another.
 	Origins []string `json:"origins,omitempty"`
-	// HTTPSPort is the port in the workspace's URLs, which a router may leave out of the Host header. It is 0 for 443.
+	// HTTPSPort is the port in the workspace's URLs, which a router may leave out of the Host header.
+	// It is 0 if the origins imply it; see URLPort.
 	HTTPSPort int `json:"httpsPort,omitempty"`
 	// Endpoints is keyed by the hash in the host name, which stays the same when the host suffix or template changes.
 	Endpoints map[string]Endpoint `json:"endpoints"`
@@ -159,4 +162,19 @@ func hasAll(list, wanted []string) bool {
 // Include reports whether the caller is listed, by name or by group. The holder of a share link never is.
 func (p People) Include(who Identity) bool {
 	return who.User != "" && who.Link == "" && (slices.ContainsFunc(p.Users, who.Is) || slices.ContainsFunc(p.Groups, who.IsIn))
+}
+
+// URLPort returns the port in the workspace's URLs: HTTPSPort if that is set, and otherwise the first origin's.
+func (p *Policy) URLPort() int {
+	if p.HTTPSPort != 0 {
+		return p.HTTPSPort
+	}
+	if len(p.Origins) > 0 {
+		if origin, err := url.Parse(p.Origins[0]); err == nil {
+			if port, err := strconv.Atoi(origin.Port()); err == nil {
+				return port
+			}
+		}
+	}
+	return 443
 }

@@ -59,6 +59,10 @@ func (b *Builder) Build(shares []Share) *access.Policy {
 	for _, share := range shares {
 		AddShare(&p, share)
 	}
+	// Earlier releases' policies lack the port. Omitting it where the origins imply it saves an upgrade from rewriting them.
+	if p.HTTPSPort = 0; p.URLPort() != b.Settings.HTTPSPort {
+		p.HTTPSPort = b.Settings.HTTPSPort
+	}
 	return &p
 }
 

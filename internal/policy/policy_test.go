@@ -62,3 +62,24 @@ func TestBuild(t *testing.T) {
 		}
 	}
 }
+
+func TestThePortIsWrittenOnlyIfTheOriginsDoNotImplyIt(t *testing.T) {
+	routing := m.Routing(t, m.Endpoints(m.Web))
+	web := slices.Collect(policy.Endpoints(routing))[0]
+	for _, tc := range []struct {
+		origins             []string
+		configured, written int
+	}{
+		{nil, 443, 0},
+		{nil, 8443, 8443},
+		{[]string{"https://web"}, 443, 0},
+		{[]string{"https://web:8443"}, 8443, 0},
+		{[]string{"https://old", "https://web:8443"}, 8443, 8443},
+		{[]string{"https://old:8443", "https://web"}, 443, 443},
+	} {
+		builder := policy.Builder{Routing: routing, Endpoints: []policy.Endpoint{{Endpoint: web, Origins: tc.origins}}, Settings: access.Policy{HTTPSPort: tc.configured}}
+		if p := builder.Build(nil); p.HTTPSPort != tc.written || p.URLPort() != tc.configured {
+			t.Errorf("port %d with the origins %q: %d is written, and %d is read", tc.configured, tc.origins, p.HTTPSPort, p.URLPort())
+		}
+	}
+}

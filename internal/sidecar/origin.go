@@ -31,7 +31,7 @@ func (p *policy) originFor(hostHeader string) string {
 	if requested := httpsOrigin(name, port); slices.Contains(p.Origins, requested) {
 		return requested
 	}
-	configured := httpsOrigin(name, p.httpsPort())
+	configured := httpsOrigin(name, strconv.Itoa(p.URLPort()))
 	if slices.Contains(p.Origins, configured) {
 		return configured
 	}
@@ -42,20 +42,4 @@ func (p *policy) originFor(hostHeader string) string {
 		}
 	}
 	return configured
-}
-
-func (p *policy) httpsPort() string {
-	if p.HTTPSPort != 0 {
-		return strconv.Itoa(p.HTTPSPort)
-	}
-	return p.legacyHTTPSPort()
-}
-
-// legacyHTTPSPort reads the port from the origins, because earlier releases' controllers omit HTTPSPort whatever its value is.
-func (p *policy) legacyHTTPSPort() string {
-	if len(p.Origins) == 0 {
-		return defaultHTTPSPort
-	}
-	_, port := splitOrigin(p.Origins[0])
-	return port
 }

@@ -89,9 +89,7 @@ func policyBuilder(in *solver.Input, plan *solver.Plan) *policy.Builder {
 	if settings.MaxSession > settings.SessionLifetime {
 		builder.Settings.MaxSessionSeconds = int64(settings.MaxSession.Seconds())
 	}
-	if in.Config.HTTPSPort != 443 {
-		builder.Settings.HTTPSPort = in.Config.HTTPSPort
-	}
+	builder.Settings.HTTPSPort = in.Config.HTTPSPort
 	for _, e := range in.Endpoints {
 		if exposure := plan.Exposures[e.Name]; exposure.Protected && exposure.Publish == solver.PublishRoute {
 			builder.Endpoints = append(builder.Endpoints, policy.Endpoint{Endpoint: e.Endpoint, Origins: e.Origins})
