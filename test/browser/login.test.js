@@ -47,7 +47,8 @@ scenario("the owner lands at their URL, with its fragment", async (tab) => {
 });
 
 scenario("a long URL is kept through the login, or a page says that it is not", async (tab) => {
-  const url = `${shop.editor}/deep?${"a=b,c;d\\&".repeat(280)}#top`;
+  // The semicolon is in the path, since Traefik turns one in a query into an ampersand.
+  const url = `${shop.editor}/deep;v=1?${"a=b,c,d\\&".repeat(280)}#top`;
   await logIn(tab, url);
   await isAt(tab, url);
 

@@ -7,7 +7,8 @@ const hello = `Hello, ${ana}`;
 const atForm = (tab) => shows(tab, "Sign-in");
 
 async function isAt(tab, url) {
-  await tab.waitForURL(url);
+  // Playwright would read a string as a glob pattern, in which a backslash is an escape.
+  await tab.waitForURL(({ href }) => href === new URL(url).href);
   await shows(tab, hello);
 }
 
