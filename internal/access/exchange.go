@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -64,4 +65,10 @@ func OriginOf(address string) (string, error) {
 		return "", fmt.Errorf("%.200q is not the https or wss URL of an endpoint", address)
 	}
 	return "https://" + strings.TrimSuffix(strings.ToLower(u.Host), ":443"), nil
+}
+
+// SplitOrigin returns the host name and the port of an origin in the form that OriginOf returns.
+func SplitOrigin(origin string) (name, port string) {
+	u := url.URL{Host: strings.TrimPrefix(origin, "https://")}
+	return u.Hostname(), cmp.Or(u.Port(), "443")
 }

@@ -3,7 +3,6 @@
 package access
 
 import (
-	"net/url"
 	"slices"
 	"strconv"
 	"time"
@@ -170,10 +169,9 @@ func (p *Policy) URLPort() int {
 		return p.HTTPSPort
 	}
 	if len(p.Origins) > 0 {
-		if origin, err := url.Parse(p.Origins[0]); err == nil {
-			if port, err := strconv.Atoi(origin.Port()); err == nil {
-				return port
-			}
+		_, port := SplitOrigin(p.Origins[0])
+		if number, err := strconv.Atoi(port); err == nil {
+			return number
 		}
 	}
 	return 443

@@ -60,7 +60,8 @@ func (b *Builder) Build(shares []Share) *access.Policy {
 		AddShare(&p, share)
 	}
 	// Earlier releases' policies lack the port. Omitting it where the origins imply it saves an upgrade from rewriting them.
-	if p.HTTPSPort = 0; p.URLPort() != b.Settings.HTTPSPort {
+	p.HTTPSPort = 0
+	if p.URLPort() != b.Settings.HTTPSPort {
 		p.HTTPSPort = b.Settings.HTTPSPort
 	}
 	return &p

@@ -1,12 +1,10 @@
 package sidecar
 
 import (
-	"cmp"
-	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
@@ -17,11 +15,6 @@ func httpsOrigin(name, port string) string {
 		return "https://" + name
 	}
 	return "https://" + name + ":" + port
-}
-
-func splitOrigin(origin string) (name, port string) {
-	u := url.URL{Host: strings.TrimPrefix(origin, "https://")}
-	return u.Hostname(), cmp.Or(u.Port(), defaultHTTPSPort)
 }
 
 // originFor returns the public origin for a Host header. The header's port cannot be relied on: a router may keep it, drop it, or
@@ -37,7 +30,7 @@ func (p *policy) originFor(hostHeader string) string {
 	}
 	// A route that is being replaced keeps the port that it was published with.
 	for _, origin := range p.Origins {
-		if listed, _ := splitOrigin(origin); listed == name {
+		if listed, _ := access.SplitOrigin(origin); listed == name {
 			return origin
 		}
 	}

@@ -107,7 +107,7 @@ func hasAnyPrefix(name string, prefixes []string) bool {
 
 // setPublicAddress gives the app the address that the browser uses, because apps compare it with Origin and build links from it.
 func setPublicAddress(out *http.Request, t target) {
-	_, port := splitOrigin(t.origin)
+	_, port := access.SplitOrigin(t.origin)
 	out.Host = t.host()
 	out.Header["X-Forwarded-Host"] = []string{out.Host}
 	out.Header["X-Forwarded-Port"] = []string{port}

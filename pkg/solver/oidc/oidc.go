@@ -85,11 +85,11 @@ func policyBuilder(in *solver.Input, plan *solver.Plan) *policy.Builder {
 	builder := &policy.Builder{Routing: in.Routing, Settings: access.Policy{
 		LoginURL: settings.LoginURL, KeysURL: cmp.Or(settings.KeysURL, settings.LoginURL+access.KeysPath),
 		CABundle: settings.CABundle, SupportURL: settings.SupportURL, SessionSeconds: int64(settings.SessionLifetime.Seconds()),
+		HTTPSPort: in.Config.HTTPSPort,
 	}}
 	if settings.MaxSession > settings.SessionLifetime {
 		builder.Settings.MaxSessionSeconds = int64(settings.MaxSession.Seconds())
 	}
-	builder.Settings.HTTPSPort = in.Config.HTTPSPort
 	for _, e := range in.Endpoints {
 		if exposure := plan.Exposures[e.Name]; exposure.Protected && exposure.Publish == solver.PublishRoute {
 			builder.Endpoints = append(builder.Endpoints, policy.Endpoint{Endpoint: e.Endpoint, Origins: e.Origins})
