@@ -254,6 +254,10 @@ func TestDeletingANamespaceIsNoError(t *testing.T) {
 	w.start()
 	doomed.apply("shop", endpoints(web, db))
 	r := doomed.await("shop", ready)
+	// If the watch were frozen before it had brought the status, the controller would keep trying to write that status again.
+	eventually(t, "the controller's cache has the status", func() bool {
+		return w.metricSum(`workspace_routing_routings{class="basic",phase="Ready"}`) == 1
+	})
 	// The routing outlasts its children, as it may by chance.
 	doomed.patch(r, "metadata: {finalizers: [example.com/slow]}")
 	defer w.api.freeze("workspaceroutings")()
