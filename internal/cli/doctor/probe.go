@@ -145,19 +145,19 @@ func (p *prober) webSocket(ctx context.Context, idle time.Duration) result {
 	if err != nil {
 		return refused(response)
 	}
-	// The read begins before the message is sent, so that it notices when an idle connection is cut.
-	echoAfter := func(delay time.Duration) result {
+	// The read begins before the message is sent, so that it notices when an idle connection is cut. The write stays in this
+	// goroutine: a socket allows one writer at a time, and an echo can arrive before the write of its message has returned.
+	echoAfter := func(delay time.Duration) (found result) {
 		watchdog.Reset(delay + p.patience)
 		message, began := rand.Text(), time.Now()
-		defer time.AfterFunc(delay, func() { _ = socket.WriteMessage(websocket.TextMessage, []byte(message)) }).Stop()
-		found := result{ending: worked}
-		switch _, echoed, err := socket.ReadMessage(); {
-		case websocket.IsCloseError(err, websocket.ClosePolicyViolation):
-			found.ending = accessEnded
-		case err != nil:
-			found = interrupted(ctx)
-		case string(echoed) != message:
-			found.ending = altered
+		read := make(chan result, 1)
+		go func() { read <- readEcho(ctx, socket, message) }()
+		select {
+		case found = <-read:
+		case <-time.After(delay):
+			// The read reports a connection that has failed.
+			_ = socket.WriteMessage(websocket.TextMessage, []byte(message))
+			found = <-read
 		}
 		found.idle = min(time.Since(began), delay)
 		return found
@@ -166,6 +166,18 @@ func (p *prober) webSocket(ctx context.Context, idle time.Duration) result {
 		return first
 	}
 	return echoAfter(idle)
+}
+
+func readEcho(ctx context.Context, socket *websocket.Conn, message string) result {
+	switch _, echoed, err := socket.ReadMessage(); {
+	case websocket.IsCloseError(err, websocket.ClosePolicyViolation):
+		return result{ending: accessEnded}
+	case err != nil:
+		return interrupted(ctx)
+	case string(echoed) != message:
+		return result{ending: altered}
+	}
+	return result{ending: worked}
 }
 
 // upload sends random bytes, which nothing on the way can compress, and compares their digest with the sidecar's.
