@@ -16,6 +16,9 @@ const (
 	ConditionDegraded = "Degraded"
 	// ConditionPolicyApplied is present in class oidc. It is true if every running pod has confirmed who may open the workspace.
 	ConditionPolicyApplied = "PolicyApplied"
+	// ConditionPodReady is present on a running workspace that has an owner, in a cluster with a login service. It is true if one
+	// of the workspace's pods is ready. It does not change the phase.
+	ConditionPodReady = "PodReady"
 )
 
 // Reasons of conditions and Events.
@@ -55,4 +58,6 @@ const (
 	ReasonPodUnreachable = "PodUnreachable"
 	// ReasonSidecarOutdated means that a pod's sidecar is too old to take calls, and gets its policy from the kubelet.
 	ReasonSidecarOutdated = "SidecarOutdated"
+	// ReasonNoReadyPod means that the workspace's Service has no ready pod.
+	ReasonNoReadyPod = "NoReadyPod"
 )

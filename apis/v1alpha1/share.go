@@ -38,6 +38,7 @@ type WorkspaceShareList struct {
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.endpoint) && size(self.endpoint) > 0) != has(self.port)",message="give either endpoint or port"
 // +kubebuilder:validation:XValidation:rule="has(self.port) || has(self.users) && size(self.users) > 0 || has(self.groups) && size(self.groups) > 0 || has(self.linkDigest) && size(self.linkDigest) > 0",message="a share of an endpoint needs users, groups or a linkDigest"
+// +kubebuilder:validation:XValidation:rule="has(self.port) || !has(self.appHost)",message="appHost is for a port; an endpoint has the attribute appHost in its routing"
 type WorkspaceShareSpec struct {
 	// The WorkspaceRouting, in the same namespace. Immutable.
 	// +kubebuilder:validation:MinLength=1
@@ -56,6 +57,17 @@ type WorkspaceShareSpec struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=65535
 	Port int32 `json:"port,omitempty"`
+
+	// The Host header that the app on a port gets: localhost, which is the default, or public, for an app that builds its own URLs
+	// from that header. A port gets the public host if any of its shares asks for that.
+	// +optional
+	// +kubebuilder:validation:Enum=localhost;public
+	AppHost string `json:"appHost,omitempty"`
+
+	// The owner's label for the share, such as whom a link was sent to. Guests do not see it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=200
+	Note string `json:"note,omitempty"`
 
 	// The users to give access to, identified in the same way as the routing's owner.
 	// +optional

@@ -53,7 +53,7 @@ type WorkspaceRoutingStatus struct {
 	StoppedAt *metav1.MicroTime `json:"stoppedAt,omitempty"`
 
 	// The condition Ready, the condition Degraded while something is wrong that does not change the phase, and in class oidc the
-	// condition PolicyApplied.
+	// condition PolicyApplied. Where the login service is set up, a running workspace with an owner also has the condition PodReady.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -42,6 +42,8 @@ type TokenResponse struct {
 	// User names the token's holder. Protocol is ProtocolTCP if the token is for a tunnel.
 	User     string `json:"user"`
 	Protocol string `json:"protocol,omitempty"`
+	// Problem describes the workspace's state, if that is why the endpoint may not answer.
+	Problem string `json:"problem,omitempty"`
 }
 
 // ErrorResponse is the login service's error response to a program, in the format of RFC 6749.

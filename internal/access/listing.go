@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,23 +30,48 @@ const (
 // ListedWorkspace is the part of a workspace that one user may see. Guests do not get People and Shares.
 type ListedWorkspace struct {
 	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	Owner     string `json:"owner"`
-	Role      Role   `json:"role"`
-	Phase     string `json:"phase"`
-	// Explanation says in plain words why the workspace is not Ready. Detail is the controller's status message.
-	Explanation string           `json:"why,omitempty"`
-	Detail      string           `json:"detail,omitempty"`
-	StartURL    string           `json:"startUrl,omitempty"`
-	Endpoints   []ListedEndpoint `json:"endpoints"`
-	People      People           `json:"people,omitzero"`
-	Shares      []ListedShare    `json:"shares,omitempty"`
+	// Name is the routing's name. Alias is set if people know the workspace by another, as with a DevWorkspace. Paths take either.
+	Name  string `json:"name"`
+	Alias string `json:"alias,omitempty"`
+	Owner string `json:"owner"`
+	Role  Role   `json:"role"`
+	State
+	Endpoints []ListedEndpoint `json:"endpoints"`
+	People    People           `json:"people,omitzero"`
+	Shares    []ListedShare    `json:"shares,omitempty"`
 	// PendingChange describes a change of access that has not reached the workspace. DeliveryProblem says why changes reach it
 	// late or not at all. Guests get neither.
 	PendingChange   string `json:"pendingChange,omitempty"`
 	DeliveryProblem string `json:"deliveryProblem,omitempty"`
 	// Omitted is set only in a Listing. A workspace that is asked for by itself is complete.
 	Omitted Omitted `json:"omitted,omitzero"`
+}
+
+// Label returns the name to display.
+func (w ListedWorkspace) Label() string { return cmp.Or(w.Alias, w.Name) }
+
+// FullName returns the namespace and the name to display, as paths and commands take them.
+func (w ListedWorkspace) FullName() string { return w.Namespace + "/" + w.Label() }
+
+// DefaultTarget names the endpoint that a bookmark without one leads to: the main one, or else the first that is not a tunnel.
+// It is empty if there are no endpoints.
+func (w ListedWorkspace) DefaultTarget() string {
+	at := slices.IndexFunc(w.Endpoints, func(e ListedEndpoint) bool { return e.Main })
+	if at < 0 {
+		at = max(0, slices.IndexFunc(w.Endpoints, func(e ListedEndpoint) bool { return !e.Tunnel }))
+	}
+	if at < len(w.Endpoints) {
+		return w.Endpoints[at].Name
+	}
+	return ""
+}
+
+// NoSuchTarget is the error for a name that is neither one of the workspace's endpoints nor a port.
+func (w ListedWorkspace) NoSuchTarget(name string) error {
+	if name != "" && strings.Trim(name, "0123456789") == "" {
+		return fmt.Errorf("%.20s is not a port, which is a number from 1 to 65535", name)
+	}
+	return fmt.Errorf("workspace %s has no public endpoint %.100q", w.Label(), name)
 }
 
 // Warnings returns what the owner should know about the delivery of changes, or "".
@@ -85,6 +111,13 @@ type ListedEndpoint struct {
 	Protected bool   `json:"protected,omitempty"`
 	Tunnel    bool   `json:"tunnel,omitempty"`
 	OnDemand  bool   `json:"onDemand,omitempty"`
+	// OpenToAll means that the endpoint has no login, or will have none when it runs. It is not simply the opposite of Protected,
+	// because a custom class may have a login of its own.
+	OpenToAll bool `json:"openToAll,omitempty"`
+	// PublicHost means that the app on a port on demand gets the public host, and not localhost.
+	PublicHost bool `json:"publicHost,omitempty"`
+	// State says why a port on demand has no URL. An endpoint's cause is in the state of its workspace.
+	State State `json:"state,omitzero"`
 	// Until is when the user's access ends, or zero if it does not.
 	Until time.Time `json:"until,omitzero"`
 	// People have access to this endpoint alone. Guests do not get this field.
@@ -126,11 +159,15 @@ type ListedShare struct {
 	OnDemand bool   `json:"onDemand,omitempty"`
 	People
 	IsLink bool      `json:"isLink,omitempty"`
-	Until  time.Time `json:"until"`
+	Note   string    `json:"note,omitempty"`
+	MadeAt time.Time `json:"madeAt,omitzero"`
+	// Until is when the share ends. For a share that only opens a port, it is when the port closes, which another share can postpone.
+	Until time.Time `json:"until"`
 	// Applied means that the controller has delivered the share, and so will also report when it has delivered its removal.
 	Applied bool `json:"applied,omitempty"`
-	// Problem says why the share does not work.
+	// Problem says why the share does not work. Warning points out what may be a mistake in one that does.
 	Problem string `json:"problem,omitempty"`
+	Warning string `json:"warning,omitempty"`
 	// URL is returned only to the share's creator, when it is created. A link's URL contains the secret.
 	URL string `json:"url,omitempty"`
 }
@@ -151,6 +188,9 @@ type NewShare struct {
 	Target string `json:"target"`
 	People
 	Link bool `json:"link,omitempty"`
+	// Note and AppHost are as in the spec of a WorkspaceShare.
+	Note    string `json:"note,omitempty"`
+	AppHost string `json:"appHost,omitempty"`
 	// For is a duration such as 8h or 2d. With neither it nor Until, the share lasts as long as the admin allows.
 	For   string    `json:"for,omitempty"`
 	Until time.Time `json:"until,omitzero"`

@@ -18,14 +18,16 @@ const (
 // Paths of a sidecar.
 const (
 	CallbackPath = "/.workspace-routing/callback"
-	// SignOutPath signs out the browser that opens it, or the one named by ParamToken from the login service's page.
+	// SignOutPath signs out the browser that posts to it, or the one named by ParamToken from the login service's page. A link to it
+	// leads to a confirmation.
 	SignOutPath = "/.workspace-routing/logout"
 	CheckPath   = "/.workspace-routing/check"
 	// LinkPath takes a share link's secret as ParamToken, and the path to open as ParamReturn.
 	LinkPath = "/.workspace-routing/link"
 	// SyncPath takes a sealed SyncRequest from the controller, whatever the Host header is.
 	SyncPath = "/.workspace-routing/sync"
-	// PresencePath responds with 204 to any origin, so that a waiting page can tell when a host reaches a sidecar.
+	// PresencePath responds with 204 to any origin, so that a waiting page can tell when a host reaches a sidecar. With an
+	// AppCheck as ParamToken, it responds with 502 while the app does not answer.
 	PresencePath = "/.workspace-routing/here"
 )
 
@@ -41,9 +43,11 @@ const (
 	ParamToken     = "token"
 	ParamLink      = "link"
 	// ParamPort is the loopback port on which the command line waits for ParamCode and its own ParamState.
-	ParamPort   = "port"
-	ParamState  = "state"
-	ParamCode   = "code"
+	ParamPort  = "port"
+	ParamState = "state"
+	ParamCode  = "code"
+	// ParamError takes the place of ParamCode when the person has cancelled.
+	ParamError  = "error"
 	ParamSearch = "q"
 	ParamPage   = "page"
 	paramMaxAge = "max_age"

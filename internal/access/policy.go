@@ -41,6 +41,8 @@ type Policy struct {
 	People People `json:"people"`
 	// Origins lists the origins of the protected HTTP endpoints, whose pages may call one another.
 	Origins []string `json:"origins,omitempty"`
+	// OpenOrigins has the origin of each endpoint that has no login, by its port. It serves only to rewrite redirects.
+	OpenOrigins map[int32]string `json:"openOrigins,omitempty"`
 	// HTTPSPort is the port in the workspace's URLs, which a router may leave out of the Host header.
 	// It is 0 if the origins imply it; see URLPort.
 	HTTPSPort int `json:"httpsPort,omitempty"`
@@ -57,7 +59,9 @@ type Endpoint struct {
 	App
 	// HealthPath is a path that accepts anonymous health checks, in addition to /healthz.
 	HealthPath string `json:"healthPath,omitempty"`
-	People     People `json:"people"`
+	// LoginCallbackPath is the escaped path at which the app takes a form from its own identity provider.
+	LoginCallbackPath string `json:"loginCallbackPath,omitempty"`
+	People            People `json:"people"`
 	// Shares is separate from People, because the first release's sidecars would never let a share expire.
 	Shares []Share `json:"shares,omitempty"`
 	// ClosesAt is when a port on demand closes, in Unix seconds. It is 0 for the routing's own endpoints.

@@ -21,6 +21,8 @@ const (
 	// Both are only for links that a person follows, because they also log in a browser that has signed out.
 	PromptFresh  Prompt = "fresh"
 	PromptSwitch Prompt = "switch"
+	// PromptRenew is the default for a browser whose session is still valid. It becomes PromptNone while the provider is down.
+	PromptRenew Prompt = "renew"
 	// PromptDone means that the user has just returned from the provider.
 	PromptDone Prompt = "done"
 )
@@ -56,6 +58,12 @@ func (r Request) Query(prompt Prompt) string {
 		query.Set(paramPrompt, string(prompt))
 	}
 	return query.Encode()
+}
+
+// SignOutURL returns the path and query of the page that offers to sign out. That page leads back to the request's origin and
+// path, and so does the next login.
+func (r Request) SignOutURL() string {
+	return LogoutPath + "?" + url.Values{ParamOrigin: {r.Origin}, ParamReturn: {ShortPath(r.Return)}}.Encode()
 }
 
 // Callback returns the sidecar's callback URL with the result in a parameter. An empty result means "not logged in".

@@ -1,10 +1,13 @@
 package access
 
 import (
+	"crypto/hkdf"
 	"crypto/sha256"
+	"encoding/base32"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -15,12 +18,13 @@ import (
 // GrantAlgorithm is the signature algorithm of all JWTs that the login service issues.
 const GrantAlgorithm = jose.ES256
 
-// The typ headers of the login service's JWTs, whose claims are a Grant, a SignOut and a Token.
+// The typ headers of the login service's JWTs, whose claims are a Grant, a SignOut, a Token and an AppCheck.
 const (
 	// AgedGrantType marks a grant whose AuthTime may be in the past. The first release's sidecars refuse it.
 	AgedGrantType = "workspace-aged-grant+jwt"
 	SignOutType   = "workspace-sign-out+jwt"
 	TokenType     = "workspace-token+jwt"
+	AppCheckType  = "workspace-app-check+jwt"
 )
 
 // CookiePrefix starts the name of each of our cookies. Browsers accept a __Host- cookie only from
@@ -66,6 +70,12 @@ type SignOut struct {
 	Browser string `json:"browser"`
 }
 
+// AppCheck lets a waiting page ask the sidecar at one origin whether the app there answers. It gives no access.
+type AppCheck struct {
+	// OpenPort is set to ask instead about the port of an endpoint that has no login, whose own host does not lead to the sidecar.
+	OpenPort int32 `json:"openPort,omitempty"`
+}
+
 // Digest hashes a browser's secret, so that it may appear in a URL.
 func Digest(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
@@ -76,6 +86,12 @@ func Digest(secret string) string {
 func LinkDigest(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return hex.EncodeToString(sum[:])
+}
+
+// LinkSecret derives a share link's secret from a random key, for one share with one end.
+func LinkSecret(key, share string, end time.Time) string {
+	secret, _ := hkdf.Key(sha256.New, []byte(key), nil, fmt.Sprint("link ", share, " ", end.Unix()), 16) // It fails only for a far longer result.
+	return base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(secret)
 }
 
 // Sign creates a JWT for one audience. The tokenType keeps one kind of JWT from being accepted as another.

@@ -17,10 +17,17 @@ func tokenCommand() *cobra.Command {
 	return withClient(cmd, func(c *client.Client, args []string) error {
 		issued, err := c.Token(cmd.Context(), args[0])
 		if err == nil {
+			warnOf(cmd, issued.Problem)
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), issued.AccessToken)
 		}
 		return err
 	})
+}
+
+func warnOf(cmd *cobra.Command, problem string) {
+	if problem != "" {
+		cmd.PrintErrln("Warning:", client.Printable(problem))
+	}
 }
 
 func connectCommand() *cobra.Command {
@@ -48,6 +55,7 @@ func connectCommand() *cobra.Command {
 			return err
 		}
 		cmd.PrintErrf("Listening on %s for %s\n", listener.Addr(), endpoint.Origin)
+		warnOf(cmd, endpoint.Problem())
 		return endpoint.Serve(ctx, listener, func(err error) { cmd.PrintErrln("Error:", err) })
 	})
 }

@@ -35,11 +35,17 @@ func openCommand() *cobra.Command {
 			}
 			return printListing(cmd.OutOrStdout(), listing, *search)
 		}
-		w, err := c.Workspace(cmd.Context(), args[0])
+		w, err := wholeWorkspace(cmd.Context(), c, args[0])
 		if err != nil {
 			return err
 		}
-		address := c.Bookmark(w, strings.Join(args[1:], ""))
+		target := strings.Join(args[1:], "")
+		if err := checkTarget(w, target); err != nil {
+			return err
+		} else if !w.IsWell() {
+			cmd.PrintErrln(client.Printable(w.FullName() + " is " + w.Phase + ". " + w.Text()))
+		}
+		address := c.Bookmark(w, target)
 		if _, err := fmt.Fprintln(cmd.OutOrStdout(), address); err != nil {
 			return err
 		}
@@ -48,6 +54,23 @@ func openCommand() *cobra.Command {
 		}
 		return nil
 	})
+}
+
+// checkTarget accepts a port that is not open, since its bookmark offers the owner to open it.
+func checkTarget(w access.ListedWorkspace, target string) error {
+	var names []string
+	for _, e := range w.Endpoints {
+		names = append(names, e.Name)
+	}
+	switch {
+	case target == "" && len(names) > 0 || slices.Contains(names, target) || access.PortOf(target) != 0:
+		return nil
+	case len(names) == 0:
+		return fmt.Errorf("workspace %s has no public endpoint; name a port to open", w.Label())
+	case w.Role == access.RoleGuest:
+		return errors.New(client.Printable(fmt.Sprintf("%.100q is not shared with you; you can open: %s", target, strings.Join(names, ", "))))
+	}
+	return errors.New(client.Printable(fmt.Sprintf("%v; it has: %.500s", w.NoSuchTarget(target), strings.Join(names, ", "))))
 }
 
 func showWorkspace(cmd *cobra.Command, c *client.Client, args []string) error {
@@ -89,7 +112,7 @@ func printListing(out io.Writer, listing access.Listing, search string) error {
 	for _, w := range listing.Workspaces {
 		printWorkspace(t, w)
 		if omitted := w.Omitted.String(); omitted != "" {
-			t.row("  ", "Not shown here: "+omitted+". See all with: workspace-routing open --show "+w.Namespace+"/"+w.Name)
+			t.row("  ", "Not shown here: "+omitted+". See all with: workspace-routing open --show "+w.FullName())
 		}
 		t.row("")
 	}
@@ -108,13 +131,13 @@ func printListing(out io.Writer, listing access.Listing, search string) error {
 }
 
 func printWorkspace(t table, w access.ListedWorkspace) {
-	title := w.Namespace + "/" + w.Name + " is " + w.Phase
+	title := w.FullName() + " is " + w.Phase
 	if w.Role != access.RoleOwner {
 		title += ", and is shared with you by " + cmp.Or(w.Owner, "its owner")
 	}
 	t.row("", title)
-	if w.Explanation != "" {
-		t.row("  ", w.Explanation+" "+cmp.Or(w.Detail, w.StartURL))
+	if !w.IsWell() {
+		t.row("  ", w.Text())
 	}
 	for _, e := range w.Endpoints {
 		where := cmp.Or(e.URL, "(no address)")
@@ -124,7 +147,10 @@ func printWorkspace(t table, w access.ListedWorkspace) {
 		if !e.Until.IsZero() {
 			where += " (until " + formatTime(e.Until) + ")"
 		}
-		t.row("  ", e.Label(), where)
+		if e.OpenToAll {
+			where += " (open to everyone)"
+		}
+		t.row("  ", e.Label(), strings.TrimSpace(where+" "+e.State.Text()))
 	}
 	if w.Role == access.RoleGuest {
 		return
@@ -134,7 +160,9 @@ func printWorkspace(t table, w access.ListedWorkspace) {
 	}
 	people := []string{w.Owner + " (owner)", w.People.Names()}
 	for _, e := range w.Endpoints {
-		if names := e.People.Names(); names != "" {
+		if e.OpenToAll {
+			people = append(people, "everyone, with no login ("+e.Label()+")")
+		} else if names := e.People.Names(); names != "" {
 			people = append(people, names+" ("+e.Label()+")")
 		}
 	}

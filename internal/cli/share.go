@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,15 +23,18 @@ func shareCommand() *cobra.Command {
 	}
 	var request access.NewShare
 	flags := cmd.Flags()
-	flags.StringSliceVar(&request.Users, "user", nil, "people or ServiceAccounts to let in, separated by commas")
+	users := flags.StringArray("user", nil, "people or ServiceAccounts to let in, separated by commas")
 	flags.StringArrayVar(&request.Groups, "group", nil, "a group to let in; may be repeated")
 	flags.BoolVar(&request.Link, "link", false, "print a secret URL for someone with no account")
 	flags.StringVar(&request.For, "for", "", "how long, such as 30m, 8h or 2d (default: as long as the admin allows)")
+	flags.StringVar(&request.Note, "note", "", "your own label for the share, such as whom a link is for")
+	flags.StringVar(&request.AppHost, "app-host", "", "the host that the app on a port sees: localhost (default), or public for an app with a login of its own")
 	until := flags.String("until", "", "when it ends, such as 2030-01-01T12:00:00Z")
-	revoke := flags.String("revoke", "", "the name of a share to revoke, or a port to close")
+	revoke := flags.String("revoke", "", "the name of a share to revoke, an endpoint whose shares to revoke, or a port to close")
 	cmd.MarkFlagsMutuallyExclusive("for", "until")
 	return withClient(cmd, func(c *client.Client, args []string) (err error) {
-		isNew := len(request.Users)+len(request.Groups) > 0 || request.Link || request.For != "" || *until != ""
+		request.Users = access.SplitUsers(strings.Join(*users, "\n"))
+		isNew := len(request.Users)+len(request.Groups) > 0 || request.Link || request.For+request.Note+request.AppHost+*until != ""
 		if *revoke != "" && (isNew || len(args) == 2) {
 			return errors.New("--revoke takes only the workspace, and the share's name from: workspace-routing share " + args[0])
 		} else if isNew && len(args) == 1 {
@@ -56,6 +60,7 @@ func shareCommand() *cobra.Command {
 			return err
 		}
 		cmd.PrintErrln(client.Printable(fmt.Sprintf("Share %s opens %s to %s, until %s.", created.Name, created.Label(), guestsOf(created), formatTime(created.Until))))
+		warnOf(cmd, cmp.Or(created.Problem, created.Warning))
 		if created.IsLink {
 			cmd.PrintErrln("Keep the link: it is not shown again.")
 		}
@@ -98,12 +103,18 @@ func printShares(out io.Writer, w access.ListedWorkspace) error {
 	}
 	t := newTable(out)
 	if len(w.Shares) == 0 {
-		t.row("", w.Namespace+"/"+w.Name+" has no share and no open port.")
+		t.row("", w.FullName()+" has no share and no open port.")
 	} else {
 		t.row("", "NAME", "WHAT", "UNTIL", "WHO")
 	}
 	for _, s := range w.Shares {
 		who := guestsOf(s)
+		if s.Note != "" {
+			who += " (" + s.Note + ")"
+		}
+		if s.IsLink && !s.MadeAt.IsZero() {
+			who += ", made " + formatTime(s.MadeAt)
+		}
 		if s.Problem != "" {
 			who += " (does not work: " + s.Problem + ")"
 		}

@@ -29,9 +29,10 @@ func (f *flow) finishLogin(state loginState, isPending bool) error {
 	current, _ := f.currentSession(f.r, f.codec)
 	switch query, mark := f.r.URL.Query(), signOutMark(f.r); {
 	case !isPending && current != nil:
-		// The user has logged in from another tab, or has pressed Back after logging in.
-		web.Redirect(f.w, f.request.Origin+f.request.Return)
-		return nil
+		// The user has pressed Back after logging in, and may have chosen another account. This code cannot be redeemed without its
+		// verifier, so a new login asks the provider who is there now. The sidecar's challenge may have been used, and is left out.
+		f.request = access.Request{Origin: f.request.Origin, Return: f.request.Return}
+		return f.redirectToProvider("")
 	case !isPending:
 		return refusalStale
 	case mark != "" && mark != state.SignOut:
@@ -74,7 +75,8 @@ func (f *flow) createSession(who access.Identity) error {
 	case f.gate.check(*previous) == nil:
 		id = previous.ID
 	}
-	showsPage := len(ended.calls) > 0 && web.RunsScripts(f.r)
+	// Only a script can put the fragment back on one of our own URLs. At a workspace, its sidecar's page does that.
+	showsPage := (len(ended.calls) > 0 || f.request.Origin == f.server.origin) && web.RunsScripts(f.r)
 	created := f.sessionAfterLogin(who, groupsToKeep, showsPage, time.Now())
 	created.ID = id
 	if err := f.writeSession(f.w, created, settings.SessionLifetime, settings.MaxSession); err != nil {
@@ -87,7 +89,7 @@ func (f *flow) createSession(who access.Identity) error {
 		f.audit.pageLogin(who.User)
 	}
 	if showsPage {
-		f.writePage(f.w, f.r, pageSwitchingAccount(who.User, ended, next))
+		f.writePage(f.w, f.r, pageLoggedIn(who.User, ended, next, f.request.Return))
 	} else {
 		web.Redirect(f.w, next)
 	}

@@ -112,6 +112,7 @@ func (x *exchange) issue(who caller, origin string) (access.TokenResponse, error
 	if w.Endpoints[access.HostHashAt(origin)].IsTunnel() {
 		issued.Protocol = access.ProtocolTCP
 	}
+	issued.Problem = w.ProblemOf(who.Identity, w.TargetAt(access.HostHashAt(origin)))
 	x.audit.token(x.fields, issued.Protocol != "")
 	return issued, nil
 }
@@ -136,14 +137,14 @@ func tokenFor(who access.Identity, w *directory.Workspace, origin string, now ti
 	case !admitted || target == nil:
 		return access.Token{}, noAccess
 	case w.IsStopped():
-		return access.Token{}, invalidTarget("workspace %s is stopped", w.Workspace)
+		return access.Token{}, invalidTarget("%s", w.ProblemOf(who, target))
 	case target.URL != "" && !target.Protected:
 		return access.Token{}, invalidTarget("endpoint %q has no login, so it needs no token", target.Name)
 	// The sidecar checks only the host's hash. The owner of a look-alike host could use a token for that host at the real one.
 	case !target.Serves(origin) && target.URL != "":
 		return access.Token{}, invalidTarget("endpoint %q is at %s", target.Name, target.URL)
 	case !target.Serves(origin) || !target.Protected:
-		return access.Token{}, invalidTarget("endpoint %q of workspace %s has no URL yet", target.Name, w.Workspace)
+		return access.Token{}, invalidTarget("endpoint %q has no URL yet: %s", target.Name, w.ProblemOf(who, target))
 	}
 	groups := w.GroupsOf(who, origin)
 	who.Groups, who.GroupSet = nil, nil

@@ -51,7 +51,7 @@ func (f *flow) handleError(err error) {
 
 func (f *flow) checkRequest() error {
 	if !f.workspaces.HasOrigin(f.request.Origin) {
-		return refusalNoWorkspace(f.request.Origin)
+		return refusalNoWorkspace(f.request)
 	}
 	f.fields.origin = f.request.Origin
 	if len(f.request.Challenge) != len(access.Digest("")) {
@@ -65,7 +65,7 @@ func (f *flow) loadWorkspace() (*directory.Workspace, error) {
 	if err != nil {
 		return nil, err
 	} else if w == nil || !slices.Contains(w.Origins, f.request.Origin) {
-		return nil, refusalNoWorkspace(f.request.Origin)
+		return nil, refusalNoWorkspace(f.request)
 	}
 	f.fields.workspace = w.Workspace
 	return w, nil
@@ -76,7 +76,7 @@ func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 		return err
 	}
 	var w *directory.Workspace
-	var admitted bool
+	var admitted, seesWorkspace bool
 	who, blocked := f.currentSession(f.r, f.codec)
 	switch {
 	case blocked != nil && prompt == access.PromptNone:
@@ -89,18 +89,24 @@ func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 		if w, err = f.loadWorkspace(); err != nil {
 			return err
 		}
-		admitted = w.Admits(who.Identity, access.HostHashAt(f.request.Origin))
+		admitted, seesWorkspace = w.Admits(who.Identity, access.HostHashAt(f.request.Origin)), w.IsVisibleTo(who.Identity)
 	}
-	switch nextStep(f.request, prompt, who, admitted, time.Now()) {
+	next := nextStep(f.request, prompt, who, admitted, time.Now())
+	if next == stepProvider && prompt == access.PromptRenew && !f.provider.isUp(f.r.Context()) {
+		// The sidecar has asked for half of a session's lifetime. Any session that is still valid is better than an error page.
+		f.request.MaxAge *= 2
+		next = nextStep(f.request, access.PromptNone, who, admitted, time.Now())
+	}
+	switch next {
 	case stepGrant:
 		return f.issueGrant(who, who, w, prompt)
 	case stepRefuse:
-		return refusalNotShared(who.User)
+		return refusalNotShared(who.User, seesWorkspace)
 	case stepStopLoop:
 		return refusalStale
 	case stepReturnEmpty:
 		if who != nil && !admitted {
-			f.audit.refusal(f.fields, refusalNotShared(who.User))
+			f.audit.refusal(f.fields, refusalNotShared(who.User, seesWorkspace))
 		}
 		web.Redirect(f.w, f.request.Callback("", ""))
 	case stepProvider:

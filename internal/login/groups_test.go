@@ -84,7 +84,7 @@ func TestTheResponseThatSetsASessionFitsARoutersBuffer(t *testing.T) {
 				t.Error(err)
 			}
 			if tc.address == "" {
-				web.Site{}.Write(w, r, pageSwitchingAccount(who.User, signOutResult{}, long))
+				web.Site{}.Write(w, r, pageLoggedIn(who.User, signOutResult{}, long, "/"))
 			} else {
 				web.Redirect(w, tc.address)
 			}

@@ -25,8 +25,24 @@ var (
 func pageNotLoggedIn(path string) web.Page {
 	return web.Page{
 		Status: http.StatusUnauthorized, Title: "You are not logged in", Text: "This page needs a browser and a login. Nothing has been changed.",
-		Actions: []web.Action{{Label: "Log in", URL: startURL(access.Request{Return: path}, access.PromptFresh)}},
+		Actions: []web.Action{{Label: "Log in", URL: startURL(access.Request{Return: path}, access.PromptFresh)}}, ReturnTo: path,
 	}
+}
+
+// pageFormNotSaved returns to the form's own page, and has the script fill the form in again there.
+func pageFormNotSaved(r *http.Request, path string) web.Page {
+	page := pageNotLoggedIn(path)
+	page.Text = "Your session had ended, so nothing was saved or changed."
+	page.Advice = "Log in, and you are back at the form with what you entered."
+	page.Task = &web.Task{Name: web.TaskKeepForm, Page: r.URL.EscapedPath(), Fields: portal.EnteredFields(r)}
+	var typed []string
+	for _, field := range page.Task.Fields {
+		if field.Name != portal.FieldDo {
+			typed = append(typed, field.Name+": "+field.Value)
+		}
+	}
+	page.Cause = strings.Join(typed, "\n")
+	return page
 }
 
 func pageNoKey(r *http.Request) web.Page {
@@ -36,20 +52,23 @@ func pageNoKey(r *http.Request) web.Page {
 	}
 }
 
-func pageConfirmSignOut(who *session) web.Page {
-	text := "This signs you out of the workspaces that you have opened in this browser."
+func pageConfirmSignOut(who *session, from access.Request) web.Page {
+	text, back := "This signs you out of the workspaces that you have opened in this browser. Nothing has changed yet.", "Go back"
 	if who != nil {
-		text = "You are logged in as " + who.User + ". " + text
+		text, back = "You are logged in as "+who.User+". "+text, "Stay logged in"
 	}
-	return web.Page{Status: http.StatusOK, Title: "Sign out?", Text: text, Actions: []web.Action{{Label: "Sign out", URL: access.LogoutPath, Post: true}}}
+	return web.Page{
+		Status: http.StatusOK, Title: "Sign out?", Text: text,
+		Actions: []web.Action{{Label: "Sign out", URL: from.SignOutURL(), Post: true}, {Label: back, URL: from.Origin + from.Return}},
+	}
 }
 
-func pageSignedOut(result signOutResult, providerSignOutURL string) web.Page {
+func pageSignedOut(result signOutResult, providerSignOutURL string, from access.Request) web.Page {
 	page := web.Page{
 		Status: http.StatusOK, Title: "You are signed out of the login service", Task: &web.Task{Name: web.TaskSignOut, Calls: result.calls},
 		Text: describeSignOut(result) + " Your identity provider may still know you.",
 	}
-	page.Actions = append(signOutAtProvider(providerSignOutURL), web.Action{Label: "Log in again", URL: startURL(access.Request{}, access.PromptFresh)})
+	page.Actions = append(signOutAtProvider(providerSignOutURL), web.Action{Label: "Log in again", URL: startURL(from, access.PromptFresh)})
 	return page
 }
 
@@ -94,21 +113,23 @@ func pageStillSignedOut(request access.Request, providerSignOutURL string) web.P
 	}
 }
 
-// pageSwitchingAccount makes the calls that sign the previous account out, and then goes on with the login. If the sign-out has
-// not been recorded, it says so and waits for a click.
-func pageSwitchingAccount(user string, previous signOutResult, next string) web.Page {
-	if previous.err != nil {
-		return web.Page{
-			Status: http.StatusOK, Title: "The previous account may not be signed out everywhere", Actions: []web.Action{{Label: "Continue", URL: next}},
-			Text: "You are now logged in as " + user + ". " + describeSignOut(previous), Task: &web.Task{Name: web.TaskSignOut, Calls: previous.calls},
+// pageLoggedIn makes the calls that sign a previous account out, and then goes on to next. If that sign-out has not been recorded,
+// it says so and waits for a click.
+func pageLoggedIn(user string, previous signOutResult, next, returnTo string) web.Page {
+	page := web.Page{
+		Status: http.StatusOK, Title: "You are logged in", Text: "You are now logged in as " + user + ".",
+		Actions: []web.Action{{Label: "Continue", URL: next}}, Task: &web.Task{Name: web.TaskFinishLogin, Next: next, Page: returnTo},
+	}
+	switch {
+	case len(previous.calls) == 0:
+	case previous.err != nil:
+		page.Title, page.Text = "The previous account may not be signed out everywhere", page.Text+" "+describeSignOut(previous)
+		page.Task = &web.Task{Name: web.TaskSignOut, Calls: previous.calls}
+	default:
+		page.Title, page.Text = "Switching account", page.Text+" The previous account is being signed out of its workspaces."
+		for _, call := range previous.calls {
+			page.Task.Calls = append(page.Task.Calls, web.Call{URL: call.URL + "?" + url.Values{access.ParamToken: {call.Token}}.Encode()})
 		}
 	}
-	task := &web.Task{Name: web.TaskFinishLogin, Next: next}
-	for _, call := range previous.calls {
-		task.Calls = append(task.Calls, web.Call{URL: call.URL + "?" + url.Values{access.ParamToken: {call.Token}}.Encode()})
-	}
-	return web.Page{
-		Status: http.StatusOK, Title: "Switching account", Task: task, Actions: []web.Action{{Label: "Continue", URL: next}},
-		Text: "You are now logged in as " + user + ". The previous account is being signed out of its workspaces.",
-	}
+	return page
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -26,6 +27,9 @@ const maxProviderConns = 512
 // userinfoTimeout is short, because a login can succeed without the userinfo response.
 const userinfoTimeout = 5 * time.Second
 
+// upTimeout is short, because a page load waits for isUp.
+const upTimeout = 2 * time.Second
+
 // provider is the OIDC client. The identity provider's tokens never leave this file.
 type provider struct {
 	issuer, secretFile string
@@ -38,6 +42,11 @@ type provider struct {
 	loginPrompt, switchPrompt string
 	// signOutURL may be empty.
 	signOutURL string
+
+	// checking guards the result of the last call of isUp.
+	checking  sync.Mutex
+	checkedAt time.Time
+	wasUp     bool
 }
 
 func newProvider(options Options, redirectURL string) (*provider, error) {
@@ -100,6 +109,20 @@ func (p *provider) discover(ctx context.Context) (err error) {
 		p.signOutURL = u.String()
 	}
 	return nil
+}
+
+// isUp reports whether the provider serves its metadata. Anyone can cause this call, so its result is reused for a second.
+func (p *provider) isUp(ctx context.Context) bool {
+	p.checking.Lock()
+	defer p.checking.Unlock()
+	if time.Since(p.checkedAt) >= time.Second {
+		// Other requests wait for this result, so the caller must not be able to cancel it.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), upTimeout)
+		defer cancel()
+		_, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.issuer)
+		p.checkedAt, p.wasUp = time.Now(), err == nil
+	}
+	return p.wasUp
 }
 
 func (p *provider) loginURL(state loginState, switchAccount bool) string {

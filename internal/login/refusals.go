@@ -3,8 +3,11 @@ package login
 import (
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/login/portal"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
@@ -52,8 +55,8 @@ func switchAccount(request access.Request) web.Action {
 }
 
 // offerSignOut leads on to the provider's own sign-out, which some providers require before they accept another account.
-func offerSignOut(access.Request) web.Action {
-	return web.Action{Label: "Sign out", URL: access.LogoutPath}
+func offerSignOut(request access.Request) web.Action {
+	return web.Action{Label: "Sign out", URL: request.SignOutURL()}
 }
 
 func (r *refusal) pageFor(request access.Request) web.Page {
@@ -72,7 +75,7 @@ var (
 		Status: http.StatusBadRequest, Title: "This login has expired", Text: "It took too long, was started in another browser, or this one does not keep cookies.",
 	}}
 	refusalNoLink = &refusal{reason: reasonNotShared, cause: "no share in force at that origin has the link", page: web.Page{
-		Status: http.StatusForbidden, Title: "This link does not work", Text: "It has expired, has been taken back, or is incomplete. Ask for a new one.",
+		Status: http.StatusForbidden, Title: "This link does not work", Text: "It has ended, has been taken back, or is incomplete. Ask for a new one.",
 	}}
 	refusalLegacySidecar = &refusal{reason: reasonNotShared, cause: "the workspace's sidecar is too old for shares", actions: []actionFunc{startOver}, page: web.Page{
 		Status: http.StatusForbidden, Title: "This workspace needs a restart",
@@ -83,11 +86,16 @@ var (
 	}}
 )
 
-func refusalNoWorkspace(origin string) *refusal {
-	return &refusal{reason: reasonBadRequest, cause: fmt.Sprintf("no routing has the origin %.300q", origin), page: web.Page{
+func refusalNoWorkspace(request access.Request) *refusal {
+	page := web.Page{
 		Status: http.StatusBadRequest, Title: "There is no such workspace",
-		Text: "The address to return to is not that of a running workspace. If it is yours, start it and open its address again.",
-	}}
+		Text: "The address to return to is not that of a running workspace, or is that of a port that has closed.",
+	}
+	if naming.MayBeHost(strings.TrimPrefix(request.Origin, "https://")) {
+		// The waiting page checks the origin itself, and never leads to one that is not a workspace's.
+		page.Actions = []web.Action{{Label: "See its state", URL: portal.WaitingPage(request.Origin + request.Return)}}
+	}
+	return &refusal{reason: reasonBadRequest, cause: fmt.Sprintf("no routing has the origin %.300q", request.Origin), page: page}
 }
 
 func refusalByProvider(code, description string) *refusal {
@@ -114,10 +122,15 @@ func refusalUnverified(email string) *refusal {
 	}
 }
 
-func refusalNotShared(user string) *refusal {
+// refusalNotShared tells a guest, who may open another of the workspace's endpoints, from a stranger.
+func refusalNotShared(user string, isGuest bool) *refusal {
+	what := "workspace"
+	if isGuest {
+		what = "endpoint"
+	}
 	return &refusal{reason: reasonNotShared, cause: "the routing names neither the user nor any of their groups", actions: []actionFunc{switchAccount, reauthenticate, offerSignOut}, page: web.Page{
 		Status: http.StatusForbidden, Title: "You have no access",
-		Text: "You are logged in as " + user + ", and this workspace is not shared with you. Ask its owner for access, or use another account.",
+		Text: "You are logged in as " + user + ", and this " + what + " is not shared with you. Ask its owner for access, or use another account.",
 	}}
 }
 

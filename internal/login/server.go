@@ -77,7 +77,7 @@ func (s *server) handler() http.Handler {
 	mux.Handle("GET /", s.staticPage(pageNotFound))
 	home := &portal.Portal{
 		Origin: s.origin, Directory: s.workspaces, Settings: s.settings.Load, Log: s.log, Changes: s.audit.changes,
-		AuthenticateBrowser: s.authenticateBrowser, AuthenticateAPI: s.authenticateAPI, SwitchAccountURL: switchAccountURL,
+		AuthenticateBrowser: s.authenticateBrowser, AuthenticateAPI: s.authenticateAPI, OfferSwitch: offerSwitch, SignAppCheck: s.signAppCheck,
 	}
 	home.Register(mux)
 	// A workspace may be on the same site as the login service, so SameSite cookies do not prevent forged form posts.
@@ -85,7 +85,7 @@ func (s *server) handler() http.Handler {
 	csrf.SetDenyHandler(s.staticPage(pageCrossOrigin))
 	// For a browser that sends no Sec-Fetch-Site, the check compares Origin with Host, from which a router may have dropped the port.
 	_ = csrf.AddTrustedOrigin(s.origin) // newServer has validated the origin.
-	protected := csrf.Handler(web.LimitRedirects(mux))
+	protected := csrf.Handler(home.WithBookmarks(web.LimitRedirects(mux)))
 	return web.LimitBody(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The keys bypass the catch-all, because sidecars may fetch them under any host name.
 		handled := web.ServeHealthCheck(w, r) || r.URL.Path != access.KeysPath && home.CatchAll(w, r)
@@ -108,6 +108,14 @@ func (s *server) withKeys(handler func(http.ResponseWriter, *http.Request, codec
 		}
 		handler(w, r, codec{s.origin, keys})
 	}
+}
+
+func (s *server) signAppCheck(origin string, check access.AppCheck) (string, error) {
+	keys, err := readKeys(s.keysDirectory)
+	if len(keys) == 0 {
+		return "", fmt.Errorf("there is no signing key: %w", err)
+	}
+	return access.Sign(keys.signer(), access.AppCheckType, origin, time.Now().Add(grantLifetime), check)
 }
 
 func (s *server) sessionLifetime() time.Duration { return s.settings.Load().OIDC.SessionLifetime }

@@ -19,6 +19,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-logr/logr"
 	"github.com/oauth2-proxy/mockoidc"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
@@ -39,6 +40,10 @@ func (d *oneWorkspace) GroupsInUse([]string) []string { return nil }
 
 func (d *oneWorkspace) ByOrigin(context.Context, string) (*directory.Workspace, error) {
 	return d.Workspace, nil
+}
+
+func (d *oneWorkspace) FindPort(access.Identity, string) (client.ObjectKey, int32) {
+	return client.ObjectKey{}, 0
 }
 
 func (d *oneWorkspace) OriginOf(name string) string {

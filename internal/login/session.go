@@ -3,7 +3,6 @@ package login
 import (
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/go-jose/go-jose/v4/jwt"
@@ -15,15 +14,7 @@ import (
 const (
 	sessionCookie = access.CookiePrefix + "login"
 	sessionType   = "workspace-login+jwt"
-	// loginPath starts a login for one of the login service's own pages. Such a login has no challenge and issues no grant.
-	loginPath = "/login"
-	// maxCookiesWithPath limits a kept path and the other cookies, so that the largest session still fits beside them into
-	// nginx's 8 kB for one header of a request.
-	maxCookiesWithPath = 4500
 )
-
-// pathCookies hold the long paths to which logins return; see web.ResumePath.
-var pathCookies = web.Jar{Prefix: access.CookiePrefix + "path-", Budget: web.MaxKeptPath + 100}
 
 // session is the content of the session cookie: who the provider said that the user is, and when, in Unix seconds.
 type session struct {
@@ -78,64 +69,35 @@ func (s *server) currentSession(r *http.Request, c codec) (_ *session, blocked *
 	return nil, nil
 }
 
-// requireSession returns the request's session. If there is none, it responds with a login redirect or a page, and returns nil.
+// requireSession returns the request's session. If there is none, it responds with a login or a page, and returns nil.
+// A login returns to the request's URL. That holds for a form too, since each is sent to the URL of its own page.
 func (s *server) requireSession(w http.ResponseWriter, r *http.Request, c codec, maxAge time.Duration) *session {
-	path := "/"
-	if r.Method == http.MethodGet {
-		path = r.URL.RequestURI()
-	}
+	path, isTab := r.URL.RequestURI(), web.IsNavigation(r) && !web.IsFrame(r)
 	switch who, blocked := s.currentSession(r, c); {
 	case blocked != nil:
 		if r.Method == http.MethodGet && !web.IsNavigation(r) {
 			// A waiting page stops when its poll gets this status, and offers a login, which shows the block.
 			blocked.page.Status = http.StatusUnauthorized
 		}
-		s.pageLogin(w, r, c, path).handleError(blocked)
+		s.pageLogin(w, r, c, returnPathOf(w, r)).handleError(blocked)
 	case who != nil && time.Since(time.Unix(who.AuthTime, 0)) < maxAge:
 		return who
-	case web.IsNavigation(r) && !web.IsFrame(r) && !access.IsShortPath(path):
-		web.Redirect(w, startURL(access.Request{Return: keepPath(w, r, path)}, ""))
-	case web.IsNavigation(r) && !web.IsFrame(r):
+	case web.IsFormPost(r):
+		s.writePage(w, r, pageFormNotSaved(r, returnPathOf(w, r)))
+	case !isTab:
+		s.writePage(w, r, pageNotLoggedIn(access.ShortPath(path)))
+	case web.RunsScripts(r):
+		returnTo := returnPathOf(w, r)
+		next := startURL(access.Request{Return: returnTo}, "")
+		s.writePage(w, r, web.PageStartLogin(returnTo, next, next))
+	case !access.IsShortPath(path):
+		// The path's cookie and the provider's URL do not fit into one response.
+		web.Redirect(w, startURL(access.Request{Return: returnPathOf(w, r)}, ""))
+	default:
 		f := s.pageLogin(w, r, c, path)
 		f.handleError(f.redirectToProvider(""))
-	default:
-		s.writePage(w, r, pageNotLoggedIn(path))
 	}
 	return nil
-}
-
-func keepPath(w http.ResponseWriter, r *http.Request, path string) string {
-	size := len(path)
-	for _, cookie := range r.Cookies() {
-		if cookie.Name != sessionCookie && !strings.HasPrefix(cookie.Name, pathCookies.Prefix) {
-			size += len(cookie.Name) + len(cookie.Value)
-		}
-	}
-	if size > maxCookiesWithPath {
-		return web.ResumePath
-	}
-	return pathCookies.KeepPath(w, r, path)
-}
-
-func (s *server) resume(w http.ResponseWriter, r *http.Request) {
-	if !pathCookies.Resume(w, r, s.origin) {
-		s.writePage(w, r, web.PagePathNotKept(s.origin))
-	}
-}
-
-func (s *server) serveLogin(w http.ResponseWriter, r *http.Request, c codec) {
-	request, prompt := access.ReadRequest(r.URL.Query())
-	f := s.pageLogin(w, r, c, request.Return)
-	f.handleError(f.redirectToProvider(prompt))
-}
-
-// pageLogin returns the flow of a login that returns to one of the login service's own paths.
-func (s *server) pageLogin(w http.ResponseWriter, r *http.Request, c codec, path string) *flow {
-	return &flow{server: s, codec: c, w: w, r: r, request: access.Request{Origin: s.origin, Return: access.SafePath(path)}}
-}
-
-func switchAccountURL(returnPath string) string {
-	return startURL(access.Request{Return: returnPath}, access.PromptSwitch)
 }
 
 func (s *server) authenticateBrowser(w http.ResponseWriter, r *http.Request) (who access.Identity, ok bool) {

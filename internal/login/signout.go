@@ -45,7 +45,7 @@ type signOutResult struct {
 // confirmSignOut only shows a confirmation form, because any site can make a browser send a GET request.
 func (s *server) confirmSignOut(w http.ResponseWriter, r *http.Request, c codec) {
 	who, _ := s.currentSession(r, c)
-	s.writePage(w, r, pageConfirmSignOut(who))
+	s.writePage(w, r, pageConfirmSignOut(who, s.destinationOf(r)))
 }
 
 // signOut ends the browser's login. The workspaceCookies are kept, so that a second sign-out retries the page's calls, and because
@@ -54,7 +54,7 @@ func (s *server) signOut(w http.ResponseWriter, r *http.Request, c codec) {
 	result := s.endLogin(r, c)
 	web.SetCookie(w, sessionCookie, "", 0)
 	web.SetCookie(w, signedOutCookie, rand.Text()[:cookieIDLength], signedOutLifetime)
-	s.writePage(w, r, pageSignedOut(result, s.provider.signOutURL))
+	s.writePage(w, r, pageSignedOut(result, s.provider.signOutURL, s.destinationOf(r)))
 }
 
 // endLogin records the end of a browser's login and of its sessions at workspaces, and logs that.
@@ -127,7 +127,8 @@ func (s *server) signOutCalls(c codec, opened []openedWorkspace) (calls []web.Ca
 		if origin == "" {
 			continue
 		}
-		token, err := access.Sign(c.keys.signer(), access.SignOutType, origin, time.Now().Add(grantLifetime), access.SignOut{Browser: workspace.browserID})
+		// Without scripts the token is in a link, which has to work for as long as there can be a session to end.
+		token, err := access.Sign(c.keys.signer(), access.SignOutType, origin, time.Now().Add(s.settings.Load().OIDC.MaxSession), access.SignOut{Browser: workspace.browserID})
 		if err != nil {
 			s.log.Error(err, "Cannot sign a sign-out token", "workspace", workspace.name)
 			continue

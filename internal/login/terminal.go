@@ -43,11 +43,24 @@ func parseTerminalRequest(query url.Values) (t terminalRequest, valid bool) {
 
 func (t terminalRequest) loopbackOrigin() string { return fmt.Sprint("http://127.0.0.1:", t.port) }
 
+// cancelURL tells a terminal that listens on a port to stop waiting. Any other terminal has to be stopped by hand.
+func (t terminalRequest) cancelURL() string {
+	query := url.Values{access.ParamError: {"access_denied"}}
+	if t.port == 0 {
+		return access.TerminalPath + "?" + query.Encode()
+	}
+	query.Set(access.ParamState, t.state)
+	return t.loopbackOrigin() + "/?" + query.Encode()
+}
+
 // serveTerminal issues a code only after the user confirms with a POST. Any page can link here, and an editor may be
 // forwarding the loopback port to someone else's workspace.
 func (s *server) serveTerminal(w http.ResponseWriter, r *http.Request, c codec) {
 	t, valid := parseTerminalRequest(r.URL.Query())
-	if !valid {
+	if r.URL.Query().Has(access.ParamError) {
+		s.writePage(w, r, pageTerminalCancelled)
+		return
+	} else if !valid {
 		s.writePage(w, r, pageBadTerminalRequest)
 		return
 	}
@@ -61,7 +74,7 @@ func (s *server) serveTerminal(w http.ResponseWriter, r *http.Request, c codec) 
 		return
 	}
 	if r.Method != http.MethodPost {
-		s.writePage(w, r, pageConfirmTerminal(who.User, t, r.URL.RequestURI()))
+		s.writePage(w, r, offerSwitch(w, r, pageConfirmTerminal(who.User, t, r.URL.RequestURI())))
 		return
 	}
 	// The credential is a login of its own. Its ID is in the code, so that ending it also ends what else the code could be redeemed for.
@@ -106,12 +119,16 @@ var pageBadTerminalRequest = web.Page{
 	Status: http.StatusBadRequest, Title: "This link is incomplete", Text: "Run workspace-routing auth login again, and open the whole address that it prints.",
 }
 
+var pageTerminalCancelled = web.Page{
+	Status: http.StatusOK, Icon: web.IconIdle, Title: "Your terminal is not logged in", Text: "If it still waits for a code, stop it with Ctrl+C.",
+}
+
 func pageConfirmTerminal(user string, t terminalRequest, address string) web.Page {
 	page := web.Page{
 		Status: http.StatusOK, Title: "Log in at your terminal?",
 		Text: "A program on your machine will be able to open your workspaces and share them, as " + user + ". " +
 			"Go on only if you have just run workspace-routing auth login yourself.",
-		Actions: []web.Action{{Label: "Log in", URL: address, Post: true}, {Label: "Switch account", URL: switchAccountURL(address)}},
+		Actions: []web.Action{{Label: "Log in", URL: address, Post: true}, {Label: "Cancel", URL: t.cancelURL()}},
 	}
 	if t.port != 0 {
 		page.FormRedirectOrigin = t.loopbackOrigin()

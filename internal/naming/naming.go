@@ -40,6 +40,18 @@ func PortHash(namespace, workspaceID string, port int32) string {
 	return hash(hostHashLength, namespace, workspaceID, "port", strconv.Itoa(int(port)))
 }
 
+// PortAt returns the workspace's port on demand that a host belongs to, or 0. It finds only a port whose number is in the host's
+// first label, as it is with any template that has the endpoint's name.
+func PortAt(host, namespace, workspaceID string) int32 {
+	label, _, _ := strings.Cut(host, ".")
+	for number := range strings.FieldsFuncSeq(label[:min(len(label), maxLabel)], func(r rune) bool { return r < '0' || r > '9' }) {
+		if port, err := strconv.ParseUint(number, 10, 16); err == nil && PortHash(namespace, workspaceID, int32(port)) == HostHashOf(host) {
+			return int32(port)
+		}
+	}
+	return 0
+}
+
 // HostLabel returns the first DNS label of a host: the readable text, shortened to fit, followed by the hash.
 func HostLabel(readable, hostHash string) string {
 	// slug never returns two dashes in a row, so a label cannot start with "xn--" and be displayed as Unicode.

@@ -22,11 +22,13 @@ import (
 type Builder struct {
 	Routing   *v1alpha1.WorkspaceRouting
 	Endpoints []Endpoint
+	// Open lists the endpoints that have a route and no login.
+	Open []Endpoint
 	// Settings has the policy's fields that come from the config, such as the login URL.
 	Settings access.Policy
 }
 
-// Endpoint is an endpoint that the policy covers, with the origins of its routes.
+// Endpoint is an endpoint with the origins of its routes.
 type Endpoint struct {
 	*v1alpha1.Endpoint
 	Origins []string
@@ -40,6 +42,8 @@ type Share struct {
 	// Port is set for a port on demand, and Origin once that port has a route.
 	Port   int32
 	Origin string
+	// WantsPublicHost means that the app on that port is to get the public host in place of localhost.
+	WantsPublicHost bool
 }
 
 // Build returns the policy. It ignores a share of an endpoint that the policy does not cover.
@@ -59,12 +63,27 @@ func (b *Builder) Build(shares []Share) *access.Policy {
 	for _, share := range shares {
 		AddShare(&p, share)
 	}
+	p.OpenOrigins = b.openOrigins(&p)
 	// Earlier releases' policies lack the port. Omitting it where the origins imply it saves an upgrade from rewriting them.
 	p.HTTPSPort = 0
 	if p.URLPort() != b.Settings.HTTPSPort {
 		p.HTTPSPort = b.Settings.HTTPSPort
 	}
 	return &p
+}
+
+// openOrigins returns nil unless an app sees localhost as its host, since only such an app's redirects are rewritten.
+func (b *Builder) openOrigins(p *access.Policy) map[int32]string {
+	if len(b.Open) == 0 || !slices.ContainsFunc(slices.Collect(maps.Values(p.Endpoints)), func(e access.Endpoint) bool { return e.Localhost }) {
+		return nil
+	}
+	origins := map[int32]string{}
+	for _, e := range slices.Backward(b.Open) {
+		if len(e.Origins) > 0 {
+			origins[e.TargetPort] = e.Origins[0]
+		}
+	}
+	return origins
 }
 
 func entryOf(e *v1alpha1.Endpoint) access.Endpoint {
@@ -76,7 +95,8 @@ func entryOf(e *v1alpha1.Endpoint) access.Endpoint {
 	if protocol, _ := attribute.AppProtocol(e); protocol != attribute.HTTP {
 		app.Protocol = protocol
 	}
-	return access.Endpoint{App: app, HealthPath: healthPath(e), People: access.People(e.Access)}
+	callbackPath, _ := attribute.LoginCallbackPath(e)
+	return access.Endpoint{App: app, HealthPath: healthPath(e), LoginCallbackPath: callbackPath, People: access.People(e.Access)}
 }
 
 // healthPath returns the path that the DevWorkspace Operator probes, which is under the endpoint's own path.
@@ -92,8 +112,9 @@ func healthPath(e *v1alpha1.Endpoint) string {
 func AddShare(p *access.Policy, share Share) {
 	e, covered := p.Endpoints[share.HostHash]
 	if share.Port != 0 {
-		// A port stays open until the last of its shares ends.
-		e.App, e.ClosesAt = access.App{Port: share.Port, Localhost: true}, max(e.ClosesAt, share.Until)
+		// A port stays open until the last of its shares ends, and gets the public host if any of them asks for that.
+		isLocalhost := !share.WantsPublicHost && (e.Localhost || !covered)
+		e.App, e.ClosesAt = access.App{Port: share.Port, Localhost: isLocalhost}, max(e.ClosesAt, share.Until)
 	} else if !covered {
 		return
 	}

@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -45,6 +46,11 @@ func TestBuild(t *testing.T) {
 			p.Endpoints["port"] = access.Endpoint{App: port, ClosesAt: 200, Shares: []access.Share{link, guest}}
 			p.Origins = append(p.Origins, "https://port")
 		}},
+		{"a port that one share gives the public host", []policy.Share{
+			{Share: access.Share{Until: 300}, HostHash: "port", Port: 5173, WantsPublicHost: true}, {Share: guest, HostHash: "port", Port: 5173},
+		}, func(p *access.Policy) {
+			p.Endpoints["port"] = access.Endpoint{App: access.App{Port: 5173}, ClosesAt: 300, Shares: []access.Share{guest}}
+		}},
 		{"a share of an endpoint that is not covered", []policy.Share{{Share: guest, HostHash: "other"}}, func(*access.Policy) {}},
 		{"no shares", nil, func(*access.Policy) {}},
 	} {
@@ -80,6 +86,34 @@ func TestThePortIsWrittenOnlyIfTheOriginsDoNotImplyIt(t *testing.T) {
 		builder := policy.Builder{Routing: routing, Endpoints: []policy.Endpoint{{Endpoint: web, Origins: tc.origins}}, Settings: access.Policy{HTTPSPort: tc.configured}}
 		if p := builder.Build(nil); p.HTTPSPort != tc.written || p.URLPort() != tc.configured {
 			t.Errorf("port %d with the origins %q: %d is written, and %d is read", tc.configured, tc.origins, p.HTTPSPort, p.URLPort())
+		}
+	}
+}
+
+func TestOpenEndpointsAreListedOnlyForAnAppAtLocalhost(t *testing.T) {
+	routing := m.Routing(t, m.Endpoints(m.Web))
+	web := slices.Collect(policy.Endpoints(routing))[0]
+	builder := policy.Builder{Routing: routing, Open: []policy.Endpoint{{Endpoint: web, Origins: []string{"https://web"}}}}
+	got := []map[int32]string{builder.Build(nil).OpenOrigins, builder.Build([]policy.Share{{HostHash: "port", Port: 5173}}).OpenOrigins}
+	if diff := cmp.Diff([]map[int32]string{nil, {web.TargetPort: "https://web"}}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestTheLoginCallbackPathAsPeopleWriteIt(t *testing.T) {
+	for written, want := range map[string]string{
+		`/saml/acs`: "/saml/acs", `" /saml/acs\n"`: "/saml/acs", `"/é b"`: "/%C3%A9%20b", `""`: "",
+		`saml/acs`: "ignored", `"https://shop.example/acs"`: "ignored", `//shop.example/acs`: "ignored", `"/acs?a=b"`: "ignored", `"/auth/*"`: "ignored",
+		`[/a, /b]`: "ignored", `true`: "ignored", "/" + strings.Repeat("a", 256): "ignored",
+	} {
+		routing := m.Routing(t, m.Login+m.Endpoints("{name: web, targetPort: 8080, secure: true, attributes: {loginCallbackPath: "+written+"}}"))
+		builder := policy.Builder{Routing: routing, Endpoints: []policy.Endpoint{{Endpoint: &routing.Spec.Endpoints["tools"][0]}}}
+		got := builder.Build(nil).Endpoints[naming.HostHash("team", "shop", "web")].LoginCallbackPath
+		if strings.Contains(m.Render(routing, m.Config(t)).Endpoint("web").Note, "loginCallbackPath is ignored") {
+			got += "ignored"
+		}
+		if got != want {
+			t.Errorf("%s: got %q", written, got)
 		}
 	}
 }

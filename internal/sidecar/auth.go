@@ -20,9 +20,9 @@ import (
 
 // target is the endpoint or port on demand that a request is for. If the policy lacks it, it has no port and admits nobody.
 type target struct {
-	origin, hostHash string
-	app              access.App
-	healthPath       string
+	origin, hostHash              string
+	app                           access.App
+	healthPath, loginCallbackPath string
 	// mayProbe means that anonymous callers may have the sidecar probe the app's health.
 	mayProbe bool
 }
@@ -33,7 +33,7 @@ func (t target) host() string { return strings.TrimPrefix(t.origin, "https://") 
 func (p *policy) targetAt(origin string) target {
 	hostHash := access.HostHashAt(origin)
 	e, known := p.Endpoints[hostHash]
-	return target{origin: origin, hostHash: hostHash, app: e.App, healthPath: e.HealthPath, mayProbe: known && e.IsListedHTTP()}
+	return target{origin: origin, hostHash: hostHash, app: e.App, healthPath: e.HealthPath, loginCallbackPath: e.LoginCallbackPath, mayProbe: known && e.IsListedHTTP()}
 }
 
 // resolveTarget picks the target by the Host header. Forging that gains nothing: grants and sessions are bound to the origin.
@@ -136,6 +136,11 @@ func authenticateCookie(w http.ResponseWriter, r *http.Request, scope *requestSc
 		web.WriteStatus(w, probe(r.Context(), 10*time.Second, apps, scope.app, "", r.URL.Path))
 	case web.IsNavigation(r):
 		startLogin(w, r, scope)
+	case web.IsFormPost(r) && scope.isFromWorkspace(r):
+		scope.policy.challenge(w, r, pageFormNotSent(scope.origin))
+	case web.IsFormPost(r):
+		// A browser sends no session with another site's form, so a login would not help.
+		scope.policy.show(w, r, pageCrossSite(r, scope.origin))
 	default:
 		page := pageNotLoggedIn(scope.origin + "/")
 		page.Text += " " + scope.policy.tokenHelp(scope.origin)
@@ -154,14 +159,18 @@ func authorise(w http.ResponseWriter, r *http.Request, scope *requestScope,
 	} else if scope.byToken {
 		logRefusal(scope, "The policy does not name its holder.")
 	}
-	if !scope.byToken {
+	// The holder of a link keeps their cookie. Without it, a reload would send someone with no account to the identity provider.
+	if !scope.byToken && scope.Link == "" {
 		web.SetCookie(w, access.SessionCookie, "", 0)
 	}
-	if web.IsNavigation(r) && !scope.byToken && scope.Link == "" {
+	switch {
+	case !web.IsNavigation(r) || scope.byToken:
+		scope.policy.refuse(w, r, scope.policy.pageNotShared(scope.Identity, scope.origin, "/"))
+	case scope.Link != "":
+		scope.policy.refuse(w, r, scope.policy.pageNotShared(scope.Identity, scope.origin, attempts.KeepPath(w, r, access.SafePath(r.URL.RequestURI()))))
+	default:
 		// The login service may know of another group of this user, or of a policy that has not arrived yet.
 		startLogin(w, r, scope)
-	} else {
-		scope.policy.refuse(w, r, scope.policy.pageNotShared(scope.Identity, scope.origin+"/"))
 	}
 	return false
 }
@@ -171,7 +180,7 @@ const renewingCookie = access.CookiePrefix + "renewing"
 
 // refreshSession renews a session, and copies it to the workspace's other hosts, at a page load, when a redirect is harmless.
 func refreshSession(w http.ResponseWriter, r *http.Request, scope *requestScope,
-	sessions *sessions, client *loginClient, startLogin handlerFunc) bool {
+	sessions *sessions, client *loginClient, renew handlerFunc) bool {
 	if !web.IsPageLoad(r) || scope.byToken || scope.Link != "" {
 		return true
 	}
@@ -186,7 +195,7 @@ func refreshSession(w http.ResponseWriter, r *http.Request, scope *requestScope,
 			if predatesStart {
 				web.SetCookie(w, access.SessionCookie, "", 0)
 			}
-			startLogin(w, r, scope)
+			renew(w, r, scope)
 			return false
 		}
 	}

@@ -33,6 +33,8 @@ type browser struct {
 	// The login service grants to who, with this decision. With nobody, it shows its form, which is a 202.
 	who      access.Identity
 	decision *access.Decision
+	// isProviderDown makes it answer a renewal with no grant.
+	isProviderDown bool
 	// asked are the requests that it has had.
 	asked []access.Request
 }
@@ -72,6 +74,8 @@ func (b *browser) loginService(w http.ResponseWriter, r *http.Request) {
 	asked, prompt := access.ReadRequest(r.URL.Query())
 	b.asked = append(b.asked, asked)
 	switch {
+	case b.isProviderDown && prompt == access.PromptRenew:
+		web.Redirect(w, asked.Callback("", ""))
 	case b.who.User != "" && r.URL.Path == access.StartPath:
 		web.Redirect(w, asked.Callback(access.ParamGrant, sign(b.t, published, access.AgedGrantType, asked.Origin, time.Minute, b.grant(asked))))
 	case prompt == access.PromptNone:

@@ -66,17 +66,22 @@ func isHealthCheck(r *http.Request, t target) bool {
 
 // probe returns the status code of the app's response, or 502. The host may be empty.
 func probe(ctx context.Context, timeout time.Duration, apps http.RoundTripper, app access.App, host, path string) int {
+	return cmp.Or(statusOf(ctx, timeout, apps, app, host, path), http.StatusBadGateway)
+}
+
+// statusOf returns the status code of the app's response, or 0 if it gives none.
+func statusOf(ctx context.Context, timeout time.Duration, apps http.RoundTripper, app access.App, host, path string) int {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	request := &http.Request{Method: http.MethodGet, URL: appURL(app), Host: host, Header: http.Header{}}
 	request.URL.Path = path
 	response, err := apps.RoundTrip(request.WithContext(ctx))
 	if err != nil {
-		return http.StatusBadGateway
+		return 0
 	}
 	defer response.Body.Close()
 	if response.StatusCode < http.StatusOK {
-		return http.StatusBadGateway
+		return 0
 	}
 	return response.StatusCode
 }

@@ -46,9 +46,9 @@ func (o clockOffset) usable(d *access.Decision, now time.Time) *access.Decision 
 	return d
 }
 
-// verifyWithLeeway checks a grant or a sign-out token. These last for only a minute, which a small error of a clock would use up.
+// verifyWithLeeway checks a token that the login service has given to a browser. These can last for only a minute, which a small error of a clock would use up.
 // If such a token has expired because of a larger error, that is the cause returned.
-func verifyWithLeeway[T access.Grant | access.SignOut](token string, keys loginKeys, tokenType, origin string, otherTypes ...string) (T, error) {
+func verifyWithLeeway[T access.Grant | access.SignOut | access.AppCheck](token string, keys loginKeys, tokenType, origin string, otherTypes ...string) (T, error) {
 	content, expiry, err := access.Verify[T](token, keys.set, tokenType, origin, otherTypes...)
 	switch {
 	case !errors.Is(err, jwt.ErrExpired):

@@ -27,7 +27,7 @@ func (s session) isLegacy() bool { return s.AuthTime == 0 }
 func newSession(grant access.Grant, policy *policy, now time.Time) session {
 	login := normaliseLegacyGrant(grant, now)
 	login.AuthTime = min(login.AuthTime, now.Unix())
-	return session{Login: login, Since: now.UnixMilli(), expiry: policy.sessionExpiry(login.AuthTime, now)}
+	return session{Login: login, Since: now.UnixMilli(), expiry: policy.sessionExpiry(login, now)}
 }
 
 // normaliseLegacyGrant fills in the fields that the first release's login service omits, and drops the group names that
@@ -89,7 +89,7 @@ func (c cookieStore) decode(r *http.Request, origin string) session {
 func (c cookieStore) save(w http.ResponseWriter, scope *requestScope, who session) error {
 	expiry := who.expiry
 	if !who.isLegacy() {
-		expiry = time.Unix(who.AuthTime, 0).Add(scope.policy.maxSessionAge())
+		expiry = scope.policy.latestExpiry(who.Login)
 	}
 	token, err := access.Sign(c.signingKey(), access.SessionType, scope.origin, expiry, who)
 	if err == nil {

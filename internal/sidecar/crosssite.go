@@ -27,7 +27,7 @@ func checkSource(w http.ResponseWriter, r *http.Request, scope *requestScope) bo
 	if scope.byToken || plainLink || scope.isFromWorkspace(r) {
 		return true
 	}
-	scope.policy.show(w, r, pageCrossSite(scope.origin+"/"))
+	scope.policy.show(w, r, pageCrossSite(r, scope.origin))
 	return false
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
@@ -47,16 +48,15 @@ type upstream struct {
 	capacity *capacity
 }
 
-func newUpstream(log *slog.Logger, showError func(http.ResponseWriter, *http.Request, error)) *upstream {
+func newUpstream(log *slog.Logger, originOf func(port int32) string, showError func(http.ResponseWriter, *http.Request, error)) *upstream {
 	return &upstream{capacity: newCapacity(forwardingMemory(debug.SetMemoryLimit(-1))), ReverseProxy: httputil.ReverseProxy{
 		Rewrite:        rewriteRequest,
-		ModifyResponse: rewriteResponse,
+		ModifyResponse: func(response *http.Response) error { return rewriteResponse(response, originOf) },
 		Transport:      newAppTransport(),
 		BufferPool:     &bufferPool{},
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			// HEAD requests are not logged, because the page that waits for the app polls with them.
-			if !errors.Is(err, context.Canceled) && r.Method != http.MethodHead {
+			if !errors.Is(err, context.Canceled) {
 				log.Info("The app does not answer", "err", err)
 			}
 			showError(w, r, err)
@@ -65,7 +65,21 @@ func newUpstream(log *slog.Logger, showError func(http.ResponseWriter, *http.Req
 }
 
 func (s *Sidecar) showAppError(w http.ResponseWriter, r *http.Request, cause error) {
-	s.refuse(w, r, pageAppError(r, scopeOf(r).target, cause))
+	s.refuse(w, r, pageAppError(r, scopeOf(r).target, cause, s.upstream.Transport))
+}
+
+// publicOriginOf returns the origin at which a browser reaches a port of the pod, or "" if there is none.
+func (s *Sidecar) publicOriginOf(port int32) string {
+	current := s.policies.Current()
+	if current == nil {
+		return ""
+	}
+	for _, origin := range current.policy.Origins {
+		if current.policy.Endpoints[access.HostHashAt(origin)].Port == port {
+			return origin
+		}
+	}
+	return current.policy.OpenOrigins[port]
 }
 
 // refuse shows a page to an admitted caller, whose scope no longer has a policy.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,7 +21,7 @@ func TestSessionExpiry(t *testing.T) {
 		{7200, -time.Hour, time.Hour}, {7200, 50 * time.Minute, 110 * time.Minute}, {7200, 100 * time.Minute, 2 * time.Hour},
 	} {
 		p := &policy{Policy: access.Policy{SessionSeconds: 3600, MaxSessionSeconds: tc.maxSeconds}}
-		got := p.sessionExpiry(start.Unix(), start.Add(tc.lastActive))
+		got := p.sessionExpiry(access.Login{AuthTime: start.Unix()}, start.Add(tc.lastActive))
 		equal(t, fmt.Sprint(tc), got.Sub(start), tc.want)
 	}
 }
@@ -131,7 +132,11 @@ func TestSigningOut(t *testing.T) {
 		status  int
 		ends    bool
 	}{
-		{"the app's link", byLink("Sec-Fetch-Site", "same-origin"), 302, true},
+		{"the app's link", byLink("Sec-Fetch-Site", "same-origin"), 302, false},
+		{"the app's form", func(b *browser) int { return b.post(path, nil, "Sec-Fetch-Site", "same-origin").Code }, 200, true},
+		{"another site's form", func(b *browser) int {
+			return b.post(path, nil, "Sec-Fetch-Site", "same-site", "Origin", otherOrigin).Code
+		}, 302, false},
 		{"the login service's link", func(b *browser) int {
 			token := sign(b.t, published, access.SignOutType, ideOrigin, time.Minute, access.SignOut{Browser: "first"})
 			return b.status(path+"?token="+token, "Sec-Fetch-Site", "cross-site", "Accept", "text/html")
@@ -139,11 +144,11 @@ func TestSigningOut(t *testing.T) {
 		{"another site's link, by way of the callback", func(b *browser) int {
 			return b.status(ideOrigin+access.CallbackPath+"?return="+access.SignOutPath, append([]string{"Sec-Fetch-Site", "cross-site"}, pageLoad...)...)
 		}, 202, false},
-		{"with the login service down", func(b *browser) int {
+		{"the app's link with the login service down", func(b *browser) int {
 			b.sidecar.policies.Current().secret.client.http = keysClient(503)
 			defer func() { b.sidecar.policies.Current().secret.client.http = keysClient(200) }()
 			return byLink()(b)
-		}, 200, true},
+		}, 200, false},
 		{"another site's link", byLink("Sec-Fetch-Site", "same-site", "Referer", otherOrigin+"/"), 302, false},
 		{"a token", byToken(access.SignOutType, ideOrigin, "first"), 204, true},
 		{"another browser's token", byToken(access.SignOutType, ideOrigin, "third"), 204, false},
@@ -175,5 +180,41 @@ func TestAfterARestartAPageLoadAsksTheLoginService(t *testing.T) {
 		b.sidecar.policies.Current().secret.client.http = keysClient(200)
 		time.Sleep(6 * time.Minute)
 		equal(t, "signed out meanwhile", []int{b.status(ideOrigin+"/", pageLoad...), b.status(ideOrigin)}, []int{http.StatusAccepted, 401})
+	})
+}
+
+func TestASignOutLinkCarriesTheWayBack(t *testing.T) {
+	withBrowser(t, ana, func(b *browser) {
+		b.open(ideOrigin + "/")
+		for _, from := range []string{ideOrigin + "/deep?a=b", ideOrigin + "/long?" + strings.Repeat("a=b&", 450)} {
+			next, err := url.Parse(b.send(newRequest("GET", ideOrigin+access.SignOutPath, "Sec-Fetch-Site", "same-origin", "Referer", from)).Header().Get("Location"))
+			check(t, err)
+			back, _ := access.ReadRequest(next.Query())
+			_, at := b.get(back.Origin+back.Return, pageLoad...)
+			equal(t, "the page that asks, and the way back", []string{next.Path, at}, []string{access.LogoutPath, from})
+		}
+	})
+}
+
+func TestARenewalWithNoGrantEndsAtTheApp(t *testing.T) {
+	for _, address := range []string{ideOrigin + "/deep?a=b", ideOrigin + "/long?" + strings.Repeat("a=b&", 450)} {
+		withBrowser(t, ana, func(b *browser) {
+			b.open(ideOrigin + "/")
+			time.Sleep(45 * time.Minute)
+			b.isProviderDown = true
+			b.open(address)
+			equal(t, "requests to the login service", len(b.asked), 2)
+			// The session has not been renewed.
+			time.Sleep(16 * time.Minute)
+			equal(t, "afterwards", b.status(ideOrigin), http.StatusUnauthorized)
+		})
+	}
+}
+
+func TestAFormAfterTheSessionHasEnded(t *testing.T) {
+	withBrowser(t, ana, func(b *browser) {
+		page := b.post(ideOrigin+"/save", url.Values{"text": {"typed"}}, append([]string{"Sec-Fetch-Site", "same-origin"}, pageLoad...)...)
+		equal(t, "status", page.Code, http.StatusUnauthorized)
+		equal(t, "it is for a person", []bool{strings.Contains(page.Body.String(), "Nothing was saved"), strings.Contains(page.Body.String(), access.TokenHeader)}, []bool{true, false})
 	})
 }

@@ -15,7 +15,7 @@ import (
 
 const (
 	attemptType = "workspace-attempt+jwt"
-	// paramLogIn makes web.ResumePath start a login that returns to it.
+	// paramLogIn makes web.ResumePath start a login that returns to it. Its value is empty, or access.PromptRenew.
 	paramLogIn = "login"
 )
 
@@ -51,29 +51,44 @@ func (f loginFlow) beginAttempt(w http.ResponseWriter, r *http.Request, origin, 
 
 // start begins a login that returns to the request's URL.
 func (f loginFlow) start(w http.ResponseWriter, r *http.Request, scope *requestScope) {
-	path := access.SafePath(r.URL.RequestURI())
-	if access.IsShortPath(path) {
-		f.startFor(w, r, scope, path)
-		return
-	}
-	kept, separator := attempts.KeepPath(w, r, path), "&"
-	if kept == web.ResumePath {
-		separator = "?"
-	}
-	redirect(w, scope.origin+kept+separator+paramLogIn)
+	f.startWith(w, r, scope, "")
 }
 
-// resume serves both ends of a login to a long path. Another site cannot use it to choose where a login leads, because it
+// renew is start for a browser whose session is still valid.
+func (f loginFlow) renew(w http.ResponseWriter, r *http.Request, scope *requestScope) {
+	f.startWith(w, r, scope, access.PromptRenew)
+}
+
+func (f loginFlow) startWith(w http.ResponseWriter, r *http.Request, scope *requestScope, prompt access.Prompt) {
+	if path := access.SafePath(r.URL.RequestURI()); access.IsShortPath(path) {
+		f.startFor(w, r, scope, path, prompt)
+	} else {
+		redirect(w, scope.origin+loginPathFor(attempts.KeepPath(w, r, path), prompt))
+	}
+}
+
+// loginPathFor returns the path that starts a login, for a path that KeepPath has returned. The login returns to the latter.
+func loginPathFor(kept string, prompt access.Prompt) string {
+	if kept == web.ResumePath {
+		return kept + "?" + paramLogIn + "=" + string(prompt)
+	}
+	return kept + "&" + paramLogIn + "=" + string(prompt)
+}
+
+// resume serves both ends of a login to a kept path. Another site cannot use it to choose where a login leads, because it
 // does not know the ID of the path's cookie.
 func (f loginFlow) resume(w http.ResponseWriter, r *http.Request, scope *requestScope) {
-	if r.URL.Query().Has(paramLogIn) {
-		f.startFor(w, r, scope, web.ResumePathIn(r))
-	} else if !attempts.Resume(w, r, scope.origin) {
+	switch query := r.URL.Query(); {
+	case query.Get(paramLogIn) == string(access.PromptRenew):
+		f.startFor(w, r, scope, web.ResumePathIn(r), access.PromptRenew)
+	case query.Has(paramLogIn):
+		f.startFor(w, r, scope, web.ResumePathIn(r), "")
+	case !attempts.Resume(w, r, scope.origin):
 		scope.policy.show(w, r, web.PagePathNotKept(scope.origin))
 	}
 }
 
-func (f loginFlow) startFor(w http.ResponseWriter, r *http.Request, scope *requestScope, returnTo string) {
+func (f loginFlow) startFor(w http.ResponseWriter, r *http.Request, scope *requestScope, returnTo string, prompt access.Prompt) {
 	policy := scope.policy
 	switch request, err := f.beginAttempt(w, r, scope.origin, returnTo); {
 	case err != nil:
@@ -81,9 +96,9 @@ func (f loginFlow) startFor(w http.ResponseWriter, r *http.Request, scope *reque
 	case web.IsFrame(r):
 		redirect(w, policy.frameLoginURL(r, request))
 	case web.RunsScripts(r):
-		policy.show(w, r, pageStartLogin(request.Return, policy.loginURL(request, ""), policy.frameLoginURL(r, request)))
+		policy.show(w, r, web.PageStartLogin(request.Return, policy.loginURL(request, prompt), policy.frameLoginURL(r, request)))
 	default:
-		redirect(w, policy.loginURL(request, ""))
+		redirect(w, policy.loginURL(request, prompt))
 	}
 }
 
@@ -129,7 +144,10 @@ func (f loginFlow) finish(w http.ResponseWriter, r *http.Request, scope *request
 	query := r.URL.Query()
 	challenge := query.Get(access.ParamChallenge)
 	a, _, err := access.Verify[attempt](attempts.Get(r, challenge), f.cookies.key, attemptType, scope.origin)
-	if err != nil {
+	if query.Get(access.ParamReturn) == notSharedReturn && !query.Has(access.ParamGrant) {
+		scope.policy.show(w, r, pageFrameNotShared(scope.origin+access.SafePath(a.ReturnTo)))
+		return
+	} else if err != nil {
 		f.finishStale(w, r, scope, access.ShortPath(query.Get(access.ParamReturn)))
 		return
 	}
@@ -143,7 +161,12 @@ func (f loginFlow) finish(w http.ResponseWriter, r *http.Request, scope *request
 		who, err = f.redeemVoucher(r, scope.origin, access.Digest(a.Secret))
 	default:
 		attempts.Delete(w, challenge)
-		scope.policy.show(w, r, pageNotLoggedIn(address))
+		// A renewal ends here while the identity provider is down, and the session then stays as it is.
+		if _, loggedIn := f.cookies.check(r, scope); loggedIn && web.IsPageLoad(r) {
+			f.issueSession(w, r, scope, f.cookies.decode(r, scope.origin), a.ReturnTo)
+		} else {
+			scope.policy.show(w, r, pageNotLoggedIn(address))
+		}
 		return
 	}
 	if offset, wrongClock := errors.AsType[clockOffset](err); wrongClock {
@@ -159,7 +182,7 @@ func (f loginFlow) finish(w http.ResponseWriter, r *http.Request, scope *request
 	}
 	attempts.Delete(w, challenge)
 	if !scope.policy.Admits(who.Identity, scope.hostHash) {
-		scope.policy.show(w, r, scope.policy.pageNotShared(who.Identity, address))
+		scope.policy.show(w, r, scope.policy.pageNotShared(who.Identity, scope.origin, access.SafePath(a.ReturnTo)))
 		return
 	}
 	f.issueSession(w, r, scope, who, a.ReturnTo)

@@ -105,7 +105,11 @@ func TestOneLoginOpensWhatThePersonMayOpen(t *testing.T) {
 		visitor := newBrowser(b.t, b.sidecar, "second", guest)
 		visitor.open(previewOrigin + "/")
 		visitor.who = access.Identity{}
-		equal(t, "a guest who asks to be vouched for", visitor.status(joinURL(ideOrigin, previewOrigin)), 401)
+		equal(t, "a guest who asks to be vouched for", visitor.status(joinURL(ideOrigin, previewOrigin)), 403)
+		framed, _ := visitor.get(ideOrigin+"/page", frameIn(previewOrigin)...)
+		equal(t, "a guest's frame is told why", strings.Contains(framed.Body.String(), "This endpoint is not shared with you"), true)
+		anonymous, _ := newBrowser(b.t, b.sidecar, "third", access.Identity{}).get(ideOrigin+"/page", frameIn(previewOrigin)...)
+		equal(t, "and so is a frame with no session", strings.Contains(anonymous.Body.String(), "You are not logged in"), true)
 		equal(t, "a guest elsewhere", visitor.status(ideOrigin), 401)
 	})
 }

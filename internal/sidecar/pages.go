@@ -1,10 +1,8 @@
 package sidecar
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -86,13 +84,6 @@ func pageWrongClock(address string, offset clockOffset) web.Page {
 	}
 }
 
-func pageStartLogin(returnTo, login, inFrame string) web.Page {
-	return web.Page{
-		Status: http.StatusUnauthorized, Title: "Logging you in", Text: "This workspace needs to know who you are.",
-		Actions: []web.Action{{Label: "Continue", URL: login}}, Task: &web.Task{Name: web.TaskStartLogin, Next: login, InFrame: inFrame, Page: returnTo},
-	}
-}
-
 func pageFinishLogin(origin, returnTo string, others []string) web.Page {
 	task := &web.Task{Name: web.TaskFinishLogin, Next: origin + returnTo, Page: returnTo}
 	for _, other := range others {
@@ -116,11 +107,23 @@ func pageStaleLogin(address string) web.Page {
 	}
 }
 
-func pageCrossSite(address string) web.Page {
+func pageFormNotSent(origin string) web.Page {
 	return web.Page{
-		Status: http.StatusForbidden, Title: "This request was blocked", Actions: []web.Action{{Label: "Open the workspace", URL: address}},
+		Status: http.StatusUnauthorized, Title: "Nothing was saved", Text: "Your session had ended, so the form did not reach the app.",
+		Advice:  "Log in in a new tab. Then reload this page, which sends the form again with what you typed.",
+		Actions: []web.Action{{Label: "Log in", URL: origin + "/", NewTab: true}},
+	}
+}
+
+func pageCrossSite(r *http.Request, origin string) web.Page {
+	page := web.Page{
+		Status: http.StatusForbidden, Title: "This request was blocked", Actions: []web.Action{{Label: "Open the workspace", URL: origin + "/"}},
 		Text: "Only this workspace's own pages may frame it or call it. The request came from another site, or did not say where from.",
 	}
+	if web.IsFormPost(r) {
+		page.Detail = "If this form completes the app's own login, the workspace's owner has to put its path into the endpoint's attribute loginCallbackPath."
+	}
+	return page
 }
 
 func (p *policy) tokenHelp(origin string) string {
@@ -139,7 +142,8 @@ func pageOnlyTunnels(status int, origin string) web.Page {
 	}
 }
 
-func (p *policy) pageNotShared(who access.Identity, address string) web.Page {
+// pageNotShared leads on to a short path. For the holder of a link, a login needs a path from KeepPath, since they have a session.
+func (p *policy) pageNotShared(who access.Identity, origin, returnTo string) web.Page {
 	if endsLogin, inForce := p.BlockOf(who); inForce {
 		return web.Page{
 			Status: http.StatusForbidden, Title: "Your access is blocked",
@@ -147,20 +151,35 @@ func (p *policy) pageNotShared(who access.Identity, address string) web.Page {
 		}
 	} else if endsLogin {
 		return web.Page{
-			Status: http.StatusUnauthorized, Title: "This login has ended", Actions: []web.Action{{Label: "Log in", URL: address}},
+			Status: http.StatusUnauthorized, Title: "This login has ended", Actions: []web.Action{{Label: "Log in", URL: origin + returnTo}},
 			Text: "It is from before a block that an admin has lifted. Log in again.",
 		}
 	}
 	if who.Link != "" {
-		return web.Page{
-			Status: http.StatusForbidden, Title: "This link no longer works", Text: "It has expired, or has been taken back. Ask for a new one.",
-			Actions: []web.Action{{Label: "Log in with an account", URL: address}},
+		page := web.Page{Status: http.StatusForbidden, Title: "This link no longer works", Text: "It has ended, or has been taken back. Ask for a new one."}
+		if strings.HasPrefix(returnTo, web.ResumePath) {
+			page.ReturnTo, page.Actions = returnTo, []web.Action{{Label: "Log in with an account", URL: origin + loginPathFor(returnTo, "")}}
 		}
+		return page
 	}
+	signOut := web.Action{Label: "Sign out to switch account", URL: p.LoginURL + access.Request{Origin: origin, Return: returnTo}.SignOutURL()}
 	return web.Page{
-		Status: http.StatusForbidden, Title: "You have no access",
-		Text:    "You are logged in as " + who.User + ", and this workspace is not shared with you. Ask its owner for access.",
-		Actions: append(tryAgain(address), web.Action{Label: "Sign out to switch account", URL: p.LoginURL + access.LogoutPath}),
+		Status: http.StatusForbidden, Title: "You have no access", Actions: append(tryAgain(origin+returnTo), signOut),
+		Text: "You are logged in as " + who.User + ", and this endpoint is not shared with you. Ask the workspace's owner for access.",
+	}
+}
+
+func pageFrameNotShared(address string) web.Page {
+	return web.Page{
+		Status: http.StatusForbidden, Title: "You have no access", Actions: []web.Action{{Label: "Open it in a tab", URL: address, NewTab: true}},
+		Text: "This endpoint is not shared with you, although the one around it is. Ask the workspace's owner for access.",
+	}
+}
+
+func pageConfirmSignOut(back string) web.Page {
+	return web.Page{
+		Status: http.StatusOK, Title: "Sign out?", Text: "The login service does not answer, so this signs you out of this workspace alone.",
+		Actions: []web.Action{{Label: "Sign out", URL: access.SignOutPath, Post: true}, {Label: "Stay logged in", URL: back}},
 	}
 }
 
@@ -173,22 +192,7 @@ func (p *policy) pageSignedOut() web.Page {
 
 func (p *policy) pageStaleSignOut() web.Page {
 	return web.Page{
-		Status: http.StatusForbidden, Title: "This sign-out is not accepted", Text: "Its link may have expired. You may still be logged in to this workspace.",
-		Actions: tryAgain(p.LoginURL + access.LogoutPath),
+		Status: http.StatusForbidden, Title: "This sign-out is not accepted", Text: "Its link is incomplete or too old, so nothing has been changed.",
+		Actions: []web.Action{{Label: "Sign out again", URL: p.LoginURL + access.LogoutPath}},
 	}
-}
-
-// pageAppError reloads itself once the app is up, unless reloading would submit a form again.
-func pageAppError(r *http.Request, t target, cause error) web.Page {
-	page := web.Page{
-		Status: http.StatusBadGateway, Title: "The app does not answer", Actions: tryAgain(t.origin + access.SafePath(r.URL.RequestURI())),
-		Text: fmt.Sprintf("Something listens on port %d, but gave no answer. If it speaks TLS or gRPC, set the endpoint's attribute appProtocol.", t.app.Port),
-	}
-	if failed, ok := errors.AsType[*net.OpError](cause); ok && failed.Op == "dial" {
-		page.Text = fmt.Sprintf("Nothing listens on port %d. The app may still be starting.", t.app.Port)
-	}
-	if web.IsNavigation(r) {
-		page.Text, page.Task = page.Text+" This page goes on by itself when the app is up.", &web.Task{Name: web.TaskWaitForApp}
-	}
-	return page
 }

@@ -30,10 +30,34 @@ func (p *policy) maxSessionAge() time.Duration {
 	return time.Duration(max(p.SessionSeconds, p.MaxSessionSeconds)) * time.Second
 }
 
+// linkSessionAge is the lifetime of the session of a link's holder, who has no account with which to renew it. Their access ends
+// with the link's share, and the session then serves to tell them so.
+const linkSessionAge = 365 * access.Day
+
+// latestExpiry returns when a session ends however much it is used.
+func (p *policy) latestExpiry(login access.Login) time.Time {
+	if login.Link != "" {
+		return time.Unix(login.AuthTime, 0).Add(linkSessionAge)
+	}
+	return time.Unix(login.AuthTime, 0).Add(p.maxSessionAge())
+}
+
 // sessionExpiry returns when a session ends, unless there is more activity or a newer login.
-func (p *policy) sessionExpiry(authTime int64, lastActive time.Time) time.Time {
-	start := time.Unix(authTime, 0)
-	return start.Add(min(max(lastActive.Sub(start), 0)+p.sessionLifetime(), p.maxSessionAge()))
+func (p *policy) sessionExpiry(login access.Login, lastActive time.Time) time.Time {
+	start, latest := time.Unix(login.AuthTime, 0), p.latestExpiry(login)
+	if idle := start.Add(max(lastActive.Sub(start), 0) + p.sessionLifetime()); login.Link == "" && idle.Before(latest) {
+		return idle
+	}
+	return latest
+}
+
+func (p *policy) hasLinks() bool {
+	for _, e := range p.Endpoints {
+		if slices.ContainsFunc(e.Shares, func(s access.Share) bool { return s.Link != "" }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *policy) hasSignedOut(browser string) bool {

@@ -3,9 +3,7 @@ package sidecar
 import (
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -70,7 +68,7 @@ func restoreWebSocketCase(header http.Header) {
 	}
 }
 
-func rewriteResponse(response *http.Response) error {
+func rewriteResponse(response *http.Response, originOf func(port int32) string) error {
 	scope, header := scopeOf(response.Request), response.Header
 	if cookies := header["Set-Cookie"]; cookies != nil {
 		header["Set-Cookie"] = slices.DeleteFunc(cookies, isSidecarCookie)
@@ -78,8 +76,8 @@ func rewriteResponse(response *http.Response) error {
 	delete(header, access.RefusalHeader)
 	keepOwnReferrer(header)
 	requireRevalidation(response.Request, header)
-	if location := header["Location"]; scope.app.Localhost && len(location) > 0 {
-		location[0] = publicLocation(location[0], scope.target)
+	if scope.app.Localhost {
+		rewriteFromLocalhost(header, scope.target, originOf)
 	}
 	if scope.frameAncestors != "" {
 		header.Add("Content-Security-Policy", "frame-ancestors "+scope.frameAncestors)
@@ -112,35 +110,4 @@ func setPublicAddress(out *http.Request, t target) {
 	out.Header["X-Forwarded-Host"] = []string{out.Host}
 	out.Header["X-Forwarded-Port"] = []string{port}
 	out.Header["X-Forwarded-Proto"] = []string{"https"}
-}
-
-func localHost(app access.App) string { return "localhost:" + strconv.Itoa(int(app.Port)) }
-
-// rewriteToLocalhost makes a request look as it would on the developer's own machine. Apps compare Host, Origin, Referer and
-// X-Forwarded-* with one another, so none of them may keep the public host. The origin of another host is left unchanged.
-func rewriteToLocalhost(out *http.Request, t target) {
-	out.Host = localHost(t.app)
-	local := "http://" + out.Host
-	if t.app.Protocol == protocolHTTPS {
-		local = "https://" + out.Host
-	}
-	for _, name := range []string{"Origin", "Referer"} {
-		if rest, own := strings.CutPrefix(out.Header.Get(name), t.origin); own && (rest == "" || rest[0] == '/') {
-			out.Header.Set(name, local+rest)
-		}
-	}
-}
-
-// publicLocation turns a redirect to the app's own local address into one that the browser can follow.
-func publicLocation(location string, t target) string {
-	u, err := url.Parse(location)
-	if err != nil || u.Port() != strconv.Itoa(int(t.app.Port)) {
-		return location
-	}
-	switch strings.ToLower(u.Hostname()) {
-	case "localhost", "127.0.0.1", "::1":
-		u.Scheme, u.Host = "https", t.host()
-		return u.String()
-	}
-	return location
 }

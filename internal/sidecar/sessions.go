@@ -93,7 +93,8 @@ func (s *sessions) store(presented session, policy *policy, now time.Time) *entr
 		return e
 	}
 	if len(s.entries) >= maxEntries {
-		maps.DeleteFunc(s.entries, func(_ entryKey, old *entry) bool { return !old.isValid(policy, now) })
+		// A link's session has no idle timeout, so nothing is lost when it is rebuilt from its cookie.
+		maps.DeleteFunc(s.entries, func(_ entryKey, old *entry) bool { return old.login.Link != "" || !old.isValid(policy, now) })
 	}
 	// If the map is still full, it is emptied. Each session is then rebuilt from its cookie.
 	if s.entries == nil || len(s.entries) >= maxEntries {
@@ -107,11 +108,11 @@ func (e *entry) check(policy *policy, now time.Time) (_ session, valid bool) {
 	if !e.isValid(policy, now) {
 		return session{}, false
 	}
-	return session{Login: e.login, Since: e.since, expiry: policy.sessionExpiry(e.login.AuthTime, e.lastActive)}, true
+	return session{Login: e.login, Since: e.since, expiry: policy.sessionExpiry(e.login, e.lastActive)}, true
 }
 
 func (e *entry) isValid(policy *policy, now time.Time) bool {
-	return e != nil && now.Before(policy.sessionExpiry(e.login.AuthTime, e.lastActive))
+	return e != nil && now.Before(policy.sessionExpiry(e.login, e.lastActive))
 }
 
 func (s *sessions) AddOrigin(who session, origin string) {
@@ -134,7 +135,10 @@ func (s *sessions) LacksOrigin(who session, origin string) bool {
 func (s *sessions) SignOut(browser string, policy *policy, now time.Time) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.signedOut, func(_ string, at int64) bool { return now.Sub(time.UnixMilli(at)) > policy.maxSessionAge() })
+	// A sign-out has to outlast the sessions that it ends, and a link's session works for as long as its link does.
+	if !policy.hasLinks() {
+		maps.DeleteFunc(s.signedOut, func(_ string, at int64) bool { return now.Sub(time.UnixMilli(at)) > policy.maxSessionAge() })
+	}
 	// Anyone can fill the map with sign-outs of sessions that never existed, so a known browser may exceed the limit.
 	hasRoom := len(s.signedOut) < maxEntries
 	for key := range s.entries {

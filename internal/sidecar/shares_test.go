@@ -1,8 +1,12 @@
 package sidecar
 
 import (
+	"fmt"
+	"html"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -100,4 +104,40 @@ func TestALinksSession(t *testing.T) {
 		equal(t, "where the owner ends", at, previewOrigin+"/deep?a=b")
 		equal(t, "the owner's requests to the login service", len(owner.asked), 1)
 	})
+}
+
+func TestALinksSessionLastsAsLongAsTheLink(t *testing.T) {
+	withBrowser(t, linkHolder, func(b *browser) {
+		const deep = previewOrigin + "/deep?a=b"
+		b.updatePolicy(sharingPreview(access.Share{Link: linkHolder.Link, Until: time.Now().Add(3 * time.Hour).Unix()}))
+		b.get(previewOrigin+access.LinkPath+"?token=secret", pageLoad...)
+		b.who = access.Identity{}
+		time.Sleep(2 * time.Hour)
+		b.open(deep)
+
+		time.Sleep(2 * time.Hour)
+		var page *httptest.ResponseRecorder
+		for range 2 {
+			page, _ = b.get(deep, pageLoad...)
+			equal(t, "the page says that the link has ended", strings.Contains(page.Body.String(), "This link no longer works"), true)
+		}
+		equal(t, "requests to the login service", len(b.asked), 1)
+
+		b.who = ana
+		logIn := regexp.MustCompile(`href="([^"]*)">Log in with an account`).FindStringSubmatch(page.Body.String())
+		page, at := b.get(html.UnescapeString(logIn[1]), pageLoad...)
+		equal(t, "with an account", fmt.Sprint(page.Code, " ", at), "418 "+deep)
+	})
+}
+
+func TestASignOutOutlastsALinksSession(t *testing.T) {
+	var s sessions
+	s.signedOut = map[string]int64{}
+	p, start := &policy{Policy: testPolicy()}, time.Now()
+	sharingPreview(access.Share{Link: linkHolder.Link, Until: start.Add(7 * access.Day).Unix()})(&p.Policy)
+	holder := session{Login: access.Login{Identity: linkHolder, Browser: "holder", AuthTime: start.Unix()}, Since: start.UnixMilli()}
+	s.SignOut("holder", p, start)
+	s.SignOut("another", p, start.Add(3*access.Day))
+	_, valid := s.Check(holder, p, start.Add(3*access.Day))
+	equal(t, "the session is valid", valid, false)
 }

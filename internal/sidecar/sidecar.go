@@ -48,7 +48,7 @@ func New(ctx context.Context, directory string, log *slog.Logger) (*Sidecar, err
 	s.sessions = sessions{startedAt: time.Now(), signedOut: map[string]int64{}}
 	s.connections = connections{policies: &s.policies, sessions: &s.sessions, open: map[*requestScope]context.CancelCauseFunc{}}
 	s.tokens = tokenAuthenticator{policies: &s.policies, log: log, logLimit: rate.NewLimiter(1, 100)}
-	s.upstream = newUpstream(log, s.showAppError)
+	s.upstream = newUpstream(log, s.publicOriginOf, s.showAppError)
 	if err := s.policies.Reload(); err != nil {
 		return nil, err
 	}
@@ -81,12 +81,14 @@ func (s *Sidecar) admit(w http.ResponseWriter, r *http.Request, scope *requestSc
 		s.serveOwnPaths(w, r, scope, login) &&
 		requireTunnelToken(w, r, scope) &&
 		servePreflight(w, r, scope) &&
+		confirmAppLogin(w, r, scope) &&
 		s.tokens.authenticate(w, r, scope, login.client) &&
 		authenticateCookie(w, r, scope, login.cookies, s.upstream.Transport, login.start) &&
 		authorise(w, r, scope, s.tokens.logRefusal, login.start) &&
 		checkSource(w, r, scope) &&
 		requireTunnelHandshake(w, r, scope) &&
-		refreshSession(w, r, scope, &s.sessions, login.client, login.start)
+		serveAppState(w, r, scope, s.upstream.Transport) &&
+		refreshSession(w, r, scope, &s.sessions, login.client, login.renew)
 }
 
 // serveOwnPaths serves the sidecar's own paths, which never reach the app.
@@ -109,8 +111,7 @@ func (s *Sidecar) serveOwnPaths(w http.ResponseWriter, r *http.Request, scope *r
 	case access.ProbePath:
 		s.serveProbe(w, r, scope, login.cookies.key, login.client)
 	case access.PresencePath:
-		w.Header().Set("Access-Control-Allow-Origin", "*")
-		web.WriteStatus(w, http.StatusNoContent)
+		servePresence(w, r, scope.target, func() *cachedKeys { return s.tokens.keys.load(login.client, keysMaxAge) }, s.upstream.Transport)
 	default:
 		return true
 	}

@@ -1,7 +1,6 @@
 package sidecar
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"net/http/httptest"
@@ -78,12 +77,6 @@ func TestWhatALocalAppSees(t *testing.T) {
 		p.forward(httptest.NewRecorder(), r, &requestScope{target: local, session: sessionOf(access.Identity{User: "ana", ByName: true}, time.Now().Add(time.Hour))})
 		equal(t, "host", seen.Host, "localhost:3100")
 		equal(t, from, seen.Header, http.Header{"Origin": {want}, "Referer": {want + "/a"}, "User-Agent": {"test"}, "X-Forwarded-For": {"192.0.2.7"}, "X-Forwarded-User": {"ana"}})
-	}
-	for location, want := range map[string]string{
-		"http://localhost:3100/lab?a=b%2Fc#d": ideOrigin + "/lab?a=b%2Fc#d", "https://127.0.0.1:3100": ideOrigin, "//[::1]:3100/a": ideOrigin + "/a",
-		"/lab": "", "http://localhost:31000/": "", "http://localhost:3100@other.example/": "", "http://other.example:3100/": "", "%zz": "",
-	} {
-		equal(t, location, publicLocation(location, local), cmp.Or(want, location))
 	}
 }
 

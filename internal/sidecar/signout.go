@@ -3,6 +3,7 @@ package sidecar
 import (
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -19,25 +20,35 @@ type signOutFlow struct {
 	log         *slog.Logger
 }
 
-// serve signs out, and redirects to the login service to end the user's other sessions.
-// A link from another site only gets the redirect, and the login service asks for confirmation.
+// serve signs out only for a POST from the workspace's own pages. A link leads to the login service, which asks for confirmation
+// and then ends all of the browser's sessions. While that service is down, the sidecar asks.
 func (f signOutFlow) serve(w http.ResponseWriter, r *http.Request, scope *requestScope) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxSignOutBytes)
-	if token := r.FormValue(access.ParamToken); token != "" {
+	switch token := r.FormValue(access.ParamToken); {
+	case token != "":
 		f.serveToken(w, r, scope, token)
-		return
-	}
-	if scope.isFromWorkspace(r) {
+	case r.Method == http.MethodPost && scope.isFromWorkspace(r):
 		if who, loggedIn := f.cookies.check(r, scope); loggedIn {
 			f.endSessions(who.Browser, scope.policy)
 		}
 		web.SetCookie(w, access.SessionCookie, "", 0)
-		if !f.client.isUp(r.Context()) {
-			scope.policy.show(w, r, scope.policy.pageSignedOut())
-			return
-		}
+		scope.policy.show(w, r, scope.policy.pageSignedOut())
+	case scope.isFromWorkspace(r) && !f.client.isUp(r.Context()):
+		scope.policy.show(w, r, pageConfirmSignOut(scope.origin+referringPath(w, r, scope.origin)))
+	default:
+		redirect(w, scope.policy.LoginURL+access.Request{Origin: scope.origin, Return: referringPath(w, r, scope.origin)}.SignOutURL())
 	}
-	redirect(w, scope.policy.LoginURL+access.LogoutPath)
+}
+
+// referringPath returns a short path that leads back to the page that has made a request, or "/" if that is not at origin.
+func referringPath(w http.ResponseWriter, r *http.Request, origin string) string {
+	rest, isOwn := strings.CutPrefix(r.Referer(), origin)
+	if !isOwn || refersToScript(r) {
+		return "/"
+	} else if path := access.SafePath(rest); !access.IsShortPath(path) {
+		return attempts.KeepPath(w, r, path)
+	}
+	return access.SafePath(rest)
 }
 
 // serveToken takes the token that the login service's sign-out page posts, or has in its links if scripts are off.

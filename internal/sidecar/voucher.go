@@ -21,6 +21,10 @@ const (
 	paramVoucher = "voucher"
 	voucherType  = "workspace-voucher+jwt"
 
+	// notSharedReturn takes the place of a frame's return path if the person is logged in at host A, but may not open host B. If the
+	// login service gives no grant either, it repeats that path, and B can tell this from a browser that is not logged in.
+	notSharedReturn = "/#not-shared"
+
 	// joiningCookie has a digest of the origins that a browser has just tried to join, so that not every page load retries.
 	joiningCookie     = access.CookiePrefix + "joining"
 	joinRetryInterval = 2 * time.Minute
@@ -53,7 +57,7 @@ func vouchURL(from string, request access.Request) string {
 
 func (f loginFlow) join(w http.ResponseWriter, r *http.Request, scope *requestScope) {
 	if from := r.URL.Query().Get(access.ParamOrigin); !slices.Contains(scope.policy.Origins, from) {
-		scope.policy.show(w, r, pageCrossSite(scope.origin+"/"))
+		scope.policy.show(w, r, pageCrossSite(r, scope.origin))
 	} else if request, err := f.beginAttempt(w, r, scope.origin, ""); err != nil {
 		scope.policy.show(w, r, logFailure(f.log, "start a login", scope.origin+"/", err))
 	} else {
@@ -65,7 +69,11 @@ func (f loginFlow) vouch(w http.ResponseWriter, r *http.Request, scope *requestS
 	request, _ := access.ReadRequest(r.URL.Query())
 	who, loggedIn := f.cookies.check(r, scope)
 	canVouch := loggedIn && r.Header.Get("Sec-Fetch-Mode") != "cors" && slices.Contains(scope.policy.Origins, request.Origin)
-	if !canVouch || who.isLegacy() || !scope.policy.Admits(who.Identity, access.HostHashAt(request.Origin)) {
+	isAdmitted := scope.policy.Admits(who.Identity, access.HostHashAt(request.Origin))
+	if canVouch && !isAdmitted {
+		request.Return = notSharedReturn
+	}
+	if !canVouch || who.isLegacy() || !isAdmitted {
 		// The login service may still grant access. An unknown origin, for example, may belong to a new endpoint.
 		redirect(w, scope.policy.loginURL(request, access.PromptNone))
 		return

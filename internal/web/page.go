@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
 var (
@@ -37,8 +39,10 @@ func hashSource(text string) string {
 type Page struct {
 	Status      int
 	Title, Text string
-	// Detail is shown in small print, for whoever has to fix the problem.
-	Detail string
+	// Advice says who has to do what, and Detail is shown in small print.
+	Advice, Detail string
+	// Cause is technical text, which is hidden until the person asks for it, and which they can copy for an admin.
+	Cause string
 	// Icon overrides the icon that the other fields imply.
 	Icon Icon
 	// The first action is highlighted as the primary one.
@@ -46,7 +50,10 @@ type Page struct {
 	Task    *Task
 	// Copy is text, such as a command, that is shown with a Copy button.
 	Copy string
-	// FormRedirectOrigin is another origin to which the response to a form may redirect.
+	// ReturnTo is the short path at which a login that starts from this page ends. The script saves the URL's fragment under that
+	// path for TaskFinishLogin, because the identity provider's pages would lose it.
+	ReturnTo string
+	// FormRedirectOrigin is another origin, or a scheme, to which the response to a form may redirect.
 	FormRedirectOrigin string
 	// Body replaces the card that the other fields fill, and Style is additional CSS for it.
 	Body  template.HTML
@@ -62,24 +69,34 @@ const (
 	IconError Icon = "stop"
 )
 
-// Action is a link, or a button that posts to its URL.
+// Action is a link, or a button that posts its fields to its URL.
 type Action struct {
 	Label, URL   string
 	Post, NewTab bool
+	Fields       []Field
+}
+
+// Field is a field of a form.
+type Field struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
 }
 
 // Task is work for the page's script, page.js, which has a function for each Name.
 type Task struct {
 	Name string `json:"name"`
-	// Next is the URL to open afterwards. Page is the address whose fragment is saved, or the one to poll.
+	// Next is the URL to open afterwards. Page is the address to poll, or the path that the task is about.
 	Next string `json:"next,omitempty"`
 	Page string `json:"page,omitempty"`
 	// InFrame replaces Next in a frame. Behind a service worker, only the script can tell that the page is framed.
 	InFrame string `json:"inFrame,omitempty"`
 	Calls   []Call `json:"calls,omitempty"`
+	// Digest is the page's Progress.Digest.
+	Digest string  `json:"digest,omitempty"`
+	Fields []Field `json:"fields,omitempty"`
 }
 
-// Call is a background request to another host. With a Label it is listed with its result, as a link that needs no script.
+// Call is a background request to another host. With a Label it is listed with its result, or as a link if scripts are off.
 type Call struct {
 	URL   string `json:"url"`
 	Token string `json:"token,omitempty"`
@@ -87,28 +104,44 @@ type Call struct {
 }
 
 const (
-	// TaskStartLogin saves the URL's fragment, which the provider's login form would lose, and opens Next.
+	// TaskStartLogin opens Next.
 	TaskStartLogin = "leave"
-	// TaskFinishLogin makes the calls, and opens Next with the saved fragment.
+	// TaskFinishLogin makes the calls, and opens Next with the fragment that was saved for Page; see Page.ReturnTo.
 	TaskFinishLogin = "arrive"
-	// TaskWaitForApp reloads the page once the app responds.
+	// TaskWaitForApp polls Page, and reloads once that says that the app answers.
 	TaskWaitForApp = "await"
-	// TaskWaitForWorkspace polls Page for a Progress, and opens the workspace once it responds.
+	// TaskWaitForWorkspace polls Page for a Progress, and opens the workspace once it answers.
 	TaskWaitForWorkspace = "wait"
 	// TaskSignOut posts each call's token.
 	TaskSignOut = "signOut"
+	// TaskKeepForm saves the Fields of a form that was not accepted. When the tab next shows Page, the form is filled in again.
+	TaskKeepForm = "keepForm"
 )
 
 // Progress is the response to the polls of TaskWaitForWorkspace.
 type Progress struct {
-	// Title is the title that the page would have if it were reloaded.
-	Title string `json:"title"`
-	// Next is the workspace's URL, if it has one yet. The script opens it once Probe responds.
-	Next  string `json:"next,omitempty"`
-	Probe string `json:"probe,omitempty"`
-	// Proxied means that the endpoint is protected, so only a sidecar's response to Probe counts.
-	Proxied bool `json:"proxied,omitempty"`
+	// Title and Digest are those that the page would have if it were reloaded, which it is when the digest changes.
+	Title  string `json:"title"`
+	Digest string `json:"digest"`
+	// Next is the URL to open. The script opens it once Probe responds with 204, and CatchAll no longer responds with the
+	// catch-all's 503. Probe is at a sidecar, and is set only if Proxied is. CatchAll may be empty.
+	Next     string `json:"next,omitempty"`
+	Probe    string `json:"probe,omitempty"`
+	Proxied  bool   `json:"proxied,omitempty"`
+	CatchAll string `json:"catchAll,omitempty"`
+	// IfSilent replaces the page's texts while Probe says that the app does not answer.
+	IfSilent *Texts `json:"ifSilent,omitempty"`
 }
+
+// Texts are the fields of a Page that the script can replace.
+type Texts struct {
+	Title  string `json:"title"`
+	Text   string `json:"text"`
+	Advice string `json:"advice"`
+}
+
+// Digest identifies what the page says and offers.
+func (p Page) Digest() string { return access.Digest(fmt.Sprint(p.Title, p.Text, p.Advice, p.Actions)) }
 
 // Site holds the settings that all pages of one program share.
 type Site struct {
@@ -122,7 +155,7 @@ type Site struct {
 func (s Site) Write(w http.ResponseWriter, r *http.Request, p Page) {
 	setPrivacyHeaders(w)
 	if !wantsPage(r) && p.Body == "" {
-		http.Error(w, strings.TrimSpace(p.Title+". "+strings.TrimSpace(p.Text+" "+p.Detail)+"\n"+p.Copy), p.Status)
+		http.Error(w, strings.TrimSpace(strings.Join(strings.Fields(p.Title+". "+p.Text+" "+p.Advice+" "+p.Detail+" "+p.Cause), " ")+"\n"+p.Copy), p.Status)
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -143,7 +176,7 @@ type templateData struct {
 
 func (p Page) defaultIcon() Icon {
 	switch {
-	case p.Task != nil && p.Task.Name != TaskSignOut:
+	case p.Task != nil && p.Task.Name != TaskSignOut && p.Task.Name != TaskKeepForm:
 		return "busy"
 	case len(p.Actions) > 0 && p.Actions[0].Post:
 		return "ask"

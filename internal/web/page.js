@@ -1,27 +1,38 @@
 "use strict";
-const task = JSON.parse(document.getElementById("task")?.textContent ?? "{}");
+const dataOf = (id) => JSON.parse(document.getElementById(id)?.textContent ?? "null");
+const task = dataOf("task") ?? {};
 const calls = task.calls ?? [];
-const fragmentKey = "workspace-routing:" + task.page;
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const element = (name, properties) => Object.assign(document.createElement(name), properties);
 
-// A browser may deny access to storage. Only the URL's fragment is then lost.
-function withStorage(use) {
+// A browser may deny access to storage. Only the URL's fragment and the values of a refused form are then lost.
+function save(key, value) {
   try {
-    return use(sessionStorage);
+    sessionStorage.setItem("workspace-routing:" + key, value);
+  } catch {}
+}
+
+function take(key) {
+  try {
+    const value = sessionStorage.getItem("workspace-routing:" + key);
+    sessionStorage.removeItem("workspace-routing:" + key);
+    return value;
   } catch {
     return null;
   }
 }
 
-// A sidecar and the catch-all allow CORS for any origin, so a response that cannot be read comes from an app.
-async function responds({ probe, proxied }) {
-  const response = await fetch(probe, { cache: "no-store", signal: AbortSignal.timeout(5000) }).catch(() => null);
-  return proxied ? response?.status === 204 : response?.status !== 503;
+// request returns null if there is no response that this page may read. The timeout is longer than a sidecar waits for an app.
+const request = (url, options) => fetch(url, { cache: "no-store", signal: AbortSignal.timeout(15000), ...options }).catch(() => null);
+
+function showTexts({ title, text, advice }) {
+  document.title = document.querySelector("h1").textContent = title;
+  document.getElementById("text").textContent = text;
+  document.getElementById("advice").textContent = advice;
 }
 
 // A waiting page whose session has ended must not reload itself. That would start a login, and could undo a sign-out in another tab.
 function stopWaiting() {
-  const element = (name, properties) => Object.assign(document.createElement(name), properties);
   const card = document.querySelector("main");
   const logIn = element("a", { href: location.href, textContent: "Log in again" });
   // Following a link to the same URL does not load it again if it has a fragment.
@@ -44,59 +55,87 @@ function stopWaiting() {
 
 const tasks = {
   leave() {
-    if (location.hash) withStorage((storage) => storage.setItem(fragmentKey, location.hash));
     location.replace(self === top ? task.next : task.inFrame);
   },
 
   async arrive() {
-    const fragment = location.hash || withStorage((storage) => storage.getItem(fragmentKey)) || "";
-    withStorage((storage) => storage.removeItem(fragmentKey));
+    const saved = take(task.page);
     const requests = calls.map((call) => fetch(call.url, { mode: "no-cors", credentials: "include", keepalive: true }));
     // The timeout keeps a host that hangs from blocking the login.
     await Promise.race([Promise.allSettled(requests), sleep(5000)]);
-    location.replace(task.next + fragment);
+    location.replace(task.next + (location.hash || saved || ""));
   },
 
   async await() {
     for (;;) {
       await sleep(2000);
-      const response = await fetch(location.href, { method: "HEAD", redirect: "manual", cache: "no-store" }).catch(() => null);
-      // The header tells the sidecar's 401 from an app's own.
-      if (response?.status === 401 && response.headers.get("WWW-Authenticate") === 'Cookie realm="workspace"') return stopWaiting();
-      if (response && response.status < 502) return location.reload();
+      const status = (await request(task.page))?.status;
+      if (status === 401) return stopWaiting();
+      // After a 403, the reloaded page says why access has ended.
+      if (status === 204 || status === 403) return location.reload();
     }
   },
 
   async wait() {
+    const rendered = { title: document.title, text: document.getElementById("text").textContent, advice: document.getElementById("advice").textContent };
     for (let pause = 100; ; pause = Math.min(pause * 1.1, 2000)) {
-      const response = await fetch(task.page, { headers: { Accept: "application/json" }, cache: "no-store" }).catch(() => null);
+      const response = await request(task.page, { headers: { Accept: "application/json" } });
       if (response?.status === 401) return stopWaiting();
       const progress = response?.ok ? await response.json().catch(() => null) : null;
-      if (progress?.next && (await responds(progress))) {
-        return location.replace(progress.next.includes("#") ? progress.next : progress.next + location.hash);
+      if (progress?.next) {
+        // A sidecar and the catch-all let any origin read their responses. A router's error page and an app do not.
+        const status = progress.proxied ? (await request(progress.probe))?.status : 204;
+        if (status === 204 && !(progress.catchAll && (await request(progress.catchAll))?.status === 503)) {
+          return location.replace(progress.next.includes("#") ? progress.next : progress.next + location.hash);
+        }
+        showTexts(status === 502 ? progress.ifSilent : rendered);
       }
-      // Once there is an address, reload to show it as a link, in case the probe cannot detect that it responds.
-      if (progress && (progress.title !== document.title || (progress.next && !task.next))) return location.reload();
+      if (progress && progress.digest !== task.digest) return location.reload();
       await sleep(pause);
     }
   },
 
   signOut() {
-    document.querySelectorAll("li span").forEach(async (outcome, i) => {
+    document.querySelectorAll("li").forEach(async (item, i) => {
+      // The link is only for a browser without scripts.
+      const [link, outcome] = item.children;
+      link.replaceWith(element("b", { textContent: link.textContent }));
       outcome.textContent = "signing out…";
-      const body = new URLSearchParams({ token: calls[i].token });
-      const options = { method: "POST", body, credentials: "include", keepalive: true, signal: AbortSignal.timeout(15000) };
-      const response = await fetch(calls[i].url, options).catch(() => null);
+      const response = await request(calls[i].url, { method: "POST", body: new URLSearchParams({ token: calls[i].token }), credentials: "include", keepalive: true });
       outcome.textContent = response?.ok ? "signed out" : "no answer: it may be stopped, or too old to be told";
     });
   },
+
+  keepForm() {
+    save("form:" + task.page, JSON.stringify(task.fields));
+  },
 };
+
+// restoreForm fills in the form whose fields keepForm has saved. The field "do" has that form's id.
+function restoreForm(fields) {
+  const form = document.forms[fields.find(({ name }) => name === "do")?.value];
+  if (!form) return;
+  for (const { name, value } of fields) {
+    const field = form.elements.namedItem(name);
+    if (field?.type === "checkbox") field.checked = true;
+    else if (field) field.value = value;
+  }
+  form.querySelector("h2").after(element("p", { className: "wide unsent", role: "status", textContent: "This has not been saved. Check it, and send it again." }));
+  form.scrollIntoView();
+}
+
+if (dataOf("returnTo") && location.hash) save(dataOf("returnTo"), location.hash);
 tasks[task.name]?.();
+if (!task.name && document.forms.length > 0) restoreForm(JSON.parse(take("form:" + location.pathname) ?? "[]"));
+// After this, reloading the response to a form, or going back to it, does not send the form again.
+if (document.querySelector("[data-forget-form]")) history.replaceState(null, "", location.href);
 
 // Redirects preserve a fragment only if the form's action has it.
-for (const form of document.querySelectorAll(".actions form")) form.action += location.hash;
+if (location.hash) for (const form of document.querySelectorAll(".actions form")) form.setAttribute("action", form.getAttribute("action") + location.hash);
+// Such a link opens in a new tab, while this tab goes on to a waiting page.
+for (const link of document.querySelectorAll("a[data-then]")) link.onclick = () => void setTimeout(() => location.assign(link.dataset.then));
 for (const code of document.querySelectorAll(".copy code")) {
-  const button = Object.assign(document.createElement("button"), { type: "button", textContent: "Copy", ariaLive: "polite" });
+  const button = element("button", { type: "button", textContent: "Copy", ariaLive: "polite" });
   // If the browser denies access to the clipboard, select the text so that the user can copy it.
   const select = () => getSelection().selectAllChildren(code);
   button.onclick = () => navigator.clipboard.writeText(code.textContent).then(() => (button.textContent = "Copied"), select);

@@ -23,9 +23,13 @@ func IsUpgrade(r *http.Request) bool { return len(r.Header.Values("Upgrade")) > 
 
 // IsNavigation reports whether a request follows a link, in a tab or in a frame.
 func IsNavigation(r *http.Request) bool {
-	if r.Method != http.MethodGet || IsUpgrade(r) {
-		return false
-	}
+	return r.Method == http.MethodGet && !IsUpgrade(r) && showsResponse(r)
+}
+
+// IsFormPost reports whether a request sends a form whose response the browser will show.
+func IsFormPost(r *http.Request) bool { return r.Method == http.MethodPost && showsResponse(r) }
+
+func showsResponse(r *http.Request) bool {
 	if r.Header.Get("Sec-Fetch-Mode") == "" {
 		return wantsPage(r)
 	}

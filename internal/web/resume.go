@@ -97,3 +97,11 @@ func PagePathNotKept(origin string) Page {
 		Actions: []Action{{Label: "Go to the start page", URL: origin + "/"}},
 	}
 }
+
+// PageStartLogin continues to a login by script, after saving the URL's fragment. inFrame replaces login if the page is framed.
+func PageStartLogin(returnTo, login, inFrame string) Page {
+	return Page{
+		Status: http.StatusUnauthorized, Title: "Logging you in", Text: "This address needs to know who you are.", ReturnTo: returnTo,
+		Actions: []Action{{Label: "Continue", URL: login}}, Task: &Task{Name: TaskStartLogin, Next: login, InFrame: inFrame},
+	}
+}

@@ -14,15 +14,16 @@ import (
 func TestAPageKeepsTextAsText(t *testing.T) {
 	const text = `</script><b onclick="x">`
 	page := Page{
-		Status: http.StatusForbidden, Title: text, Text: text, Actions: []Action{{Label: text, URL: "javascript:x"}},
-		Task: &Task{Name: TaskSignOut, Next: text, Calls: []Call{{URL: text, Label: text}}},
+		Status: http.StatusForbidden, Title: text, Text: text, Advice: text, Cause: text, ReturnTo: text,
+		Actions: []Action{{Label: text, URL: "javascript:x"}, {Post: true, Fields: []Field{{text, text}}}},
+		Task:    &Task{Name: TaskSignOut, Next: text, Calls: []Call{{URL: text, Label: text}}},
 	}
 	r, w := httptest.NewRequest(http.MethodGet, "/", nil), httptest.NewRecorder()
 	r.Header.Set("Accept", "text/html")
 	Site{SupportURL: "mailto:help@example.com"}.Write(w, r, page)
 	body := w.Body.String()
 	if w.Code != http.StatusForbidden || strings.Contains(body, "<b ") || strings.Contains(body, "javascript:") ||
-		!strings.Contains(body, "<p>&lt;/script&gt;") || !strings.Contains(body, `href="mailto:help@example.com"`) {
+		!strings.Contains(body, `<p id="text">&lt;/script&gt;`) || !strings.Contains(body, `href="mailto:help@example.com"`) {
 		t.Errorf("got %d: %s", w.Code, body)
 	}
 

@@ -7,7 +7,7 @@ import (
 	"text/template"
 )
 
-// StartURL returns the link that starts a stopped workspace, or "" if none is configured. Name is the routing's name.
+// StartURL returns the link that starts a stopped workspace, or "" if none is configured. Name is the workspace's name.
 func (c *Config) StartURL(fields HostFields, name string) (string, error) {
 	if c.startURL == nil {
 		return "", nil

@@ -136,6 +136,9 @@ func (c *Cache) Connection() lifecycle.Uptime {
 // Reflects reports whether the cache has caught up with a write of a child.
 func (c *Cache) Reflects(write kube.Write) bool { return c.stores[write.Kind].Reflects(write) }
 
+// Service returns one of the cached Services, or nil.
+func (c *Cache) Service(key client.ObjectKey) *Entry { return c.stores[kinds.Service].Get(key) }
+
 // Snapshot returns a routing's children from the cache. Orphans and large objects, whose content is not cached, are Unknown.
 func (c *Cache) Snapshot(routing *v1alpha1.WorkspaceRouting) child.Seen {
 	seen, orphans := child.Seen{}, orphansKey(routing.Namespace, naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name))

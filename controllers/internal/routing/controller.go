@@ -75,6 +75,7 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 	if err := cmp.Or(sidecarsErr, blocksErr, revoke.StartSignOutCleaner(mgr, c, r.revocations)); err != nil {
 		return nil, err
 	}
+	r.sidecars.OnReadinessChange(func(service client.ObjectKey) { r.enqueueOwner(r.children.Service(service)) })
 	r.metrics = newMetrics(r)
 	r.routings.OnChange(r.routingChanged)
 	r.routings.Start(ctx, c)

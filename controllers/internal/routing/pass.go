@@ -42,6 +42,7 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	classErr := r.recordClass(ctx, rendering)
 	observed, routesWake := act(ctx, rendering, set, stop, timers)
 	observed.OthersNetworkPolicies = r.children.OthersNetworkPolicies(routing)
+	observed.HasReadyPod = r.sidecars.HasReadyPod(client.ObjectKey{Namespace: routing.Namespace, Name: status.ServiceToWatch(rendering)})
 	if writesAreRepairs {
 		r.metrics.countRepairs(set.Writes)
 	}

@@ -1,9 +1,11 @@
 // Package sidecars delivers policies to the sidecars of class oidc by calling each pod, which is much quicker than the kubelet's
 // refresh of the Secret, and shows whether a policy has arrived. Its workers are separate from those that reconcile routings.
+// The EndpointSlices by which it finds the pods also tell the controller whether a workspace has a ready pod.
 package sidecars
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,13 +47,13 @@ type Deliverer struct {
 // Start adds a deliverer to the manager. It calls changed when the result for a routing has changed.
 func Start(mgr manager.Manager, c *kube.Client, loadSecret SecretLoader, changed func(routing client.ObjectKey)) (*Deliverer, error) {
 	// The Service's name is the only label that every writer of EndpointSlices has to set.
-	slices := kube.NewStore(kube.Source{Kind: kinds.EndpointSlice, Label: discoveryv1.LabelServiceName}, summarize, indexByService)
+	store := kube.NewStore(kube.Source{Kind: kinds.EndpointSlice, Label: discoveryv1.LabelServiceName}, summarize, indexByService)
 	d := &Deliverer{
-		client: c, slices: kube.Optional(slices, "a change of access waits for the kubelet, up to two minutes"), loadSecret: loadSecret, changed: changed,
+		client: c, slices: kube.Optional(store, "a change of access waits for the kubelet, up to two minutes"), loadSecret: loadSecret, changed: changed,
 		caller: newCaller(), backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, pollInterval),
 		workspaces: map[client.ObjectKey]*workspace{}, routings: map[string]client.ObjectKey{},
 	}
-	slices.OnChange(d.sliceChanged)
+	store.OnChange(d.sliceChanged)
 	// A call that hangs costs only a socket, so many may wait at once.
 	limits := kube.Limits{MaxQuick: 32, SlowAfter: 100 * time.Millisecond, MaxTotal: 512, MaxLarge: 2, IsLarge: d.isLarge}
 	return d, d.queue.Register(mgr, "sidecar", controller.Options{Reconciler: d}, limits, d.callAll)
@@ -165,7 +167,8 @@ func (d *Deliverer) sliceChanged(old, current *kube.Entry[slice]) {
 }
 
 func (d *Deliverer) readSlices(routing client.ObjectKey, w *workspace, startsWith string) {
-	for _, id := range w.setPods(d.slices.Find(serviceKey(routing.Namespace, w.Service)), startsWith, time.Now()) {
+	withSidecars := slices.DeleteFunc(d.slices.Find(serviceKey(routing.Namespace, w.Service)), func(e *kube.Entry[slice]) bool { return len(e.Value.endpoints) == 0 })
+	for _, id := range w.setPods(withSidecars, startsWith, time.Now()) {
 		d.callNow(routing, id)
 	}
 }

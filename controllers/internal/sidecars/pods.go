@@ -27,26 +27,33 @@ type endpoint struct {
 	isReady bool
 }
 
-// slice is what the cache keeps of an EndpointSlice. It is empty unless the slice has a sidecar's port.
+// slice is what the cache keeps of an EndpointSlice. It is empty if the slice leads to no pod.
 type slice struct {
-	service   string
+	service     string
+	hasReadyPod bool
+	// endpoints is empty unless the slice has a sidecar's port.
 	endpoints []endpoint
 }
 
+func isReady(e discoveryv1.Endpoint) bool { return ptr.Deref(e.Conditions.Ready, true) }
+
 func summarize(s *discoveryv1.EndpointSlice, _ error) (summary slice) {
+	if len(s.Ports) == 0 || len(s.Endpoints) == 0 {
+		return summary
+	}
+	summary.service, summary.hasReadyPod = s.Labels[discoveryv1.LabelServiceName], slices.ContainsFunc(s.Endpoints, isReady)
 	at := slices.IndexFunc(s.Ports, func(p discoveryv1.EndpointPort) bool {
 		return ptr.Deref(p.Name, "") == access.PortName && p.Port != nil
 	})
-	if at < 0 || len(s.Endpoints) == 0 {
+	if at < 0 {
 		return summary
 	}
-	summary.service = s.Labels[discoveryv1.LabelServiceName]
 	// One more than the limit is kept, to show that the limit has been passed.
 	for _, e := range s.Endpoints[:min(len(s.Endpoints), maxPods+1)] {
 		if len(e.Addresses) == 0 {
 			continue
 		}
-		pod := endpoint{address: callable(e.Addresses[0], *s.Ports[at].Port), isReady: ptr.Deref(e.Conditions.Ready, true)}
+		pod := endpoint{address: callable(e.Addresses[0], *s.Ports[at].Port), isReady: isReady(e)}
 		pod.name = e.Addresses[0]
 		if pod.address.IsValid() {
 			pod.name = pod.address.String()

@@ -64,6 +64,14 @@ spec:
           spec:
             description: What to share, and with whom.
             properties:
+              appHost:
+                description: |-
+                  The Host header that the app on a port gets: localhost, which is the default, or public, for an app that builds its own URLs
+                  from that header. A port gets the public host if any of its shares asks for that.
+                enum:
+                - localhost
+                - public
+                type: string
               endpoint:
                 description: The name of a protected public endpoint of the routing.
                   Set either this or port.
@@ -90,6 +98,11 @@ spec:
                 description: The SHA-256 digest, in hex, of a share link's secret.
                   The admin has to allow links.
                 pattern: ^([0-9a-fA-F]{64})?$
+                type: string
+              note:
+                description: The owner's label for the share, such as whom a link
+                  was sent to. Guests do not see it.
+                maxLength: 200
                 type: string
               port:
                 description: A port of the pod that the routing does not list. If
@@ -126,6 +139,9 @@ spec:
               rule: has(self.port) || has(self.users) && size(self.users) > 0 || has(self.groups)
                 && size(self.groups) > 0 || has(self.linkDigest) && size(self.linkDigest)
                 > 0
+            - message: appHost is for a port; an endpoint has the attribute appHost
+                in its routing
+              rule: has(self.port) || !has(self.appHost)
           status:
             description: Whether the share works.
             properties:

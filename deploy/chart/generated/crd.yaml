@@ -255,7 +255,7 @@ spec:
               conditions:
                 description: |-
                   The condition Ready, the condition Degraded while something is wrong that does not change the phase, and in class oidc the
-                  condition PolicyApplied.
+                  condition PolicyApplied. Where the login service is set up, a running workspace with an owner also has the condition PodReady.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ type Endpoint struct {
 	client   *Client
 
 	mu              sync.Mutex
-	token           string
+	token, problem  string
 	renewAt, expiry time.Time
 }
 
@@ -45,6 +46,14 @@ func (c *Client) Endpoint(ctx context.Context, address string) (*Endpoint, error
 func (e *Endpoint) cacheToken(issued access.TokenResponse) {
 	now, lifetime := time.Now().Round(0), time.Duration(issued.ExpiresIn)*time.Second
 	e.token, e.renewAt, e.expiry = issued.AccessToken, now.Add(lifetime/2), now.Add(lifetime)
+	e.problem = Printable(issued.Problem)
+}
+
+// Problem returns what the login service said about the workspace's state with the last token, or "" if all was well.
+func (e *Endpoint) Problem() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.problem
 }
 
 // Token returns the cached token, renewed at half its lifetime. While the login service is down, it is used until it expires.
@@ -105,8 +114,13 @@ func (e *Endpoint) dial(ctx context.Context) (_ *tunnel.Tunnel, tokenRefused boo
 	if err := Refusal(response); err != nil {
 		return nil, refusesToken(response), err
 	}
-	return nil, false, fmt.Errorf("%s answered %d %s in place of a tunnel; the workspace may still be starting, or the router may not pass WebSockets",
-		e.Origin, response.StatusCode, http.StatusText(response.StatusCode))
+	// The router has answered. A new token comes with the workspace's current state, which usually says why.
+	e.invalidateToken()
+	if _, err := e.Token(ctx); err != nil {
+		return nil, false, err
+	}
+	return nil, false, fmt.Errorf("%s answered %d %s in place of a tunnel; %s", e.Origin, response.StatusCode, http.StatusText(response.StatusCode),
+		cmp.Or(e.Problem(), "the workspace may still be starting, or the router may not pass WebSockets"))
 }
 
 func refusesToken(response *http.Response) bool {

@@ -93,6 +93,11 @@ func (l *Login) ByLoopback(ctx context.Context, open func(address string) error)
 			web.Site{}.Write(w, r, web.Page{Status: http.StatusBadRequest, Title: "This is not the login that your terminal waits for", Text: "Open the address that it has printed."})
 			return
 		}
+		if r.URL.Query().Has(access.ParamError) {
+			web.Site{}.Write(w, r, web.Page{Status: http.StatusOK, Icon: web.IconIdle, Title: "Your terminal is not logged in", Text: "It has stopped waiting. You can close this tab."})
+			finish(outcome{err: errors.New("the login was cancelled in the browser")})
+			return
+		}
 		credential, err := l.Redeem(ctx, r.URL.Query().Get(access.ParamCode))
 		page := web.Page{Status: http.StatusOK, Title: "Your terminal is logged in", Text: "You can close this tab."}
 		if err != nil {

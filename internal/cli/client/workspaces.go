@@ -38,10 +38,15 @@ func (c *Client) Workspace(ctx context.Context, typed string) (access.ListedWork
 	if err != nil {
 		return access.ListedWorkspace{}, err
 	}
-	switch found := slices.DeleteFunc(listing.Workspaces, func(w access.ListedWorkspace) bool { return w.Name != typed }); {
-	case len(found) > 1 || listing.Pages > 1:
+	// The login service lists exact matches first. One from an earlier release may have them on another page.
+	found := slices.DeleteFunc(listing.Workspaces, func(w access.ListedWorkspace) bool { return w.Name != typed && w.Alias != typed })
+	large := slices.DeleteFunc(listing.TooLarge, func(name string) bool { return !strings.HasSuffix(name, "/"+typed) })
+	switch count := len(found) + len(large); {
+	case count == 1 && len(large) == 1:
+		return c.Workspace(ctx, large[0])
+	case count > 1 || count == 0 && listing.Pages > 1:
 		return access.ListedWorkspace{}, fmt.Errorf("%q may be one of several workspaces; give it as NAMESPACE/NAME, as listed by: workspace-routing open", typed)
-	case len(found) == 0:
+	case count == 0:
 		return access.ListedWorkspace{}, fmt.Errorf("you have no workspace %q; list them with: workspace-routing open", typed)
 	default:
 		return found[0], nil
@@ -54,6 +59,7 @@ func pathOf(w access.ListedWorkspace) string {
 
 // Bookmark returns the stable URL of an endpoint or a port. An empty target means the main endpoint.
 func (c *Client) Bookmark(w access.ListedWorkspace, target string) string {
+	w.Name = w.Label()
 	return strings.TrimSuffix(c.LoginURL+strings.TrimSuffix(access.OpenPath, "/")+pathOf(w)+"/"+url.PathEscape(target), "/")
 }
 
@@ -66,7 +72,7 @@ func (c *Client) Share(ctx context.Context, w access.ListedWorkspace, wanted acc
 	return callAPI[access.ListedShare](ctx, c, http.MethodPost, pathOf(w)+"/shares", string(body))
 }
 
-// Revoke deletes the share with the given name, or closes the port with the given number.
+// Revoke deletes the share with the given name, or all shares of an endpoint or a port.
 func (c *Client) Revoke(ctx context.Context, w access.ListedWorkspace, name string) error {
 	_, err := callAPI[struct{}](ctx, c, http.MethodDelete, pathOf(w)+"/shares/"+url.PathEscape(name), "")
 	return err

@@ -14,7 +14,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/inject"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/state"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
+	"github.com/workspace-routing/workspace-routing/internal/policy"
 )
 
 const (
@@ -55,6 +57,18 @@ func diagnoseOpenAccess(routing *v1alpha1.WorkspaceRouting) finding {
 		return finding{}
 	}
 	return finding{warning, routing.Status.Message, "create the routing again in a class with a login, such as oidc"}
+}
+
+// diagnoseOpenEndpoint points out an endpoint that anyone can open. That is often intended, so it is no warning.
+func diagnoseOpenEndpoint(routing *v1alpha1.WorkspaceRouting, exposed v1alpha1.ExposedEndpoint) finding {
+	for e := range policy.Endpoints(routing) {
+		// With cluster.routing.protect_all, the Service leads to the login's port although the endpoint is not secure.
+		isProxied := exposed.Service != nil && exposed.Service.Port != e.TargetPort
+		if e.Name == exposed.Name && len(exposed.Routes) > 0 && state.IsOpenToAll(routing, e.IsSecure() || isProxied) {
+			return passedf("none, so it is open to everyone who has its URL")
+		}
+	}
+	return finding{}
 }
 
 // diagnoseSharedAccount looks for other routings with the same ServiceAccount, given that account's annotations.

@@ -86,7 +86,7 @@ type endpoint struct {
 
 func (e *endpoint) checks() []check {
 	checks := []check{
-		known("routing", diagnoseEndpoint(e.ExposedEndpoint)), {"router", e.checkRoute}, {"Service", e.checkService},
+		known("routing", diagnoseEndpoint(e.ExposedEndpoint)), known("login", diagnoseOpenEndpoint(e.routing, e.ExposedEndpoint)), {"router", e.checkRoute}, {"Service", e.checkService},
 		known("pods", e.diagnosePods()), known("readiness", e.diagnoseReadiness()), {"pod additions", e.checkAdditions}, {"NetworkPolicy", e.checkNetworkPolicies},
 	}
 	// An endpoint without a route has only an in-cluster URL, which cannot be reached from here.

@@ -46,8 +46,10 @@ type Directory struct {
 
 // summary is the cached form of a routing. It is empty if the routing is irrelevant to the login service.
 type summary struct {
-	hashes, origins []string
-	owner           string
+	hashes, origins    []string
+	owner, workspaceID string
+	// alias is the name of the routing's DevWorkspace, or empty.
+	alias string
 	// people has the owner, the members and the people of single endpoints.
 	people access.People
 	ready  bool
@@ -58,12 +60,20 @@ type summary struct {
 func New(c *kube.Client, revoked *revocations.Store) *Directory {
 	d := &Directory{
 		client: c, revocations: revoked, names: newNames(), shares: shares.New(c, shareKeys, "create", "delete"), reading: semaphore.NewWeighted(maxReads),
-		routings: kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, summarize, func(e *kube.Entry[summary]) []string { return e.Value.hashes }),
+		routings: kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, summarize, routingKeys),
 	}
 	d.routings.OnChange(d.names.routings.update)
 	d.shares.OnChange(d.names.shares.update)
 	d.Configure(&config.Config{})
 	return d
+}
+
+// routingKeys are the hashes of a routing's hosts, and its alias after its namespace and a slash.
+func routingKeys(e *kube.Entry[summary]) []string {
+	if e.Value.alias == "" {
+		return e.Value.hashes
+	}
+	return append(slices.Clip(e.Value.hashes), e.Key.Namespace+"/"+e.Value.alias)
 }
 
 func shareKeys(s *v1alpha1.WorkspaceShare) (keys []string) {
@@ -89,7 +99,9 @@ func summarize(routing *v1alpha1.WorkspaceRouting, err error) summary {
 		return summary{}
 	}
 	w := WorkspaceOf(routing, nil, &config.Config{}, time.Time{})
-	s, budget := summary{origins: w.Origins, owner: routing.Spec.Access.Owner, ready: routing.Status.Phase == v1alpha1.PhaseReady}, maxNameBytes
+	s, budget := summary{
+		origins: w.Origins, owner: routing.Spec.Access.Owner, workspaceID: w.id(), alias: w.alias, ready: routing.Status.Phase == v1alpha1.PhaseReady,
+	}, maxNameBytes
 	add := func(to *[]string, names []string) {
 		for _, name := range names {
 			budget -= len(name) + 16
@@ -185,9 +197,20 @@ func (d *Directory) ByOrigin(ctx context.Context, origin string) (*Workspace, er
 	return d.load(ctx, cmp.Or(d.find(hash, origin), d.find(hash, "")))
 }
 
-// Get returns the workspace with a namespace and name, or nil.
+// Get returns the workspace with a namespace and a routing's name or an alias, or nil.
 func (d *Directory) Get(ctx context.Context, key client.ObjectKey) (*Workspace, error) {
-	return d.load(ctx, d.routings.Get(key))
+	return d.load(ctx, d.resolve(key))
+}
+
+// resolve prefers a routing that has the name itself. Two routings have one alias for a moment when a DevWorkspace is made again,
+// and it then names neither, so that a change of access cannot go to the wrong one.
+func (d *Directory) resolve(key client.ObjectKey) *kube.Entry[summary] {
+	if e := d.routings.Get(key); e != nil && !e.Value.isEmpty() {
+		return e
+	} else if aliased := d.routings.Find(key.String()); len(aliased) == 1 {
+		return aliased[0]
+	}
+	return nil
 }
 
 func (d *Directory) load(ctx context.Context, e *kube.Entry[summary]) (*Workspace, error) {
@@ -209,7 +232,11 @@ func (d *Directory) load(ctx context.Context, e *kube.Entry[summary]) (*Workspac
 	if !d.shares.IsEnabled() {
 		cfg.Shares = config.Shares{}
 	}
-	return newWorkspace(routing, d.shares.Of(e.Key), &cfg, d.revocations.Blocks(), time.Now()), nil
+	w := newWorkspace(routing, d.shares.Of(e.Key), &cfg, d.revocations.Blocks(), time.Now())
+	if named := d.resolve(client.ObjectKey{Namespace: e.Key.Namespace, Name: w.alias}); named == nil || named.Key != e.Key {
+		w.alias = ""
+	}
+	return w, nil
 }
 
 // OriginOf returns any one origin of the workspace called "namespace/name", or "" if it has none.
@@ -225,27 +252,4 @@ func (d *Directory) OriginOf(name string) string {
 func (d *Directory) IsLarge(key client.ObjectKey) bool {
 	e := d.routings.Get(key)
 	return e != nil && !e.Value.isEmpty() && e.Value.packed == nil
-}
-
-// Create creates a share, and sets its generated name in s.
-func (d *Directory) Create(ctx context.Context, s *v1alpha1.WorkspaceShare) error {
-	err := d.client.Create(ctx, s)
-	if err == nil {
-		d.waitForCache(ctx, kube.Wrote(s))
-	}
-	return err
-}
-
-// Delete removes a share.
-func (d *Directory) Delete(ctx context.Context, s *v1alpha1.WorkspaceShare) error {
-	err := client.IgnoreNotFound(d.client.Delete(ctx, s.DeepCopy(), client.Preconditions{UID: &s.UID}))
-	if err == nil {
-		d.waitForCache(ctx, kube.Deleted(s))
-	}
-	return err
-}
-
-// waitForCache waits briefly until the cache reflects a write, so that the next page shows it. A timeout is not an error.
-func (d *Directory) waitForCache(ctx context.Context, write kube.Write) {
-	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 2*time.Second, true, func(context.Context) (bool, error) { return d.shares.Reflects(write), nil })
 }

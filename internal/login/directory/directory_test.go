@@ -93,7 +93,7 @@ func TestView(t *testing.T) {
 	} {
 		m.Matches(t, tc.who.User, describe(tc.who), "^"+tc.want+"$")
 	}
-	f.routing.Status.Phase, f.routing.Status.Message = v1alpha1.PhaseFailed, "detail"
+	f.routing.Status.Phase, f.routing.Status.Conditions[0].Message = v1alpha1.PhaseFailed, "detail"
 	m.Matches(t, "the owner of one that has failed", describe(access.Identity{User: "ana@example.com"}), "detail")
 	m.Matches(t, "its guest", describe(bo), `^guest \w+ web URL 13h$`)
 	f.routing.Spec.Stopped = true
@@ -168,10 +168,10 @@ func TestDraftAsPeopleTypeIt(t *testing.T) {
 		if tc.change != nil {
 			tc.change(f)
 		}
-		draft, err := f.workspace().Draft(tc.asked, "https://login.example")
+		draft, err := f.workspace().Draft(tc.asked, "", "https://login.example")
 		got := fmt.Sprint(err)
 		if err == nil {
-			e := draft.Listed()
+			e := f.workspace().Listed(draft)
 			got = fmt.Sprint(e.Target, ": ", e.Guests(), " for ", e.Until.Sub(m.SharedAt))
 			m.Matches(t, "its address and its owners", fmt.Sprint(e.URL, draft.Share.Annotations, draft.Share.OwnerReferences),
 				"^https://login.example/open/team/shop/"+e.Target+"map.*ana@example.com.*shop-uid")
@@ -182,7 +182,7 @@ func TestDraftAsPeopleTypeIt(t *testing.T) {
 
 func TestOnlyALinksSecretOpensIt(t *testing.T) {
 	f := newFixture(t)
-	draft, err := f.workspace().Draft(access.NewShare{Target: "ide", Link: true}, "https://login.example")
+	draft, err := f.workspace().Draft(access.NewShare{Target: "ide", Link: true}, "", "https://login.example")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -216,7 +216,7 @@ func TestSharesToRevoke(t *testing.T) {
 	f.share("shown", "port: 5173, users: [bo]")
 	f.share("other", "port: 3000")
 	f.share("failed", "port: 3000").Annotations = map[string]string{share.AnnotationOwner: "eve@example.com"}
-	for name, want := range map[string]string{"failed": "failed", "review": "review", "shown": "shown", "open": "open shown", "5173": "open shown", "web": "", "0": "", "": ""} {
+	for name, want := range map[string]string{"failed": "failed", "review": "review", "shown": "shown", "open": "open shown", "5173": "open shown", "web": "review", "8080": "review", "ide": "", "0": "", "": ""} {
 		var got []string
 		for _, s := range f.workspace().SharesToRevoke(name) {
 			got = append(got, s.Name)

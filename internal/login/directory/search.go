@@ -13,6 +13,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
 // names indexes routings and shares by the people that they name, so that a search does not look at other tenants' objects.
@@ -28,7 +29,7 @@ func newNames() names {
 	}
 }
 
-// Search lists the workspaces that name a user and match every word of a query, with the user's own workspaces first.
+// Search lists the workspaces that name a user and match every word of a query: matches of the name first, and then the user's own.
 // The user may learn their names. Call Workspace.View before showing anything else of them.
 func (d *Directory) Search(who access.Identity, query string) []client.ObjectKey {
 	var shared []*kube.Entry[summary]
@@ -47,31 +48,88 @@ func (n names) search(shared []*kube.Entry[summary], who access.Identity, query 
 	if who.User == "" || who.Link != "" {
 		return nil
 	}
+	type result struct {
+		client.ObjectKey
+		label string
+		order int
+	}
 	words, seen := strings.Fields(strings.ToLower(query)), map[client.ObjectKey]bool{}
-	var own, others []client.ObjectKey
+	var results []result
 	add := func(e *kube.Entry[summary]) {
-		isMissing := func(word string) bool {
-			return !strings.Contains(e.Key.String()+" "+strings.ToLower(e.Value.owner), word)
-		}
-		switch {
-		case seen[e.Key] || slices.ContainsFunc(words, isMissing):
-		case who.Is(e.Value.owner):
-			own = append(own, e.Key)
-		default:
-			others = append(others, e.Key)
+		if seen[e.Key] {
+			return
 		}
 		seen[e.Key] = true
+		if found := matchOf(e, words); found != noMatch {
+			order := 2 * int(found)
+			if !who.Is(e.Value.owner) {
+				order++
+			}
+			results = append(results, result{e.Key, cmp.Or(e.Value.alias, e.Key.Name), order})
+		}
 	}
 	n.routings.naming(who, add)
 	for _, e := range shared {
 		add(e)
 	}
-	byName := func(a, b client.ObjectKey) int {
-		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Namespace, b.Namespace))
+	slices.SortFunc(results, func(a, b result) int {
+		return cmp.Or(a.order-b.order, strings.Compare(a.label, b.label), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
+	})
+	var keys []client.ObjectKey
+	for _, found := range results {
+		keys = append(keys, found.ObjectKey)
 	}
-	slices.SortFunc(own, byName)
-	slices.SortFunc(others, byName)
-	return append(own, others...)
+	return keys
+}
+
+// match says how well a workspace matches a search, the best first. Part of a person's own address matches all that they own.
+type match int
+
+const (
+	isName match = iota
+	inName
+	inNamespaceOrOwner
+	noMatch
+)
+
+// matchOf returns the best match of any word, provided that every word matches. A word may start with a slash, as the start of a name.
+func matchOf(e *kube.Entry[summary], words []string) match {
+	best := inNamespaceOrOwner
+	for _, word := range words {
+		found := noMatch
+		for _, name := range []string{e.Key.Name, cmp.Or(e.Value.alias, e.Key.Name)} {
+			switch fullName := e.Key.Namespace + "/" + name; {
+			case word == name || word == "/"+name || word == fullName:
+				found = isName
+			case strings.Contains("/"+name, word):
+				found = min(found, inName)
+			case strings.Contains(fullName+" "+strings.ToLower(e.Value.owner), word):
+				found = min(found, inNamespaceOrOwner)
+			}
+		}
+		if found == noMatch {
+			return noMatch
+		}
+		best = min(best, found)
+	}
+	return best
+}
+
+// maxSearchedForPort bounds the workspaces among which FindPort looks. A user's own come first.
+const maxSearchedForPort = 200
+
+// FindPort returns the workspace and the port on demand that an origin belongs to, among a user's workspaces, or a port of 0.
+// A port that has closed leaves no object behind, so this tries each number in the host's name against the host's hash.
+func (d *Directory) FindPort(who access.Identity, origin string) (client.ObjectKey, int32) {
+	keys := d.Search(who, "")
+	for _, key := range keys[:min(len(keys), maxSearchedForPort)] {
+		if e := d.routings.Get(key); e != nil {
+			if port := naming.PortAt(strings.TrimPrefix(origin, "https://"), key.Namespace, e.Value.workspaceID); port != 0 {
+				return key, port
+			}
+		}
+	}
+	return client.ObjectKey{}, 0
 }
 
 // GroupsInUse returns the given groups that a routing or a share names. The namespaces take turns: first comes one group that

@@ -14,6 +14,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 )
 
@@ -21,16 +22,24 @@ func TestSearch(t *testing.T) {
 	t.Parallel()
 	n, shared := newNames(), []*kube.Entry[summary]{}
 	for key, spec := range map[string]string{
-		"team/shop":  "routingClass: oidc, access: {owner: ana@example.com}",
-		"lab/shop":   "routingClass: oidc, access: {owner: ana@example.com}",
-		"team/api":   "routingClass: oidc, access: {owner: Zoe@example.com, users: [ana@example.com]}",
-		"team/blog":  "routingClass: oidc, access: {owner: Zoe@example.com, groups: [writers]}",
-		"team/demo":  "routingClass: oidc, access: {owner: Zoe@example.com}",
-		"team/other": "routingClass: oidc, access: {owner: Zoe@example.com}",
-		"team/oauth": "routingClass: openshift-oauth, access: {owner: ana@example.com}",
+		"team/shop":               "routingClass: oidc, access: {owner: ana@example.com}",
+		"lab/shop":                "routingClass: oidc, access: {owner: ana@example.com}",
+		"team/api":                "routingClass: oidc, access: {owner: Zoe@example.com, users: [ana@example.com]}",
+		"team/blog":               "routingClass: oidc, access: {owner: Zoe@example.com, groups: [writers]}",
+		"team/demo":               "routingClass: oidc, access: {owner: Zoe@example.com}",
+		"team/other":              "routingClass: oidc, access: {owner: Zoe@example.com}",
+		"team/banana":             "routingClass: oidc, access: {owner: Zoe@example.com, users: [dana@example.com]}",
+		"team/a":                  "routingClass: oidc, access: {owner: dana@example.com}",
+		"team/x-api":              "routingClass: oidc, access: {owner: dana@example.com}",
+		"lab/api":                 "routingClass: oidc, access: {owner: Zoe@example.com, users: [dana@example.com]}",
+		"team/routing-workspace1": "routingClass: oidc, access: {owner: dana@example.com}",
+		"team/oauth":              "routingClass: openshift-oauth, access: {owner: ana@example.com}",
 	} {
 		routing := m.Routing(t, spec+", "+m.Endpoints(`{name: web, targetPort: 8080, secure: true, access: {users: [guest@example.com]}}`))
 		routing.Namespace, routing.Name, _ = strings.Cut(key, "/")
+		if routing.Name == "routing-workspace1" {
+			routing.Annotations = map[string]string{dwr.AnnotationName: "notes"}
+		}
 		e := &kube.Entry[summary]{Value: summarize(routing, nil)}
 		e.Key = client.ObjectKeyFromObject(routing)
 		n.routings.update(nil, e)
@@ -39,6 +48,7 @@ func TestSearch(t *testing.T) {
 		}
 	}
 	ana := access.Identity{User: "ana@example.com", Groups: []string{"writers"}}
+	dana := access.Identity{User: "dana@example.com"}
 	for _, tc := range []struct {
 		who         access.Identity
 		shared      []*kube.Entry[summary]
@@ -49,6 +59,11 @@ func TestSearch(t *testing.T) {
 		{ana, shared, "shop team", "[team/shop]"},
 		{ana, shared, "zoe", "[team/api team/blog team/demo]"},
 		{ana, shared, "other", "[]"},
+		// A name comes before the owner's address, and a whole name before part of one, whoever owns the workspace.
+		{dana, nil, "ana", "[team/banana team/a team/routing-workspace1 team/x-api]"},
+		{dana, nil, "api", "[lab/api team/x-api]"},
+		{dana, nil, "/notes", "[team/routing-workspace1]"},
+		{dana, nil, "team/routing-workspace1", "[team/routing-workspace1]"},
 		{access.Identity{User: "guest@example.com"}, nil, "team/o", "[team/other]"},
 		{access.Identity{User: "eve@example.com"}, nil, "", "[]"},
 		{access.Identity{User: "zoe@EXAMPLE.com"}, nil, "demo", "[team/demo]"},

@@ -2,14 +2,15 @@ package directory
 
 import (
 	"cmp"
+	"fmt"
+	"net/mail"
+	"slices"
 	"time"
-
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
-	"github.com/workspace-routing/workspace-routing/internal/naming"
+	"github.com/workspace-routing/workspace-routing/internal/model/state"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -18,10 +19,18 @@ func (w *Workspace) IsOwnedBy(who access.Identity) bool {
 	return access.People{Users: []string{w.routing().Spec.Access.Owner}}.Include(who)
 }
 
+// IsVisibleTo reports whether a user may learn that the workspace exists.
+func (w *Workspace) IsVisibleTo(who access.Identity) bool {
+	return w.People.Include(who) || slices.ContainsFunc(w.Targets, func(t *Target) bool {
+		_, admitted := w.AdmitsUntil(who, t.Hash, w.now)
+		return admitted
+	})
+}
+
 // View returns the part of the workspace that a user may see. If visible is false, they must not learn that it exists.
 func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, visible bool) {
 	routing := w.routing()
-	view := access.ListedWorkspace{Namespace: routing.Namespace, Name: routing.Name, Owner: routing.Spec.Access.Owner, Role: access.RoleGuest}
+	view := access.ListedWorkspace{Namespace: routing.Namespace, Name: routing.Name, Alias: w.alias, Owner: routing.Spec.Access.Owner, Role: access.RoleGuest}
 	if w.IsOwnedBy(who) {
 		view.Role = access.RoleOwner
 	} else if w.People.Include(who) {
@@ -43,68 +52,76 @@ func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, visible
 		if w.IsStopped() {
 			entry.URL = ""
 		}
+		if entry.OnDemand && entry.URL == "" {
+			entry.State = w.StateOf(who, target, false)
+		}
 		view.Endpoints = append(view.Endpoints, entry)
 	}
-	view.Phase, view.Explanation = phaseOf(routing)
-	if w.IsStopped() && len(view.Endpoints) > 0 {
-		view.StartURL = w.StartURL(view.Endpoints[0].Name)
-	}
+	view.State = w.describe(who, view.DefaultTarget(), nil)
 	if isGuest {
 		return view, len(view.Endpoints) > 0
 	}
 	view.People = access.People(routing.Spec.Access.People)
-	if view.Explanation != "" {
-		view.Detail = routing.Status.Message
-	}
 	for _, e := range w.shares {
 		if e.Phase != v1alpha1.ShareExpired {
-			entry := listedShare(e)
-			entry.Applied = w.HasApplied(e.Name)
-			view.Shares = append(view.Shares, entry)
+			view.Shares = append(view.Shares, w.listedShare(e))
 		}
 	}
 	view.PendingChange, view.DeliveryProblem = w.pendingChange(), w.deliveryProblem()
 	return view, true
 }
 
-func listedShare(e share.Evaluation) access.ListedShare {
+// StateOf describes one target to a user. isSilent means that a request has found no app there.
+func (w *Workspace) StateOf(who access.Identity, target *Target, isSilent bool) access.State {
+	return w.describe(who, target.Name, &state.Target{Port: target.Port, HasURL: target.URL != "", Share: target.share, IsSilent: isSilent})
+}
+
+// ProblemOf is StateOf in the form of a program's error message. It is empty if all is well.
+func (w *Workspace) ProblemOf(who access.Identity, target *Target) string {
+	if found := w.StateOf(who, target, false); !found.IsWell() {
+		return fmt.Sprintf("workspace %s/%s %s. %s", w.routing().Namespace, w.name(), found.Headline, found.Text())
+	}
+	return ""
+}
+
+func (w *Workspace) describe(who access.Identity, endpoint string, target *state.Target) access.State {
+	routing := w.routing()
+	// The template was validated when the config was parsed. If it still fails, the page offers no URL.
+	startURL, _ := w.evaluator.Config.StartURL(config.HostFields{
+		Namespace: routing.Namespace, WorkspaceID: w.id(), Endpoint: endpoint, Owner: routing.Spec.Access.Owner,
+	}, cmp.Or(state.Alias(routing), routing.Name))
+	found := state.Describe(state.Facts{Routing: routing, Target: target, StartURL: startURL, Now: w.now})
+	if !w.People.Include(who) {
+		found.Detail = ""
+	}
+	return found
+}
+
+func (w *Workspace) listedShare(e share.Evaluation) access.ListedShare {
 	entry := access.ListedShare{
 		Name: e.Name, Target: share.Target(&e.Spec), OnDemand: e.Spec.Port != 0, People: share.People(&e.Spec), IsLink: e.Spec.LinkDigest != "",
-		Until: e.Until.UTC(), Problem: e.Message,
+		Note: e.Spec.Note, MadeAt: e.CreationTimestamp.UTC(), Until: e.Until.UTC(), Problem: e.Message, Applied: w.HasApplied(e.Name),
 	}
 	if e.Status.Phase == v1alpha1.ShareFailed {
 		entry.Problem = cmp.Or(entry.Problem, e.Status.Message)
 	}
+	if e.IsInForce() && entry.OnDemand {
+		port := w.TargetAt(share.HostHash(w.routing(), &e.Spec))
+		if found := w.describe(access.Identity{}, "", &state.Target{Share: port.share}); port.URL == "" && !found.WaitingHelps {
+			entry.Problem = cmp.Or(entry.Problem, port.share.Status.Message, found.Explanation)
+		}
+		if share.NamesNobody(&e.Spec) {
+			entry.Until = port.closesAt
+		}
+	}
+	// Some providers do name groups by address, so this is no reason to refuse the share.
+	if at := slices.IndexFunc(e.Spec.Groups, isAddress); at >= 0 {
+		entry.Warning = fmt.Sprintf("%q is entered as a group. If it is a person's address, it lets nobody in; share with that person instead.", e.Spec.Groups[at])
+	}
 	return entry
 }
 
-// StartURL returns the URL that starts the workspace, from the admin's start_url template, or "" if there is none.
-func (w *Workspace) StartURL(endpoint string) string {
-	routing := w.routing()
-	// The template was validated when the config was parsed. If it still fails, the page offers no URL.
-	address, _ := w.evaluator.Config.StartURL(config.HostFields{
-		Namespace: routing.Namespace, WorkspaceID: naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name), Endpoint: endpoint, Owner: routing.Spec.Access.Owner,
-	}, routing.Name)
-	return address
-}
-
-var plainReasons = map[string]string{
-	v1alpha1.ReasonWaitingForRouter: "It is starting. Its addresses are being set up.",
-	v1alpha1.ReasonRejected:         "The cluster has refused one of its addresses.",
-	v1alpha1.ReasonNameTaken:        "Something else in its namespace has a name that it needs.",
-	v1alpha1.ReasonInvalid:          "Part of it cannot be served with the settings that it has.",
-}
-
-// phaseOf returns a routing's phase and, unless that is Ready, an explanation for users who do not know Kubernetes.
-func phaseOf(routing *v1alpha1.WorkspaceRouting) (phase, why string) {
-	ready := meta.FindStatusCondition(routing.Status.Conditions, v1alpha1.ConditionReady)
-	switch phase = string(routing.Status.Phase); {
-	case routing.Spec.Stopped:
-		return string(v1alpha1.PhaseStopped), "It is stopped. Its addresses work again when it starts."
-	case routing.Status.Phase == v1alpha1.PhaseReady:
-		return phase, ""
-	case ready == nil || routing.Status.Phase == v1alpha1.PhaseStopped:
-		return string(v1alpha1.PhasePreparing), "It is waiting to be set up."
-	}
-	return phase, cmp.Or(plainReasons[ready.Reason], "The cluster is not taking its changes at the moment. That usually passes.")
+func isAddress(name string) bool {
+	_, err := mail.ParseAddress(name)
+	return err == nil
 }

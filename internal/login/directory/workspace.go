@@ -1,6 +1,7 @@
 package directory
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
+	"github.com/workspace-routing/workspace-routing/internal/model/state"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
@@ -23,6 +25,8 @@ type Workspace struct {
 	ProtectedOrigins []string
 	Targets          []*Target
 
+	// alias is the name by which people know the workspace, if that is not the routing's.
+	alias        string
 	otherOrigins []string
 	evaluator    share.Evaluator
 	shares       []share.Evaluation
@@ -34,8 +38,9 @@ type Target struct {
 	access.ListedEndpoint
 	// Hash is the part of the target's host names that identifies it.
 	Hash string
-	// Problem says why a port on demand gets no URL.
-	Problem string
+	// share is the oldest share of a port on demand, whose status says why the port has no URL. closesAt is the end of the last one.
+	share    *v1alpha1.WorkspaceShare
+	closesAt time.Time
 	// accepted lists the target's origins whose routes the router has accepted.
 	accepted []string
 }
@@ -49,7 +54,7 @@ func WorkspaceOf(routing *v1alpha1.WorkspaceRouting, shares []*v1alpha1.Workspac
 // origin's host has to contain its target's hash.
 func newWorkspace(routing *v1alpha1.WorkspaceRouting, shares []*v1alpha1.WorkspaceShare, cfg *config.Config, blocks revocation.Blocks, now time.Time) *Workspace {
 	status.FillLegacyServices(&routing.Status)
-	w := &Workspace{evaluator: share.Evaluator{Routing: routing, Additions: routing.Status.PodAdditions, Config: cfg, Blocks: blocks}, now: now}
+	w := &Workspace{evaluator: share.Evaluator{Routing: routing, Additions: routing.Status.PodAdditions, Config: cfg, Blocks: blocks}, alias: state.Alias(routing), now: now}
 	w.shares = w.evaluator.Evaluate(shares, now)
 	builder := policy.Builder{Routing: routing, Endpoints: w.addEndpoints()}
 	w.Policy = builder.Build(share.InForce(routing, w.shares))
@@ -64,6 +69,13 @@ func newWorkspace(routing *v1alpha1.WorkspaceRouting, shares []*v1alpha1.Workspa
 }
 
 func (w *Workspace) routing() *v1alpha1.WorkspaceRouting { return w.evaluator.Routing }
+
+func (w *Workspace) id() string {
+	return naming.WorkspaceID(w.routing().Spec.WorkspaceID, w.routing().Name)
+}
+
+// name returns the name by which people know the workspace.
+func (w *Workspace) name() string { return cmp.Or(w.alias, w.routing().Name) }
 
 // addEndpoints adds a target for each public endpoint, and returns those endpoints for the policy.
 func (w *Workspace) addEndpoints() (endpoints []policy.Endpoint) {
@@ -81,7 +93,7 @@ func (w *Workspace) addEndpoints() (endpoints []policy.Endpoint) {
 			}
 		}
 	}
-	id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)
+	id, protectAll := w.id(), w.evaluator.Config.ProtectAll
 	for e := range policy.Endpoints(routing) {
 		hash, exposed := naming.HostHash(routing.Namespace, id, e.Name), served[e]
 		isTunnel := e.Protocol == v1alpha1.ProtocolTCP && e.IsSecure() && sidecarPort != 0
@@ -90,6 +102,7 @@ func (w *Workspace) addEndpoints() (endpoints []policy.Endpoint) {
 		}
 		target := &Target{Hash: hash, ListedEndpoint: access.ListedEndpoint{
 			Name: e.Name, Port: e.TargetPort, Main: e.IsMain(), Tunnel: isTunnel, Protected: sidecarPort != 0 && e.IsSecure(), People: access.People(e.Access),
+			OpenToAll: state.IsOpenToAll(routing, e.IsSecure() || protectAll),
 		}}
 		isAdded[hash] = true
 		endpoints, w.Targets = append(endpoints, policy.Endpoint{Endpoint: e}), append(w.Targets, target)
@@ -102,6 +115,7 @@ func (w *Workspace) addEndpoints() (endpoints []policy.Endpoint) {
 		}
 		// cluster.routing.protect_all can protect an endpoint that is not secure. Only its Service's port shows that.
 		target.Protected = target.Protected || exposed.Service != nil && exposed.Service.Port == sidecarPort
+		target.OpenToAll = target.OpenToAll && !target.Protected
 		for _, route := range exposed.Routes {
 			w.addOrigin(target, route.Origin, route.State)
 		}
@@ -113,27 +127,27 @@ func (w *Workspace) addPort(e share.Evaluation) {
 	hash := share.HostHash(w.routing(), &e.Spec)
 	target := w.TargetAt(hash)
 	if target == nil {
-		target = &Target{Hash: hash, ListedEndpoint: access.ListedEndpoint{Name: share.Target(&e.Spec), Port: e.Spec.Port, Protected: true, OnDemand: true}}
+		entry := w.Endpoints[hash]
+		target = &Target{Hash: hash, share: e.WorkspaceShare, closesAt: time.Unix(entry.ClosesAt, 0).UTC(), ListedEndpoint: access.ListedEndpoint{
+			Name: share.Target(&e.Spec), Port: e.Spec.Port, Protected: true, OnDemand: true, PublicHost: !entry.Localhost,
+		}}
 		w.Targets = append(w.Targets, target)
-	}
-	if e.Status.Phase == v1alpha1.ShareFailed {
-		target.Problem = e.Status.Message
 	}
 	if target.URL == "" && w.addOrigin(target, e.Status.URL, v1alpha1.RoutePublished) {
 		target.URL = e.Status.URL
 	}
 }
 
-func (w *Workspace) addOrigin(target *Target, origin string, state v1alpha1.RouteState) (added bool) {
+func (w *Workspace) addOrigin(target *Target, origin string, route v1alpha1.RouteState) (added bool) {
 	if !strings.HasPrefix(origin, "https://") || access.HostHashAt(origin) != target.Hash {
 		return false
 	}
-	if target.Protected && !target.Tunnel && state.CarriesURL() {
+	if target.Protected && !target.Tunnel && route.CarriesURL() {
 		w.ProtectedOrigins = append(w.ProtectedOrigins, origin)
 	} else {
 		w.otherOrigins = append(w.otherOrigins, origin)
 	}
-	if state != v1alpha1.RoutePending && state != v1alpha1.RouteRejected {
+	if route != v1alpha1.RoutePending && route != v1alpha1.RouteRejected {
 		target.accepted = append(target.accepted, origin)
 	}
 	return true
@@ -152,7 +166,7 @@ func (w *Workspace) TargetNamed(name string) *Target {
 	if named := w.findTarget(func(t *Target) bool { return t.Name == name }); named != nil {
 		return named
 	}
-	port := PortOf(name)
+	port := access.PortOf(name)
 	return w.findTarget(func(t *Target) bool { return t.Port == port })
 }
 
@@ -165,6 +179,9 @@ func (w *Workspace) findTarget(matches func(*Target) bool) *Target {
 
 // IsStopped reads the spec, because a stopped workspace keeps its routes for the grace period.
 func (w *Workspace) IsStopped() bool { return w.routing().Spec.Stopped }
+
+// IsServed reports whether the router can be assumed to send requests for the workspace's URLs to a pod by now.
+func (w *Workspace) IsServed() bool { return state.IsServed(w.routing(), w.now) }
 
 // GroupsOf returns those of a user's groups that the workspace names. The groups that give access to origin come first.
 func (w *Workspace) GroupsOf(who access.Identity, origin string) []string {

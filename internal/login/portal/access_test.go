@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 )
 
@@ -160,8 +159,7 @@ func TestOnlyMembersSeeTheControllersMessages(t *testing.T) {
 	t.Parallel()
 	for _, address := range []string{"/", shopPage, shopAPI, "/wait/team/shop/web"} {
 		run(t, address, func(_ *testing.T, f *fixture) {
-			unserve(f)
-			f.shop.Status.Phase, f.shop.Status.Message = v1alpha1.PhaseFailed, "The host is taken by team/other"
+			f.fail("The host is taken by team/other")
 			f.get("member", address).shows("taken by team/other")
 			f.get("guest", address).shows("shop").hides("taken by team/other")
 		})
@@ -186,9 +184,8 @@ func TestUsersTextStaysText(t *testing.T) {
 		{name: "a refused port", user: "owner", call: call{"POST", shopPage, "do=open&target=" + escaped}},
 		{name: "a bookmark's endpoint", user: "owner", call: call{"GET", "/open/team/shop/" + url.PathEscape(markupText), ""}},
 		{name: "a query on the waiting page", user: "owner", call: call{"GET", "/wait/team/shop/web?" + markupText, ""}},
-		{name: "a status message", user: "owner", call: call{"GET", shopPage, ""}, change: func(f *fixture) {
-			f.shop.Status.Phase, f.shop.Status.Message = v1alpha1.PhaseFailed, markupText
-		}},
+		{name: "a status message", user: "owner", call: call{"GET", shopPage, ""}, change: func(f *fixture) { f.fail(markupText) }},
+		{name: "a share's note", user: "owner", call: call{"GET", shopPage, ""}, change: func(f *fixture) { f.shares[0].Spec.Note = markupText }},
 	} {
 		run(t, tc.name, func(t *testing.T, f *fixture) {
 			if tc.change != nil {

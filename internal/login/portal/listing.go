@@ -3,6 +3,7 @@ package portal
 import (
 	"net/http"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/web"
@@ -11,10 +12,10 @@ import (
 // listing returns the requested page of the user's workspaces, or the nearest page. It loads only that page's workspaces.
 func (req request) listing() (access.Listing, error) {
 	query := req.r.URL.Query()
-	if len(query.Get(access.ParamSearch)) > maxSearch {
+	if utf8.RuneCountInString(query.Get(access.ParamSearch)) > maxSearch {
 		return access.Listing{}, refused(http.StatusBadRequest, "a search may have %d characters", maxSearch)
 	}
-	keys := req.Directory.Search(req.who, query.Get(access.ParamSearch))
+	keys := req.Directory.Search(req.who, access.CleanName(query.Get(access.ParamSearch)))
 	page, _ := strconv.Atoi(query.Get(access.ParamPage))
 	listing := access.Listing{Workspaces: []access.ListedWorkspace{}, Pages: max(1, (len(keys)+pageSize-1)/pageSize)}
 	listing.Page = min(max(page, 1), listing.Pages)

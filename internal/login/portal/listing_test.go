@@ -107,7 +107,7 @@ func TestTheListShowsAWorkspacesState(t *testing.T) {
 	run(t, "with ports", func(_ *testing.T, f *fixture) {
 		f.addShare("new", "port: 3000")
 		address := f.publish(f.addShare("served", "port: 5173"))
-		f.get("member", "/").shows(`href="/wait/team/shop/3000">Port 3000`, `href="`+address+`">Port 5173`)
+		f.get("member", "/").shows(`href="/open/team/shop/3000">Port 3000`, `href="`+address+`">Port 5173`)
 		f.get("guest", "/").hides("3000", "5173")
 	})
 }

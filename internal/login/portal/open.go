@@ -3,7 +3,6 @@ package portal
 import (
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -39,12 +38,8 @@ func (req request) targetFor(w *directory.Workspace, view access.ListedWorkspace
 	switch {
 	case wanted.origin != "":
 		target = w.TargetAt(access.HostHashAt(wanted.origin))
-	case wanted.target == "" && len(view.Endpoints) > 0:
-		at := slices.IndexFunc(view.Endpoints, func(e access.ListedEndpoint) bool { return e.Main })
-		if at < 0 {
-			at = max(0, slices.IndexFunc(view.Endpoints, func(e access.ListedEndpoint) bool { return !e.Tunnel }))
-		}
-		target = w.TargetNamed(view.Endpoints[at].Name)
+	case wanted.target == "":
+		target = w.TargetNamed(view.DefaultTarget())
 	}
 	if target == nil || !w.Admits(req.who, target.Hash) {
 		return nil
@@ -85,11 +80,14 @@ func (req request) openBookmark() error {
 		}
 		return err
 	}
-	if address, _ := destination(w, target, wanted); address != "" && !target.Tunnel {
-		web.Redirect(req.w, address)
-	} else {
-		req.wait(w, view, target, wanted)
+	address, origin := destination(w, target, wanted)
+	sidecar, _ := sidecarFor(view, target, origin)
+	// A sidecar has a waiting page of its own for a protected endpoint's app. For an open one, the router would show its error.
+	isSafe := req.shouldAnswer(w, target) && (target.Protected || sidecar == "")
+	if address == "" || target.Tunnel || web.RunsScripts(req.r) && !isSafe {
+		return req.wait(w, view, target, wanted)
 	}
+	web.Redirect(req.w, address)
 	return nil
 }
 
@@ -98,32 +96,31 @@ func (req request) openBookmark() error {
 func (req request) pageForMissingTarget(w *directory.Workspace, view access.ListedWorkspace, wanted location) (web.Page, error) {
 	switch {
 	case view.Role == access.RoleGuest:
-		return web.Page{}, errNotFound
-	case directory.PortOf(wanted.target) == 0:
-		return web.Page{}, refused(http.StatusNotFound, "workspace %s has no public endpoint %.100q", view.Name, wanted.target)
+		return web.Page{}, errNotShared
+	case access.PortOf(wanted.target) == 0:
+		return web.Page{}, refused(http.StatusNotFound, "%v", view.NoSuchTarget(wanted.target))
 	case w.IsStopped():
-		return pageStopped(view, w.StartURL(wanted.target)), nil
+		page := pageWaiting(view.Label(), view.State, "")
+		page.Detail = "Port " + wanted.target + " is closed. Once the workspace is running, this page offers its owner to open it."
+		return page, nil
 	case view.Role != access.RoleOwner:
-		return web.Page{}, refused(http.StatusForbidden, "port %s is not open, and only the workspace's owner, %s, can open it", wanted.target, view.Owner)
+		return web.Page{}, refused(http.StatusForbidden, "port %s is closed, and only the workspace's owner, %s, can open it", wanted.target, view.Owner)
 	}
-	draft, err := w.Draft(access.NewShare{Target: wanted.target}, req.Origin)
+	draft, err := w.Draft(access.NewShare{Target: wanted.target}, "", req.Origin)
 	if err != nil {
 		return web.Page{}, refused(http.StatusForbidden, "%v", err)
 	}
-	return pageConfirmPort(view, draft.Listed().Target, w.Limits().MaxDuration, req.r.URL.RequestURI()), nil
+	return pageConfirmPort(view, w.Listed(draft).Target, w.Limits().MaxDuration, req.r.URL.RequestURI()), nil
 }
 
 // exposePort handles that confirmation, by creating a share that names no guest.
 func (req request) exposePort() error {
 	name := parseBookmark(req.r.URL).target
-	err := req.asOwner(func(w *directory.Workspace) error {
-		// The target already exists after a second click, or a click in a second tab.
-		if w.TargetNamed(name) != nil {
-			return nil
-		}
-		_, err := req.create(w, access.NewShare{Target: name})
-		return err
-	})
+	w, _, err := req.workspace()
+	// A port that has been opened since the page was shown keeps its end.
+	if err != nil || !w.IsOwnedBy(req.who) || w.TargetNamed(name) == nil {
+		_, err = req.createShare(access.NewShare{Target: name}, "")
+	}
 	if err == nil {
 		web.Redirect(req.w, waitPath+"/"+strings.TrimPrefix(req.r.URL.RequestURI(), access.OpenPath))
 	}

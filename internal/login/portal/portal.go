@@ -3,9 +3,11 @@
 package portal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
@@ -37,6 +39,7 @@ type Directory interface {
 	IsLarge(key client.ObjectKey) bool
 	Get(ctx context.Context, key client.ObjectKey) (*directory.Workspace, error)
 	ByOrigin(ctx context.Context, origin string) (*directory.Workspace, error)
+	FindPort(who access.Identity, origin string) (client.ObjectKey, int32)
 	IsCurrent() bool
 	Create(ctx context.Context, s *v1alpha1.WorkspaceShare) error
 	Delete(ctx context.Context, s *v1alpha1.WorkspaceShare) error
@@ -53,8 +56,12 @@ type Portal struct {
 	// AuthenticateBrowser writes the response itself, and returns false, if the browser has no session.
 	AuthenticateBrowser func(http.ResponseWriter, *http.Request) (access.Identity, bool)
 	AuthenticateAPI     func(*http.Request) (access.Identity, *access.ErrorResponse)
-	// SwitchAccountURL returns the URL of a login with another account, which ends at path.
-	SwitchAccountURL func(path string) string
+	// OfferSwitch adds a link to a page, which logs in with another account and comes back to the request's URL.
+	OfferSwitch  func(http.ResponseWriter, *http.Request, web.Page) web.Page
+	SignAppCheck func(origin string, check access.AppCheck) (token string, _ error)
+
+	// changing lets one request at a time change a workspace's shares.
+	changing keyedLock
 }
 
 // request is an HTTP request of an authenticated user.
@@ -65,28 +72,13 @@ type request struct {
 	who access.Identity
 }
 
-// Register adds the portal's pages and its API to mux.
+// Register adds the portal's pages, except for those of WithBookmarks, and its API to mux.
 func (p *Portal) Register(mux *http.ServeMux) {
 	const workspace = "{namespace}/{name}"
-	for pattern, serve := range map[string]func(request) error{
-		"GET /{$}":                                  request.showHome,
-		"GET " + managePath + workspace:             request.showWorkspace,
-		"POST " + managePath + workspace:            request.postForm,
-		"GET " + waitPath:                           request.waitForURL,
-		"GET " + waitPath + "/" + workspace:         request.waitForTarget,
-		"GET " + waitPath + "/" + workspace + "/":   request.waitForTarget,
-		"GET " + access.OpenPath + workspace:        request.openBookmark,
-		"GET " + access.OpenPath + workspace + "/":  request.openBookmark,
-		"POST " + access.OpenPath + workspace + "/": request.exposePort,
-	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-			if who, ok := p.AuthenticateBrowser(w, r); ok {
-				req := request{p, w, r, who}
-				req.showError(serve(req))
-			}
-		})
-	}
+	mux.Handle("GET /{$}", p.page(request.showHome))
+	mux.Handle("GET "+managePath+workspace, p.page(request.showWorkspace))
+	mux.Handle("POST "+managePath+workspace, p.page(request.postForm))
+	mux.Handle("GET "+waitPath, p.page(request.waitForURL))
 	for pattern, serve := range map[string]func(request) error{
 		"GET " + access.WorkspacesPath:                                          request.getListing,
 		"GET " + access.WorkspacesPath + "/" + workspace:                        request.getWorkspace,
@@ -107,8 +99,38 @@ func (p *Portal) Register(mux *http.ServeMux) {
 	}
 }
 
+// WithBookmarks serves the paths under access.OpenPath and waitPath, and passes all others to next. These end in a path of the
+// app's, which a ServeMux would redirect to a cleaned form.
+func (p *Portal) WithBookmarks(next http.Handler) http.Handler {
+	handlers := map[string]http.Handler{
+		"GET " + access.OpenPath: p.page(request.openBookmark), "POST " + access.OpenPath: p.page(request.exposePort), "GET " + waitPath + "/": p.page(request.waitForTarget),
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handler := next
+		if parts := strings.SplitN(r.URL.Path, "/", 5); len(parts) >= 4 {
+			r.SetPathValue("namespace", parts[2])
+			r.SetPathValue("name", parts[3])
+			handler = cmp.Or(handlers[strings.Replace(r.Method, http.MethodHead, http.MethodGet, 1)+" /"+parts[1]+"/"], next)
+		}
+		handler.ServeHTTP(w, r)
+	})
+}
+
+func (p *Portal) page(serve func(request) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+		if who, ok := p.AuthenticateBrowser(w, r); ok {
+			req := request{p, w, r, who}
+			req.showError(serve(req))
+		}
+	})
+}
+
 // errNotFound is the same for a missing workspace and for one that the user may not see, so that names cannot be probed.
 var errNotFound = &access.ErrorResponse{Status: http.StatusNotFound, Code: "not_found", Description: "there is no such workspace, or it is not shared with you"}
+
+// errNotShared is for a guest, and is the same for a missing target and for one that they may not open.
+var errNotShared = &access.ErrorResponse{Status: http.StatusNotFound, Code: "not_found", Description: "this endpoint is not shared with you"}
 
 func refused(status int, format string, args ...any) *access.ErrorResponse {
 	return &access.ErrorResponse{Status: status, Code: "refused", Description: fmt.Sprintf(format, args...)}

@@ -16,7 +16,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/prometheus/client_golang/prometheus"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -25,6 +28,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
@@ -34,6 +38,8 @@ const (
 	shopPage    = "/workspaces/team/shop"
 	shopAPI     = "/api/workspaces/team/shop"
 )
+
+var shopKey = client.ObjectKey{Namespace: "team", Name: "shop"}
 
 // users are keyed by their relation to the workspace "shop". The guest is named by the endpoint "web", and the invited user by
 // a share of it. Any other key stands for a client that has not logged in.
@@ -97,13 +103,26 @@ func (d *memoryDirectory) ByOrigin(ctx context.Context, origin string) (*directo
 	return nil, nil
 }
 
+func (d *memoryDirectory) FindPort(who access.Identity, origin string) (client.ObjectKey, int32) {
+	for _, routing := range d.routings {
+		port := naming.PortAt(strings.TrimPrefix(origin, "https://"), routing.Namespace, routing.Name)
+		if port != 0 && directory.WorkspaceOf(routing.DeepCopy(), d.shares, d.config, time.Now()).IsVisibleTo(who) {
+			return client.ObjectKeyFromObject(routing), port
+		}
+	}
+	return client.ObjectKey{}, 0
+}
+
 func (d *memoryDirectory) IsCurrent() bool { return !d.stale }
 
 func (d *memoryDirectory) Create(_ context.Context, s *v1alpha1.WorkspaceShare) error {
 	if d.writeErr != nil {
 		return d.writeErr
 	}
-	s.Name, s.CreationTimestamp = fmt.Sprint(s.GenerateName, len(d.shares)), metav1.Now()
+	if slices.ContainsFunc(d.shares, func(other *v1alpha1.WorkspaceShare) bool { return other.Name == s.Name }) {
+		return apierrors.NewAlreadyExists(schema.GroupResource{}, s.Name)
+	}
+	s.CreationTimestamp = metav1.Now()
 	d.shares = append(d.shares, s)
 	d.writes = append(d.writes, fmt.Sprintf("create %s users=%q groups=%q link=%t for %.0fh",
 		share.Target(&s.Spec), s.Spec.Users, s.Spec.Groups, s.Spec.LinkDigest != "", time.Until(s.Spec.ExpiresAt.Time).Hours()))
@@ -162,7 +181,13 @@ func newFixture(t *testing.T) *fixture {
 			}
 			return access.Identity{}, &access.ErrorResponse{Status: http.StatusUnauthorized, Code: "invalid_token"}
 		},
-		SwitchAccountURL: func(path string) string { return "/switch" + path },
+		OfferSwitch: func(_ http.ResponseWriter, _ *http.Request, page web.Page) web.Page {
+			page.Actions = append(page.Actions, web.Action{Label: "Switch account", URL: "/switch"})
+			return page
+		},
+		SignAppCheck: func(_ string, check access.AppCheck) (string, error) {
+			return fmt.Sprint("open-port-", check.OpenPort), nil
+		},
 	}
 	f.portal.Register(f.mux)
 	return f
@@ -172,6 +197,10 @@ func (f *fixture) addRouting(name, people string, endpoints ...string) *v1alpha1
 	routing := m.Routing(f.t, "routingClass: oidc, access: "+people+", "+m.Endpoints(endpoints...))
 	routing.Name = name
 	m.Serve(routing, f.config)
+	// The fixture's statuses are from the future, but the portal reads the clock.
+	for i := range routing.Status.Conditions {
+		routing.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Minute))
+	}
 	f.routings = append(f.routings, routing)
 	return routing
 }
@@ -194,6 +223,31 @@ func stop(f *fixture) { f.shop.Spec.Stopped = true }
 // unserve takes all URLs from "shop", as they are before the router has accepted its routes.
 func unserve(f *fixture) {
 	f.shop.Status.Phase, f.shop.Status.ExposedEndpoints = v1alpha1.PhasePreparing, nil
+	meta.SetStatusCondition(&f.shop.Status.Conditions, metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonWaitingForRouter})
+}
+
+// fail makes "shop" Failed with a message, and takes its URLs.
+func (f *fixture) fail(message string) {
+	unserve(f)
+	f.shop.Status.Phase = v1alpha1.PhaseFailed
+	meta.SetStatusCondition(&f.shop.Status.Conditions, metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonRejected, Message: message})
+}
+
+// setPod gives "shop" the condition PodReady, as it has been for some time.
+func (f *fixture) setPod(isReady bool, age time.Duration) {
+	condition := metav1.Condition{Type: v1alpha1.ConditionPodReady, Status: metav1.ConditionFalse, LastTransitionTime: metav1.NewTime(time.Now().Add(-age))}
+	if isReady {
+		condition.Status = metav1.ConditionTrue
+	}
+	meta.RemoveStatusCondition(&f.shop.Status.Conditions, condition.Type)
+	f.shop.Status.Conditions = append(f.shop.Status.Conditions, condition)
+}
+
+// navigate makes the request of a browser that runs scripts.
+func (f *fixture) navigate(user, address string) response {
+	r := httptest.NewRequest(http.MethodGet, address, nil)
+	r.Header = http.Header{"Cookie": {user}, "Accept": {"text/html"}, "Sec-Fetch-Mode": {"navigate"}, "User-Agent": {"Mozilla/5.0"}}
+	return f.serve(r)
 }
 
 type response struct {
@@ -226,7 +280,7 @@ func (f *fixture) poll(user, address string) response {
 func (f *fixture) serve(r *http.Request) response {
 	w := httptest.NewRecorder()
 	if !f.portal.CatchAll(w, r) {
-		f.mux.ServeHTTP(w, r)
+		f.portal.WithBookmarks(f.mux).ServeHTTP(w, r)
 	}
 	if room := web.HeaderRoom(w.Header()); room < 0 {
 		f.t.Errorf("the header of the response to %.100s is %d bytes too large", r.URL, -room)

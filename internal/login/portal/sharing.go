@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,15 +29,9 @@ var ChangeOutcomes = []string{changeMade, changeRevoked, changeRefused}
 
 // asOwner runs write only if the user owns the workspace, and logs and counts failures. Every write goes through it.
 func (req request) asOwner(write func(*directory.Workspace) error) error {
-	w, view, err := req.workspace()
-	switch {
-	case err != nil:
-	case !w.IsOwnedBy(req.who):
-		err = refused(http.StatusForbidden, "only the workspace's owner, %s, can change who has access", view.Owner)
-	case !req.Directory.IsCurrent():
-		err = errors.New("the workspace's owner may have changed, since the watch's connection to the API server is down")
-	default:
-		err = write(w)
+	w, err := req.ownWorkspace()
+	if err == nil {
+		err = req.inTurn(w.Workspace, write)
 	}
 	if err != nil {
 		req.Changes.WithLabelValues(changeRefused).Inc()
@@ -47,49 +40,108 @@ func (req request) asOwner(write func(*directory.Workspace) error) error {
 	return err
 }
 
-func (req request) createShare(wanted access.NewShare) (made access.ListedShare, err error) {
+func (req request) ownWorkspace() (*directory.Workspace, error) {
+	switch w, view, err := req.workspace(); {
+	case err != nil:
+		return nil, err
+	case !w.IsOwnedBy(req.who):
+		return nil, refused(http.StatusForbidden, "only the workspace's owner, %s, can change who has access", view.Owner)
+	case !req.Directory.IsCurrent():
+		return nil, errors.New("the workspace's owner may have changed, since the watch's connection to the API server is down")
+	default:
+		return w, nil
+	}
+}
+
+// inTurn waits for this replica's other changes to a workspace, and gives write the workspace as those have left it.
+func (req request) inTurn(workspace string, write func(*directory.Workspace) error) error {
+	unlock, err := req.changing.lock(req.r.Context(), workspace)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	w, err := req.ownWorkspace()
+	if err != nil {
+		return err
+	}
+	return write(w)
+}
+
+func (req request) createShare(wanted access.NewShare, formKey string) (made access.ListedShare, err error) {
 	err = req.asOwner(func(w *directory.Workspace) (err error) {
-		made, err = req.create(w, wanted)
+		made, err = req.create(w, wanted, formKey)
+		if apierrors.IsAlreadyExists(err) {
+			// Another replica has had a repeat of this request. The second try finds its result.
+			if w, err = req.ownWorkspace(); err == nil {
+				made, err = req.create(w, wanted, formKey)
+			}
+		}
 		return err
 	})
 	return made, err
 }
 
-func (req request) create(w *directory.Workspace, wanted access.NewShare) (made access.ListedShare, _ error) {
-	draft, err := w.Draft(wanted, req.Origin)
+func (req request) create(w *directory.Workspace, wanted access.NewShare, formKey string) (made access.ListedShare, _ error) {
+	draft, err := w.Draft(wanted, formKey, req.Origin)
 	if err != nil {
 		return made, refused(http.StatusBadRequest, "%v", err)
+	} else if draft.Exists {
+		return w.Listed(draft), nil
 	}
+	// A browser abandons the first request of a double click, which must not leave the change half done.
+	req.r = req.r.WithContext(context.WithoutCancel(req.r.Context()))
 	// The owner needs to see the message of a quota or of an admission policy.
 	if err := req.Directory.Create(req.r.Context(), draft.Share); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
 		return made, refused(http.StatusForbidden, "the cluster has refused it: %.500s", err.Error())
 	} else if err != nil {
 		return made, err
 	}
-	made = draft.Listed()
+	if w, _, err = req.workspace(); err != nil {
+		return made, err
+	} else if !w.HasRoomFor(draft) {
+		// Another replica has used the last place meanwhile.
+		if err := req.Directory.Delete(req.r.Context(), draft.Share); err != nil {
+			return made, err
+		}
+		return made, refused(http.StatusBadRequest, "%v", directory.ErrTooMany)
+	}
+	made = w.Listed(draft)
 	req.Changes.WithLabelValues(changeMade).Inc()
 	req.Log.Info("Share made", "user", req.who.User, "workspace", w.Workspace, "share", made.Name, "target", made.Target,
-		"users", made.Users, "groups", made.Groups, "link", made.IsLink, "until", made.Until)
-	return made, nil
+		"users", made.Users, "groups", made.Groups, "link", made.IsLink, "until", draft.Share.Spec.ExpiresAt.UTC())
+	if len(draft.Replaces) == 0 {
+		return made, nil
+	} else if err := req.remove(w, draft.Replaces); err != nil {
+		return made, err
+	} else if w, _, err = req.workspace(); err != nil {
+		return made, err
+	}
+	// A port may now close sooner.
+	return w.Listed(draft), nil
 }
 
-// revoke deletes the share with the given name, or all shares of the port with the given number.
+var errNothingToRevoke = refused(http.StatusNotFound, "the workspace has no share, shared endpoint or open port of that name; it may have ended already")
+
+// revoke deletes the share with the given name, or all shares of an endpoint or a port.
 func (req request) revoke(name string) error {
 	return req.asOwner(func(w *directory.Workspace) error {
-		shares := w.SharesToRevoke(name)
-		if len(shares) == 0 {
-			return refused(http.StatusNotFound, "the workspace has no share or open port %.100q; it may have ended already", name)
+		if shares := w.SharesToRevoke(name); len(shares) > 0 {
+			return req.remove(w, shares)
 		}
-		for _, s := range shares {
-			if err := req.Directory.Delete(req.r.Context(), s); err != nil {
-				return err
-			}
-			req.Changes.WithLabelValues(changeRevoked).Inc()
-			req.Log.Info("Share taken back", "user", req.who.User, "workspace", w.Workspace, "share", s.Name)
-		}
-		req.awaitRemoval(w, shares)
-		return nil
+		return errNothingToRevoke
 	})
+}
+
+func (req request) remove(w *directory.Workspace, shares []*v1alpha1.WorkspaceShare) error {
+	for _, s := range shares {
+		if err := req.Directory.Delete(req.r.Context(), s); err != nil {
+			return err
+		}
+		req.Changes.WithLabelValues(changeRevoked).Inc()
+		req.Log.Info("Share taken back", "user", req.who.User, "workspace", w.Workspace, "share", s.Name)
+	}
+	req.awaitRemoval(w, shares)
+	return nil
 }
 
 // removalPolls last about 2 s in all. They are few, because a large routing is read from the API server each time.
@@ -123,7 +175,7 @@ func (req request) postShare() error {
 	if err := decoder.Decode(&wanted); err != nil {
 		return bodyError(err)
 	}
-	made, err := req.createShare(wanted)
+	made, err := req.createShare(wanted, "")
 	if err == nil {
 		web.WriteJSON(req.w, http.StatusCreated, made)
 	}
@@ -136,65 +188,4 @@ func (req request) deleteShare() error {
 		req.w.WriteHeader(http.StatusNoContent)
 	}
 	return err
-}
-
-// form holds the submitted fields. After an error the page shows them again, so that the owner's input is not lost.
-type form struct{ Do, Target, Users, Groups, For string }
-
-// The values of a form's "do" field.
-const (
-	doShare  = "share"
-	doLink   = "link"
-	doOpen   = "open"
-	doRevoke = "take-back"
-)
-
-func (f form) newShare() access.NewShare {
-	wanted := access.NewShare{Target: f.Target, For: f.For, Link: f.Do == doLink}
-	if f.Do == doShare {
-		wanted.Users = strings.FieldsFunc(f.Users, func(r rune) bool { return strings.ContainsRune(",;\n", r) })
-		// Only newlines separate groups, because a group's name may contain commas, as in LDAP.
-		wanted.Groups = strings.Split(f.Groups, "\n")
-	}
-	return wanted
-}
-
-func (req request) postForm() error {
-	if err := req.r.ParseForm(); err != nil {
-		return bodyError(err)
-	}
-	field := req.r.PostForm.Get
-	f := form{Do: field("do"), Target: field("target"), Users: field("users"), Groups: field("groups"), For: field("for")}
-	var made access.ListedShare
-	var err error
-	switch f.Do {
-	case doRevoke:
-		err = req.revoke(f.Target)
-	case doShare, doLink, doOpen:
-		made, err = req.createShare(f.newShare())
-	default:
-		return refused(http.StatusBadRequest, "the form does not say what to do")
-	}
-	switch failure, isPublic := errors.AsType[*access.ErrorResponse](err); {
-	case isPublic && failure != errNotFound:
-		return req.renderWorkspace(failure.Status, templateData{Form: f, Problem: sentence(failure.Description)})
-	case err != nil:
-		return err
-	case made.IsLink:
-		// Render the page directly, because a redirect would have to put the link's secret into a URL.
-		return req.renderWorkspace(http.StatusOK, templateData{Link: made})
-	}
-	web.Redirect(req.w, req.r.URL.EscapedPath())
-	return nil
-}
-
-func (req request) showWorkspace() error { return req.renderWorkspace(http.StatusOK, templateData{}) }
-
-func (req request) renderWorkspace(status int, data templateData) error {
-	w, view, err := req.workspace()
-	if err != nil {
-		return err
-	}
-	data.Workspace, data.Limits, data.CannotShare = view, w.Limits(), sentence(w.WhyNoShares())
-	return req.render(status, view.Name, "manage", data)
 }

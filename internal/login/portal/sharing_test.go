@@ -3,6 +3,7 @@ package portal
 import (
 	"errors"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -30,6 +31,8 @@ func TestTheOwnersChanges(t *testing.T) {
 	}{
 		{form("do=share&target=ide&for=8h&users=Ed+<ed@example.com>,+flo@example.com%3Bed@example.com&groups=cn%3Da,dc%3Db%0D%0Aqa"), 302, shopPage,
 			[]string{`create ide users=["ed@example.com" "flo@example.com"] groups=["cn=a,dc=b" "qa"] link=false for 8h`}},
+		{form("do=share&target=ide&users=" + url.QueryEscape(`"Smith, Ed" <ed@example.com>, `+"\u200bflo@example.com\u200b")), 302, shopPage,
+			[]string{`create ide users=["ed@example.com" "flo@example.com"] groups=[] link=false for 168h`}},
 		{form("do=share&target=3000&groups=qa"), 302, shopPage, []string{`create 3000 users=[] groups=["qa"] link=false for 168h`}},
 		// Only the form that shares with people reads the fields for people.
 		{form("do=link&target=web&for=1h&users=ed@example.com"), 200, "Your link to web", []string{`create web users=[] groups=[] link=true for 1h`}},
@@ -38,7 +41,12 @@ func TestTheOwnersChanges(t *testing.T) {
 		{form("do=take-back&target=port-guest"), 302, shopPage, []string{"delete port-guest"}},
 		{form("do=take-back&target=port"), 302, shopPage, []string{"delete port", "delete port-guest"}},
 
-		{form("do=take-back&target=gone"), 404, "may have ended already", nil},
+		// The second click of a double click finds nothing left to take back.
+		{form("do=take-back&target=gone"), 302, shopPage, nil},
+		{form("do=open&target=8080"), 400, `Port 8080 is that of endpoint "web"`, nil},
+		{form("do=share&target=web&groups=qa&appHost=public"), 400, "only for a port", nil},
+		{form("do=open&target=5173&appHost=other"), 400, "localhost or public", nil},
+		{form("do=link&target=web&note=" + strings.Repeat("n", 201)), 400, "200 characters", nil},
 		{form("do=share&target=web"), 400, "Name at least one person or group.", nil},
 		{form("do=share&target=db&groups=qa"), 400, "neither a public endpoint", nil},
 		{form("do=share&target=web&groups=qa&for=8d"), 400, "7 days at most", nil},
@@ -53,6 +61,7 @@ func TestTheOwnersChanges(t *testing.T) {
 		{post(`{"target": "web", "link": true}`), 201, access.LinkPath + "?token=", []string{`create web users=[] groups=[] link=true for 168h`}},
 		{post(`{"target": "5173"}`), 201, `"onDemand":true`, []string{`create 5173 users=[] groups=[] link=false for 168h`}},
 		{call{"DELETE", shopAPI + "/shares/review", ""}, 204, "", []string{"delete review"}},
+		{call{"DELETE", shopAPI + "/shares/web", ""}, 204, "", []string{"delete review"}},
 		{call{"DELETE", shopAPI + "/shares/3000", ""}, 204, "", []string{"delete port", "delete port-guest"}},
 
 		{call{"DELETE", shopAPI + "/shares/gone", ""}, 404, "may have ended already", nil},

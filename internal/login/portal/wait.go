@@ -1,58 +1,34 @@
 package portal
 
 import (
-	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
-	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
 const paramURL = "url"
 
-// CatchAll handles a request to a workspace's host for which the router has no route, and returns false for any other host.
-// It does no lookup and reads no cookie, so its response reveals nothing. No other page of ours is served at such a host.
-func (p *Portal) CatchAll(w http.ResponseWriter, r *http.Request) bool {
-	if !p.isWorkspaceHost(r.Host) {
-		return false
-	}
-	page := web.Page{Status: http.StatusServiceUnavailable, Title: "No workspace answers at this address", Text: "It may be stopped or starting, or may not exist."}
-	if web.IsPageLoad(r) && r.URL.Path != access.LinkPath {
-		// The waiting page finds the workspace by the host's name, and takes the port from the routing's status.
-		waitingPage := func(path string) string {
-			return waitPath + "?" + url.Values{paramURL: {"https://" + r.Host + path}}.Encode()
-		}
-		if next := waitingPage(r.URL.RequestURI()); len(next) <= web.MaxKeptPath {
-			web.Redirect(w, p.Origin+next)
-			return true
-		}
-		page.Text += " This address is too long to be kept while you wait, so reload this page once the workspace is running."
-		page.Actions = []web.Action{{Label: "See the workspace's state", URL: p.Origin + waitingPage("/"), NewTab: true}}
-	}
-	// The waiting page reads the status from another origin. It is 503, as the DevWorkspace Operator treats 404 as healthy.
-	w.Header().Set("Access-Control-Allow-Origin", "*")
-	w.Header().Set("Retry-After", "5")
-	// The holder of a share link gets this page instead of a redirect, since they may have no account to log in with.
-	web.Site{}.Write(w, r, page)
-	return true
-}
+// needlessEscapes undoes the escapes that a query's value can do without.
+var needlessEscapes = strings.NewReplacer("%3A", ":", "%2F", "/", "%3F", "?", "%3D", "=", "%2C", ",")
 
-// isWorkspaceHost reports whether a host can be a workspace's. The login service's own names, such as its Service's, cannot.
-func (p *Portal) isWorkspaceHost(hostPort string) bool {
-	host, _ := web.SplitHost(hostPort)
-	own, _ := web.SplitHost(strings.TrimPrefix(p.Origin, "https://"))
-	settings := p.Settings()
-	isUnder := func(suffix string) bool { return suffix != "" && strings.HasSuffix(host, "."+suffix) }
-	return host != own && (naming.MayBeHost(host) || isUnder(settings.Suffix) || slices.ContainsFunc(settings.AllowedSuffixes, isUnder))
+// WaitingPage returns the path of the waiting page for one of a workspace's own URLs.
+func WaitingPage(address string) string {
+	path := waitPath + "?" + url.Values{paramURL: {address}}.Encode()
+	if len(path) > web.MaxKeptPath {
+		// A URL with many parameters would otherwise be too long for a login.
+		return needlessEscapes.Replace(path)
+	}
+	return path
 }
 
 func (req request) waitForURL() error {
-	address := req.r.URL.Query().Get(paramURL)
-	u, err := url.Parse(address)
+	u, err := url.Parse(req.r.URL.Query().Get(paramURL))
 	if err != nil {
 		return errNotFound
 	}
@@ -62,20 +38,23 @@ func (req request) waitForURL() error {
 	if err != nil {
 		return errNotFound
 	}
-	w, view, err := req.viewOf(req.Directory.ByOrigin(req.r.Context(), origin))
-	if err != nil {
-		return err
-	}
 	wanted := location{origin: origin, path: u.RequestURI()}
 	if u.Fragment != "" {
 		wanted.path += "#" + u.EscapedFragment()
 	}
-	target := req.targetFor(w, view, wanted)
-	if target == nil {
-		return errNotFound
+	w, view, err := req.viewOf(req.Directory.ByOrigin(req.r.Context(), origin))
+	if err == nil {
+		if target := req.targetFor(w, view, wanted); target != nil {
+			return req.wait(w, view, target, wanted)
+		}
+		err = errNotShared
 	}
-	req.wait(w, view, target, wanted)
-	return nil
+	if key, port := req.Directory.FindPort(req.who, origin); port != 0 {
+		// The port's bookmark says that it is closed, and offers to open it.
+		web.Redirect(req.w, access.OpenPath+key.String()+"/"+strconv.Itoa(int(port))+wanted.path)
+		return nil
+	}
+	return err
 }
 
 // waitForTarget shows the waiting page even if the target has a URL, since a router reports a route just before serving it.
@@ -86,27 +65,72 @@ func (req request) waitForTarget() error {
 	}
 	wanted := parseBookmark(req.r.URL)
 	if target := req.targetFor(w, view, wanted); target != nil {
-		req.wait(w, view, target, wanted)
-	} else {
-		web.Redirect(req.w, access.OpenPath+strings.TrimPrefix(req.r.URL.RequestURI(), waitPath+"/"))
+		return req.wait(w, view, target, wanted)
 	}
+	web.Redirect(req.w, access.OpenPath+strings.TrimPrefix(req.r.URL.RequestURI(), waitPath+"/"))
 	return nil
 }
 
-// wait responds with a target's waiting page, or with its progress in JSON when that page polls.
-func (req request) wait(w *directory.Workspace, view access.ListedWorkspace, target *directory.Target, wanted location) {
+// wait responds with a target's waiting page, or with its progress when that page polls.
+func (req request) wait(w *directory.Workspace, view access.ListedWorkspace, target *directory.Target, wanted location) error {
 	address, origin := destination(w, target, wanted)
-	page := pageStarting(view, target, address)
-	if w.IsStopped() {
-		page = pageStopped(view, w.StartURL(target.Name))
-	} else if target.Tunnel && address != "" {
-		page, address = pageTunnel(view, target), ""
+	if target.Tunnel && address != "" {
+		req.show(pageTunnel(view, target))
+		return nil
 	}
-	if req.isPoll() {
-		web.WriteJSON(req.w, http.StatusOK, web.Progress{Title: page.Title, Next: address, Probe: origin + access.PresencePath, Proxied: target.Protected})
-		return
+	isOpenAtCatchAll := wanted.origin != "" && !target.Protected
+	pageIf := func(isSilent bool) web.Page {
+		state := w.StateOf(req.who, target, isSilent)
+		return pageWaiting(subjectOf(view, target, state), state, address)
 	}
-	req.show(page)
+	var progress web.Progress
+	if address != "" && req.isPoll() {
+		silent := pageIf(true)
+		progress.IfSilent = &web.Texts{Title: silent.Title, Text: silent.Text, Advice: silent.Advice}
+		if isOpenAtCatchAll {
+			progress.CatchAll = origin + access.PresencePath
+		}
+		if sidecar, check := sidecarFor(view, target, origin); sidecar != "" {
+			token, err := req.SignAppCheck(sidecar, check)
+			if err != nil {
+				return err
+			}
+			progress.Next, progress.Proxied = address, true
+			progress.Probe = sidecar + access.PresencePath + "?" + url.Values{access.ParamToken: {token}}.Encode()
+		} else if req.shouldAnswer(w, target) {
+			// With no sidecar to ask, a ready pod is the only sign that the app answers.
+			progress.Next = address
+		}
+	}
+	// If the router has sent the person here although it has had the time to learn of the pod, it has found no app there.
+	req.showWaiting(pageIf(isOpenAtCatchAll && w.IsServed()), progress)
+	return nil
+}
+
+// shouldAnswer reports whether the statuses give no reason to expect the router's error page at a target's URL.
+func (req request) shouldAnswer(w *directory.Workspace, target *directory.Target) bool {
+	return w.IsServed() && w.StateOf(req.who, target, false).IsWell()
+}
+
+// subjectOf names the workspace, or the target if the state is about that alone.
+func subjectOf(view access.ListedWorkspace, target *directory.Target, state access.State) string {
+	if target.OnDemand && target.URL == "" || state.Phase == string(v1alpha1.PhaseReady) {
+		return target.Label() + " of " + view.Label()
+	}
+	return view.Label()
+}
+
+// sidecarFor returns the origin at which the page can ask the workspace's sidecar about a target's app, or "". An open endpoint's own
+// origin does not lead there, so it takes another one that the user may see.
+func sidecarFor(view access.ListedWorkspace, target *directory.Target, origin string) (string, access.AppCheck) {
+	if target.Protected {
+		return origin, access.AppCheck{}
+	}
+	if at := slices.IndexFunc(view.Endpoints, func(e access.ListedEndpoint) bool { return e.Protected && e.URL != "" }); at >= 0 {
+		other, _ := access.OriginOf(view.Endpoints[at].URL)
+		return other, access.AppCheck{OpenPort: target.Port}
+	}
+	return "", access.AppCheck{}
 }
 
 // pollURL returns the URL that a waiting page polls. A bookmark's own URL would redirect to an origin that the page cannot read.

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
@@ -57,7 +58,7 @@ func TestOpeningAPortFromABookmark(t *testing.T) {
 		equal(t, "the redirect", f.send("owner", "POST", bookmark, "").hasStatus(http.StatusFound).text(), waiting)
 	}
 	equal(t, "writes after two clicks", f.writes, []string{"create 5173 users=[] groups=[] link=false for 168h"})
-	f.get("owner", waiting).hasStatus(http.StatusServiceUnavailable).shows("Opening port 5173")
+	f.get("owner", waiting).hasStatus(http.StatusServiceUnavailable).shows("Port 5173 of shop is opening")
 	equal(t, "the destination before the port has a URL", decode[web.Progress](f.poll("owner", waiting)).Next, "")
 	origin := f.publish(f.shares[1])
 	equal(t, "the destination afterwards", decode[web.Progress](f.poll("owner", waiting)).Next, origin+"/app?a=b")
@@ -72,7 +73,8 @@ func TestTheWaitingPage(t *testing.T) {
 	}{
 		{"stopped", "shop is stopped", `href="https://start.example/shop/web"`, stop, false},
 		{"without a route", "shop is starting", "goes on by itself", unserve, false},
-		{"with a route", "shop is starting", "Try it now", func(*fixture) {}, true},
+		{"with no ready pod", "shop is starting", "Try it now", func(f *fixture) { f.setPod(false, time.Minute) }, true},
+		{"with a ready pod", "web of shop is opening", "Try it now", func(f *fixture) { f.setPod(true, 0) }, true},
 	} {
 		for _, user := range []string{"owner", "group member", "guest"} {
 			run(t, tc.name+" for "+user, func(t *testing.T, f *fixture) {
@@ -82,9 +84,11 @@ func TestTheWaitingPage(t *testing.T) {
 					f.get(user, address).hasStatus(http.StatusServiceUnavailable).shows(tc.title, tc.shows, `"page":"`+address+`"`)
 					got := decode[web.Progress](f.poll(user, address).hasStatus(http.StatusOK))
 					equal(t, "the title", got.Title, tc.title)
+					f.get(user, address).shows(`"digest":"` + got.Digest + `"`)
 					if tc.hasURL {
 						origin := f.origins["web"]
-						equal(t, "progress", got, web.Progress{Title: tc.title, Next: origin + "/page?a=b", Probe: origin + access.PresencePath, Proxied: true})
+						probe := origin + access.PresencePath + "?token=open-port-0"
+						equal(t, "progress", got, web.Progress{Title: tc.title, Digest: got.Digest, Next: origin + "/page?a=b", Probe: probe, Proxied: true, IfSilent: got.IfSilent})
 					} else {
 						equal(t, "the destination", got.Next, "")
 					}
@@ -124,9 +128,12 @@ func TestTheWaitingPageKeepsPollingOnlyWhileThatCanHelp(t *testing.T) {
 	f.poll("invited", waiting).hasStatus(http.StatusServiceUnavailable).hides("private cause")
 	f.readErr = nil
 	f.poll("invited", waiting).hasStatus(http.StatusOK).shows("shop is stopped")
-	// A new title makes the page reload.
+	// A new digest makes the page reload.
+	before := decode[web.Progress](f.poll("invited", waiting))
 	f.shares = nil
-	equal(t, "after the share is revoked", decode[web.Progress](f.poll("invited", waiting).hasStatus(http.StatusOK)), web.Progress{Title: "There is nothing here for you"})
+	after := decode[web.Progress](f.poll("invited", waiting).hasStatus(http.StatusOK))
+	equal(t, "after the share is revoked", after, web.Progress{Title: "There is nothing here for you", Digest: after.Digest})
+	equal(t, "the digest has changed", after.Digest != before.Digest, true)
 }
 
 func TestTheCatchAllLeadsToTheWaitingPageAndServesNothingElse(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
@@ -36,6 +37,8 @@ type Evaluation struct {
 	// Phase and Message are set only if the share is not in force.
 	Phase   v1alpha1.SharePhase
 	Message string
+	// IsOverLimit means that the share would be in force if the routing had fewer than MaxPerRouting others.
+	IsOverLimit bool
 	// DeleteAt is when the controller deletes the share.
 	DeleteAt time.Time
 }
@@ -71,6 +74,7 @@ func (w Evaluator) Evaluate(shares []*v1alpha1.WorkspaceShare, now time.Time) []
 			names, _ := json.Marshal(People(&s.Spec)) // Strings always encode.
 			switch {
 			case inForce == MaxPerRouting:
+				v.IsOverLimit = true
 				v.Phase, v.Message = v1alpha1.ShareFailed, fmt.Sprintf("a workspace may have %d shares and open ports at a time; remove one", MaxPerRouting)
 			case size+len(names) > maxNameBytes:
 				v.Phase, v.Message = v1alpha1.ShareFailed, fmt.Sprintf("the names in a workspace's shares may take %d KiB in all; remove a share", maxNameBytes>>10)
@@ -197,7 +201,7 @@ func InForce(routing *v1alpha1.WorkspaceRouting, evaluations []Evaluation) (shar
 	for _, v := range evaluations {
 		if v.IsInForce() {
 			grant := access.Share{People: People(&v.Spec), Link: strings.ToLower(v.Spec.LinkDigest), Until: v.Until.Unix()}
-			shares = append(shares, policy.Share{Share: grant, HostHash: HostHash(routing, &v.Spec), Port: v.Spec.Port})
+			shares = append(shares, policy.Share{Share: grant, HostHash: HostHash(routing, &v.Spec), Port: v.Spec.Port, WantsPublicHost: v.Spec.AppHost == attribute.Public})
 		}
 	}
 	return shares

@@ -52,10 +52,12 @@ func WithoutEndpoints(full v1alpha1.WorkspaceRoutingStatus, old *v1alpha1.Worksp
 		why.severity = tolerated
 	}
 	full.ExposedEndpoints = nil
-	applied := meta.FindStatusCondition(full.Conditions, v1alpha1.ConditionPolicyApplied)
+	computed := full.Conditions
 	setPhaseAndConditions(&full, old, findings{why}, now)
-	if applied != nil {
-		meta.SetStatusCondition(&full.Conditions, *applied)
+	for _, name := range []string{v1alpha1.ConditionPolicyApplied, v1alpha1.ConditionPodReady} {
+		if kept := meta.FindStatusCondition(computed, name); kept != nil {
+			meta.SetStatusCondition(&full.Conditions, *kept)
+		}
 	}
 	return full
 }

@@ -35,6 +35,8 @@ type Observed struct {
 	RouterDown bool
 	// Policy is how far the sidecar's policy has got. It is nil if the routing has none.
 	Policy *delivery.Result
+	// HasReadyPod is about the Service from ServiceToWatch. It is nil if there is none, or if its pods are not known.
+	HasReadyPod *bool
 	// OthersNetworkPolicies belong to other routings, and select the same pods.
 	OthersNetworkPolicies []*networkingv1.NetworkPolicy
 }
@@ -68,6 +70,7 @@ func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.Workspa
 	}
 	setPhaseAndConditions(&status, &r.Routing.Status, all, now)
 	setPolicyApplied(&status, r, seen.Policy, now)
+	setPodReady(&status, seen.HasReadyPod, now)
 	return status
 }
 

@@ -57,6 +57,9 @@ func (oidc) SolveWithPolicy(in *solver.Input) (*solver.Plan, *policy.Builder) {
 		if _, known := attribute.AppHost(e.Endpoint); !known && exposure.Note == "" {
 			exposure.Note = "the attribute appHost is ignored: it has to be public or localhost"
 		}
+		if _, known := attribute.LoginCallbackPath(e.Endpoint); !known && exposure.Note == "" {
+			exposure.Note = "the attribute loginCallbackPath is ignored: it has to be one path of up to 256 characters, such as /saml/acs, with no host, query or wildcard"
+		}
 	}
 
 	// Everything that can change is in the Secret, which the kubelet refreshes without restarting the pod.
@@ -91,8 +94,12 @@ func policyBuilder(in *solver.Input, plan *solver.Plan) *policy.Builder {
 		builder.Settings.MaxSessionSeconds = int64(settings.MaxSession.Seconds())
 	}
 	for _, e := range in.Endpoints {
-		if exposure := plan.Exposures[e.Name]; exposure.Protected && exposure.Publish == solver.PublishRoute {
-			builder.Endpoints = append(builder.Endpoints, policy.Endpoint{Endpoint: e.Endpoint, Origins: e.Origins})
+		switch exposure, routed := plan.Exposures[e.Name], (policy.Endpoint{Endpoint: e.Endpoint, Origins: e.Origins}); {
+		case exposure.Publish != solver.PublishRoute:
+		case exposure.Protected:
+			builder.Endpoints = append(builder.Endpoints, routed)
+		default:
+			builder.Open = append(builder.Open, routed)
 		}
 	}
 	return builder

@@ -1,0 +1,45 @@
+package access
+
+import "strings"
+
+// State describes a workspace, or one of its ports, for people who do not know Kubernetes. If all is well, it has only a Phase.
+type State struct {
+	// Phase has the values of a routing's phase. Unlike a routing, a workspace is Ready only if it has a ready pod.
+	Phase string `json:"phase"`
+	// Headline follows the name of the workspace or the port, as in "is stopped".
+	Headline string `json:"headline,omitempty"`
+	// Explanation says what is so, and NextStep says who has to do what.
+	Explanation  string `json:"why,omitempty"`
+	WaitingHelps bool   `json:"waitingHelps,omitempty"`
+	NextStep     string `json:"nextStep,omitempty"`
+	// Detail is the technical cause, for an admin. Guests do not get it.
+	Detail string `json:"detail,omitempty"`
+	// StartURL is the admin's page that starts a stopped workspace.
+	StartURL string `json:"startUrl,omitempty"`
+}
+
+// IsWell reports whether there is nothing to explain.
+func (s State) IsWell() bool { return s.Explanation == "" }
+
+// Advice says whether waiting helps, and who has to do what. It is empty for the state from an earlier release's login service.
+func (s State) Advice() string {
+	switch {
+	case s.NextStep == "":
+		return ""
+	case s.WaitingHelps:
+		return "Waiting should be enough. " + s.NextStep
+	}
+	return "Waiting alone will not help. " + s.NextStep
+}
+
+// Text returns the whole description, for a terminal.
+func (s State) Text() string {
+	text := s.Explanation + " " + s.Advice()
+	if s.StartURL != "" {
+		text += " Start it at " + s.StartURL
+	}
+	if s.Detail != "" {
+		text += " Details: " + s.Detail
+	}
+	return strings.Join(strings.Fields(text), " ")
+}

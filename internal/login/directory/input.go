@@ -1,0 +1,160 @@
+package directory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/mail"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/attribute"
+	"github.com/workspace-routing/workspace-routing/internal/model/share"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
+)
+
+// These limits match those in the WorkspaceShare CRD.
+const (
+	maxPeople     = 32
+	maxNameLength = 320
+	maxNoteLength = 200
+)
+
+// WhyNoShares explains why the workspace cannot have shares, or returns "" if it can.
+func (w *Workspace) WhyNoShares() string {
+	if w.Limits().MaxDuration == 0 {
+		return "sharing is not set up here; the admin can find the cause in the login service's log"
+	}
+	return w.evaluator.WhyNoShares()
+}
+
+// Limits returns the admin's settings for shares.
+func (w *Workspace) Limits() config.Shares { return w.evaluator.Config.Shares }
+
+// specOf validates and normalises an owner's input. A link gets a placeholder as its digest.
+func (w *Workspace) specOf(input access.NewShare) (spec v1alpha1.WorkspaceShareSpec, _ error) {
+	if why := w.WhyNoShares(); why != "" {
+		return spec, errors.New(why)
+	}
+	typed := access.CleanName(input.Target)
+	target := w.TargetNamed(typed)
+	spec = v1alpha1.WorkspaceShareSpec{Routing: w.routing().Name, Note: strings.Join(strings.Fields(input.Note), " ")}
+	if target != nil && !target.OnDemand {
+		spec.Endpoint = target.Name
+	} else if spec.Port = access.PortOf(typed); spec.Port == 0 {
+		return spec, fmt.Errorf("%.100q is neither a public endpoint of this workspace nor a port from 1 to 65535", input.Target)
+	}
+	if input.Link {
+		spec.LinkDigest = access.LinkDigest("")
+	}
+	var usersErr, groupsErr, expiryErr, hostErr error
+	spec.Users, usersErr = normalizeNames(input.Users, w.parseUser)
+	spec.Groups, groupsErr = normalizeNames(input.Groups, func(group string) (string, error) { return group, nil })
+	spec.ExpiresAt, expiryErr = w.expiryOf(input)
+	spec.AppHost, hostErr = appHostOf(input.AppHost, target)
+	if err := cmp.Or(expiryErr, usersErr, groupsErr, hostErr); err != nil {
+		return spec, err
+	}
+	switch why := w.evaluator.Refusal(&spec); {
+	case spec.Port == 0 && share.NamesNobody(&spec) && typed != spec.Endpoint:
+		return spec, fmt.Errorf("port %s is that of endpoint %q, so it does not have to be opened; use that endpoint's address, or share it", typed, spec.Endpoint)
+	case why != "":
+		return spec, errors.New(why)
+	case spec.Port == 0 && share.NamesNobody(&spec):
+		return spec, errors.New("name at least one person or group")
+	case spec.Port != 0 && w.IsStopped():
+		return spec, errors.New("the workspace is stopped, so none of its ports can be opened")
+	case utf8.RuneCountInString(spec.Note) > maxNoteLength:
+		return spec, fmt.Errorf("a note may have %d characters", maxNoteLength)
+	}
+	return spec, nil
+}
+
+// appHostOf returns the value to store, which is empty for the default. A share of a port that is open takes over the port's own
+// setting, so that this does not change when the share that opened the port ends.
+func appHostOf(typed string, target *Target) (string, error) {
+	switch typed = strings.ToLower(strings.TrimSpace(typed)); {
+	case typed != "" && target != nil && !target.OnDemand:
+		return "", fmt.Errorf("the app's host can be chosen only for a port; endpoint %q has the attribute appHost for that", target.Name)
+	case typed == attribute.Public || typed == "" && target != nil && target.PublicHost:
+		return attribute.Public, nil
+	case typed != "" && typed != attribute.Localhost:
+		return "", fmt.Errorf("the app's host has to be localhost or public, not %.100q", typed)
+	}
+	return "", nil
+}
+
+// normalizeNames cleans and parses each name, and drops blank ones and duplicates.
+func normalizeNames(typed []string, parse func(string) (string, error)) (names []string, err error) {
+	for _, text := range typed {
+		name := access.CleanName(text)
+		if name == "" {
+			continue
+		} else if name, err = parse(name); err != nil {
+			return nil, err
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+		if len(name) > maxNameLength || len(names) > maxPeople {
+			return nil, fmt.Errorf("a share may name %d people and as many groups, each in up to %d characters", maxPeople, maxNameLength)
+		}
+	}
+	return names, nil
+}
+
+// parseUser returns a user's name as a share stores it. It accepts the form "Name <address>" of mail programs.
+func (w *Workspace) parseUser(typed string) (string, error) {
+	if w.evaluator.Config.OIDC.Identity == config.IdentityName || strings.HasPrefix(typed, access.AccountPrefix) {
+		return typed, nil
+	}
+	address, err := mail.ParseAddress(typed)
+	if err != nil {
+		return "", fmt.Errorf("%.100q is not one email address; put commas between several", typed)
+	}
+	return address.Address, nil
+}
+
+// expiryOf always returns an absolute time, so that neither a raised maximum nor a restore from backup extends a share.
+func (w *Workspace) expiryOf(input access.NewShare) (*metav1.Time, error) {
+	limit := w.Limits().MaxDuration
+	lifetime, err := limit, error(nil)
+	switch {
+	case input.For != "" && !input.Until.IsZero():
+		return nil, errors.New("give either a duration or a time")
+	case input.For != "":
+		lifetime, err = access.ParseDuration(input.For)
+	case !input.Until.IsZero():
+		lifetime = input.Until.Sub(w.now)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case lifetime < time.Second:
+		return nil, errors.New("the share would have ended already")
+	case lifetime > limit:
+		return nil, fmt.Errorf("a share may last %s at most here", FormatDuration(limit))
+	}
+	return &metav1.Time{Time: w.now.Add(lifetime).Truncate(time.Second)}, nil
+}
+
+// FormatDuration formats a duration in the largest unit that divides it evenly, such as "2 days".
+func FormatDuration(d time.Duration) string {
+	for _, unit := range []struct {
+		name   string
+		length time.Duration
+	}{{"day", access.Day}, {"hour", time.Hour}, {"minute", time.Minute}} {
+		if d == unit.length {
+			return "1 " + unit.name
+		} else if d%unit.length == 0 {
+			return fmt.Sprintf("%d %ss", d/unit.length, unit.name)
+		}
+	}
+	return d.String()
+}

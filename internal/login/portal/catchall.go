@@ -1,0 +1,44 @@
+package portal
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
+	"github.com/workspace-routing/workspace-routing/internal/web"
+)
+
+// CatchAll handles a request to a workspace's host for which the router has no route, and returns false for any other host.
+// It does no lookup and reads no cookie, so its response reveals nothing. No other page of ours is served at such a host.
+func (p *Portal) CatchAll(w http.ResponseWriter, r *http.Request) bool {
+	if !p.isWorkspaceHost(r.Host) {
+		return false
+	}
+	page := web.Page{Status: http.StatusServiceUnavailable, Title: "No workspace answers at this address", Text: "It may be stopped or starting, or may not exist."}
+	if web.IsPageLoad(r) && r.URL.Path != access.LinkPath {
+		// The waiting page finds the workspace by the host's name, and takes the port from the routing's status.
+		if next := WaitingPage("https://" + r.Host + r.URL.RequestURI()); len(next) <= web.MaxKeptPath {
+			web.Redirect(w, p.Origin+next)
+			return true
+		}
+		page.Text += " This address is too long to be kept while you wait, so reload this page once the workspace is running."
+		page.Actions = []web.Action{{Label: "See the workspace's state", URL: p.Origin + WaitingPage("https://"+r.Host+"/"), NewTab: true}}
+	}
+	// The waiting page reads the status from another origin. It is 503, as the DevWorkspace Operator treats 404 as healthy.
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	w.Header().Set("Retry-After", "5")
+	// The holder of a share link gets this page instead of a redirect, since they may have no account to log in with.
+	web.Site{}.Write(w, r, page)
+	return true
+}
+
+// isWorkspaceHost reports whether a host can be a workspace's. The login service's own names, such as its Service's, cannot.
+func (p *Portal) isWorkspaceHost(hostPort string) bool {
+	host, _ := web.SplitHost(hostPort)
+	own, _ := web.SplitHost(strings.TrimPrefix(p.Origin, "https://"))
+	settings := p.Settings()
+	isUnder := func(suffix string) bool { return suffix != "" && strings.HasSuffix(host, "."+suffix) }
+	return host != own && (naming.MayBeHost(host) || isUnder(settings.Suffix) || slices.ContainsFunc(settings.AllowedSuffixes, isUnder))
+}

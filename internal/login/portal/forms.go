@@ -1,0 +1,104 @@
+package portal
+
+import (
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/web"
+)
+
+// FieldDo is the field that says which form has been sent. Its value is also that form's id.
+const FieldDo = "do"
+
+// The values of FieldDo.
+const (
+	doShare  = "share"
+	doLink   = "link"
+	doOpen   = "open"
+	doRevoke = "take-back"
+)
+
+// After a form, the page's query names the share that was made or what was taken back. The page confirms that only if it is so.
+const (
+	paramMade    = "made"
+	paramRemoved = "removed"
+)
+
+// form holds the submitted fields. After an error the page shows them again, so that the owner's input is not lost.
+type form struct{ Do, Target, Users, Groups, For, Note, AppHost string }
+
+// EnteredFields returns the fields of one of our forms that a person has filled in.
+func EnteredFields(r *http.Request) (fields []web.Field) {
+	for _, name := range []string{FieldDo, "target", "users", "groups", "for", "note", "appHost"} {
+		if value := r.PostFormValue(name); value != "" {
+			fields = append(fields, web.Field{Name: name, Value: value})
+		}
+	}
+	return fields
+}
+
+func (f form) newShare() access.NewShare {
+	wanted := access.NewShare{Target: f.Target, For: f.For, Link: f.Do == doLink, Note: f.Note, AppHost: f.AppHost}
+	if f.Do == doShare {
+		// Only newlines separate groups, because a group's name may contain commas, as in LDAP.
+		wanted.Users, wanted.Groups = access.SplitUsers(f.Users), strings.Split(f.Groups, "\n")
+	}
+	return wanted
+}
+
+func (req request) postForm() error {
+	if err := req.r.ParseForm(); err != nil {
+		return bodyError(err)
+	}
+	field := req.r.PostForm.Get
+	f := form{Do: field(FieldDo), Target: field("target"), Users: field("users"), Groups: field("groups"), For: field("for"), Note: field("note"), AppHost: field("appHost")}
+	var made access.ListedShare
+	var outcome url.Values
+	var err error
+	switch f.Do {
+	case doRevoke:
+		// If there is nothing to take back, as after a second click, the owner has what they asked for.
+		if err = req.revoke(f.Target); errors.Is(err, errNothingToRevoke) {
+			err = nil
+		}
+		outcome = url.Values{paramRemoved: {f.Target}}
+	case doShare, doLink, doOpen:
+		made, err = req.createShare(f.newShare(), field("key"))
+		outcome = url.Values{paramMade: {made.Name}}
+	default:
+		return refused(http.StatusBadRequest, "the form does not say what to do")
+	}
+	switch failure, isPublic := errors.AsType[*access.ErrorResponse](err); {
+	case isPublic && failure != errNotFound:
+		return req.renderWorkspace(failure.Status, templateData{Form: f, Problem: sentence(failure.Description)})
+	case err != nil:
+		return err
+	case made.IsLink:
+		// Render the page directly, because a redirect would have to put the link's secret into a URL.
+		return req.renderWorkspace(http.StatusOK, templateData{Made: made})
+	}
+	web.Redirect(req.w, req.r.URL.EscapedPath()+"?"+outcome.Encode())
+	return nil
+}
+
+func (req request) showWorkspace() error { return req.renderWorkspace(http.StatusOK, templateData{}) }
+
+func (req request) renderWorkspace(status int, data templateData) error {
+	w, view, err := req.workspace()
+	if err != nil {
+		return err
+	}
+	data.Workspace, data.Limits, data.CannotShare, data.FormKey = view, w.Limits(), sentence(w.WhyNoShares()), rand.Text()
+	if query := req.r.URL.Query(); view.Role == access.RoleOwner && req.r.Method == http.MethodGet {
+		if at := slices.IndexFunc(view.Shares, func(s access.ListedShare) bool { return s.Name == query.Get(paramMade) && !s.IsLink }); at >= 0 {
+			data.Made = view.Shares[at]
+		}
+		data.IsRemoved = query.Has(paramRemoved) && len(w.SharesToRevoke(query.Get(paramRemoved))) == 0 && view.PendingChange == ""
+	}
+	return req.render(status, view.Label(), "manage", data)
+}

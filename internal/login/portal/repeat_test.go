@@ -1,0 +1,138 @@
+package portal
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/share"
+)
+
+// linkForm returns the body of the form "Make a link" on a newly loaded page.
+func (f *fixture) linkForm(fields string) string {
+	key := regexp.MustCompile(`name="key" value="(\w+)"`).FindStringSubmatch(f.get("owner", shopPage).text())
+	return "do=link&target=web&key=" + key[1] + fields
+}
+
+func linkIn(r response) string {
+	return regexp.MustCompile(`https://\S+token=\w{26}`).FindString(r.hasStatus(http.StatusOK).text())
+}
+
+func TestARepeatedRequestMakesOneShare(t *testing.T) {
+	t.Parallel()
+	for _, c := range []call{
+		{"POST", shopPage, "do=share&target=ide&users=ed@example.com&for=8h"},
+		{"POST", shopPage, "do=open&target=5173&for=1h"},
+		{"POST", shopAPI + "/shares", `{"target": "ide", "groups": ["qa"]}`},
+		{"POST", "/open/team/shop/5173", ""},
+	} {
+		run(t, c.String(), func(t *testing.T, f *fixture) {
+			first := f.send("owner", c.method, c.address, c.body)
+			equal(t, "the second response", f.send("owner", c.method, c.address, c.body).hasStatus(first.Code).text(), first.text())
+			equal(t, "the number of writes", len(f.writes), 1)
+		})
+	}
+}
+
+func TestSharingAgainWithTheSamePeopleReplacesTheShare(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.addShare("duplicate", "endpoint: web, users: [bo@example.com]")
+	f.addShare("wider", "endpoint: web, users: [bo@example.com, ed@example.com]")
+	f.send("owner", "POST", shopPage, "do=share&target=web&users=bo@example.com&for=1h").hasStatus(http.StatusFound)
+	slices.Sort(f.writes[1:])
+	equal(t, "writes", f.writes, []string{`create web users=["bo@example.com"] groups=[] link=false for 1h`, "delete duplicate", "delete review"})
+}
+
+func TestOneTakeBackEndsAShareThatWasStoredTwice(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.addShare("duplicate", "endpoint: web, users: [bo@example.com]")
+	next := f.send("owner", "POST", shopPage, "do=take-back&target=review").text()
+	f.get("owner", next).shows("Taken back").hides("bo@example.com")
+	f.get("invited", shopPage).hasStatus(http.StatusNotFound)
+}
+
+func TestThePageConfirmsOnlyWhatIsSo(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	next := f.send("owner", "POST", shopPage, "do=share&target=ide&groups=ed@example.com").text()
+	f.get("owner", next).shows("ide is shared", loginOrigin+"/open/team/shop/ide", `"ed@example.com" is entered as a group`)
+	f.get("owner", shopPage+"?removed=review").hides("Taken back")
+	f.shares = nil
+	f.get("owner", next).hides("is shared")
+}
+
+func TestALinkIsMadeOnceForEachForm(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	form := f.linkForm("&note=for+Bo")
+	link := linkIn(f.send("owner", "POST", shopPage, form))
+	equal(t, "the link after a second click", linkIn(f.send("owner", "POST", shopPage, form)), link)
+	equal(t, "the number of writes", len(f.writes), 1)
+
+	other := linkIn(f.send("owner", "POST", shopPage, f.linkForm("&note=for+Cy")))
+	equal(t, "a new form makes a new link", link != "" && other != "" && other != link, true)
+	f.get("owner", shopPage).shows("<q>for Bo</q>. Link "+f.shares[1].Name+", made <time", "<q>for Cy</q>. Link "+f.shares[2].Name+", made <time")
+	f.get("invited", shopPage).hides("for Bo")
+
+	// A later sending has a later end.
+	f.send("owner", "POST", shopPage, "do=take-back&target="+f.shares[1].Name)
+	equal(t, "the form revives a link that was taken back", linkIn(f.send("owner", "POST", shopPage, form+"&for=1h")) == link, false)
+}
+
+func TestAKeyThatCouldBeGuessedIsNotUsed(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	const form = "do=link&target=web&key=short"
+	equal(t, "the links are the same", linkIn(f.send("owner", "POST", shopPage, form)) == linkIn(f.send("owner", "POST", shopPage, form)), false)
+}
+
+// racingDirectory lets another replica act just before each Create.
+type racingDirectory struct {
+	*memoryDirectory
+	race func(*v1alpha1.WorkspaceShare)
+}
+
+func (d racingDirectory) Create(ctx context.Context, s *v1alpha1.WorkspaceShare) error {
+	d.race(s)
+	return d.memoryDirectory.Create(ctx, s)
+}
+
+func TestARepeatAtAnotherReplicaGivesTheSameLink(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.portal.Directory = racingDirectory{&f.memoryDirectory, func(s *v1alpha1.WorkspaceShare) {
+		first := s.DeepCopy()
+		first.CreationTimestamp = metav1.Now()
+		f.shares = append(f.shares, first)
+	}}
+	link := linkIn(f.send("owner", "POST", shopPage, f.linkForm("")))
+	w, _ := f.Get(t.Context(), shopKey)
+	_, opens := w.HolderOf(link[strings.LastIndex(link, "=")+1:], f.origins["web"])
+	equal(t, "the link works, and the number of shares", fmt.Sprint(opens, len(f.shares)), "true 2")
+}
+
+func TestTheLastPlaceGoesToOneReplica(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	for i := range share.MaxPerRouting - 2 {
+		f.addShare(fmt.Sprint("s", i), fmt.Sprintf("endpoint: web, groups: [g%d]", i))
+	}
+	f.portal.Directory = racingDirectory{&f.memoryDirectory, func(*v1alpha1.WorkspaceShare) { f.addShare("winner", "endpoint: web, groups: [winners]") }}
+	f.send("owner", "POST", shopPage, "do=share&target=ide&groups=qa").hasStatus(http.StatusBadRequest).shows("take one back first")
+	equal(t, "the number of shares", len(f.shares), share.MaxPerRouting)
+
+	// A share that replaces another needs no further place.
+	f.portal.Directory = f
+	f.send("owner", "POST", shopPage, "do=share&target=web&groups=winners&for=1h").hasStatus(http.StatusFound)
+	equal(t, "its new end, in hours", time.Until(f.shares[len(f.shares)-1].Spec.ExpiresAt.Time).Round(time.Hour), time.Hour)
+}

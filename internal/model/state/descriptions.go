@@ -1,0 +1,71 @@
+package state
+
+import (
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
+)
+
+// description is the fixed part of a state. Its texts name the owner and the admin, and never "you", because everyone reads them.
+type description access.State
+
+func (d description) with(detail string) access.State {
+	d.Detail = detail
+	return access.State(d)
+}
+
+// passing describes a wait that is expected to end by itself.
+func passing(explanation, ifItLasts string) description {
+	return description{Phase: string(v1alpha1.PhasePreparing), Headline: "is starting", Explanation: explanation, WaitingHelps: true, NextStep: ifItLasts}
+}
+
+// stuck describes a state that lasts until a person acts.
+func stuck(phase v1alpha1.Phase, headline, explanation, nextStep string) description {
+	return description{Phase: string(phase), Headline: headline, Explanation: explanation, NextStep: nextStep}
+}
+
+func noAddress(explanation, nextStep string) description {
+	return stuck(v1alpha1.PhasePreparing, "has no address", explanation, nextStep)
+}
+
+const (
+	isStopped    = "It is stopped. Its addresses work again when it starts."
+	adminIfLasts = "If this lasts more than a few minutes, an admin has to run workspace-routing doctor."
+)
+
+var (
+	stoppedWithLink    = stuck(v1alpha1.PhaseStopped, "is stopped", isStopped, "Its owner has to start it.")
+	stoppedWithoutLink = stuck(v1alpha1.PhaseStopped, "is stopped", isStopped, "Its owner has to start it, in the tool that created it or with kubectl.")
+
+	awaitingController = passing("It is waiting to be set up.", "If this lasts, its owner has to check its routing class, and an admin has to check the controller.")
+	awaitingAddress    = passing("It is starting. Its addresses are being set up.", adminIfLasts)
+	awaitingPort       = description{
+		Phase: string(v1alpha1.PhasePreparing), Headline: "is opening", Explanation: "The port's address is being set up.", WaitingHelps: true, NextStep: adminIfLasts,
+	}
+	awaitingPod = passing("It is starting. It has no ready pod yet.", "If this lasts more than a few minutes, its owner has to check its pod.")
+
+	noController = noAddress("No controller has set it up. Its routing class may be mistyped, or the controller may be down.",
+		"Its owner has to check the routing class. If that is right, an admin has to check the controller.")
+	invalid = noAddress("Part of it cannot be served with the settings that it has.",
+		"Its owner has to correct the setting that the technical details name, or ask an admin to allow it.")
+	nameTaken = noAddress("Something else in its namespace has a name that it needs.", "Its owner has to rename or delete one of the two.")
+	overQuota = noAddress("A quota in its namespace is full, so the cluster refuses an address.",
+		"An admin has to raise the quota, or its owner has to stop another workspace or close a port.")
+	noCertificate    = noAddress("The certificate for its addresses is missing.", "An admin has to provide the certificate in its namespace.")
+	balancerPerRoute = noAddress("Each of its addresses would get a paid load balancer, so none is made.", "An admin has to change the router's settings.")
+	contested        = noAddress("Another program in the cluster keeps undoing its setup.", "An admin has to find that program, and stop it.")
+	rejected         = noAddress("The cluster has refused one of its addresses.", "An admin has to remove the cause, which the technical details name.")
+	silentRouter     = noAddress("The cluster's router has not accepted its addresses, and should have by now.", "An admin has to check the router.")
+	writesFail       = noAddress("The cluster keeps refusing the changes that it needs.", "An admin has to remove the cause, which the technical details name.")
+	portUnanswered   = noAddress("The controller has not set up the port's address.", "An admin has to check the controller.")
+	portRefused      = noAddress("The cluster has not given the port an address.", "An admin has to remove the cause, which the technical details name.")
+
+	noPod = stuck(v1alpha1.PhasePreparing, "is not running", "It has had no ready pod for more than 5 minutes.",
+		"Its owner has to check its pod, which may be missing, may lack its image, or may keep crashing.")
+	silentApp = stuck(v1alpha1.PhaseReady, "does not answer", "The workspace is running, but nothing listens on port %d, or the app there gives no answer.",
+		"Unless the app is still starting, someone in the workspace has to start it. Without a login, it has to listen on 0.0.0.0.")
+
+	devWorkspaceStarting = passing("It is starting. The DevWorkspace Operator is waiting for its pod or its editor.",
+		"If this lasts more than a few minutes, its owner has to check its pod and its editor's log.")
+	devWorkspaceFailed = stuck(v1alpha1.PhaseFailed, "has failed", "The DevWorkspace Operator could not start it, or keep it running.",
+		"Its owner has to remove the cause, which the technical details name, and start it again.")
+)

@@ -1,0 +1,93 @@
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/web"
+)
+
+const (
+	// appStatePath tells a caller who has access whether the app answers.
+	appStatePath = "/.workspace-routing/app"
+	// answerTimeout leaves time for a development server that compiles its first page on demand.
+	answerTimeout = 10 * time.Second
+)
+
+// answers reports whether an app responds, with any status. It asks for a path of ours, since the URL that the person is waiting
+// for may work only once.
+func answers(ctx context.Context, timeout time.Duration, apps http.RoundTripper, app access.App) bool {
+	return statusOf(ctx, timeout, apps, app, "", appStatePath) != 0
+}
+
+// listens reports whether a port takes connections at the pod's own address, which is where a router sends an open endpoint's traffic.
+func listens(r *http.Request, port int32) bool {
+	own, isKnown := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if !isKnown {
+		return true
+	}
+	connection, err := (&net.Dialer{Timeout: checkTimeout}).DialContext(r.Context(), "tcp", net.JoinHostPort(own.IP.String(), strconv.Itoa(int(port))))
+	return err == nil && connection.Close() == nil
+}
+
+func writeAppState(w http.ResponseWriter, isUp bool) {
+	if isUp {
+		web.WriteStatus(w, http.StatusNoContent)
+	} else {
+		web.WriteStatus(w, http.StatusBadGateway)
+	}
+}
+
+// serveAppState answers the polls of pageAppError.
+func serveAppState(w http.ResponseWriter, r *http.Request, scope *requestScope, apps http.RoundTripper) bool {
+	if r.URL.Path != appStatePath {
+		return true
+	}
+	writeAppState(w, answers(r.Context(), answerTimeout, apps, scope.app))
+	return false
+}
+
+// servePresence answers the polls of the login service's waiting page. Without a valid token it reveals nothing about any port, and
+// the page goes on as soon as it reaches the sidecar.
+func servePresence(w http.ResponseWriter, r *http.Request, t target, keys func() *cachedKeys, apps http.RoundTripper) {
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	token := r.URL.Query().Get(access.ParamToken)
+	if token == "" {
+		writeAppState(w, true)
+		return
+	}
+	switch check, err := verifyWithLeeway[access.AppCheck](token, keys().loginKeys, access.AppCheckType, t.origin); {
+	case err != nil:
+		writeAppState(w, true)
+	case check.OpenPort != 0:
+		writeAppState(w, listens(r, check.OpenPort))
+	default:
+		// A port on demand is unknown here until the policy or a login brings it.
+		writeAppState(w, t.app.Port == 0 || answers(r.Context(), answerTimeout, apps, t.app))
+	}
+}
+
+// pageAppError reloads itself once the app answers. It does not if that would send a form again, or if the app fails on this
+// request alone, which would then be repeated without end.
+func pageAppError(r *http.Request, t target, cause error, apps http.RoundTripper) web.Page {
+	page := web.Page{
+		Status: http.StatusBadGateway, Title: "The app does not answer", Actions: tryAgain(t.origin + access.SafePath(r.URL.RequestURI())),
+		Text: fmt.Sprintf("Something listens on port %d, but gave no answer. If it speaks TLS or gRPC, set the endpoint's attribute appProtocol.", t.app.Port),
+	}
+	if failed, ok := errors.AsType[*net.OpError](cause); ok && failed.Op == "dial" {
+		page.Text = fmt.Sprintf("Nothing listens on port %d. The app may still be starting.", t.app.Port)
+	} else if web.IsNavigation(r) && answers(r.Context(), checkTimeout, apps, t.app) {
+		page.Text = fmt.Sprintf("The app on port %d is running, but gave no answer to this request. Its own log may have the cause.", t.app.Port)
+		return page
+	}
+	if web.IsNavigation(r) {
+		page.Advice, page.Task = "This page goes on by itself when the app is up.", &web.Task{Name: web.TaskWaitForApp, Page: appStatePath}
+	}
+	return page
+}
