@@ -5,13 +5,18 @@ package test
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/go-jose/go-jose/v4"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
 )
@@ -45,6 +50,50 @@ func TestBrowserAccessInChromium(t *testing.T) { playAccess(t, "chromium") }
 
 func TestBrowserAccessInFirefox(t *testing.T) { playAccess(t, "firefox") }
 
+func TestBrowserArrivalInChromium(t *testing.T) { playArrival(t, "chromium") }
+
+func TestBrowserArrivalInFirefox(t *testing.T) { playArrival(t, "firefox") }
+
+func playArrival(t *testing.T, browser string) {
+	s := beginStage(t)
+	s.Browser = browser
+	s.publish("shop", s.endpoint("editor", "app", ""), s.endpoint("saml", "app", "loginCallbackPath: /form-callback"))
+	s.publish("blog", s.endpoint("editor", "app", ""))
+	_, s.Ports["provider"] = freeAddress(t)
+	key := jose.SigningKey{Algorithm: jose.HS256, Key: must(os.ReadFile(filepath.Join(s.mounts["shop"], access.SessionKeyFile)))(t)}
+	s.AgeingSession = must(access.Sign(key, access.SessionType, s.URLs["shop"]["editor"], time.Now().Add(29*time.Minute), access.Identity{User: "ana@example.com"}))(t)
+	s.play("arrival.test.js", nil)
+}
+
+// TestBrowserWaiting has no catch-all. Traefik drops an Ingress that has no ready pod, and keeps such an HTTPRoute.
+func TestBrowserWaiting(t *testing.T) {
+	t.Parallel()
+	for _, platform := range []string{"ingress", "gateway"} {
+		t.Run(platform, func(t *testing.T) {
+			const people = "access: {owner: ana@example.com, groups: [payments]}"
+			s := beginStage(t, loginSettings(platform))
+			open := func(name string) string {
+				_, s.Ports[name] = freeAddress(t)
+				return fmt.Sprintf("{name: %s, targetPort: %d}", name, s.Ports[name])
+			}
+			s.apply("late", people, "stopped: true", endpoints(s.endpoint("editor", "editor", ""), open("site")))
+			s.apply("plain", people, "stopped: true", "routingClass: basic", endpoints(open("docs")))
+			s.await("late", v1alpha1.PhaseStopped)
+			s.await("plain", v1alpha1.PhaseStopped)
+			s.play("waiting.test.js", cues{
+				"start-without-pods": func() {
+					for _, name := range []string{"late", "plain"} {
+						s.patch(s.routing(name), "spec: {stopped: false}")
+						s.URLs[name] = urls(s.await(name, ready))
+					}
+				},
+				"run-pod-without-apps": func() { s.playKubelet("late", nil) },
+				"run-plain-pod":        func() { s.back("plain", s.Ports["docs"]) },
+			})
+		})
+	}
+}
+
 func playAccess(t *testing.T, browser string) {
 	s := beginStage(t)
 	s.Browser = browser
@@ -69,6 +118,7 @@ func TestBrowserPortal(t *testing.T) {
 	editor, preview := s.endpoint("editor", "app", "type: main"), s.endpoint("preview", "app", "")
 	forNoor := fmt.Sprintf("{name: preview, targetPort: %d, secure: true, access: {users: [noor@example.com]}}", s.Ports["app"])
 	_, s.Ports["unlisted"] = freeAddress(t)
+	_, s.Ports["refused"] = freeAddress(t)
 
 	s.publishWith("shop", "access: {owner: maya@example.com, users: [leo@example.com], groups: [payments]}",
 		editor, forNoor, "{name: ssh, targetPort: 22, protocol: tcp, secure: true}")
@@ -103,6 +153,13 @@ func TestBrowserPortal(t *testing.T) {
 		"run-pod": func() {
 			delete(s.mounts, "blog")
 			s.playKubelet("blog", nil)
+		},
+	})
+	s.play("terminal.test.js", nil)
+	s.play("forms.test.js", cues{
+		"fill-quota": func() {
+			s.kubectl("", "create", "quota", "full", "--hard=count/ingresses.networking.k8s.io=0")
+			eventually(t, "the quota is in force", func() bool { return strings.Contains(s.kubectl("", "get", "quota"), "/0") })
 		},
 	})
 }

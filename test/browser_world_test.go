@@ -40,6 +40,8 @@ type scene struct {
 	// URLs are by workspace and endpoint. Ports are free, for the script to start its apps on.
 	URLs  map[string]map[string]string `json:"urls"`
 	Ports map[string]int               `json:"ports"`
+	// AgeingSession is a session cookie that is past half of its life.
+	AgeingSession string `json:"ageingSession"`
 	// CueURL takes the name of a cue as its path.
 	CueURL string `json:"cueURL"`
 }

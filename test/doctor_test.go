@@ -56,7 +56,7 @@ func TestDoctorNamesEachBrokenStep(t *testing.T) {
 	w.back("shop", closed)
 	says("shop", 1, "502 Bad Gateway", "BROKEN HTTP", "listens on its targetPort")
 	w.back("shop", startApp(t))
-	says("shop", 0, "ok HTTP "+"200 "+http.StatusText(http.StatusOK), "unknown traffic", "run doctor on a running workspace of class oidc")
+	says("shop", 0, "ok HTTP "+"200 "+http.StatusText(http.StatusOK), "ok login none, so it is open to everyone", "unknown traffic", "run doctor on a running workspace of class oidc")
 
 	w.apply("login", "routingClass: oidc", owner, endpoints(secure))
 	says("login", 1, "BROKEN pod additions pod pod lacks container workspace-routing-proxy")

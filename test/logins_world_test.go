@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -164,7 +165,10 @@ func (l *logins) playKubelet(name string, urls map[string]string) {
 	if !running {
 		port := l.startSidecar(l.mounts[name])
 		for _, service := range l.children(kinds.Service, name) {
-			check(l.t, l.Back(l.t.Context(), service.(*corev1.Service), func(corev1.ServicePort) int { return port }))
+			check(l.t, l.Back(l.t.Context(), service.(*corev1.Service), func(p corev1.ServicePort) int {
+				// An open endpoint's port leads straight to its app.
+				return cmp.Or(int(p.TargetPort.IntVal), port)
+			}))
 		}
 		for _, url := range urls {
 			awaitCode(l.t, l.httpClient(), url, http.StatusUnauthorized)

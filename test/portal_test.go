@@ -102,9 +102,10 @@ func TestOnlyTheOwnerSharesFromThePage(t *testing.T) {
 		ask := func(name string) string {
 			address := l.loginURL + fmt.Sprintf(path, l.namespace+"/"+name)
 			got, posted := navigate(eve, address), l.submit(eve, address, "do", "open", "target", "1")
-			return fmt.Sprint(got.code, got.body, posted.code, posted.body)
+			// The link that switches account repeats the address that was asked for.
+			return strings.ReplaceAll(fmt.Sprint(got.code, got.body, posted.code, posted.body), name, "NAME")
 		}
-		equal(t, "what a stranger gets at "+path, ask("shop"), ask("none"))
+		equal(t, "what a stranger gets at "+path, ask("shop"), ask("never-made"))
 	}
 
 	// A link.
@@ -135,7 +136,7 @@ func TestOnlyTheOwnerSharesFromThePage(t *testing.T) {
 	for _, name := range []string{ofLink, s.Name} {
 		equal(t, "taking back", l.submit(ana, page, "do", "take-back", "target", name).code, http.StatusOK)
 	}
-	contains(t, l.submit(ana, page, "do", "take-back", "target", s.Name).body, "may have ended already")
+	equal(t, "a second click", l.submit(ana, page, "do", "take-back", "target", s.Name).code, http.StatusOK)
 	l.awaitPolicy(`"until"`, false)
 	l.playKubelet("shop", nil)
 	eventually(t, "the holder's WebSocket has ended", func() bool { return !echoes(t, socket) })
@@ -221,7 +222,8 @@ func TestOpenAndShareAtATerminal(t *testing.T) {
 	shop, name := l.workspace("shop", "{owner: '"+boss.name+"'}"), l.namespace+"/shop"
 	bookmark := l.loginURL + access.OpenPath + name
 
-	contains(t, boss.run("open"), name+" is Ready", shop["ide"]+"/editor/", shop["preview"], "guest@example.com (preview)")
+	eventually(t, "the login service knows of the pod", func() bool { return strings.Contains(boss.run("open"), name+" is Ready") })
+	contains(t, boss.run("open"), shop["ide"]+"/editor/", shop["preview"], "guest@example.com (preview)")
 	contains(t, boss.run("open", "--search", "nothing like it"), "None of your workspaces matches")
 	equal(t, "what open prints", boss.run("open", "shop", "preview"), bookmark+"/preview")
 	equal(t, "what the browser gets", string(must(os.ReadFile(boss.opened))(t)), bookmark+"/preview\n")

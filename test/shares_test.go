@@ -104,7 +104,7 @@ func TestPortsOnDemand(t *testing.T) {
 			equal(t, "others who click", []int{l.submit(cy, bookmark).code, l.submit(guest, bookmark).code, l.submit(bo, bookmark).code}, []int{403, 403, 404})
 			equal(t, "shares before the owner's click", len(l.allShares()), 0)
 			for range 2 {
-				contains(t, l.submit(ana, bookmark+"/deep?a=b").body, fmt.Sprint("Opening port ", port))
+				contains(t, l.submit(ana, bookmark+"/deep?a=b").body, fmt.Sprint("Port ", port, " of shop is opening"))
 			}
 			equal(t, "shares after two clicks", len(l.allShares()), 1)
 			name := l.allShares()[0].Name

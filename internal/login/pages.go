@@ -33,15 +33,14 @@ func pageNotLoggedIn(path string) web.Page {
 func pageFormNotSaved(r *http.Request, path string) web.Page {
 	page := pageNotLoggedIn(path)
 	page.Text = "Your session had ended, so nothing was saved or changed."
-	page.Advice = "Log in, and you are back at the form with what you entered."
-	page.Task = &web.Task{Name: web.TaskKeepForm, Page: r.URL.EscapedPath(), Fields: portal.EnteredFields(r)}
-	var typed []string
-	for _, field := range page.Task.Fields {
-		if field.Name != portal.FieldDo {
-			typed = append(typed, field.Name+": "+field.Value)
+	page.Advice = "Log in, and you are back where you were."
+	if fields := portal.EnteredFields(r); len(fields) > 0 {
+		page.Task = &web.Task{Name: web.TaskKeepForm, Page: r.URL.EscapedPath(), Fields: fields}
+		// Without scripts, this is the only copy of what was typed.
+		for _, field := range fields {
+			page.Cause += field.Name + ": " + field.Value + "\n"
 		}
 	}
-	page.Cause = strings.Join(typed, "\n")
 	return page
 }
 

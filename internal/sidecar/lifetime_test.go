@@ -124,7 +124,7 @@ func TestSigningOut(t *testing.T) {
 		}
 	}
 	byLink := func(headers ...string) func(*browser) int {
-		return func(b *browser) int { return b.send(newRequest("GET", path, headers...)).Code }
+		return func(b *browser) int { return b.send(newRequest("GET", path, append(headers, pageLoad...)...)).Code }
 	}
 	for _, tc := range []struct {
 		name    string
@@ -134,6 +134,7 @@ func TestSigningOut(t *testing.T) {
 	}{
 		{"the app's link", byLink("Sec-Fetch-Site", "same-origin"), 302, false},
 		{"the app's form", func(b *browser) int { return b.post(path, nil, "Sec-Fetch-Site", "same-origin").Code }, 200, true},
+		{"the app's script", func(b *browser) int { return b.status(path, "Sec-Fetch-Site", "same-origin", "Sec-Fetch-Mode", "cors") }, 200, true},
 		{"another site's form", func(b *browser) int {
 			return b.post(path, nil, "Sec-Fetch-Site", "same-site", "Origin", otherOrigin).Code
 		}, 302, false},
@@ -187,7 +188,7 @@ func TestASignOutLinkCarriesTheWayBack(t *testing.T) {
 	withBrowser(t, ana, func(b *browser) {
 		b.open(ideOrigin + "/")
 		for _, from := range []string{ideOrigin + "/deep?a=b", ideOrigin + "/long?" + strings.Repeat("a=b&", 450)} {
-			next, err := url.Parse(b.send(newRequest("GET", ideOrigin+access.SignOutPath, "Sec-Fetch-Site", "same-origin", "Referer", from)).Header().Get("Location"))
+			next, err := url.Parse(b.send(newRequest("GET", ideOrigin+access.SignOutPath, "Accept", "text/html", "Referer", from)).Header().Get("Location"))
 			check(t, err)
 			back, _ := access.ReadRequest(next.Query())
 			_, at := b.get(back.Origin+back.Return, pageLoad...)

@@ -78,10 +78,12 @@ func loginPathFor(kept string, prompt access.Prompt) string {
 // resume serves both ends of a login to a kept path. Another site cannot use it to choose where a login leads, because it
 // does not know the ID of the path's cookie.
 func (f loginFlow) resume(w http.ResponseWriter, r *http.Request, scope *requestScope) {
+	_, loggedIn := f.cookies.check(r, scope)
 	switch query := r.URL.Query(); {
 	case query.Get(paramLogIn) == string(access.PromptRenew):
 		f.startFor(w, r, scope, web.ResumePathIn(r), access.PromptRenew)
-	case query.Has(paramLogIn):
+	// After a sign-out the path has to stay under its ID until the next login has ended, since its fragment is saved under that.
+	case query.Has(paramLogIn) || !loggedIn && web.RunsScripts(r):
 		f.startFor(w, r, scope, web.ResumePathIn(r), "")
 	case !attempts.Resume(w, r, scope.origin):
 		scope.policy.show(w, r, web.PagePathNotKept(scope.origin))

@@ -20,14 +20,14 @@ type signOutFlow struct {
 	log         *slog.Logger
 }
 
-// serve signs out only for a POST from the workspace's own pages. A link leads to the login service, which asks for confirmation
-// and then ends all of the browser's sessions. While that service is down, the sidecar asks.
+// serve signs out at once for a form or a script of the workspace's own. A link changes nothing: it leads to the login service, which
+// asks for confirmation and then ends all of the browser's sessions. While that service is down, the sidecar asks.
 func (f signOutFlow) serve(w http.ResponseWriter, r *http.Request, scope *requestScope) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxSignOutBytes)
 	switch token := r.FormValue(access.ParamToken); {
 	case token != "":
 		f.serveToken(w, r, scope, token)
-	case r.Method == http.MethodPost && scope.isFromWorkspace(r):
+	case !web.IsNavigation(r) && scope.isFromWorkspace(r):
 		if who, loggedIn := f.cookies.check(r, scope); loggedIn {
 			f.endSessions(who.Browser, scope.policy)
 		}

@@ -140,7 +140,8 @@ scenario("signing out ends the sessions at the login service and at both workspa
   await visit(tab, `${scene.loginURL}/logout`, "Sign out?");
   await look(tab, "sign out");
   await signOut(tab);
-  assert.deepEqual((await tab.locator("li a").allInnerTexts()).map((name) => name.split("/")[1]).sort(), ["blog", "shop"]);
+  assert.deepEqual((await tab.locator("li b").allInnerTexts()).map((name) => name.split("/")[1]).sort(), ["blog", "shop"]);
+  assert.equal(await tab.locator("li a").count(), 0);
   await look(tab, "signed out");
   for (const [other, socket] of others) {
     await other.waitForFunction((socket) => socket.readyState === WebSocket.CLOSED, socket, { polling: 100 });
@@ -155,7 +156,7 @@ scenario("signing out ends the sessions at the login service and at both workspa
   await atForm(tab);
 });
 
-scenario("a workspace's own link signs out there at once and leads on to the rest, and no waiting page logs in again", async (tab, log) => {
+scenario("a workspace's own link signs out only after the answer, and no waiting page logs in again", async (tab, log) => {
   await logIn(tab, shop.editor);
   // Without our cookies, the provider's own session logs the browser in with no question.
   await tab.context().clearCookies({ name: /^__Host-workspace-routing/ });
@@ -165,12 +166,16 @@ scenario("a workspace's own link signs out there at once and leads on to the res
   const forWorkspace = await inNewTab(tab, `${scene.loginURL}/open/${scene.namespace}/wiki`, "wiki is stopped");
 
   log.requests.length = 0;
+  await visit(tab, `${shop.editor}/page?a=b`);
   await followLink(tab, "/.workspace-routing/logout");
   await shows(tab, "Sign out?");
-  // The login service's session has not ended yet, and would let this tab in again.
+  assert.equal(await ask(other, "/user"), `200 ${ana}`);
+  await click(tab, "Stay logged in");
+  await isAt(tab, `${shop.editor}/page?a=b`);
+  await followLink(tab, "/.workspace-routing/logout");
+  await signOut(tab);
   await shows(forApp, "Your session has ended");
   assert.match(await ask(other, "/user"), /^401 /);
-  await signOut(tab);
   await shows(forWorkspace, "Your session has ended");
   await look(forWorkspace, "stopped waiting");
 

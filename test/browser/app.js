@@ -1,6 +1,7 @@
 // The app behind the endpoints of the scripts.
 const { once } = require("node:events");
 const { createServer } = require("node:http");
+const { text } = require("node:stream/consumers");
 const { WebSocketServer } = require("ws");
 
 // The service workers all pass requests on, in the ways that give a request different headers.
@@ -23,18 +24,23 @@ function isCachedAlready({ url, headers }, response) {
 }
 
 // startApp returns the list of requests that the app has seen. Its pages greet the visitor, and its WebSockets echo.
-async function startApp(port) {
+async function startApp(port, status = 200) {
   const seen = [];
   const note = ({ method, url, headers }, status) => seen.push({ method, url, headers, status, origin: `https://${headers.host}` });
   const server = createServer((request, response) => {
-    response.statusCode = isCachedAlready(request, response) ? 304 : 200;
+    response.statusCode = isCachedAlready(request, response) ? 304 : status;
     note(request, response.statusCode);
     const user = request.headers["x-forwarded-email"] ?? "nobody";
     if (request.headers.origin) {
       response.setHeader("Access-Control-Allow-Origin", request.headers.origin).setHeader("Access-Control-Allow-Credentials", "true");
     }
     if (request.url === "/no-referrer") response.setHeader("Referrer-Policy", "no-referrer");
-    if (request.method === "POST" && !request.url.startsWith("/form")) {
+    if (request.url.startsWith("/go?")) {
+      // As a development server does, which believes that it is on the developer's machine.
+      response.writeHead(302, { Location: request.url.slice(4), "Set-Cookie": "dev=1; Domain=localhost; Path=/" }).end();
+    } else if (request.url === "/form-callback") {
+      text(request).then((body) => response.setHeader("Content-Type", "text/html").end(`<h1>Back from the provider</h1><p>${body.replaceAll("&", " ")}`));
+    } else if (request.method === "POST" && !request.url.startsWith("/form")) {
       request.pipe(response);
     } else if (request.url === "/user") {
       response.end(user);

@@ -1,20 +1,13 @@
 // The login service's own pages, as an owner, a guest and a stranger meet them. TestBrowserPortal sets the scene.
 const assert = require("node:assert/strict");
-const { spawn } = require("node:child_process");
-const { once } = require("node:events");
-const fs = require("node:fs");
-const os = require("node:os");
-const path = require("node:path");
-const { test, before } = require("node:test");
+const { before } = require("node:test");
 const { startApp } = require("./app.js");
-const { scene, patience, newTab, watch, shows, click, open, addFrame, fillForm, cue, eventually, look } = require("./stage.js");
+const { scene, shows, click, open, addFrame, fillForm, cue, eventually, look } = require("./stage.js");
+const { home, manage, bookmark, sessions, scenario, button, card, listed, links, greets, loads, visit, submit } = require("./people.js");
 
 const { shop, notes, blog, wiki, neighbour } = scene.urls;
 // Leo is one of the people of shop, and Noor is named on previews only. Notes is Maya's alone until she shares it.
 const [owner, member, guest, stranger] = ["maya", "leo", "noor", "zed"];
-const home = `${scene.loginURL}/`;
-const manage = (name) => `${home}workspaces/${scene.namespace}/${name}`;
-const bookmark = (rest) => `${home}open/${scene.namespace}/${rest}`;
 const nothingHere = "There is nothing here for you";
 
 let seenAtPort;
@@ -23,61 +16,13 @@ before(async () => {
   seenAtPort = await startApp(scene.ports.unlisted);
 });
 
-// The login service's cookies, by person, save most trips to the provider.
-const sessions = new Map();
-
-// scenario gives a test a way to open profiles: that of someone who is logged in at the login service, or else a fresh one.
-// No page may break its content security policy, throw or open a dialog.
-function scenario(name, run) {
-  test(name, { timeout: 5 * patience }, async (t) => {
-    const log = { requests: [], complaints: [] };
-    const as = async (person, options) => {
-      const tab = await newTab(t, { viewport: { width: 1000, height: 560 }, locale: "en-GB", timezoneId: "Europe/Berlin", ...options });
-      watch(tab, log);
-      tab.on("dialog", (dialog) => log.complaints.push(dialog.message()) && dialog.dismiss());
-      if (sessions.has(person)) {
-        await tab.context().addCookies(sessions.get(person));
-      } else if (person) {
-        await open(tab, home);
-        await fillForm(tab, person);
-        await shows(tab, "My workspaces");
-        sessions.set(person, await tab.context().cookies(home));
-      }
-      return tab;
-    };
-    await run(as, log, t);
-    assert.deepEqual(log.complaints, []);
-  });
-}
-
-const button = (where, name) => where.getByRole("button", { name, exact: typeof name === "string" });
-const card = (tab, name) => tab.getByRole("article", { name: `${name} in ` });
-const listed = (tab) => tab.locator("article h2").allInnerTexts();
-const links = (where) => where.locator(".endpoints a").evaluateAll((all) => Object.fromEntries(all.map((a) => [a.textContent, a.getAttribute("href")])));
-const greets = (tab, person) => shows(tab, `Hello, ${person}@example.com`);
-
-// loads does something that loads a page, and waits for that.
-const loads = (tab, act) => Promise.all([tab.waitForEvent("load"), act()]);
-
-async function visit(tab, url, heading) {
-  await open(tab, url);
-  await shows(tab, heading);
-}
-
-// refusal returns all that someone learns from a URL.
-async function refusal(tab, url) {
+// refusal returns all that someone learns from a URL. That leaves out the URL itself, to which a switch of account returns.
+async function refusal(tab, url, heading = nothingHere) {
   const answer = await tab.goto(url);
-  await shows(tab, nothingHere);
-  return [answer.status(), await answer.text()];
-}
-
-async function submit(tab, name, fields, label) {
-  const form = tab.getByRole("form", { name });
-  for (const [field, value] of Object.entries(fields)) {
-    if (["What", "How long"].includes(field)) await form.getByRole("combobox", { name: field }).selectOption({ label: value });
-    else await form.getByRole("textbox", { name: field }).fill(value);
-  }
-  await loads(tab, () => button(form, label).click());
+  await shows(tab, heading);
+  const { pathname, search } = new URL(tab.url());
+  const text = (await answer.text()).replace(encodeURIComponent(pathname + search), "").replace(JSON.stringify(pathname + search), "");
+  return [answer.status(), text];
 }
 
 async function tabTo(tab, target) {
@@ -95,9 +40,9 @@ scenario("the list shows an owner each phase, its cause, who has access and how 
   assert.deepEqual(await links(card(tab, "shop")), { editor: shop.editor, preview: shop.preview });
   assert.match(await card(tab, "shop").innerText(), /Ready.*maya@example.com \(owner\), leo@example.com, group payments\s+preview\s+noor@example.com/s);
   assert.match(await card(tab, "wiki").innerText(), /Stopped.*It is stopped/s);
-  assert.deepEqual(await links(card(tab, "wiki")), {});
+  assert.deepEqual(Object.values(await links(card(tab, "wiki"))), ["editor", "preview"].map((name) => new URL(bookmark(`wiki/${name}`)).pathname));
   assert.equal(await card(tab, "wiki").getByRole("link", { name: "Start it" }).getAttribute("href"), `https://start.example.com/${scene.namespace}/wiki`);
-  assert.match(await card(tab, "reports").innerText(), /Failed.*cannot be served.*example\.org/s);
+  assert.match(await card(tab, "reports").innerText(), /Failed.*cannot be served.*Waiting alone will not help. Its owner has to correct/s);
   assert.match(await card(tab, "neighbour").innerText(), /shared with you by omar@example.com/);
   assert.equal(await card(tab, "neighbour").getByRole("link", { name: /^Share/ }).count(), 0);
   assert.match(await card(tab, "site").innerText(), /web\s+anyone, with no login/);
@@ -143,7 +88,7 @@ scenario("the list has pages and a search, and works by keyboard up to signing o
   await tab.waitForURL(`${home}?q=LAB`);
   assert.equal((await listed(tab)).length, 20);
   assert.equal(await tab.getByRole("navigation").count(), 0);
-  assert.match(await card(tab, "lab-01").innerText(), /Preparing.*waiting to be set up/s);
+  assert.match(await card(tab, "lab-01").innerText(), /Preparing.*check (its|the) routing class/s);
 
   await loads(tab, () => click(tab, "Show them all"));
   await tab.getByText("Page 1 of 2").waitFor();
@@ -184,7 +129,7 @@ scenario("markup in names, searches and forms stays text", async (as) => {
   await submit(hers, "Share with people", { People: markup, Groups: `</textarea>${markup}`, What: "editor", "How long": "1 day" }, "Share");
   assert.match(await hers.getByRole("alert").innerText(), /<img src=x onerror=alert\(1\)>.* is not one email address/);
   const kept = await hers.getByRole("form", { name: "Share with people" }).evaluate((form) => Object.fromEntries(new FormData(form)));
-  assert.deepEqual(kept, { users: markup, groups: `</textarea>${markup}`, target: "editor", for: "24h0m0s" });
+  assert.deepEqual(kept, { users: markup, groups: `</textarea>${markup}`, note: "", target: "editor", for: "24h0m0s" });
   await look(hers, "workspace refused form");
 
   await click(hers, "Back to the form");
@@ -275,6 +220,8 @@ scenario("a link is shown once, and opens one endpoint to someone with no accoun
   await cue("kubelet");
   await visit(holder, notes.preview, "This link no longer works");
   await look(holder, "link taken back");
+  await holder.reload();
+  await shows(holder, "This link no longer works");
   await visit(holder, link, "This link does not work");
 });
 
@@ -287,14 +234,15 @@ scenario("a port opens after one click, for the workspace's own people until it 
   await open(members, address);
   await members.getByText("only the workspace's owner, maya@example.com, can open it").waitFor();
   await look(members, "port not the owner");
-  for (const other of [guests, strangers]) await visit(other, address, nothingHere);
+  await visit(guests, address, "You have no access");
+  await visit(strangers, address, nothingHere);
 
   await button(tab, "Open the port").click();
   await greets(tab, owner);
   const { origin } = new URL(tab.url());
   assert.equal(tab.url(), `${origin}/open/file?a=b#top`);
   assert.ok(!Object.values(shop).includes(origin));
-  assert.deepEqual(seenAtPort.map(({ url, headers }) => [url, headers.host]), [["/open/file?a=b", `localhost:${port}`]]);
+  assert.deepEqual(seenAtPort.filter(({ url }) => !url.startsWith("/.workspace-routing/")).map(({ url, headers }) => [url, headers.host]), [["/open/file?a=b", `localhost:${port}`]]);
   await open(members, address);
   await greets(members, member);
   for (const other of [guests, strangers]) await visit(other, origin, "You have no access");
@@ -309,7 +257,15 @@ scenario("a port opens after one click, for the workspace's own people until it 
   await loads(tab, () => button(tab, `Close Port ${port}`).click());
   assert.equal(await tab.locator(".shares").count(), 0);
   await eventually("the port's host is gone", () => guests.evaluate(async () => (await fetch("/user")).status === 503));
-  await visit(guests, origin, nothingHere);
+  await visit(guests, origin, "You have no access");
+  await visit(strangers, origin, nothingHere);
+
+  await visit(tab, `${origin}/open/again?a=b#top`, `Open port ${port} of shop?`);
+  await button(tab, "Open the port").click();
+  await greets(tab, owner);
+  assert.equal(tab.url(), `${origin}/open/again?a=b#top`);
+  await tab.goto(manage("shop"));
+  await loads(tab, () => button(tab, `Close Port ${port}`).click());
 });
 
 scenario("the form opens a port too, but not the sidecar's", async (as) => {
@@ -320,7 +276,7 @@ scenario("the form opens a port too, but not the sidecar's", async (as) => {
   await look(tab, "workspace refused port");
   await submit(tab, "Open a port", { Port: String(scene.ports.unlisted) }, "Open the port");
   const still = await as(owner, { javaScriptEnabled: false });
-  await visit(still, `${home}wait/${scene.namespace}/notes/${scene.ports.unlisted}`, `Opening port ${scene.ports.unlisted}`);
+  await visit(still, `${home}wait/${scene.namespace}/notes/${scene.ports.unlisted}`, `Port ${scene.ports.unlisted} of notes is opening`);
   await look(still, "port opening");
   // The page is from before the port had an address.
   await click(tab, `Port ${scene.ports.unlisted}`);
@@ -358,7 +314,7 @@ scenario("a stranger cannot tell a stopped workspace from an unknown one, and a 
   assert.deepEqual(await refusal(strangers, wiki.editor), await refusal(strangers, unknown));
   assert.equal((await refusal(strangers, wiki.preview))[0], 404);
   await look(strangers, "nothing here");
-  assert.deepEqual(await refusal(guests, wiki.editor), await refusal(guests, unknown));
+  await refusal(guests, wiki.editor, "You have no access");
   await refusal(tab, unknown);
   await tab.goto(manage("wiki"));
   await look(tab, "workspace stopped");
@@ -376,7 +332,7 @@ scenario("a stranger cannot tell a stopped workspace from an unknown one, and a 
   sessions.delete(stranger);
   await click(strangers, "Switch account");
   await fillForm(strangers, guest);
-  await card(strangers, "wiki").waitFor();
+  await shows(strangers, "wiki is stopped");
 });
 
 scenario("a bookmark leads to an endpoint, for those who may open it", async (as) => {
@@ -390,7 +346,9 @@ scenario("a bookmark leads to an endpoint, for those who may open it", async (as
     await greets(each, person);
     assert.equal(each.url(), to);
   }
-  assert.deepEqual(await refusal(guests, bookmark("shop/editor")), await refusal(guests, bookmark("shop/never-made")));
+  assert.deepEqual(await refusal(guests, bookmark("shop/editor"), "You have no access"), await refusal(guests, bookmark("shop/never-made"), "You have no access"));
+  assert.match(await guests.innerText("main"), /This endpoint is not shared with you/);
+  await look(guests, "bookmark not shared");
   assert.deepEqual(await refusal(strangers, bookmark("shop/preview")), await refusal(strangers, bookmark("never-made/preview")));
 
   await visit(tab, bookmark("shop/ssh"), "ssh of shop is not a web page");
@@ -399,7 +357,7 @@ scenario("a bookmark leads to an endpoint, for those who may open it", async (as
   await open(tab, bookmark("shop/never-made"));
   await tab.getByText('has no public endpoint "never-made"').waitFor();
   await look(tab, "bookmark of no endpoint");
-  await visit(tab, bookmark("reports/editor"), "editor of reports has no address");
+  await visit(tab, bookmark("reports/editor"), "reports has no address");
   await look(tab, "bookmark of a failed workspace");
 });
 
@@ -427,57 +385,4 @@ scenario("a workspace's page can neither post the forms nor frame the pages", as
   await look(tab, "form blocked");
   await visit(tab, manage("notes"), "Who has access");
   assert.equal(await tab.locator(".shares").count(), 0);
-});
-
-// authLogin starts the program, and returns the address that it prints.
-async function authLogin(t, ...flags) {
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "workspace-routing-terminal-"));
-  fs.writeFileSync(path.join(folder, "ca.pem"), scene.certificate);
-  const env = { [scene.asProgram]: "1", HOME: folder, PATH: process.env.PATH, BROWSER: "true" };
-  const program = spawn(scene.program, ["auth", "login", scene.loginURL, "--ca-file", path.join(folder, "ca.pem"), ...flags], { env });
-  let output = "";
-  for (const stream of [program.stdout, program.stderr]) stream.on("data", (text) => (output += text));
-  const ended = once(program, "close").then(([code]) => ({ code, output }));
-  t.after(async () => {
-    program.kill();
-    await ended;
-    fs.rmSync(folder, { recursive: true });
-  });
-  const address = () => output.match(/^ +(https:\S+)\n/m)?.[1];
-  await eventually("auth login prints an address", () => address() || program.exitCode !== null);
-  assert.ok(address(), output);
-  return { address: address(), stdin: program.stdin, ended };
-}
-
-async function isLoggedIn({ ended }, person) {
-  const { code, output } = await ended;
-  assert.ok(output.includes(`Logged in at ${scene.loginURL} as ${person}@example.com`), output);
-  assert.equal(code, 0);
-}
-
-scenario("auth login takes one click, and the browser brings the code to the terminal", async (as, log, t) => {
-  const [tab, terminal] = [await as(), await authLogin(t)];
-  await open(tab, terminal.address);
-  await fillForm(tab, owner);
-  await shows(tab, "Log in at your terminal?");
-  await look(tab, "terminal question");
-  assert.deepEqual(log.requests.filter((url) => url.includes("code=") && !url.startsWith(scene.loginURL)), []);
-  await button(tab, "Log in").click();
-  await shows(tab, "Your terminal is logged in");
-  await look(tab, "terminal logged in");
-  await isLoggedIn(terminal, owner);
-});
-
-scenario("auth login with no browser takes a code that is copied from the page", async (as, _, t) => {
-  const [tab, terminal] = [await as(guest, { permissions: ["clipboard-read", "clipboard-write"] }), await authLogin(t, "--no-browser")];
-  await visit(tab, terminal.address.slice(0, -1), "This link is incomplete");
-  await look(tab, "terminal incomplete link");
-  await open(tab, terminal.address);
-  await button(tab, "Log in").click();
-  await shows(tab, "Paste this code into your terminal");
-  await look(tab, "terminal code");
-  await button(tab, /^Copy/).click();
-  await tab.getByText("Copied").waitFor();
-  terminal.stdin.end(`${await tab.evaluate(() => navigator.clipboard.readText())}\n`);
-  await isLoggedIn(terminal, guest);
 });

@@ -12,10 +12,10 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// FieldDo is the field that says which form has been sent. Its value is also that form's id.
-const FieldDo = "do"
+// fieldDo is the field that says which form has been sent. Its value is also that form's id.
+const fieldDo = "do"
 
-// The values of FieldDo.
+// The values of fieldDo.
 const (
 	doShare  = "share"
 	doLink   = "link"
@@ -34,7 +34,7 @@ type form struct{ Do, Target, Users, Groups, For, Note, AppHost string }
 
 // EnteredFields returns the fields of one of our forms that a person has filled in.
 func EnteredFields(r *http.Request) (fields []web.Field) {
-	for _, name := range []string{FieldDo, "target", "users", "groups", "for", "note", "appHost"} {
+	for _, name := range []string{fieldDo, "target", "users", "groups", "for", "note", "appHost"} {
 		if value := r.PostFormValue(name); value != "" {
 			fields = append(fields, web.Field{Name: name, Value: value})
 		}
@@ -56,7 +56,7 @@ func (req request) postForm() error {
 		return bodyError(err)
 	}
 	field := req.r.PostForm.Get
-	f := form{Do: field(FieldDo), Target: field("target"), Users: field("users"), Groups: field("groups"), For: field("for"), Note: field("note"), AppHost: field("appHost")}
+	f := form{Do: field(fieldDo), Target: field("target"), Users: field("users"), Groups: field("groups"), For: field("for"), Note: field("note"), AppHost: field("appHost")}
 	var made access.ListedShare
 	var outcome url.Values
 	var err error
