@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -26,12 +24,10 @@ type workspace struct {
 	routingsErr, podsErr error
 }
 
-// Examine prints a report on a routing, and returns an error if any check finds it broken.
+// Examine prints a report on a routing, and returns an error if any check finds it broken. The key may name its DevWorkspace.
 func (d *Doctor) Examine(ctx context.Context, key client.ObjectKey) error {
-	routing := &v1alpha1.WorkspaceRouting{}
-	if err := d.Client.Get(ctx, key, routing); apierrors.IsNotFound(err) {
-		return fmt.Errorf("there is no WorkspaceRouting %s in namespace %s; list them with: kubectl get wr", key.Name, key.Namespace)
-	} else if err != nil {
+	routing, err := d.findRouting(ctx, key)
+	if err != nil {
 		return err
 	}
 	status.FillLegacyServices(&routing.Status)
@@ -42,7 +38,7 @@ func (d *Doctor) Examine(ctx context.Context, key client.ObjectKey) error {
 	w.podsErr = d.Client.List(ctx, &pods, client.InNamespace(key.Namespace), client.MatchingLabels(routing.Spec.PodSelector))
 	w.routings, w.pods = routings.Items, slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 
-	d.printf("WorkspaceRouting %s\n", key)
+	d.printf("WorkspaceRouting %s\n", client.ObjectKeyFromObject(routing))
 	checks := []check{known("controller", diagnoseController(routing, d.Solvers)), known("login", diagnoseOpenAccess(routing)), known("access", d.checkPolicy(ctx, routing))}
 	if name := inject.FromStatus(routing).Account; name != "" {
 		var account corev1.ServiceAccount
