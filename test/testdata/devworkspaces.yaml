@@ -1,4 +1,4 @@
-# Enough of the DevWorkspace Operator's other CRD to hold annotations.
+# Enough of the DevWorkspace Operator's other CRD to hold annotations, a spec and a status.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -11,5 +11,6 @@ spec:
     - name: v1alpha2
       served: true
       storage: true
+      subresources: {status: {}}
       schema:
         openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}

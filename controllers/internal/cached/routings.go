@@ -11,6 +11,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
@@ -38,6 +39,8 @@ type Routing struct {
 	HasSidecar bool
 	// Uninterrupted has the latest generations that are known to include no stop. The watch sees them even if no pass does.
 	Uninterrupted share.Uninterrupted
+	// DevWorkspace is the name of the DevWorkspace that the routing was made for, or empty.
+	DevWorkspace string
 
 	large bool
 	// otherID is the workspace id, if that is not the routing's name.
@@ -79,6 +82,7 @@ func summarize(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) Routi
 		Generation: routing.Generation, Class: solvers.RecordedClass(routing), Phase: routing.Status.Phase,
 		StatusIsCurrent: routing.Status.ObservedGeneration == routing.Generation, HasSidecar: policy.SidecarPort(routing.Status.PodAdditions) != 0,
 	}
+	r.DevWorkspace = routing.Annotations[dwr.AnnotationName]
 	r.pods = PodsOf(routing.Namespace, routing.Spec.PodSelector)
 	if id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name); id != routing.Name {
 		r.otherID = id
@@ -115,6 +119,9 @@ func index(e *Entry) (keys []string) {
 	if e.Value.otherID != "" {
 		keys = append(keys, e.Key.Namespace+"/"+e.Value.otherID)
 	}
+	if e.Value.DevWorkspace != "" {
+		keys = append(keys, e.Key.Namespace+":"+e.Value.DevWorkspace)
+	}
 	return append(keys, string(e.Value.pods))
 }
 
@@ -147,6 +154,11 @@ func (r Routings) IsLarge(key client.ObjectKey) bool {
 
 // FailedIn returns the Failed routings of a namespace.
 func (r Routings) FailedIn(namespace string) []*Entry { return r.Find(namespace) }
+
+// OfDevWorkspace returns the routings that were made for a DevWorkspace of this namespace and name.
+func (r Routings) OfDevWorkspace(key client.ObjectKey) []*Entry {
+	return r.Find(key.Namespace + ":" + key.Name)
+}
 
 // WithID returns the routings that may have a workspace id.
 func (r Routings) WithID(namespace, id string) []*Entry {

@@ -1,5 +1,6 @@
 // Package devworkspace is the adapter for the DevWorkspace Operator. For each DevWorkspaceRouting of one of our classes,
 // which this package calls a source, it maintains a WorkspaceRouting and copies that routing's status back.
+// The operator deletes and replaces sources, so the routing belongs to the DevWorkspace too, and lasts as long as that does.
 package devworkspace
 
 import (
@@ -40,6 +41,8 @@ type Adapter struct {
 	sources    *kube.Store[summary]
 	workspaces *kube.Store[kube.Packed]
 	routings   cached.Routings
+	// classInForce resolves the default class.
+	classInForce classResolver
 	// namespaceUsers has, for each namespace, the user that Eclipse Che has assigned it to.
 	namespaceUsers    *kube.Store[string]
 	mayReadWorkspaces kube.OptionalPermission
@@ -48,15 +51,18 @@ type Adapter struct {
 	expectations kube.Expectations
 	// failures has the time at which each source's delayed failure was first seen.
 	failures kube.PerObject[time.Time]
+	// replacements has the time at which each running routing began to wait for its source to be replaced.
+	replacements kube.PerObject[time.Time]
 }
 
-// New returns an adapter without sending any request.
-func New(mgr manager.Manager, c *kube.Client, routings cached.Routings) *Adapter {
+// New returns an adapter without sending any request. ClassInForce returns the class that serves a routing, or would serve a new one.
+func New(mgr manager.Manager, c *kube.Client, routings cached.Routings, classInForce func(*v1alpha1.WorkspaceRouting) string) *Adapter {
 	return &Adapter{
-		manager: mgr, client: c, routings: routings, workspaces: newWorkspaces(),
+		manager: mgr, client: c, routings: routings, classInForce: classInForce, workspaces: newWorkspaces(),
 		mayReadWorkspaces: kube.OptionalPermission{
 			Kind: kinds.DevWorkspace, Verbs: []string{"get", "list", "watch"},
-			Without: "people keep their access when the annotation that names them is removed from a DevWorkspace",
+			Without: "people keep their access when the annotation that names them is removed from a DevWorkspace, " +
+				"and a workspace loses its shares when the operator deletes its DevWorkspaceRouting",
 		},
 		sources:        kube.NewStore(kube.Source{Kind: kinds.DevWorkspaceRouting}, summarize, index),
 		namespaceUsers: kube.NewStore(kube.Source{Kind: kinds.Namespace}, namespaceOwner, nil),
@@ -86,12 +92,21 @@ func (a *Adapter) start(ctx context.Context) error {
 			queue.Add(source.Key, priority)
 		}
 	}
+	// A routing that has outlived its source is found only through the store of routings.
+	enqueueRoutings := func(priority kube.Priority, routings []*cached.Entry) {
+		for _, routing := range routings {
+			if routing.Value.DevWorkspace != "" {
+				queue.Add(routing.Key, priority)
+			}
+		}
+	}
 	// Changes are not filtered by generation, because stopping a workspace changes only an annotation.
 	a.sources.OnChange(func(old, current *entry) { queue.Add(cmp.Or(current, old).Key, kube.Urgent) })
 	a.workspaces.OnChange(func(old, current *kube.Entry[kube.Packed]) {
 		if current != nil && (old == nil || current.Value == nil || !bytes.Equal(old.Value, current.Value)) {
 			// Sources with no DevWorkspace are enqueued too: a restore may have dropped their owner reference to this one.
 			enqueue(kube.Urgent, slices.Concat(a.sources.Find(current.Key.String()), a.sources.Find(current.Key.Namespace+"/")))
+			enqueueRoutings(kube.Urgent, a.routings.OfDevWorkspace(current.Key))
 		}
 	})
 	a.routings.OnChange(func(old, current *cached.Entry) {
@@ -101,29 +116,39 @@ func (a *Adapter) start(ctx context.Context) error {
 				priority = kube.Finishing
 			}
 			queue.Add(key, priority)
+		} else if current != nil && current.Value.DevWorkspace != "" {
+			queue.Add(key, priority)
 		}
 	})
 	a.namespaceUsers.OnChange(func(old, current *kube.Entry[string]) {
 		if current != nil && (old == nil || old.Value != current.Value) {
 			enqueue(kube.Background, a.sources.Find(current.Key.Name))
+			for _, workspace := range a.workspaces.Find(current.Key.Name) {
+				enqueueRoutings(kube.Background, a.routings.OfDevWorkspace(workspace.Key))
+			}
 		}
 	})
 	a.sources.Start(ctx, a.client)
 	a.namespaceUsers.Start(ctx, a.client)
 	limits := kube.Limits{MaxQuick: 8, SlowAfter: time.Second, MaxTotal: 64}
-	enqueueAll := func() { enqueue(kube.Background, a.sources.List()) }
+	enqueueAll := func() {
+		enqueue(kube.Background, a.sources.List())
+		enqueueRoutings(kube.Background, a.routings.List())
+	}
 	return queue.Register(a.manager, "devworkspacerouting", controller.Options{Reconciler: a}, limits, enqueueAll)
 }
 
 func summarize(source *dwr.DevWorkspaceRouting, err error) (s summary) {
-	if _, s.hasOurClass = classOf(source); !s.hasOurClass {
+	if _, s.hasOurClass = classOf(source.Spec.RoutingClass); !s.hasOurClass {
 		return s
 	}
 	if err != nil {
 		s.unreadable, source.Spec.Endpoints, source.Status.ExposedEndpoints = status.Truncate(err.Error(), 512), nil, nil
 	}
-	key, _ := workspaceOf(source)
-	s.workspace = source.Namespace + "/" + key.Name
+	s.workspace = source.Namespace + "/"
+	if owner := workspaceOf(source); owner != nil {
+		s.workspace += owner.Name
+	}
 	s.ready, s.packed = source.Status.Phase == v1alpha1.PhaseReady, kube.Pack(source)
 	return s
 }
@@ -135,25 +160,33 @@ func index(e *entry) []string {
 	return []string{e.Key.Namespace, e.Value.workspace}
 }
 
-// Reconcile makes one pass over a DevWorkspaceRouting.
+// Reconcile makes one pass over the source and the routing of one name. Either may be missing.
 func (a *Adapter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
+	// Until the store is filled, every routing would seem to have lost its source.
+	if err := a.sources.Wait(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
 	if wait := a.expectations.Delay(key, a.isReflected); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
-	source := a.sources.Get(key)
-	if source == nil || source.Deleting {
+	p := pass{Adapter: a, key: key, began: time.Now()}
+	var due time.Time
+	var err error
+	if source := a.sources.Get(key); source != nil && !source.Deleting {
+		a.replacements.Delete(key)
+		err = p.run(ctx, source)
+		due = a.failures.Get(key).Add(failedDelay)
+	} else {
 		a.failures.Delete(key)
-		return reconcile.Result{}, nil
+		due, err = p.runWithoutSource(ctx)
 	}
-	p := pass{Adapter: a, entry: source}
-	err := p.run(ctx)
 	a.expectations.Expect(key, p.writes)
 	if isRetriedQuietly(err) {
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
-	if left := time.Until(a.failures.Get(key).Add(failedDelay)); err == nil && left > 0 {
-		return reconcile.Result{RequeueAfter: left}, nil
+	if err == nil && due.After(p.began) {
+		return reconcile.Result{RequeueAfter: max(time.Until(due), time.Millisecond)}, nil
 	}
 	return reconcile.Result{}, err
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -22,36 +22,50 @@ import (
 // errStaleCache means that a pass has to wait for a cache to catch up. That is normal, so the pass is retried without a log line.
 var errStaleCache = errors.New("the cache is behind")
 
+// errMetadataOnly marks the failure of a write that changes neither a routing's spec nor its controller. The routing serves as
+// it should, so that failure is kept from the operator, which would stop the workspace for it.
+var errMetadataOnly = errors.New("cannot update the routing's metadata")
+
 func isRetriedQuietly(err error) bool { return errors.Is(err, errStaleCache) || kube.IsBenign(err) }
 
-// pass is one reconcile of one source.
+// pass is one reconcile of the source and the routing of one name.
 type pass struct {
 	*Adapter
-	entry  *entry
+	key   client.ObjectKey
+	began time.Time
+	// source is nil if there is none, or if it is being deleted.
 	source *dwr.DevWorkspaceRouting
-	// routing is the WorkspaceRouting with the source's name, whoever owns it. It is nil if there is none.
+	// routing is nil if there is none. It may belong to someone else.
 	routing *v1alpha1.WorkspaceRouting
-	// workspaceGeneration is that of the source's DevWorkspace, or 0 if that has not been read.
-	workspaceGeneration int64
-	writes              []kube.Write
+	// workspace is nil if there is no DevWorkspace to read, or if reading it has failed with workspaceErr.
+	workspace    *dwr.DevWorkspace
+	workspaceErr error
+	// ignored are the keys of the annotations for our classes that do not count.
+	ignored []string
+	writes  []kube.Write
 }
 
-func (p *pass) run(ctx context.Context) error {
-	if err := p.load(ctx); err != nil {
+func (p *pass) run(ctx context.Context, source *entry) error {
+	if err := p.load(ctx, source); err != nil {
 		return err
 	}
-	if !p.entry.Value.hasOurClass {
-		return p.deleteRouting(ctx)
+	if !source.Value.hasOurClass {
+		if p.ownsRouting() || p.routing != nil && keptBy(p.routing) != nil {
+			return p.deleteRouting(ctx)
+		}
+		return nil
 	}
-	next, permanent, err := p.converge(ctx)
+	p.readWorkspace(ctx, p.workspaceName(), fromCache)
+	next, permanent, err := p.converge(ctx, source.Value.unreadable)
 	if isRetriedQuietly(err) {
 		return err
 	}
 	if isStopped(p.source) && next.Phase != v1alpha1.PhaseStopped {
 		next = withPhase(next, v1alpha1.PhaseStopped, "")
 	}
-	next, since := delayFailure(p.source.Status, next, permanent, p.failures.Get(p.entry.Key), time.Now())
-	p.failures.Set(p.entry.Key, since)
+	next.Message = withIgnored(next.Message, p.ignored)
+	next, since := delayFailure(p.source.Status, next, permanent, p.failures.Get(p.key), time.Now())
+	p.failures.Set(p.key, since)
 	if equality.Semantic.DeepEqual(next, p.source.Status) {
 		return err
 	}
@@ -62,18 +76,17 @@ func (p *pass) run(ctx context.Context) error {
 	return err
 }
 
-func (p *pass) load(ctx context.Context) (err error) {
-	key := p.entry.Key
-	metadata := metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: p.entry.UID, ResourceVersion: p.entry.ResourceVersion}
+func (p *pass) load(ctx context.Context, source *entry) (err error) {
+	metadata := metav1.ObjectMeta{Namespace: p.key.Namespace, Name: p.key.Name, UID: source.UID, ResourceVersion: source.ResourceVersion}
 	p.source = &dwr.DevWorkspaceRouting{ObjectMeta: metadata}
-	if p.entry.Value.hasOurClass {
-		if err := p.client.Load(ctx, key, p.entry.Value.packed, p.source); err != nil {
+	if source.Value.hasOurClass {
+		if err := p.client.Load(ctx, p.key, source.Value.packed, p.source); err != nil {
 			return err
 		}
 	}
 	// A source with a phase should have a routing. If the cache lacks it, an entry with only a key makes Load read it live.
-	if known := p.routings.Get(key); known != nil || p.source.Status.Phase != "" {
-		if p.routing, err = p.routings.Load(ctx, cmp.Or(known, &cached.Entry{Meta: kube.Meta{Key: key}})); err != nil {
+	if known := p.routings.Get(p.key); known != nil || p.source.Status.Phase != "" {
+		if p.routing, err = p.routings.Load(ctx, cmp.Or(known, &cached.Entry{Meta: kube.Meta{Key: p.key}})); err != nil {
 			p.routing = nil
 		}
 	}
@@ -81,23 +94,40 @@ func (p *pass) load(ctx context.Context) (err error) {
 }
 
 func (p *pass) ownsRouting() bool {
-	return p.routing != nil && (metav1.IsControlledBy(p.routing, p.source) || isOrphanOf(p.routing, p.source))
+	return p.routing != nil && (metav1.IsControlledBy(p.routing, p.source) || mayAdopt(p.source, p.routing))
+}
+
+// workspaceName returns the name of the DevWorkspace that controls the source, or that did before a restore. It may be empty.
+func (p *pass) workspaceName() string {
+	if owner := workspaceOf(p.source); owner != nil {
+		return owner.Name
+	}
+	if p.ownsRouting() {
+		return p.routing.Annotations[dwr.AnnotationName]
+	}
+	return ""
 }
 
 // converge writes the WorkspaceRouting. It returns the source's next status and, if that is Failed, whether the failure is
 // permanent. The operator stops a workspace that is Failed, so delayFailure holds back any failure that is not permanent.
-func (p *pass) converge(ctx context.Context) (_ dwr.Status, permanent bool, _ error) {
+func (p *pass) converge(ctx context.Context, unreadable string) (_ dwr.Status, permanent bool, _ error) {
 	previous := p.source.Status
 	switch {
 	case p.source.Annotations[annotationRestricted] == "true":
+		var err error
+		if p.ownsRouting() {
+			err = p.deleteRouting(ctx)
+		}
 		return dwr.Status{Phase: v1alpha1.PhaseFailed, Message: "restricted-access workspaces are not supported: " +
-			"the operator's webhooks bar other controllers from making their objects"}, true, p.deleteRouting(ctx)
-	case p.entry.Value.unreadable != "":
-		return withPhase(previous, v1alpha1.PhaseFailed, "cannot read the spec: "+p.entry.Value.unreadable), true, p.stopRouting(ctx)
+			"the operator's webhooks bar other controllers from making their objects"}, true, err
+	case unreadable != "":
+		return withPhase(previous, v1alpha1.PhaseFailed, "cannot read the spec: "+unreadable), true, p.stopRouting(ctx)
 	case p.routing != nil && !p.ownsRouting():
 		return nameTaken(p.source, p.routing), false, nil
 	}
 	switch err := p.write(ctx); {
+	case errors.Is(err, errMetadataOnly):
+		return mirror(previous, p.routing), isPermanentFailure(previous, p.routing), err
 	case apierrors.IsInvalid(err) || kube.IsTooLarge(err):
 		return withPhase(previous, v1alpha1.PhaseFailed, err.Error()), true, p.stopRouting(ctx)
 	case err != nil:
@@ -107,61 +137,104 @@ func (p *pass) converge(ctx context.Context) (_ dwr.Status, permanent bool, _ er
 }
 
 func (p *pass) write(ctx context.Context) error {
-	user := p.namespaceUsers.Get(client.ObjectKey{Name: p.source.Namespace})
-	if user == nil {
-		// The Namespace is not cached yet. It may name the workspace's owner, who would lose access if the spec were written now.
-		return errStaleCache
-	}
-	annotations, err := p.annotations(ctx)
-	if err != nil {
+	user, err := p.namespaceUser()
+	if err = cmp.Or(err, p.workspaceErr); err != nil {
 		if isStopped(p.source) {
 			return cmp.Or(p.stopRouting(ctx), err)
 		}
 		return err
 	}
-	spec := specFor(p.source, annotations, user.Value)
-	switch {
-	case p.routing == nil:
-		if p.source.Status.Phase != "" {
-			// The previous routing may have been garbage-collected with the source, whose deletion is not in the cache yet.
-			if err := p.checkSourceIsCurrent(ctx); err != nil {
-				return err
-			}
+	spec, class := specFor(p.source), p.source.Spec.RoutingClass
+	if p.routing != nil {
+		if p.routing.Spec.WorkspaceID != spec.WorkspaceID || !p.classInForce.serves(p.routing, class) {
+			// The id and the class are immutable, so the routing is deleted and the next pass creates a new one.
+			return cmp.Or(p.deleteRouting(ctx), errStaleCache)
 		}
-		routing := &v1alpha1.WorkspaceRouting{Spec: spec, ObjectMeta: metav1.ObjectMeta{
-			Namespace: p.source.Namespace, Name: p.source.Name,
-			Labels:          map[string]string{v1alpha1.LabelWorkspaceID: spec.WorkspaceID},
-			OwnerReferences: []metav1.OwnerReference{p.ownerReference()},
-		}}
-		p.setWorkspaceAnnotation(routing)
-		recordGeneration(routing, p.workspaceGeneration, time.Now())
-		return p.recordWrite(routing, p.client.Create(ctx, routing))
-	case p.routing.Spec.RoutingClass != spec.RoutingClass || p.routing.Spec.WorkspaceID != spec.WorkspaceID:
-		// These fields are immutable, so the routing is deleted and the next pass creates a new one.
-		return cmp.Or(p.deleteRouting(ctx), errStaleCache)
+		spec.RoutingClass = p.routing.Spec.RoutingClass
+		if !spec.Stopped {
+			// The operator is about to replace the source if its class is outdated. It leaves a stopped one until the next start.
+			class = cmp.Or(p.classInForce.newName(p.routing, p.workspace), class)
+		}
+	}
+	found := readSettings(p.annotations(), class, spec.RoutingClass)
+	spec, p.ignored = found.apply(spec, user), found.ignored
+	if p.routing == nil {
+		return p.create(ctx, spec)
 	}
 	return p.update(ctx, spec)
 }
 
-func (p *pass) ownerReference() metav1.OwnerReference {
-	return *metav1.NewControllerRef(p.source, kinds.DevWorkspaceRouting.GroupVersionKind)
+// namespaceUser returns the default owner, who may be empty.
+func (p *pass) namespaceUser() (string, error) {
+	user := p.namespaceUsers.Get(client.ObjectKey{Name: p.key.Namespace})
+	if user == nil {
+		// The Namespace is not cached yet. It may name the workspace's owner, who would lose access if the spec were written now.
+		return "", errStaleCache
+	}
+	return user.Value, nil
 }
 
-// update writes the spec to the existing routing, and adopts the routing if it is an orphan.
-func (p *pass) update(ctx context.Context, spec v1alpha1.WorkspaceRoutingSpec) error {
-	routing := *p.routing
-	annotated := p.setWorkspaceAnnotation(&routing)
-	annotated = recordGeneration(&routing, p.workspaceGeneration, time.Now()) || annotated
-	if !metav1.IsControlledBy(&routing, p.source) {
+// annotations returns the annotations that hold the workspace's settings. They are read from the DevWorkspace, because
+// the operator never removes one from its copy on the source, and copies none if the class is the operator's default. The
+// source's own are used only if it never had a DevWorkspace, or if an older install does not let us read DevWorkspaces.
+func (p *pass) annotations() map[string]string {
+	switch {
+	case p.workspace != nil:
+		return p.workspace.Annotations
+	case p.workspaceName() == "" || p.mayReadWorkspaces.IsMissing():
+		return p.source.Annotations
+	}
+	return nil
+}
+
+func (p *pass) create(ctx context.Context, spec v1alpha1.WorkspaceRoutingSpec) error {
+	if p.source.Status.Phase != "" {
+		// The previous routing may have been garbage-collected with the source, whose deletion is not in the cache yet.
 		if err := p.checkSourceIsCurrent(ctx); err != nil {
 			return err
 		}
-		routing.OwnerReferences = append(slices.Clone(routing.OwnerReferences), p.ownerReference())
-	} else if !annotated && equality.Semantic.DeepEqual(routing.Spec, spec) {
+	}
+	routing := &v1alpha1.WorkspaceRouting{Spec: spec, ObjectMeta: metav1.ObjectMeta{
+		Namespace: p.key.Namespace, Name: p.key.Name, Labels: map[string]string{v1alpha1.LabelWorkspaceID: spec.WorkspaceID},
+	}}
+	p.setMetadata(routing)
+	return p.recordWrite(routing, p.client.Create(ctx, routing))
+}
+
+// update writes the spec and the metadata to the existing routing, if they differ. That also adopts the routing.
+func (p *pass) update(ctx context.Context, spec v1alpha1.WorkspaceRoutingSpec) error {
+	routing := *p.routing
+	routing.ObjectMeta, routing.Spec = *p.routing.ObjectMeta.DeepCopy(), spec
+	hasSpec := equality.Semantic.DeepEqual(p.routing.Spec, spec)
+	if changed := p.setMetadata(&routing); !changed && hasSpec {
 		return nil
 	}
-	routing.Spec = spec
-	return p.recordWrite(&routing, p.client.Update(ctx, &routing))
+	isControlled := p.source != nil && metav1.IsControlledBy(p.routing, p.source)
+	if !isControlled {
+		if err := p.checkSourceIsCurrent(ctx); err != nil {
+			return err
+		}
+	}
+	err := p.recordWrite(&routing, p.client.Update(ctx, &routing))
+	if err != nil && hasSpec && isControlled {
+		return fmt.Errorf("%w: %w", errMetadataOnly, err)
+	}
+	return err
+}
+
+// setMetadata sets the routing's owner references and annotations, and reports whether the routing has to be written for them.
+func (p *pass) setMetadata(routing *v1alpha1.WorkspaceRouting) (needsWrite bool) {
+	before := routing.ObjectMeta.DeepCopy()
+	routing.OwnerReferences = ownersFor(routing, p.source, p.workspace)
+	if p.source != nil {
+		setAnnotation(routing, dwr.AnnotationName, p.workspaceName())
+		p.classInForce.record(routing, p.source.Spec.RoutingClass)
+	}
+	if p.workspaceErr == nil {
+		recordPhase(routing, p.workspace)
+	}
+	needsWrite = !equality.Semantic.DeepEqual(before, &routing.ObjectMeta)
+	return p.workspace != nil && recordGeneration(routing, p.workspace.Generation, time.Now()) || needsWrite
 }
 
 func (p *pass) recordWrite(routing *v1alpha1.WorkspaceRouting, err error) error {
@@ -174,7 +247,7 @@ func (p *pass) recordWrite(routing *v1alpha1.WorkspaceRouting, err error) error 
 // stopRouting stops a routing whose new spec cannot be worked out or stored, because that spec may have been meant to restrict
 // access. Nothing is lost: the workspace is either stopped already, or Failed, which makes the operator stop it.
 func (p *pass) stopRouting(ctx context.Context) error {
-	if !p.ownsRouting() {
+	if p.source != nil && !p.ownsRouting() {
 		return nil
 	}
 	spec := p.routing.Spec
@@ -183,9 +256,6 @@ func (p *pass) stopRouting(ctx context.Context) error {
 }
 
 func (p *pass) deleteRouting(ctx context.Context) error {
-	if !p.ownsRouting() {
-		return nil
-	}
 	if err := p.checkSourceIsCurrent(ctx); err != nil {
 		return err
 	}
@@ -196,8 +266,15 @@ func (p *pass) deleteRouting(ctx context.Context) error {
 	return err
 }
 
-// checkSourceIsCurrent returns errStaleCache if the cached source differs from the live one.
+// checkSourceIsCurrent returns errStaleCache if the cached source differs from the live one, or if the cache lacks a source that exists.
 func (p *pass) checkSourceIsCurrent(ctx context.Context) error {
+	if p.source == nil {
+		live, err := p.client.Metadata(ctx, kinds.DevWorkspaceRouting, p.key)
+		if err == nil && live.DeletionTimestamp == nil {
+			return errStaleCache
+		}
+		return client.IgnoreNotFound(err)
+	}
 	if current, err := p.client.IsCurrent(ctx, p.source); err != nil || !current {
 		return cmp.Or(err, errStaleCache)
 	}

@@ -3,61 +3,35 @@ package devworkspace
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
-	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 const (
-	// ourClass is the operator's routing class that selects our default class. Followed by "-<class>", it selects that class.
-	ourClass = "workspace-routing"
-
 	annotationStarted    = "controller.devfile.io/devworkspace-started"
 	annotationRestricted = "controller.devfile.io/restricted-access"
-	// A DevWorkspace's settings are annotations whose key is its routing class, annotationInfix and the setting's name.
-	annotationInfix = ".routing.controller.devfile.io/"
-	cheUsername     = "che.eclipse.org/username"
+	cheUsername          = "che.eclipse.org/username"
 )
-
-// classOf returns the WorkspaceRouting class for a source, and whether the source's class is one of ours.
-func classOf(source *dwr.DevWorkspaceRouting) (string, bool) {
-	if source.Spec.RoutingClass == ourClass {
-		return "", true
-	}
-	return strings.CutPrefix(source.Spec.RoutingClass, ourClass+"-")
-}
 
 func isStopped(source *dwr.DevWorkspaceRouting) bool {
 	return source.Annotations[annotationStarted] == "false"
 }
 
-// specFor translates a source into a WorkspaceRouting's spec. User is the default owner, from the namespace, and may be empty.
-func specFor(source *dwr.DevWorkspaceRouting, annotations map[string]string, user string) v1alpha1.WorkspaceRoutingSpec {
-	class, _ := classOf(source)
-	setting := func(name string) string {
-		return strings.TrimSpace(annotations[source.Spec.RoutingClass+annotationInfix+name])
-	}
+// specFor translates a source into a WorkspaceRouting's spec, apart from the fields that settings fill in.
+func specFor(source *dwr.DevWorkspaceRouting) v1alpha1.WorkspaceRoutingSpec {
+	class, _ := classOf(source.Spec.RoutingClass)
 	spec := source.Spec.DeepCopy()
 	return v1alpha1.WorkspaceRoutingSpec{
-		WorkspaceID:        spec.DevWorkspaceID,
-		RoutingClass:       class,
-		RoutingSuffix:      setting("suffix"),
-		PodSelector:        spec.PodSelector,
-		Stopped:            isStopped(source),
-		ServiceAccountName: setting("service-account"),
-		Endpoints:          withDefaults(spec.Endpoints),
-		Access: v1alpha1.Access{
-			Owner:  cmp.Or(setting("owner"), user),
-			People: v1alpha1.People{Users: split(setting("users")), Groups: split(setting("groups"))},
-		},
+		WorkspaceID:  spec.DevWorkspaceID,
+		RoutingClass: class,
+		PodSelector:  spec.PodSelector,
+		Stopped:      isStopped(source),
+		Endpoints:    withDefaults(spec.Endpoints),
 	}
 }
 
@@ -79,29 +53,9 @@ func namespaceOwner(namespace *corev1.Namespace, _ error) string {
 	return cmp.Or(namespace.Annotations[cheUsername], namespace.Labels[cheUsername])
 }
 
-func split(list string) []string {
-	var items []string
-	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
-
-// isOrphanOf reports whether a routing was made for the source and has lost its owner reference, as happens in a restore.
-func isOrphanOf(routing *v1alpha1.WorkspaceRouting, source *dwr.DevWorkspaceRouting) bool {
-	id := source.Spec.DevWorkspaceID
-	unowned := metav1.GetControllerOfNoCopy(routing) == nil && routing.DeletionTimestamp == nil
-	return unowned && id != "" && routing.Labels[v1alpha1.LabelWorkspaceID] == id && routing.Spec.WorkspaceID == id &&
-		maps.Equal(routing.Spec.PodSelector, source.Spec.PodSelector)
-}
-
 // nameTaken returns the status for a source when a WorkspaceRouting of its name exists that the source does not own.
 func nameTaken(source *dwr.DevWorkspaceRouting, routing *v1alpha1.WorkspaceRouting) dwr.Status {
-	owner := metav1.GetControllerOfNoCopy(routing)
-	ofEarlierSource := owner != nil && owner.Kind == kinds.DevWorkspaceRouting.Kind && owner.Name == source.Name
-	if ofEarlierSource || routing.DeletionTimestamp != nil {
+	if isControlledByASource(routing) || keptBy(routing) != nil || routing.DeletionTimestamp != nil {
 		return withPhase(source.Status, v1alpha1.PhasePreparing, "waiting for an earlier WorkspaceRouting of this name to go")
 	}
 	return withPhase(source.Status, v1alpha1.PhaseFailed, fmt.Sprintf("WorkspaceRouting %s exists and belongs to someone else", routing.Name))

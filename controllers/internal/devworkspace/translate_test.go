@@ -24,7 +24,7 @@ func parse[T any](t *testing.T, text string) *T {
 func TestClassOf(t *testing.T) {
 	for class, want := range map[string]string{"workspace-routing": "ours ", "workspace-routing-oidc": "ours oidc", "basic": "", "workspace-routings": "", "": ""} {
 		var got string
-		if name, ours := classOf(&dwr.DevWorkspaceRouting{Spec: dwr.Spec{RoutingClass: class}}); ours {
+		if name, ours := classOf(class); ours {
 			got = "ours " + name
 		}
 		if got != want {
@@ -48,7 +48,8 @@ func TestSpecFor(t *testing.T) {
 			"}}, spec: {devworkspaceId: w1, routingClass: workspace-routing-oidc, podSelector: {a: b}, endpoints: {none: [], tools: [{name: web, targetPort: 80}]}}}")
 		want := parse[v1alpha1.WorkspaceRoutingSpec](t, "{workspaceId: w1, routingClass: oidc, podSelector: {a: b}, "+
 			"endpoints: {tools: [{name: web, targetPort: 80, exposure: public, protocol: http}]}, "+tc.want+"}")
-		if diff := cmp.Diff(*want, specFor(source, source.Annotations, namespaceOwner(parse[corev1.Namespace](t, "metadata: {"+tc.namespace+"}"), nil))); diff != "" {
+		user := namespaceOwner(parse[corev1.Namespace](t, "metadata: {"+tc.namespace+"}"), nil)
+		if diff := cmp.Diff(*want, readSettings(source.Annotations, source.Spec.RoutingClass, "oidc").apply(specFor(source), user)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", tc.name, diff)
 		}
 	}

@@ -49,10 +49,26 @@ type ExposedEndpoint struct {
 // WorkspaceGroupVersion is the API group and version of DevWorkspaces.
 var WorkspaceGroupVersion = schema.GroupVersion{Group: "workspace.devfile.io", Version: "v1alpha2"}
 
-// DevWorkspace is the operator's resource for a workspace. The adapter reads only its metadata.
+// DevWorkspace is the operator's resource for a workspace, with only the fields that the adapter reads.
 //
 // +kubebuilder:object:root=true
 type DevWorkspace struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
+	Spec              WorkspaceSpec   `json:"spec,omitzero"`
+	Status            WorkspaceStatus `json:"status,omitzero"`
+}
+
+// WorkspaceSpec is a DevWorkspace's spec.
+type WorkspaceSpec struct {
+	Started bool `json:"started"`
+	// RoutingClass is empty for the operator's default class, which may or may not be one of ours.
+	RoutingClass string `json:"routingClass,omitempty"`
+}
+
+// WorkspaceStatus is a DevWorkspace's status.
+type WorkspaceStatus struct {
+	DevWorkspaceID string `json:"devworkspaceId,omitempty"`
+	Phase          string `json:"phase,omitempty"`
+	Message        string `json:"message,omitempty"`
 }

@@ -1,0 +1,76 @@
+package devworkspace
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/status"
+)
+
+// A DevWorkspace's settings are annotations whose key is a routing class, annotationInfix and the setting's name.
+const annotationInfix = ".routing.controller.devfile.io/"
+
+// settings are what a workspace's annotations say.
+type settings struct {
+	// values has the settings that count, by name.
+	values map[string]string
+	// ignored has the sorted keys of the annotations for our classes that do not count.
+	ignored []string
+}
+
+// readSettings takes each setting from the annotation for the workspace's class or, if there is no such key, from the one for the
+// class that its routing was made with. No other class counts, even if it means the same: it may name people who never had access.
+// RoutingClass is from the routing's spec.
+func readSettings(annotations map[string]string, class, routingClass string) settings {
+	madeWith := class
+	if named, _ := classOf(class); named != routingClass {
+		madeWith = operatorClass(routingClass)
+	}
+	found := settings{values: map[string]string{}}
+	for key, value := range annotations {
+		prefix, name, isSetting := strings.Cut(key, annotationInfix)
+		if _, isOurs := classOf(prefix); !isSetting || !isOurs {
+			continue
+		}
+		if _, isOverridden := annotations[class+annotationInfix+name]; prefix == class || prefix == madeWith && !isOverridden {
+			found.values[name] = strings.TrimSpace(value)
+		} else {
+			found.ignored = append(found.ignored, key)
+		}
+	}
+	slices.Sort(found.ignored)
+	return found
+}
+
+// apply fills in the fields of a spec that come from settings. User is the default owner, from the namespace, and may be empty.
+func (s settings) apply(spec v1alpha1.WorkspaceRoutingSpec, user string) v1alpha1.WorkspaceRoutingSpec {
+	spec.RoutingSuffix, spec.ServiceAccountName = s.values["suffix"], s.values["service-account"]
+	spec.Access = v1alpha1.Access{
+		Owner:  cmp.Or(s.values["owner"], user),
+		People: v1alpha1.People{Users: split(s.values["users"]), Groups: split(s.values["groups"])},
+	}
+	return spec
+}
+
+func split(list string) []string {
+	var items []string
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// withIgnored adds the keys of ignored annotations to a status message.
+func withIgnored(message string, ignored []string) string {
+	if len(ignored) == 0 {
+		return message
+	}
+	if message != "" {
+		message += "; "
+	}
+	return message + status.Truncate("these annotations are for another class and no longer count: "+strings.Join(ignored, ", "), maxMessage)
+}
