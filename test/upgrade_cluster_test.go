@@ -38,6 +38,7 @@ func TestUpgradeInPlace(t *testing.T) {
 				"sidecar":            upgradeAroundSidecar,
 				"cookies":            upgradeCookies,
 				"block":              upgradeBlock,
+				"DevWorkspace":       upgradeDevWorkspace,
 			}
 			if !r.isFirst {
 				scenarios["shares"] = upgradeShares
@@ -137,9 +138,22 @@ func (u *upgrade) installToday(w *world) {
 		if strings.Contains(w.controller.Log(), "router=generic") {
 			patches = len(w.children(kinds.Ingress, ""))
 		}
+		// The routing of a DevWorkspace is updated once, to gain that DevWorkspace as a second owner. The adapter may also
+		// copy the message above, and then the one that is put back, to the DevWorkspaceRouting.
+		allowed := map[string]int{}
+		for _, r := range routings {
+			if len(r.OwnerReferences) == 1 && len(w.routing(r.Name).OwnerReferences) == 2 {
+				allowed["update workspaceroutings"]++
+				allowed["update devworkspaceroutings/status"] += 2
+			}
+		}
 		needless := slices.DeleteFunc(w.writes(), func(write string) bool {
 			if write == "patch ingresses" && patches > 0 {
 				patches--
+				return true
+			}
+			if allowed[write] > 0 {
+				allowed[write]--
 				return true
 			}
 			return strings.HasSuffix(write, " workspaceroutings/status") || strings.HasSuffix(write, " events")
