@@ -158,6 +158,7 @@ func TestBrowserPortal(t *testing.T) {
 	s.play("terminal.test.js", nil)
 	s.play("forms.test.js", cues{
 		"fill-quota": func() {
+			s.provokedError = "exceeded quota"
 			s.kubectl("", "create", "quota", "full", "--hard=count/ingresses.networking.k8s.io=0")
 			eventually(t, "the quota is in force", func() bool { return strings.Contains(s.kubectl("", "get", "quota"), "/0") })
 		},

@@ -23,6 +23,8 @@ var scenarios = flag.String("scenarios", ".", "a pattern for the names of the te
 type stage struct {
 	*logins
 	scene
+	// provokedError is part of the only error that the controller may log.
+	provokedError string
 }
 
 // scene is what a script is told.
@@ -142,7 +144,11 @@ func (s *stage) play(script string, all cues) {
 			done <- struct{}{}
 		case err := <-ended:
 			check(t, err)
-			s.loggedNoError()
+			for line := range strings.Lines(s.controller.Log()) {
+				if strings.Contains(line, "level=ERROR") && (s.provokedError == "" || !strings.Contains(line, s.provokedError)) {
+					t.Fatal("the controller logged", line)
+				}
+			}
 			return
 		}
 	}

@@ -149,7 +149,7 @@ func TestCommandsFindAWorkspaceByItsName(t *testing.T) {
 	equal(t, "the share's routing", l.allShares()[0].Spec.Routing, released)
 	contains(t, boss.run("share", released), "bo@example.com (Review)")
 	bo := l.signedIn(person("bo"))
-	equal(t, "where both bookmarks lead", l.awaitEntry(bo, address).url, l.awaitEntry(bo, bookmarks+"/"+released+"/preview").url)
+	equal(t, "where both bookmarks lead", l.awaitEntry(bo, address+"/page").url, l.awaitEntry(bo, bookmarks+"/"+released+"/preview/page").url)
 
 	// A routing that has the name itself keeps it.
 	l.apply("notes", owner, "routingClass: basic", "stopped: true", endpoints(web))

@@ -24,8 +24,9 @@ func (s State) IsWell() bool { return s.Explanation == "" }
 // Advice says whether waiting helps, and who has to do what. It is empty for the state from an earlier release's login service.
 func (s State) Advice() string {
 	switch {
-	case s.NextStep == "":
-		return ""
+	case s.NextStep == "" || s.Phase == "Ready":
+		// Only the person can tell whether an app in a running workspace is about to start, which NextStep then says.
+		return s.NextStep
 	case s.WaitingHelps:
 		return "Waiting should be enough. " + s.NextStep
 	}

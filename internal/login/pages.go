@@ -37,8 +37,9 @@ func pageFormNotSaved(r *http.Request, path string) web.Page {
 	if fields := portal.EnteredFields(r); len(fields) > 0 {
 		page.Task = &web.Task{Name: web.TaskKeepForm, Page: r.URL.EscapedPath(), Fields: fields}
 		// Without scripts, this is the only copy of what was typed.
+		page.Detail = "This is what you sent:"
 		for _, field := range fields {
-			page.Cause += field.Name + ": " + field.Value + "\n"
+			page.Copy += field.Name + ": " + field.Value + "\n"
 		}
 	}
 	return page

@@ -39,7 +39,7 @@ func TestResolveTarget(t *testing.T) {
 
 func TestServeOwnPaths(t *testing.T) {
 	for path, want := range map[string]int{
-		access.CallbackPath: 403, access.SignOutPath: 302, access.CheckPath: 200, joinPath: 403, vouchPath: 302,
+		access.CallbackPath: 403, access.SignOutPath: 200, access.CheckPath: 200, joinPath: 403, vouchPath: 302,
 		access.CallbackPath + "/more": passed, "/callback": passed, "/logout": passed, "/": passed,
 	} {
 		equal(t, path, try(t, middlewaresOf(start(t, teapot)).serveOwnPaths, newRequest("GET", path), &requestScope{target: ide}).Code, want)

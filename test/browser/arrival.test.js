@@ -110,6 +110,12 @@ scenario("an app's form after the session has ended says that nothing was saved"
   await shows(tab, "Nothing was saved");
   await look(tab, "app form not saved");
   assert.deepEqual(seen.filter(({ method }) => method === "POST"), []);
+
+  const [opened] = await Promise.all([tab.context().waitForEvent("page"), click(tab, "Log in")]);
+  await shows(opened, hello);
+  await tab.evaluate(() => void setTimeout(() => location.reload()));
+  await shows(tab, "Back from the provider");
+  assert.equal(await tab.innerText("p"), "text=typed");
 });
 
 scenario("an ageing session reaches the app while the provider is down", async (tab, log, t) => {

@@ -50,6 +50,8 @@ const launchers = {
         // Playwright turns off the partitioning of cookies, which is Firefox's default.
         "browser.contentblocking.category": "custom",
         "network.cookie.cookieBehavior": 5,
+        // A test cannot reach the dialog that asks whether to send a form again.
+        "dom.confirm_repost.testing.always_accept": true,
         // As in Chromium, this saves processes. Playwright also cannot follow a page that returns from the back/forward cache.
         "fission.webContentIsolationStrategy": 0,
         "dom.ipc.processCount": 1,

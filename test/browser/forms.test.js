@@ -84,6 +84,7 @@ scenario("a port has one end and one Close, and its shares are under it", async 
   assert.deepEqual([seenAtPort.at(-1).headers.host, seenAtPort.at(-1).headers.cookie], [`localhost:${port}`, "dev=1"]);
   await loads(tab, () => button(tab, `Close Port ${port}`).click());
   assert.equal(await rows(tab).count(), 0);
+  await shows(tab, `Port ${port} is closed`);
 
   await form(tab, "Open a port").getByRole("checkbox").check();
   await submit(tab, "Open a port", { Port: String(port) }, "Open the port");
@@ -113,7 +114,7 @@ scenario("a form that is sent after the session has ended keeps its values", asy
 
 scenario("with large text on a phone, Sign out and a share's confirmation are in view", async (as) => {
   const tab = await as(owner, { viewport: { width: 320, height: 640 } });
-  await (await tab.context().newCDPSession(tab)).send("Page.setFontSizes", { fontSizes: { standard: 32 } });
+  await tab.addInitScript(() => addEventListener("DOMContentLoaded", () => (document.documentElement.style.fontSize = "32px")));
   const isInView = (target) => target.evaluate((element) => {
     const { left, right, top, bottom } = element.getBoundingClientRect();
     return left >= 0 && top >= 0 && right <= document.documentElement.clientWidth && bottom <= innerHeight;

@@ -1,7 +1,7 @@
 // What the scripts share: the scene that the Go test has set, one browser, and the steps of a login.
 const assert = require("node:assert/strict");
 const path = require("node:path");
-const { before, after } = require("node:test");
+const { after } = require("node:test");
 const { setTimeout: sleep } = require("node:timers/promises");
 const { launch } = require("./browsers.js");
 
@@ -9,14 +9,13 @@ const scene = JSON.parse(process.env.SCENE);
 // It is generous, because machines are slow and a passing test never waits it out.
 const patience = 60_000;
 
+// The first scenario starts the browser. If a filter leaves a script none, after does not run, and the browser would keep it alive.
 let browser;
-before(async () => {
-  browser = await launch(scene.browser, scene.certificate);
-});
 after(() => browser?.close());
 
 // newTab opens a tab in a profile of its own. Nothing may intercept its requests, or Playwright would answer preflights itself.
 async function newTab(t, options) {
+  browser ??= await launch(scene.browser, scene.certificate);
   const profile = await browser.newContext({ reducedMotion: "reduce", ...options });
   profile.setDefaultTimeout(patience);
   t.after(async () => {

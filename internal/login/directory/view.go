@@ -73,7 +73,7 @@ func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, visible
 
 // StateOf describes one target to a user. isSilent means that a request has found no app there.
 func (w *Workspace) StateOf(who access.Identity, target *Target, isSilent bool) access.State {
-	return w.describe(who, target.Name, &state.Target{Port: target.Port, HasURL: target.URL != "", Share: target.share, IsSilent: isSilent})
+	return w.describe(who, target.Name, &state.Target{Port: target.Port, HasURL: target.URL != "", IsOpen: !target.Protected, Share: target.share, IsSilent: isSilent})
 }
 
 // ProblemOf is StateOf in the form of a program's error message. It is empty if all is well.

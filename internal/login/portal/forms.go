@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -27,6 +28,8 @@ const (
 const (
 	paramMade    = "made"
 	paramRemoved = "removed"
+	// paramApplied says whether the controller had delivered what was taken back.
+	paramApplied = "applied"
 )
 
 // form holds the submitted fields. After an error the page shows them again, so that the owner's input is not lost.
@@ -63,10 +66,11 @@ func (req request) postForm() error {
 	switch f.Do {
 	case doRevoke:
 		// If there is nothing to take back, as after a second click, the owner has what they asked for.
-		if err = req.revoke(f.Target); errors.Is(err, errNothingToRevoke) {
+		var wereApplied bool
+		if wereApplied, err = req.revoke(f.Target); errors.Is(err, errNothingToRevoke) {
 			err = nil
 		}
-		outcome = url.Values{paramRemoved: {f.Target}}
+		outcome = url.Values{paramRemoved: {f.Target}, paramApplied: {strconv.FormatBool(wereApplied)}}
 	case doShare, doLink, doOpen:
 		made, err = req.createShare(f.newShare(), field("key"))
 		outcome = url.Values{paramMade: {made.Name}}
@@ -98,7 +102,9 @@ func (req request) renderWorkspace(status int, data templateData) error {
 		if at := slices.IndexFunc(view.Shares, func(s access.ListedShare) bool { return s.Name == query.Get(paramMade) && !s.IsLink }); at >= 0 {
 			data.Made = view.Shares[at]
 		}
-		data.IsRemoved = query.Has(paramRemoved) && len(w.SharesToRevoke(query.Get(paramRemoved))) == 0 && view.PendingChange == ""
+		if removed := query.Get(paramRemoved); removed != "" && len(w.SharesToRevoke(removed)) == 0 && view.PendingChange == "" {
+			data.Removed = &removal{Port: access.PortOf(removed), IsConfirmed: query.Get(paramApplied) == "true" && view.DeliveryProblem == ""}
+		}
 	}
 	return req.render(status, view.Label(), "manage", data)
 }

@@ -57,7 +57,7 @@ func TestOneTakeBackEndsAShareThatWasStoredTwice(t *testing.T) {
 	f := newFixture(t)
 	f.addShare("duplicate", "endpoint: web, users: [bo@example.com]")
 	next := f.send("owner", "POST", shopPage, "do=take-back&target=review").text()
-	f.get("owner", next).shows("Taken back").hides("bo@example.com")
+	f.get("owner", next).shows("Taken back", "It can take two minutes").hides("bo@example.com")
 	f.get("invited", shopPage).hasStatus(http.StatusNotFound)
 }
 

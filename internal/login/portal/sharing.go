@@ -122,14 +122,18 @@ func (req request) create(w *directory.Workspace, wanted access.NewShare, formKe
 
 var errNothingToRevoke = refused(http.StatusNotFound, "the workspace has no share, shared endpoint or open port of that name; it may have ended already")
 
-// revoke deletes the share with the given name, or all shares of an endpoint or a port.
-func (req request) revoke(name string) error {
-	return req.asOwner(func(w *directory.Workspace) error {
-		if shares := w.SharesToRevoke(name); len(shares) > 0 {
-			return req.remove(w, shares)
+// revoke deletes the share with the given name, or all shares of an endpoint or a port. It reports whether the controller had
+// delivered them all, and so will also report when their removal has arrived.
+func (req request) revoke(name string) (wereApplied bool, err error) {
+	err = req.asOwner(func(w *directory.Workspace) error {
+		shares := w.SharesToRevoke(name)
+		if len(shares) == 0 {
+			return errNothingToRevoke
 		}
-		return errNothingToRevoke
+		wereApplied = !slices.ContainsFunc(shares, func(s *v1alpha1.WorkspaceShare) bool { return !w.HasApplied(s.Name) })
+		return req.remove(w, shares)
 	})
+	return wereApplied, err
 }
 
 func (req request) remove(w *directory.Workspace, shares []*v1alpha1.WorkspaceShare) error {
@@ -183,7 +187,7 @@ func (req request) postShare() error {
 }
 
 func (req request) deleteShare() error {
-	err := req.revoke(req.r.PathValue("share"))
+	_, err := req.revoke(req.r.PathValue("share"))
 	if err == nil {
 		req.w.WriteHeader(http.StatusNoContent)
 	}

@@ -56,9 +56,15 @@ type templateData struct {
 	Form                 form
 	// FormKey is new on each page. It tells a form that is sent twice from a second form.
 	FormKey string
-	// Made is the share that the owner has just made, and IsRemoved means that they have just taken one back.
-	Made      access.ListedShare
-	IsRemoved bool
+	// Made is the share that the owner has just made, and Removed is set if they have just taken one back.
+	Made    access.ListedShare
+	Removed *removal
+}
+
+// removal is a take-back, or the closing of a port if Port is set. IsConfirmed means that the workspace's pods have it.
+type removal struct {
+	Port        int32
+	IsConfirmed bool
 }
 
 // shareRow is one share in a list. Port is the open port that it is listed under, or nil.

@@ -62,7 +62,7 @@ var (
 	noPod = stuck(v1alpha1.PhasePreparing, "is not running", "It has had no ready pod for more than 5 minutes.",
 		"Its owner has to check its pod, which may be missing, may lack its image, or may keep crashing.")
 	silentApp = stuck(v1alpha1.PhaseReady, "does not answer", "The workspace is running, but nothing listens on port %d, or the app there gives no answer.",
-		"Unless the app is still starting, someone in the workspace has to start it. Without a login, it has to listen on 0.0.0.0.")
+		"Waiting helps only if the app is still starting. Otherwise someone in the workspace has to start it.")
 
 	devWorkspaceStarting = passing("It is starting. The DevWorkspace Operator is waiting for its pod or its editor.",
 		"If this lasts more than a few minutes, its owner has to check its pod and its editor's log.")

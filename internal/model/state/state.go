@@ -41,6 +41,8 @@ type Facts struct {
 type Target struct {
 	Port   int32
 	HasURL bool
+	// IsOpen means that the router connects to the app itself, and not to a sidecar.
+	IsOpen bool
 	// Share is the share that opens a port on demand, and nil for an endpoint.
 	Share *v1alpha1.WorkspaceShare
 	// IsSilent means that a request has found no app on the port.
@@ -174,6 +176,9 @@ func (f Facts) withURL() access.State {
 	case f.Target != nil && f.Target.IsSilent:
 		state := silentApp.with("")
 		state.Explanation = fmt.Sprintf(state.Explanation, f.Target.Port)
+		if f.Target.IsOpen {
+			state.NextStep += " It has to listen on all addresses, and not on localhost alone."
+		}
 		return state
 	}
 	return access.State{Phase: string(v1alpha1.PhaseReady)}

@@ -84,6 +84,7 @@ func TestDescribe(t *testing.T) {
 		"no ready pod":               {[]change{noPod}, `^Preparing \| is starting \| wait .*no ready pod.*its owner`},
 		"no ready pod for long":      {[]change{noPod, after(6 * time.Minute)}, `^Preparing \| is not running \| act .*Its owner has to check its pod.*doctor -n team shop$`},
 		"no app":                     {[]change{readyPod, silent}, `^Ready \| does not answer \| act .*nothing listens on port 3000`},
+		"no app, and no login":       {[]change{target(state.Target{HasURL: true, IsOpen: true, IsSilent: true})}, `has to start it. It has to listen on all addresses`},
 		"no app and no pod":          {[]change{noPod, silent}, `^Preparing \| is starting \| wait`},
 
 		"stopped":             {[]change{stopped}, `^Stopped \| is stopped \| act .*Its owner has to start it, in the tool.*spec.stopped`},
