@@ -23,7 +23,7 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 		Use:   "doctor [NAME]",
 		Short: "Check the installation, or find out why a routing's URL does not work",
 		Long: "With no name, check the controller, its config, the router, DNS, the certificate and the login service.\n" +
-			"With a name, check each step from that WorkspaceRouting to its app, and report the first that fails for each endpoint.\n" +
+			"With a name, check each step from that WorkspaceRouting or DevWorkspace to its app, and report the first that fails for each endpoint.\n" +
 			"After auth login, it also checks apps behind the login of class oidc.\n" +
 			"In that class it then sends a WebSocket, an upload and a stream through the router to the sidecar, and names the router's\n" +
 			"setting for each that fails. That needs auth login, or a kubeconfig that may read the routing's Secret.",

@@ -127,7 +127,8 @@ spec:
                         description: |-
                           Any JSON, copied to the status. The controller reads type: main, discoverable and secure, where
                           true and "true" mean the same; appProtocol: what the app itself speaks, http (the default), https or h2c;
-                          and appHost: the Host that the app sees behind the login of class oidc, public (the default) or localhost.
+                          appHost: the Host that the app sees behind the login of class oidc, public (the default) or localhost; and
+                          loginCallbackPath: the one path at which such an app takes a form from its own identity provider.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       exposure:

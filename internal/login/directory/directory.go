@@ -49,7 +49,8 @@ type summary struct {
 	hashes, origins    []string
 	owner, workspaceID string
 	// alias is the name of the routing's DevWorkspace, or empty.
-	alias string
+	alias     string
+	createdAt int64
 	// people has the owner, the members and the people of single endpoints.
 	people access.People
 	ready  bool
@@ -100,7 +101,8 @@ func summarize(routing *v1alpha1.WorkspaceRouting, err error) summary {
 	}
 	w := WorkspaceOf(routing, nil, &config.Config{}, time.Time{})
 	s, budget := summary{
-		origins: w.Origins, owner: routing.Spec.Access.Owner, workspaceID: w.id(), alias: w.alias, ready: routing.Status.Phase == v1alpha1.PhaseReady,
+		origins: w.Origins, owner: routing.Spec.Access.Owner, workspaceID: w.id(), alias: w.alias, createdAt: routing.CreationTimestamp.Unix(),
+		ready: routing.Status.Phase == v1alpha1.PhaseReady,
 	}, maxNameBytes
 	add := func(to *[]string, names []string) {
 		for _, name := range names {
@@ -202,13 +204,14 @@ func (d *Directory) Get(ctx context.Context, key client.ObjectKey) (*Workspace, 
 	return d.load(ctx, d.resolve(key))
 }
 
-// resolve prefers a routing that has the name itself. Two routings have one alias for a moment when a DevWorkspace is made again,
-// and it then names neither, so that a change of access cannot go to the wrong one.
+// resolve prefers a routing that has the name itself. Of several with one alias, the older are left over from earlier DevWorkspaces.
 func (d *Directory) resolve(key client.ObjectKey) *kube.Entry[summary] {
 	if e := d.routings.Get(key); e != nil && !e.Value.isEmpty() {
 		return e
-	} else if aliased := d.routings.Find(key.String()); len(aliased) == 1 {
-		return aliased[0]
+	} else if aliased := d.routings.Find(key.String()); len(aliased) > 0 {
+		return slices.MaxFunc(aliased, func(a, b *kube.Entry[summary]) int {
+			return cmp.Or(cmp.Compare(a.Value.createdAt, b.Value.createdAt), strings.Compare(a.Key.Name, b.Key.Name))
+		})
 	}
 	return nil
 }
