@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
@@ -142,12 +143,20 @@ func (u *upgrade) installToday(w *world) {
 		// copy the message above, and then the one that is put back, to the DevWorkspaceRouting.
 		allowed := map[string]int{}
 		for _, r := range routings {
-			if len(r.OwnerReferences) == 1 && len(w.routing(r.Name).OwnerReferences) == 2 {
+			if len(r.OwnerReferences) == 1 && r.Annotations[dwr.AnnotationName] != "" {
+				w.until(r.Name, "has a second owner", func(r *routing) bool { return len(r.OwnerReferences) == 2 })
 				allowed["update workspaceroutings"]++
 				allowed["update devworkspaceroutings/status"] += 2
 			}
 		}
-		needless := slices.DeleteFunc(w.writes(), func(write string) bool {
+		// That update can lose a race against the write of the message, which stores nothing, and is then sent again.
+		var writes []string
+		for _, c := range w.api.drain() {
+			if c.isWrite() && (c.String() != "update workspaceroutings" || c.code != http.StatusConflict) {
+				writes = append(writes, c.String())
+			}
+		}
+		needless := slices.DeleteFunc(writes, func(write string) bool {
 			if write == "patch ingresses" && patches > 0 {
 				patches--
 				return true

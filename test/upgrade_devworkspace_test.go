@@ -21,6 +21,7 @@ func upgradeDevWorkspace(u *upgrade) {
 	}
 
 	u.installToday(w)
+	o.until(o.routingName, "has a second owner", func(r *routing) bool { return len(r.OwnerReferences) == 2 })
 	after := o.awaitReady()
 	equal(t, "the routing", after.UID, before.UID)
 	equal(t, "its spec", after.Spec, before.Spec)

@@ -43,6 +43,8 @@ type Policy struct {
 	Origins []string `json:"origins,omitempty"`
 	// OpenOrigins has the origin of each endpoint that has no login, by its port. It serves only to rewrite redirects.
 	OpenOrigins map[int32]string `json:"openOrigins,omitempty"`
+	// Suffixes lists the domains under which the cluster's workspaces have hosts. It is set only for Endpoint.LoginCallbackPath.
+	Suffixes []string `json:"suffixes,omitempty"`
 	// HTTPSPort is the port in the workspace's URLs, which a router may leave out of the Host header.
 	// It is 0 if the origins imply it; see URLPort.
 	HTTPSPort int `json:"httpsPort,omitempty"`

@@ -49,6 +49,13 @@ type Login struct {
 	AuthTime int64 `json:"authTime,omitempty"`
 }
 
+// IsLinkSession reports whether a session cookie claims to be for a link's holder. It checks no signature, so it may only choose a page.
+func IsLinkSession(cookie string) bool {
+	var who Identity
+	parsed, err := jwt.ParseSigned(cookie, []jose.SignatureAlgorithm{jose.HS256})
+	return err == nil && parsed.UnsafeClaimsWithoutVerification(&who) == nil && who.Link != ""
+}
+
 // Grant tells the sidecar at its audience, which is an origin, who is using one browser.
 type Grant struct {
 	Login

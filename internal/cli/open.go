@@ -43,7 +43,7 @@ func openCommand() *cobra.Command {
 		if err := checkTarget(w, target); err != nil {
 			return err
 		} else if !w.IsWell() {
-			cmd.PrintErrln(client.Printable(w.FullName() + " is " + w.Phase + ". " + w.Text()))
+			cmd.PrintErrln(client.Printable(w.FullName() + " " + cmp.Or(w.Headline, "is "+w.Phase) + ". " + w.Text()))
 		}
 		address := c.Bookmark(w, target)
 		if _, err := fmt.Fprintln(cmd.OutOrStdout(), address); err != nil {

@@ -160,8 +160,8 @@ func (f *flow) issueGrant(who, browser *session, w *directory.Workspace, prompt 
 		return refusalLegacySidecar
 	}
 	// Signing out relies on the cookie that lists opened workspaces, so that cookie has to outlast the sidecar's session, which
-	// can be twice as long as the max_age that the sidecar asks for.
-	browserID, err := f.rememberWorkspace(browser, w.Workspace, max(f.settings.Load().OIDC.MaxSession, 2*f.request.MaxAge))
+	// can be twice as long as the max_age that the sidecar asks for. A link's session lasts as long as the link.
+	browserID, err := f.rememberWorkspace(browser, w.Workspace, max(f.settings.Load().OIDC.MaxSession, 2*f.request.MaxAge, time.Until(w.LastLinkEnd())))
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
@@ -70,7 +71,12 @@ func (s *server) endLogin(r *http.Request, c codec) signOutResult {
 		}
 		logins, result.skipped = s.loginsToEnd(r, c, who, opened)
 		for i := range logins {
-			logins[i].ExpiresAt = entryExpiry(expiry, maxSession)
+			// The browser may have a link's session there, which lasts as long as the link.
+			lifetime := maxSession
+			if w := s.workspaceNamed(r, logins[i].Workspace); w != nil {
+				lifetime = max(lifetime, time.Until(w.LastLinkEnd()))
+			}
+			logins[i].ExpiresAt = entryExpiry(expiry, lifetime)
 		}
 		result.err = s.gate.Record(r.Context(), who.Identity, logins)
 	}
@@ -105,16 +111,21 @@ func (s *server) loginsToEnd(r *http.Request, c codec, who *session, opened []op
 }
 
 func (s *server) mayOpen(r *http.Request, who access.Identity, workspace string) bool {
-	namespace, name, _ := strings.Cut(workspace, "/")
+	w := s.workspaceNamed(r, workspace)
+	return w != nil && w.IsVisibleTo(who)
+}
+
+// workspaceNamed returns the workspace called "namespace/name", or nil.
+func (s *server) workspaceNamed(r *http.Request, workspace string) *directory.Workspace {
+	namespace, name, isNamed := strings.Cut(workspace, "/")
+	if !isNamed {
+		return nil
+	}
 	w, err := s.workspaces.Get(r.Context(), client.ObjectKey{Namespace: namespace, Name: name})
 	if err != nil {
 		s.log.Error(err, "Cannot read a workspace for a sign-out", "workspace", workspace)
 	}
-	if w == nil {
-		return false
-	}
-	_, visible := w.View(who)
-	return visible
+	return w
 }
 
 // truncateName bounds a cookie's value, which a client can forge, for a page or the log.

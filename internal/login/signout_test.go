@@ -200,6 +200,9 @@ func TestALinksHolderSignsOut(t *testing.T) {
 	id := follow()
 	g.signOut()
 	equal(t, "the record of a holder with an account", g.recorded("eve@example.com"), []string{"login", "team/shop " + id})
+	equal(t, "that record outlasts the link", time.Until(g.revoked.records["eve@example.com"][1].ExpiresAt.Time) > cfg.Shares.MaxDuration, true)
+	remembered := g.get(startURL(asked, "") + "&link=secret").Result().Cookies()
+	equal(t, "and so does the cookie by which a sign-out finds the workspace", time.Duration(remembered[len(remembered)-1].MaxAge+60)*time.Second > cfg.Shares.MaxDuration, true)
 	equal(t, "the link gets the ended ID again", follow() == id, false)
 }
 

@@ -63,7 +63,13 @@ func (b *Builder) Build(shares []Share) *access.Policy {
 	for _, share := range shares {
 		AddShare(&p, share)
 	}
-	p.OpenOrigins = b.openOrigins(&p)
+	// These two fields are left out where they are not needed, so that an upgrade rewrites few policies.
+	if hasEndpoint(&p, func(e access.Endpoint) bool { return e.Localhost }) {
+		p.OpenOrigins = b.openOrigins()
+	}
+	if !hasEndpoint(&p, func(e access.Endpoint) bool { return e.LoginCallbackPath != "" }) {
+		p.Suffixes = nil
+	}
 	// Earlier releases' policies lack the port. Omitting it where the origins imply it saves an upgrade from rewriting them.
 	p.HTTPSPort = 0
 	if p.URLPort() != b.Settings.HTTPSPort {
@@ -72,9 +78,12 @@ func (b *Builder) Build(shares []Share) *access.Policy {
 	return &p
 }
 
-// openOrigins returns nil unless an app sees localhost as its host, since only such an app's redirects are rewritten.
-func (b *Builder) openOrigins(p *access.Policy) map[int32]string {
-	if len(b.Open) == 0 || !slices.ContainsFunc(slices.Collect(maps.Values(p.Endpoints)), func(e access.Endpoint) bool { return e.Localhost }) {
+func hasEndpoint(p *access.Policy, matches func(access.Endpoint) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.Endpoints)), matches)
+}
+
+func (b *Builder) openOrigins() map[int32]string {
+	if len(b.Open) == 0 {
 		return nil
 	}
 	origins := map[int32]string{}

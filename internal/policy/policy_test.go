@@ -112,6 +112,10 @@ func TestTheLoginCallbackPathAsPeopleWriteIt(t *testing.T) {
 		if strings.Contains(m.Render(routing, m.Config(t)).Endpoint("web").Note, "loginCallbackPath is ignored") {
 			got += "ignored"
 		}
+		stored := string(m.Render(routing, m.Config(t, "allowed_suffixes=other.example")).PolicySecret().Data[access.PolicyFile])
+		if strings.Contains(stored, `"suffixes":["apps.example","other.example"]`) != strings.HasPrefix(want, "/") {
+			t.Errorf("%s: got the policy %s", written, stored)
+		}
 		if got != want {
 			t.Errorf("%s: got %q", written, got)
 		}

@@ -7,6 +7,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -34,7 +35,7 @@ func confirmAppLogin(w http.ResponseWriter, r *http.Request, scope *requestScope
 	case sender == "":
 		page.Text = "A form was sent to the app's login, but the browser did not say by which site."
 		page.Advice = "If it came from the app's identity provider, that provider has to use a Referrer-Policy that reveals its origin, such as strict-origin."
-	case mayBeWorkspace(sender, scope.origin):
+	case scope.mayBeWorkspace(sender):
 		page.Text = "A form was sent to the app's login by " + sender + ", whose address is that of a workspace. No other workspace may do that."
 	default:
 		fields, failure := readCallbackForm(w, r)
@@ -61,15 +62,15 @@ func (scope *requestScope) senderOf(r *http.Request) string {
 	return ""
 }
 
-// mayBeWorkspace goes by the form of a host's name, because the sidecar does not know all of the cluster's suffixes. A name such as
-// authenticator.example.com has only the length of a hash, so a single word counts only in the workspace's own domain.
-func mayBeWorkspace(sender, own string) bool {
-	_, host, _ := strings.Cut(sender, "://")
+// mayBeWorkspace reports whether an origin has the form of a workspace's, under one of the cluster's suffixes. During a move, this
+// workspace's own suffix may no longer be among those.
+func (scope *requestScope) mayBeWorkspace(origin string) bool {
+	_, host, _ := strings.Cut(origin, "://")
 	name, _ := web.SplitHost(host)
-	ownName, _ := access.SplitOrigin(own)
-	label, domain, _ := strings.Cut(name, ".")
-	_, ownDomain, _ := strings.Cut(ownName, ".")
-	return naming.MayBeHost(name) && (strings.Contains(label, "-") || domain == ownDomain)
+	ownName, _ := access.SplitOrigin(scope.origin)
+	_, suffix, _ := strings.Cut(name, ".")
+	_, ownSuffix, _ := strings.Cut(ownName, ".")
+	return naming.MayBeHost(name) && (suffix == ownSuffix || slices.Contains(scope.policy.Suffixes, suffix))
 }
 
 // readCallbackForm returns the fields in the order in which they were sent, which url.Values would lose.

@@ -26,6 +26,7 @@ func postCallback(t *testing.T, address, body string, headers ...string) (_ *htt
 		return teapot(r)
 	})
 	changed := testPolicy()
+	changed.Suffixes = []string{"other.example"}
 	changed.Endpoints["ide"] = access.Endpoint{App: ide.app, LoginCallbackPath: "/saml/acs"}
 	writePolicy(t, p.policies.directory, changed)
 	check(t, p.policies.Reload())
@@ -72,12 +73,12 @@ func TestWhichFormsGetThatClick(t *testing.T) {
 	}{
 		"the largest form":                  {callbackURL, strings.Repeat("a", maxCallbackBytes), fromProvider, 200},
 		"a provider on the same site":       {callbackURL, "a=b", []string{"Origin", "https://sso.example.com", "Sec-Fetch-Site", "same-site"}, 200},
-		"a name with the length of a hash":  {callbackURL, "a=b", []string{"Origin", "https://authenticator.example.org"}, 200},
+		"a name with the length of a hash":  {callbackURL, "a=b", []string{"Origin", "https://sso-preproduction.example.org"}, 200},
 		"a service worker in Firefox":       {callbackURL, "a=b", append(viaWorker, "Origin", "null", "Referer", providerOrigin+"/"), 200},
 		"a worker that hides the sender":    {callbackURL, "a=b", append(viaWorker, "Origin", ideOrigin, "Referer", ideOrigin+"/worker.js"), 403},
 		"another workspace":                 {callbackURL, "a=b", []string{"Origin", "https://blog-web-abcdefghijklm.example.com"}, 403},
-		"one under another suffix":          {callbackURL, "a=b", []string{"Origin", "http://Blog-Web-abcdefghijklm.example.org.:8080"}, 403},
-		"one whose host is only a hash":     {callbackURL, "a=b", []string{"Origin", "https://abcdefghijklm.example.com"}, 403},
+		"one under another suffix":          {callbackURL, "a=b", []string{"Origin", "http://Blog-Web-abcdefghijklm.other.example.:8080"}, 403},
+		"one whose host is only a hash":     {callbackURL, "a=b", []string{"Origin", "https://abcdefghijklm.other.example"}, 403},
 		"one behind a service worker":       {callbackURL, "a=b", append(viaWorker, "Referer", "https://blog-web-abcdefghijklm.example.com/"), 403},
 		"no sender":                         {callbackURL, "a=b", []string{"Origin", "null"}, 403},
 		"a frame":                           {callbackURL, "a=b", append([]string{"Sec-Fetch-Dest", "iframe"}, fromProvider...), 403},

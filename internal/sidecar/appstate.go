@@ -22,8 +22,8 @@ const (
 
 // answers reports whether an app responds, with any status. It asks for a path of ours, since the URL that the person is waiting
 // for may work only once.
-func answers(ctx context.Context, timeout time.Duration, apps http.RoundTripper, app access.App) bool {
-	return statusOf(ctx, timeout, apps, app, "", appStatePath) != 0
+func answers(ctx context.Context, apps http.RoundTripper, app access.App) bool {
+	return statusOf(ctx, answerTimeout, apps, app, "", appStatePath) != 0
 }
 
 // listens reports whether a port takes connections at the pod's own address, which is where a router sends an open endpoint's traffic.
@@ -49,7 +49,7 @@ func serveAppState(w http.ResponseWriter, r *http.Request, scope *requestScope, 
 	if r.URL.Path != appStatePath {
 		return true
 	}
-	writeAppState(w, answers(r.Context(), answerTimeout, apps, scope.app))
+	writeAppState(w, answers(r.Context(), apps, scope.app))
 	return false
 }
 
@@ -69,25 +69,23 @@ func servePresence(w http.ResponseWriter, r *http.Request, t target, keys func()
 		writeAppState(w, listens(r, check.OpenPort))
 	default:
 		// A port on demand is unknown here until the policy or a login brings it.
-		writeAppState(w, t.app.Port == 0 || answers(r.Context(), answerTimeout, apps, t.app))
+		writeAppState(w, t.app.Port == 0 || answers(r.Context(), apps, t.app))
 	}
 }
 
-// pageAppError reloads itself once the app answers. It does not if that would send a form again, or if the app fails on this
-// request alone, which would then be repeated without end.
-func pageAppError(r *http.Request, t target, cause error, apps http.RoundTripper) web.Page {
+// pageAppError reloads itself once the app answers, but only if the request has not reached the app. A second try could otherwise send
+// a form twice, find a one-time link used up, or crash the app again and again.
+func pageAppError(r *http.Request, t target, cause error) web.Page {
 	page := web.Page{
 		Status: http.StatusBadGateway, Title: "The app does not answer", Actions: tryAgain(t.origin + access.SafePath(r.URL.RequestURI())),
-		Text: fmt.Sprintf("Something listens on port %d, but gave no answer. If it speaks TLS or gRPC, set the endpoint's attribute appProtocol.", t.app.Port),
+		Text:   fmt.Sprintf("The app on port %d took the connection, but gave no answer.", t.app.Port),
+		Advice: "It may have stopped or restarted. If it speaks TLS or gRPC, the workspace's owner has to set the endpoint's attribute appProtocol.",
 	}
 	if failed, ok := errors.AsType[*net.OpError](cause); ok && failed.Op == "dial" {
-		page.Text = fmt.Sprintf("Nothing listens on port %d. The app may still be starting.", t.app.Port)
-	} else if web.IsNavigation(r) && answers(r.Context(), checkTimeout, apps, t.app) {
-		page.Text = fmt.Sprintf("The app on port %d is running, but gave no answer to this request. Its own log may have the cause.", t.app.Port)
-		return page
-	}
-	if web.IsNavigation(r) {
-		page.Advice, page.Task = "This page goes on by itself when the app is up.", &web.Task{Name: web.TaskWaitForApp, Page: appStatePath}
+		page.Text, page.Advice = fmt.Sprintf("Nothing listens on port %d. The app may still be starting.", t.app.Port), ""
+		if web.IsNavigation(r) {
+			page.Advice, page.Task = "This page goes on by itself when the app is up.", &web.Task{Name: web.TaskWaitForApp, Page: appStatePath}
+		}
 	}
 	return page
 }

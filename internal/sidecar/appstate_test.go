@@ -80,13 +80,8 @@ func TestWhetherAnOpenEndpointListens(t *testing.T) {
 }
 
 func TestARequestThatTheAppFailsOnIsNotRepeated(t *testing.T) {
-	p := start(t, func(r *http.Request) (*http.Response, error) {
-		if r.URL.Path == "/crash" {
-			return nil, errors.New("EOF")
-		}
-		return teapot(r)
-	})
+	p := start(t, func(*http.Request) (*http.Response, error) { return nil, errors.New("EOF") })
 	w := httptest.NewRecorder()
 	p.forward(w, newRequest("GET", ideOrigin+"/crash", pageLoad...), &requestScope{target: ide, session: sessionOf(ana, time.Now().Add(time.Hour))})
-	equal(t, "the page says so, and waits", []bool{strings.Contains(w.Body.String(), "no answer to this request"), strings.Contains(w.Body.String(), `id="task"`)}, []bool{true, false})
+	equal(t, "the page says so, and waits", []bool{strings.Contains(w.Body.String(), "gave no answer"), strings.Contains(w.Body.String(), `id="task"`)}, []bool{true, false})
 }

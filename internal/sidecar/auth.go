@@ -167,7 +167,7 @@ func authorise(w http.ResponseWriter, r *http.Request, scope *requestScope,
 	case !web.IsNavigation(r) || scope.byToken:
 		scope.policy.refuse(w, r, scope.policy.pageNotShared(scope.Identity, scope.origin, "/"))
 	case scope.Link != "":
-		scope.policy.refuse(w, r, scope.policy.pageNotShared(scope.Identity, scope.origin, attempts.KeepPath(w, r, access.SafePath(r.URL.RequestURI()))))
+		scope.policy.refuse(w, r, pageLinkEndedWithLogin(w, r, scope.origin))
 	default:
 		// The login service may know of another group of this user, or of a policy that has not arrived yet.
 		startLogin(w, r, scope)

@@ -65,7 +65,7 @@ func newUpstream(log *slog.Logger, originOf func(port int32) string, showError f
 }
 
 func (s *Sidecar) showAppError(w http.ResponseWriter, r *http.Request, cause error) {
-	s.refuse(w, r, pageAppError(r, scopeOf(r).target, cause, s.upstream.Transport))
+	s.refuse(w, r, pageAppError(r, scopeOf(r).target, cause))
 }
 
 // publicOriginOf returns the origin at which a browser reaches a port of the pod, or "" if there is none.

@@ -135,6 +135,9 @@ func TestSigningOut(t *testing.T) {
 		{"the app's link", byLink("Sec-Fetch-Site", "same-origin"), 302, false},
 		{"the app's form", func(b *browser) int { return b.post(path, nil, "Sec-Fetch-Site", "same-origin").Code }, 200, true},
 		{"the app's script", func(b *browser) int { return b.status(path, "Sec-Fetch-Site", "same-origin", "Sec-Fetch-Mode", "cors") }, 200, true},
+		{"the app's link, fetched by a script", func(b *browser) int {
+			return b.send(newRequest("GET", path, "Sec-Fetch-Site", "same-origin", "Sec-Fetch-Mode", "cors", "Accept", "text/html")).Code
+		}, 302, false},
 		{"another site's form", func(b *browser) int {
 			return b.post(path, nil, "Sec-Fetch-Site", "same-site", "Origin", otherOrigin).Code
 		}, 302, false},

@@ -121,7 +121,7 @@ func pageCrossSite(r *http.Request, origin string) web.Page {
 		Text: "Only this workspace's own pages may frame it or call it. The request came from another site, or did not say where from.",
 	}
 	if web.IsFormPost(r) {
-		page.Detail = "If this form completes the app's own login, the workspace's owner has to put its path into the endpoint's attribute loginCallbackPath."
+		page.Detail = "If this form completes the app's own login, the workspace's owner has to list the app as an endpoint, with this path in the attribute loginCallbackPath."
 	}
 	return page
 }
@@ -142,7 +142,6 @@ func pageOnlyTunnels(status int, origin string) web.Page {
 	}
 }
 
-// pageNotShared leads on to a short path. For the holder of a link, a login needs a path from KeepPath, since they have a session.
 func (p *policy) pageNotShared(who access.Identity, origin, returnTo string) web.Page {
 	if endsLogin, inForce := p.BlockOf(who); inForce {
 		return web.Page{
@@ -156,17 +155,24 @@ func (p *policy) pageNotShared(who access.Identity, origin, returnTo string) web
 		}
 	}
 	if who.Link != "" {
-		page := web.Page{Status: http.StatusForbidden, Title: "This link no longer works", Text: "It has ended, or has been taken back. Ask for a new one."}
-		if strings.HasPrefix(returnTo, web.ResumePath) {
-			page.ReturnTo, page.Actions = returnTo, []web.Action{{Label: "Log in with an account", URL: origin + loginPathFor(returnTo, "")}}
-		}
-		return page
+		return pageLinkEnded
 	}
 	signOut := web.Action{Label: "Sign out to switch account", URL: p.LoginURL + access.Request{Origin: origin, Return: returnTo}.SignOutURL()}
 	return web.Page{
 		Status: http.StatusForbidden, Title: "You have no access", Actions: append(tryAgain(origin+returnTo), signOut),
 		Text: "You are logged in as " + who.User + ", and this endpoint is not shared with you. Ask the workspace's owner for access.",
 	}
+}
+
+var pageLinkEnded = web.Page{Status: http.StatusForbidden, Title: "This link no longer works", Text: "It has ended, or has been taken back. Ask for a new one."}
+
+// pageLinkEndedWithLogin offers a login that returns to the request's URL. That URL itself would start none, because the browser
+// still has the link's session.
+func pageLinkEndedWithLogin(w http.ResponseWriter, r *http.Request, origin string) web.Page {
+	page := pageLinkEnded
+	page.ReturnTo = attempts.KeepPath(w, r, access.SafePath(r.URL.RequestURI()))
+	page.Actions = []web.Action{{Label: "Log in with an account", URL: origin + loginPathFor(page.ReturnTo, "")}}
+	return page
 }
 
 func pageFrameNotShared(address string) web.Page {

@@ -27,7 +27,7 @@ func (f signOutFlow) serve(w http.ResponseWriter, r *http.Request, scope *reques
 	switch token := r.FormValue(access.ParamToken); {
 	case token != "":
 		f.serveToken(w, r, scope, token)
-	case !web.IsNavigation(r) && scope.isFromWorkspace(r):
+	case !web.FollowsLink(r) && scope.isFromWorkspace(r):
 		if who, loggedIn := f.cookies.check(r, scope); loggedIn {
 			f.endSessions(who.Browser, scope.policy)
 		}

@@ -120,11 +120,12 @@ const (
 
 // Progress is the response to the polls of TaskWaitForWorkspace.
 type Progress struct {
-	// Title and Digest are those that the page would have if it were reloaded, which it is when the digest changes.
+	// Digest is the one that the page would have if it were reloaded, which it is when that changes. A page of the second release that
+	// is still open compares Title instead.
 	Title  string `json:"title"`
 	Digest string `json:"digest"`
 	// Next is the URL to open. The script opens it once Probe responds with 204, and CatchAll no longer responds with the
-	// catch-all's 503. Probe is at a sidecar, and is set only if Proxied is. CatchAll may be empty.
+	// catch-all's 503. Probe is at a sidecar, and either may be empty. Unless Proxied is set, a Probe with no response is ignored.
 	Next     string `json:"next,omitempty"`
 	Probe    string `json:"probe,omitempty"`
 	Proxied  bool   `json:"proxied,omitempty"`

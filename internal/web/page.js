@@ -84,7 +84,8 @@ const tasks = {
       const progress = response?.ok ? await response.json().catch(() => null) : null;
       if (progress?.next) {
         // A sidecar and the catch-all let any origin read their responses. A router's error page and an app do not.
-        const status = progress.proxied ? (await request(progress.probe))?.status : 204;
+        const probed = progress.probe ? await request(progress.probe) : null;
+        const status = probed?.status ?? (progress.proxied ? 0 : 204);
         if (status === 204 && !(progress.catchAll && (await request(progress.catchAll))?.status === 503)) {
           return location.replace(progress.next.includes("#") ? progress.next : progress.next + location.hash);
         }

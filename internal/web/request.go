@@ -26,6 +26,13 @@ func IsNavigation(r *http.Request) bool {
 	return r.Method == http.MethodGet && !IsUpgrade(r) && showsResponse(r)
 }
 
+// FollowsLink reports whether a request is a navigation, or stands in for one: a script may fetch the page of a link that is clicked,
+// and a browser may fetch it ahead of a click.
+func FollowsLink(r *http.Request) bool {
+	isPrefetch := r.Header.Get("Sec-Purpose") != "" || r.Header.Get("Purpose") != ""
+	return IsNavigation(r) || r.Method == http.MethodGet && (wantsPage(r) || isPrefetch)
+}
+
 // IsFormPost reports whether a request sends a form whose response the browser will show.
 func IsFormPost(r *http.Request) bool { return r.Method == http.MethodPost && showsResponse(r) }
 

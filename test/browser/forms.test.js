@@ -90,8 +90,18 @@ scenario("a port has one end and one Close, and its shares are under it", async 
   await submit(tab, "Open a port", { Port: String(port) }, "Open the port");
   await open(members, bookmark(`shop/${port}/public`));
   await greets(members, member);
+  await tab.reload();
   assert.equal(seenAtPort.at(-1).origin, new URL(members.url()).origin);
+
+  const holder = await as();
+  await submit(tab, "Make a link", { What: `Port ${port}` }, "Make a link");
+  await open(holder, await tab.locator(".made code").innerText());
+  await holder.getByRole("heading", { name: "Hello" }).waitFor();
   await loads(tab, () => button(tab, `Close Port ${port}`).click());
+  await eventually("the port's host is gone", () => holder.evaluate(async () => (await fetch("/user")).status === 503));
+  await holder.reload();
+  await holder.getByText("Your link has ended").waitFor();
+  await look(holder, "link to a closed port");
 });
 
 scenario("a form that is sent after the session has ended keeps its values", async (as) => {

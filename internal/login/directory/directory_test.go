@@ -216,7 +216,7 @@ func TestSharesToRevoke(t *testing.T) {
 	f.share("shown", "port: 5173, users: [bo]")
 	f.share("other", "port: 3000")
 	f.share("failed", "port: 3000").Annotations = map[string]string{share.AnnotationOwner: "eve@example.com"}
-	for name, want := range map[string]string{"failed": "failed", "review": "review", "shown": "shown", "open": "open shown", "5173": "open shown", "web": "review", "8080": "review", "ide": "", "0": "", "": ""} {
+	for name, want := range map[string]string{"failed": "failed", "review": "review", "shown": "shown", "open": "shown open", "5173": "open shown", "web": "review", "8080": "review", "ide": "", "0": "", "": ""} {
 		var got []string
 		for _, s := range f.workspace().SharesToRevoke(name) {
 			got = append(got, s.Name)

@@ -49,7 +49,7 @@ func (w *Workspace) Draft(input access.NewShare, formKey, loginURL string) (draf
 	}}
 	share.Bind(s, routing)
 	if input.Link {
-		draft, err = w.draftLink(s, formKey)
+		draft, err = w.draftLink(s, input.For, formKey)
 	} else {
 		draft = w.draftShare(s)
 		draft.URL = loginURL + access.OpenPath + routing.Namespace + "/" + w.name() + "/" + url.PathEscape(share.Target(&spec))
@@ -103,10 +103,12 @@ func (w *Workspace) draftShare(s *v1alpha1.WorkspaceShare) Draft {
 	// A repeat asks for the same duration a moment later.
 	tolerance := min(time.Minute, time.Second+s.Spec.ExpiresAt.Sub(w.now)/10)
 	for _, twin := range w.twinsOf(&s.Spec) {
-		if twin.IsInForce() && twin.Spec.Note == s.Spec.Note && twin.Spec.AppHost == s.Spec.AppHost && twin.Until.Sub(s.Spec.ExpiresAt.Time).Abs() <= tolerance {
-			return Draft{Share: twin.WorkspaceShare, Exists: true}
+		isSame := twin.Spec.Note == s.Spec.Note && twin.Spec.AppHost == s.Spec.AppHost && twin.Until.Sub(s.Spec.ExpiresAt.Time).Abs() <= tolerance
+		if isSame && twin.IsInForce() && !draft.Exists {
+			draft.Share, draft.Exists = twin.WorkspaceShare, true
+		} else {
+			draft.Replaces, identity = append(draft.Replaces, twin.WorkspaceShare), append(identity, twin.Name)
 		}
-		draft.Replaces, identity = append(draft.Replaces, twin.WorkspaceShare), append(identity, twin.Name)
 	}
 	s.Name = naming.Object(w.name(), identity...)
 	return draft
@@ -114,7 +116,7 @@ func (w *Workspace) draftShare(s *v1alpha1.WorkspaceShare) Draft {
 
 // draftLink derives the link's secret from the form's key, so that a repeated request can show the same link although nothing
 // stores it. The share's end goes into the secret too, so that sending a form again never revives a link that was taken back.
-func (w *Workspace) draftLink(s *v1alpha1.WorkspaceShare, formKey string) (Draft, error) {
+func (w *Workspace) draftLink(s *v1alpha1.WorkspaceShare, duration, formKey string) (Draft, error) {
 	target := w.TargetAt(share.HostHash(w.routing(), &s.Spec))
 	if target == nil || target.URL == "" {
 		return Draft{}, errors.New("a link needs an address, so start the workspace or open the port first")
@@ -122,7 +124,7 @@ func (w *Workspace) draftLink(s *v1alpha1.WorkspaceShare, formKey string) (Draft
 	if len(formKey) < minFormKey {
 		formKey = rand.Text()
 	}
-	s.Name = naming.Object(w.name(), identityOf(&s.Spec), s.Spec.Note, formKey)
+	s.Name = naming.Object(w.name(), identityOf(&s.Spec), s.Spec.Note, duration, formKey)
 	draft := Draft{Share: s}
 	earlier, isRepeat := w.shareNamed(s.Name)
 	if isRepeat {
@@ -148,23 +150,28 @@ func (w *Workspace) draftLink(s *v1alpha1.WorkspaceShare, formKey string) (Draft
 // SharesToRevoke returns the shares to delete for the name of a share or an endpoint, or for a port's number. Taking a share back
 // also deletes its duplicates, and closing a port deletes all its shares.
 func (w *Workspace) SharesToRevoke(name string) (shares []*v1alpha1.WorkspaceShare) {
-	name = strings.TrimSpace(name)
-	matches := func(e share.Evaluation) bool { return share.Target(&e.Spec) == name }
-	switch named, found := w.shareNamed(name); {
+	target := strings.TrimSpace(name)
+	matches := func(e share.Evaluation) bool { return share.Target(&e.Spec) == target }
+	named, found := w.shareNamed(target)
+	switch {
 	case found && !named.IsInForce():
 		// Removing a share that does not work must not close a port that has been opened again since.
 		return append(shares, named.WorkspaceShare)
 	case found && share.NamesNobody(&named.Spec):
-		name = share.Target(&named.Spec)
+		target = share.Target(&named.Spec)
 	case found:
 		matches = func(e share.Evaluation) bool { return identityOf(&e.Spec) == identityOf(&named.Spec) }
-	case w.TargetNamed(name) != nil:
-		name = w.TargetNamed(name).Name
+	case w.TargetNamed(target) != nil:
+		target = w.TargetNamed(target).Name
 	}
 	for _, e := range w.shares {
-		if matches(e) {
+		if matches(e) && e.WorkspaceShare != named.WorkspaceShare {
 			shares = append(shares, e.WorkspaceShare)
 		}
+	}
+	if found {
+		// It comes last, so that after an error a second try still finds the others by its name.
+		shares = append(shares, named.WorkspaceShare)
 	}
 	return shares
 }

@@ -58,7 +58,7 @@ func (w *Workspace) specOf(input access.NewShare) (spec v1alpha1.WorkspaceShareS
 	spec.Groups, groupsErr = normalizeNames(input.Groups, func(group string) (string, error) { return group, nil })
 	spec.ExpiresAt, expiryErr = w.expiryOf(input)
 	spec.AppHost, hostErr = appHostOf(input.AppHost, target)
-	if err := cmp.Or(expiryErr, usersErr, groupsErr, hostErr); err != nil {
+	if err := cmp.Or(expiryErr, usersErr, groupsErr); err != nil {
 		return spec, err
 	}
 	switch why := w.evaluator.Refusal(&spec); {
@@ -68,6 +68,8 @@ func (w *Workspace) specOf(input access.NewShare) (spec v1alpha1.WorkspaceShareS
 		return spec, errors.New(why)
 	case spec.Port == 0 && share.NamesNobody(&spec):
 		return spec, errors.New("name at least one person or group")
+	case hostErr != nil:
+		return spec, hostErr
 	case spec.Port != 0 && w.IsStopped():
 		return spec, errors.New("the workspace is stopped, so none of its ports can be opened")
 	case utf8.RuneCountInString(spec.Note) > maxNoteLength:

@@ -201,6 +201,16 @@ func (w *Workspace) GroupsOf(who access.Identity, origin string) []string {
 	})
 }
 
+// LastLinkEnd returns when the last of the workspace's links ends, or zero if it has none. A link's session lasts that long.
+func (w *Workspace) LastLinkEnd() (end time.Time) {
+	for _, e := range w.shares {
+		if e.Spec.LinkDigest != "" && e.Until.After(end) {
+			end = e.Until
+		}
+	}
+	return end
+}
+
 // HolderOf returns the identity for the holder of a share link, or false if no share in force at origin has that secret.
 func (w *Workspace) HolderOf(secret, origin string) (access.Identity, bool) {
 	digest := access.LinkDigest(secret)

@@ -11,25 +11,30 @@ import (
 )
 
 // CatchAll handles a request to a workspace's host for which the router has no route, and returns false for any other host.
-// It does no lookup and reads no cookie, so its response reveals nothing. No other page of ours is served at such a host.
+// It does no lookup and verifies no cookie, so its response reveals nothing. No other page of ours is served at such a host.
 func (p *Portal) CatchAll(w http.ResponseWriter, r *http.Request) bool {
 	if !p.isWorkspaceHost(r.Host) {
 		return false
 	}
 	page := web.Page{Status: http.StatusServiceUnavailable, Title: "No workspace answers at this address", Text: "It may be stopped or starting, or may not exist."}
-	if web.IsPageLoad(r) && r.URL.Path != access.LinkPath {
-		// The waiting page finds the workspace by the host's name, and takes the port from the routing's status.
-		if next := WaitingPage("https://" + r.Host + r.URL.RequestURI()); len(next) <= web.MaxKeptPath {
-			web.Redirect(w, p.Origin+next)
-			return true
-		}
+	// The waiting page finds the workspace by the host's name, and takes the port from the routing's status.
+	next, shortNext := WaitingPage("https://"+r.Host+r.URL.RequestURI()), WaitingPage("https://"+r.Host+"/")
+	switch {
+	case !web.IsPageLoad(r):
+	case r.URL.Path == access.LinkPath || access.IsLinkSession(web.Cookie(r, access.SessionCookie)):
+		// The holder of a link may have no account, so they are not sent to a login.
+		page.Text = "Your link has ended, or its workspace is not running. Try again later, or ask for a new link."
+		page.Actions = []web.Action{{Label: "Log in with an account", URL: p.Origin + shortNext}}
+	case len(next) <= web.MaxKeptPath:
+		web.Redirect(w, p.Origin+next)
+		return true
+	default:
 		page.Text += " This address is too long to be kept while you wait, so reload this page once the workspace is running."
-		page.Actions = []web.Action{{Label: "See the workspace's state", URL: p.Origin + WaitingPage("https://"+r.Host+"/"), NewTab: true}}
+		page.Actions = []web.Action{{Label: "See the workspace's state", URL: p.Origin + shortNext, NewTab: true}}
 	}
 	// The waiting page reads the status from another origin. It is 503, as the DevWorkspace Operator treats 404 as healthy.
 	w.Header().Set("Access-Control-Allow-Origin", "*")
 	w.Header().Set("Retry-After", "5")
-	// The holder of a share link gets this page instead of a redirect, since they may have no account to log in with.
 	web.Site{}.Write(w, r, page)
 	return true
 }

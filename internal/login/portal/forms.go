@@ -1,6 +1,7 @@
 package portal
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
@@ -50,6 +52,9 @@ func (f form) newShare() access.NewShare {
 	if f.Do == doShare {
 		// Only newlines separate groups, because a group's name may contain commas, as in LDAP.
 		wanted.Users, wanted.Groups = access.SplitUsers(f.Users), strings.Split(f.Groups, "\n")
+	} else if f.Do == doOpen {
+		// A box that is not ticked sends nothing, and an empty value would keep the setting of a port that is open.
+		wanted.AppHost = cmp.Or(f.AppHost, attribute.Localhost)
 	}
 	return wanted
 }
@@ -98,11 +103,12 @@ func (req request) renderWorkspace(status int, data templateData) error {
 		return err
 	}
 	data.Workspace, data.Limits, data.CannotShare, data.FormKey = view, w.Limits(), sentence(w.WhyNoShares()), rand.Text()
+	data.IsStopped = w.IsStopped()
 	if query := req.r.URL.Query(); view.Role == access.RoleOwner && req.r.Method == http.MethodGet {
 		if at := slices.IndexFunc(view.Shares, func(s access.ListedShare) bool { return s.Name == query.Get(paramMade) && !s.IsLink }); at >= 0 {
 			data.Made = view.Shares[at]
 		}
-		if removed := query.Get(paramRemoved); removed != "" && len(w.SharesToRevoke(removed)) == 0 && view.PendingChange == "" {
+		if removed := query.Get(paramRemoved); removed != "" && len(w.SharesToRevoke(removed)) == 0 && w.TargetNamed(removed) == nil && view.PendingChange == "" {
 			data.Removed = &removal{Port: access.PortOf(removed), IsConfirmed: query.Get(paramApplied) == "true" && view.DeliveryProblem == ""}
 		}
 	}

@@ -1,13 +1,17 @@
 package portal
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -67,6 +71,7 @@ func TestThePageConfirmsOnlyWhatIsSo(t *testing.T) {
 	next := f.send("owner", "POST", shopPage, "do=share&target=ide&groups=ed@example.com").text()
 	f.get("owner", next).shows("ide is shared", loginOrigin+"/open/team/shop/ide", `"ed@example.com" is entered as a group`)
 	f.get("owner", shopPage+"?removed=review").hides("Taken back")
+	f.get("owner", shopPage+"?removed=22&applied=true").hides("is closed")
 	f.shares = nil
 	f.get("owner", next).hides("is shared")
 }
@@ -84,16 +89,64 @@ func TestALinkIsMadeOnceForEachForm(t *testing.T) {
 	f.get("owner", shopPage).shows("<q>for Bo</q>. Link "+f.shares[1].Name+", made <time", "<q>for Cy</q>. Link "+f.shares[2].Name+", made <time")
 	f.get("invited", shopPage).hides("for Bo")
 
-	// A later sending has a later end.
-	f.send("owner", "POST", shopPage, "do=take-back&target="+f.shares[1].Name)
-	equal(t, "the form revives a link that was taken back", linkIn(f.send("owner", "POST", shopPage, form+"&for=1h")) == link, false)
+	equal(t, "another duration gives the same link", linkIn(f.send("owner", "POST", shopPage, form+"&for=1h")) == link, false)
+}
+
+func TestSendingAFormAgainDoesNotReviveALink(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		form := f.linkForm("")
+		link := linkIn(f.send("owner", "POST", shopPage, form))
+		f.send("owner", "POST", shopPage, "do=take-back&target="+f.shares[1].Name)
+		time.Sleep(time.Second)
+		again := linkIn(f.send("owner", "POST", shopPage, form))
+		equal(t, "there is a new link", again != "" && again != link, true)
+	})
+}
+
+// failingDirectory runs a function before each Delete, which fails with that function's error or with its context's.
+type failingDirectory struct {
+	*memoryDirectory
+	before func() error
+}
+
+func (d failingDirectory) Delete(ctx context.Context, s *v1alpha1.WorkspaceShare) error {
+	if err := cmp.Or(d.before(), ctx.Err()); err != nil {
+		return err
+	}
+	return d.memoryDirectory.Delete(ctx, s)
+}
+
+func TestAnAbandonedTakeBackIsCarriedThrough(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.addShare("duplicate", "endpoint: web, users: [bo@example.com]")
+	ctx, abandon := context.WithCancel(t.Context())
+	f.portal.Directory = failingDirectory{&f.memoryDirectory, func() error { abandon(); return nil }}
+	r := httptest.NewRequestWithContext(ctx, "POST", shopPage, strings.NewReader("do=take-back&target=review"))
+	r.Header = http.Header{"Cookie": {"owner"}, "Content-Type": {"application/x-www-form-urlencoded"}}
+	f.serve(r)
+	equal(t, "writes", f.writes, []string{"delete duplicate", "delete review"})
+}
+
+func TestARepeatCompletesAReplacementThatHasFailed(t *testing.T) {
+	t.Parallel()
+	const shorter = "do=share&target=web&users=bo@example.com&for=1h"
+	f := newFixture(t)
+	f.portal.Directory = failingDirectory{&f.memoryDirectory, func() error { return errors.New("down") }}
+	f.send("owner", "POST", shopPage, shorter).hasStatus(http.StatusServiceUnavailable)
+	f.portal.Directory = f
+	f.send("owner", "POST", shopPage, shorter).hasStatus(http.StatusFound)
+	equal(t, "writes", f.writes, []string{`create web users=["bo@example.com"] groups=[] link=false for 1h`, "delete review"})
 }
 
 func TestAKeyThatCouldBeGuessedIsNotUsed(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	const form = "do=link&target=web&key=short"
-	equal(t, "the links are the same", linkIn(f.send("owner", "POST", shopPage, form)) == linkIn(f.send("owner", "POST", shopPage, form)), false)
+	first := linkIn(f.send("owner", "POST", shopPage, form))
+	equal(t, "the links are the same", first == linkIn(f.send("owner", "POST", shopPage, form)), false)
 }
 
 // racingDirectory lets another replica act just before each Create.

@@ -1,6 +1,7 @@
 package portal
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -85,40 +87,45 @@ func (req request) create(w *directory.Workspace, wanted access.NewShare, formKe
 	draft, err := w.Draft(wanted, formKey, req.Origin)
 	if err != nil {
 		return made, refused(http.StatusBadRequest, "%v", err)
-	} else if draft.Exists {
-		return w.Listed(draft), nil
 	}
-	// A browser abandons the first request of a double click, which must not leave the change half done.
-	req.r = req.r.WithContext(context.WithoutCancel(req.r.Context()))
+	if !draft.Exists {
+		err = req.add(draft)
+	}
+	if err == nil {
+		err = req.remove(w, draft.Replaces)
+	}
+	if err == nil {
+		w, _, err = req.workspace()
+	}
+	if err != nil {
+		return made, err
+	}
+	return w.Listed(draft), nil
+}
+
+func (req request) add(draft directory.Draft) error {
 	// The owner needs to see the message of a quota or of an admission policy.
-	if err := req.Directory.Create(req.r.Context(), draft.Share); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
-		return made, refused(http.StatusForbidden, "the cluster has refused it: %.500s", err.Error())
+	if err := req.Directory.Create(req.writeContext(), draft.Share); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
+		return refused(http.StatusForbidden, "the cluster has refused it: %.500s", err.Error())
 	} else if err != nil {
-		return made, err
+		return err
 	}
-	if w, _, err = req.workspace(); err != nil {
-		return made, err
+	w, err := req.Directory.Get(req.writeContext(), client.ObjectKey{Namespace: draft.Share.Namespace, Name: draft.Share.Spec.Routing})
+	if w == nil {
+		return cmp.Or[error](err, errNotFound)
 	} else if !w.HasRoomFor(draft) {
 		// Another replica has used the last place meanwhile.
-		if err := req.Directory.Delete(req.r.Context(), draft.Share); err != nil {
-			return made, err
-		}
-		return made, refused(http.StatusBadRequest, "%v", directory.ErrTooMany)
+		return cmp.Or[error](req.Directory.Delete(req.writeContext(), draft.Share), refused(http.StatusBadRequest, "%v", directory.ErrTooMany))
 	}
-	made = w.Listed(draft)
+	made := w.Listed(draft)
 	req.Changes.WithLabelValues(changeMade).Inc()
 	req.Log.Info("Share made", "user", req.who.User, "workspace", w.Workspace, "share", made.Name, "target", made.Target,
 		"users", made.Users, "groups", made.Groups, "link", made.IsLink, "until", draft.Share.Spec.ExpiresAt.UTC())
-	if len(draft.Replaces) == 0 {
-		return made, nil
-	} else if err := req.remove(w, draft.Replaces); err != nil {
-		return made, err
-	} else if w, _, err = req.workspace(); err != nil {
-		return made, err
-	}
-	// A port may now close sooner.
-	return w.Listed(draft), nil
+	return nil
 }
+
+// writeContext outlasts the request. A browser abandons the first request of a double click, which must not leave a change half done.
+func (req request) writeContext() context.Context { return context.WithoutCancel(req.r.Context()) }
 
 var errNothingToRevoke = refused(http.StatusNotFound, "the workspace has no share, shared endpoint or open port of that name; it may have ended already")
 
@@ -138,7 +145,7 @@ func (req request) revoke(name string) (wereApplied bool, err error) {
 
 func (req request) remove(w *directory.Workspace, shares []*v1alpha1.WorkspaceShare) error {
 	for _, s := range shares {
-		if err := req.Directory.Delete(req.r.Context(), s); err != nil {
+		if err := req.Directory.Delete(req.writeContext(), s); err != nil {
 			return err
 		}
 		req.Changes.WithLabelValues(changeRevoked).Inc()

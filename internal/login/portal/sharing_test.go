@@ -39,7 +39,7 @@ func TestTheOwnersChanges(t *testing.T) {
 		{form("do=open&target=5173&for=24h&groups=qa"), 302, shopPage, []string{`create 5173 users=[] groups=[] link=false for 24h`}},
 		{form("do=take-back&target=review"), 302, shopPage, []string{"delete review"}},
 		{form("do=take-back&target=port-guest"), 302, shopPage, []string{"delete port-guest"}},
-		{form("do=take-back&target=port"), 302, shopPage, []string{"delete port", "delete port-guest"}},
+		{form("do=take-back&target=port"), 302, shopPage, []string{"delete port-guest", "delete port"}},
 
 		// The second click of a double click finds nothing left to take back.
 		{form("do=take-back&target=gone"), 302, shopPage, nil},

@@ -83,10 +83,13 @@ func TestWaitingForAnOpenEndpoint(t *testing.T) {
 	f.setPod(false, time.Minute)
 	equal(t, "the owner's page asks the sidecar", poll("owner", waiting), []string{origin + "/page", protected + access.PresencePath + "?token=open-port-3000", ""})
 	equal(t, "a guest, who may not learn its host, waits for the pod", poll("guest", waiting), []string{"", "", ""})
+	needsSidecar := func() bool { return decode[web.Progress](f.poll("owner", waiting)).Proxied }
+	equal(t, "it waits for the sidecar's response", needsSidecar(), true)
 	f.setPod(true, 0)
 	equal(t, "and for the router", poll("guest", waiting), []string{"", "", ""})
 	f.setPod(true, time.Minute)
 	equal(t, "and then goes on", poll("guest", waiting), []string{origin + "/page", "", ""})
+	equal(t, "with a ready pod, a sidecar that does not respond holds the owner up", needsSidecar(), false)
 	f.navigate("owner", "/open/team/mixed/site").hasStatus(http.StatusServiceUnavailable)
 
 	// OpenShift's router sends a browser here when no pod takes its connection.

@@ -53,6 +53,7 @@ type templateData struct {
 	Workspace            access.ListedWorkspace
 	Limits               config.Shares
 	CannotShare, Problem string
+	IsStopped            bool
 	Form                 form
 	// FormKey is new on each page. It tells a form that is sent twice from a second form.
 	FormKey string

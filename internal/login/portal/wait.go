@@ -95,7 +95,8 @@ func (req request) wait(w *directory.Workspace, view access.ListedWorkspace, tar
 			if err != nil {
 				return err
 			}
-			progress.Next, progress.Proxied = address, true
+			// The first release's sidecar cannot be asked. That must not hold up an open endpoint whose pod is ready.
+			progress.Next, progress.Proxied = address, target.Protected || !req.shouldAnswer(w, target)
 			progress.Probe = sidecar + access.PresencePath + "?" + url.Values{access.ParamToken: {token}}.Encode()
 		} else if req.shouldAnswer(w, target) {
 			// With no sidecar to ask, a ready pod is the only sign that the app answers.

@@ -46,18 +46,18 @@ var (
 	noController = noAddress("No controller has set it up. Its routing class may be mistyped, or the controller may be down.",
 		"Its owner has to check the routing class. If that is right, an admin has to check the controller.")
 	invalid = noAddress("Part of it cannot be served with the settings that it has.",
-		"Its owner has to correct the setting that the technical details name, or ask an admin to allow it.")
+		"Its owner has to correct the settings, or ask an admin to allow them.")
 	nameTaken = noAddress("Something else in its namespace has a name that it needs.", "Its owner has to rename or delete one of the two.")
 	overQuota = noAddress("A quota in its namespace is full, so the cluster refuses an address.",
 		"An admin has to raise the quota, or its owner has to stop another workspace or close a port.")
 	noCertificate    = noAddress("The certificate for its addresses is missing.", "An admin has to provide the certificate in its namespace.")
 	balancerPerRoute = noAddress("Each of its addresses would get a paid load balancer, so none is made.", "An admin has to change the router's settings.")
 	contested        = noAddress("Another program in the cluster keeps undoing its setup.", "An admin has to find that program, and stop it.")
-	rejected         = noAddress("The cluster has refused one of its addresses.", "An admin has to remove the cause, which the technical details name.")
+	rejected         = noAddress("The cluster has refused one of its addresses.", "An admin has to remove the cause.")
 	silentRouter     = noAddress("The cluster's router has not accepted its addresses, and should have by now.", "An admin has to check the router.")
-	writesFail       = noAddress("The cluster keeps refusing the changes that it needs.", "An admin has to remove the cause, which the technical details name.")
+	writesFail       = noAddress("The cluster keeps refusing the changes that it needs.", "An admin has to remove the cause.")
 	portUnanswered   = noAddress("The controller has not set up the port's address.", "An admin has to check the controller.")
-	portRefused      = noAddress("The cluster has not given the port an address.", "An admin has to remove the cause, which the technical details name.")
+	portRefused      = noAddress("The cluster has not given the port an address.", "An admin has to remove the cause.")
 
 	noPod = stuck(v1alpha1.PhasePreparing, "is not running", "It has had no ready pod for more than 5 minutes.",
 		"Its owner has to check its pod, which may be missing, may lack its image, or may keep crashing.")
@@ -67,5 +67,5 @@ var (
 	devWorkspaceStarting = passing("It is starting. The DevWorkspace Operator is waiting for its pod or its editor.",
 		"If this lasts more than a few minutes, its owner has to check its pod and its editor's log.")
 	devWorkspaceFailed = stuck(v1alpha1.PhaseFailed, "has failed", "The DevWorkspace Operator could not start it, or keep it running.",
-		"Its owner has to remove the cause, which the technical details name, and start it again.")
+		"Its owner has to remove the cause, and start it again.")
 )

@@ -5,6 +5,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -108,10 +109,28 @@ func (f Facts) withoutURL() access.State {
 	} else if routing.Status.Phase == v1alpha1.PhaseStopped || routing.Status.Phase == v1alpha1.PhaseReady {
 		return awaitingController.with(f.routingName() + " has a status that is older than its spec.")
 	}
-	found := causeOf(ready.Reason, ready.Message, routing.Status.Phase == v1alpha1.PhaseFailed || f.isPast(ready.LastTransitionTime, routerPatience))
+	found := causeOf(ready.Reason, ready.Message, routing.Status.Phase == v1alpha1.PhaseFailed || f.isPast(waitingSince(routing, ready), routerPatience))
 	state := found.with(fmt.Sprintf("%s is %s (%s): %s", f.routingName(), routing.Status.Phase, ready.Reason, ready.Message))
 	state.Phase = string(routing.Status.Phase)
 	return state
+}
+
+// waitingSince returns when the current wait began. The condition's own time also covers any fault that came before the router's turn.
+func waitingSince(routing *v1alpha1.WorkspaceRouting, ready *metav1.Condition) metav1.Time {
+	var pending []time.Time
+	for _, endpoints := range routing.Status.ExposedEndpoints {
+		for _, e := range endpoints {
+			for _, route := range e.Routes {
+				if route.State == v1alpha1.RoutePending && route.Since != nil {
+					pending = append(pending, route.Since.Time)
+				}
+			}
+		}
+	}
+	if ready.Reason != v1alpha1.ReasonWaitingForRouter || len(pending) == 0 {
+		return ready.LastTransitionTime
+	}
+	return metav1.NewTime(slices.MinFunc(pending, time.Time.Compare))
 }
 
 // causeOf explains a reason of the condition Ready. hasLasted means that it can no longer be expected to pass by itself.

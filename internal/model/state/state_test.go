@@ -91,10 +91,13 @@ func TestDescribe(t *testing.T) {
 		"stopped, with a URL": {[]change{stopped, startURL}, `^Stopped \| is stopped \| act .*Its owner has to start it. \| https://start.example/shop$`},
 		"just started":        {[]change{notReady(v1alpha1.PhaseStopped, v1alpha1.ReasonStopped, ""), after(time.Hour)}, `^Preparing \| is starting \| wait .*check the controller`},
 
-		"no status yet":     {[]change{mistyped}, `^Preparing \| is starting \| wait .*routing class.*class, oicd`},
-		"a mistyped class":  {[]change{mistyped, after(time.Minute)}, `^Preparing \| has no address \| act .*mistyped.*Its owner has to check.*class, oicd`},
-		"a slow router":     {[]change{notReady(preparing, v1alpha1.ReasonWaitingForRouter, "x"), after(time.Minute)}, `^Preparing \| is starting \| wait`},
-		"a silent router":   {[]change{notReady(preparing, v1alpha1.ReasonWaitingForRouter, "cause"), after(time.Hour)}, `^Preparing \| has no address \| act .*An admin has to check the router.*cause$`},
+		"no status yet":    {[]change{mistyped}, `^Preparing \| is starting \| wait .*routing class.*class, oicd`},
+		"a mistyped class": {[]change{mistyped, after(time.Minute)}, `^Preparing \| has no address \| act .*mistyped.*Its owner has to check.*class, oicd`},
+		"a slow router":    {[]change{notReady(preparing, v1alpha1.ReasonWaitingForRouter, "x"), after(time.Minute)}, `^Preparing \| is starting \| wait`},
+		"a silent router":  {[]change{notReady(preparing, v1alpha1.ReasonWaitingForRouter, "cause"), after(time.Hour)}, `^Preparing \| has no address \| act .*An admin has to check the router.*cause$`},
+		"a new route after a long fault": {[]change{notReady(preparing, v1alpha1.ReasonWaitingForRouter, "x"), after(time.Hour), func(f *state.Facts) {
+			f.Routing.Status.ExposedEndpoints["tools"][0].Routes[0] = v1alpha1.RouteStatus{State: v1alpha1.RoutePending, Since: new(metav1.NewMicroTime(f.Now))}
+		}}, `^Preparing \| is starting \| wait`},
 		"a full quota":      {[]change{notReady(preparing, v1alpha1.ReasonWriteFailed, quota)}, `^Preparing \| has no address \| act .*quota.*An admin has to raise.*exceeded quota: small$`},
 		"one failed write":  {[]change{notReady(preparing, v1alpha1.ReasonWriteFailed, "x")}, `^Preparing \| is starting \| wait`},
 		"writes still fail": {[]change{notReady(preparing, v1alpha1.ReasonWriteFailed, "denied"), after(time.Hour)}, `^Preparing \| has no address \| act .*keeps refusing.*denied$`},

@@ -88,7 +88,7 @@ func policyBuilder(in *solver.Input, plan *solver.Plan) *policy.Builder {
 	builder := &policy.Builder{Routing: in.Routing, Settings: access.Policy{
 		LoginURL: settings.LoginURL, KeysURL: cmp.Or(settings.KeysURL, settings.LoginURL+access.KeysPath),
 		CABundle: settings.CABundle, SupportURL: settings.SupportURL, SessionSeconds: int64(settings.SessionLifetime.Seconds()),
-		HTTPSPort: in.Config.HTTPSPort,
+		HTTPSPort: in.Config.HTTPSPort, Suffixes: append([]string{in.Config.Suffix}, in.Config.AllowedSuffixes...),
 	}}
 	if settings.MaxSession > settings.SessionLifetime {
 		builder.Settings.MaxSessionSeconds = int64(settings.MaxSession.Seconds())
