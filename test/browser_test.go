@@ -87,8 +87,16 @@ func TestBrowserWaiting(t *testing.T) {
 						s.URLs[name] = urls(s.await(name, ready))
 					}
 				},
-				"run-pod-without-apps": func() { s.playKubelet("late", nil) },
-				"run-plain-pod":        func() { s.back("plain", s.Ports["docs"]) },
+				// The pages allow a router a few seconds. So that no slow machine exceeds those, the controller learns of a pod after the router.
+				"run-pod-without-apps": func() {
+					defer s.api.freeze("endpointslices")()
+					s.playKubelet("late", map[string]string{"editor": s.URLs["late"]["editor"]})
+				},
+				"run-plain-pod": func() {
+					defer s.api.freeze("endpointslices")()
+					s.back("plain", s.Ports["docs"])
+					awaitCode(t, s.httpClient(), s.URLs["plain"]["docs"]+"/.workspace-routing/app", http.StatusOK)
+				},
 			})
 		})
 	}

@@ -49,10 +49,11 @@ func EnteredFields(r *http.Request) (fields []web.Field) {
 
 func (f form) newShare() access.NewShare {
 	wanted := access.NewShare{Target: f.Target, For: f.For, Link: f.Do == doLink, Note: f.Note, AppHost: f.AppHost}
-	if f.Do == doShare {
+	switch f.Do {
+	case doShare:
 		// Only newlines separate groups, because a group's name may contain commas, as in LDAP.
 		wanted.Users, wanted.Groups = access.SplitUsers(f.Users), strings.Split(f.Groups, "\n")
-	} else if f.Do == doOpen {
+	case doOpen:
 		// A box that is not ticked sends nothing, and an empty value would keep the setting of a port that is open.
 		wanted.AppHost = cmp.Or(f.AppHost, attribute.Localhost)
 	}

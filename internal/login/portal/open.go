@@ -82,8 +82,9 @@ func (req request) openBookmark() error {
 	}
 	address, origin := destination(w, target, wanted)
 	sidecar, _ := sidecarFor(view, target, origin)
-	// A sidecar has a waiting page of its own for a protected endpoint's app. For an open one, the router would show its error.
-	isSafe := req.shouldAnswer(w, target) && (target.Protected || sidecar == "")
+	// A sidecar has a waiting page of its own for a protected endpoint's app. For an open one, the router would show its error, as it
+	// would for a port whose route it has only just accepted.
+	isSafe := req.shouldAnswer(w, target) && !target.OnDemand && (target.Protected || sidecar == "")
 	if address == "" || target.Tunnel || web.RunsScripts(req.r) && !isSafe {
 		return req.wait(w, view, target, wanted)
 	}

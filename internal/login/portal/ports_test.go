@@ -41,6 +41,13 @@ func TestAPortHasOneEndAndOneClose(t *testing.T) {
 	equal(t, "the shares after Close", f.shares, nil)
 }
 
+func TestAPortsBookmarkWaitsForTheRouter(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	origin := f.publish(f.addShare("port", "port: 5173"))
+	f.navigate("member", "/open/team/shop/5173/page").hasStatus(http.StatusServiceUnavailable).shows("Port 5173 of shop is opening", origin+"/page")
+}
+
 func TestAPortThatAQuotaRefuses(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
