@@ -128,13 +128,20 @@ function restoreForm(fields) {
 if (dataOf("returnTo") && location.hash) save(dataOf("returnTo"), location.hash);
 tasks[task.name]?.();
 if (!task.name && document.forms.length > 0) restoreForm(JSON.parse(take("form:" + location.pathname) ?? "[]"));
-// After this, reloading the response to a form, or going back to it, does not send the form again.
-if (document.querySelector("[data-forget-form]")) history.replaceState(null, "", location.href);
+// After this, reloading the response to a form, or going back to it, does not send the form again. WebKit's reload does, but to the new URL.
+const afterForm = document.querySelector("[data-after-form]")?.dataset.afterForm;
+if (afterForm) history.replaceState(null, "", afterForm);
 
 // Redirects preserve a fragment only if the form's action has it.
 if (location.hash) for (const form of document.querySelectorAll(".actions form")) form.setAttribute("action", form.getAttribute("action") + location.hash);
-// Such a link opens in a new tab, while this tab goes on to a waiting page.
-for (const link of document.querySelectorAll("a[data-then]")) link.onclick = () => void setTimeout(() => location.assign(link.dataset.then));
+// Such a link opens in a new tab, while this tab goes on to a waiting page. WebKit drops a link's own new tab if the page leaves too soon.
+for (const link of document.querySelectorAll("a[data-then]")) {
+  link.onclick = (event) => {
+    event.preventDefault();
+    open(link.href, "_blank", "noopener");
+    location.assign(link.dataset.then);
+  };
+}
 for (const code of document.querySelectorAll(".copy code")) {
   const button = element("button", { type: "button", textContent: "Copy", ariaLive: "polite" });
   // If the browser denies access to the clipboard, select the text so that the user can copy it.

@@ -32,6 +32,8 @@ const (
 	paramRemoved = "removed"
 	// paramApplied says whether the controller had delivered what was taken back.
 	paramApplied = "applied"
+	// The page that shows a new link adds paramShown to its own URL. A form with it has only been sent again by a reload, as in WebKit.
+	paramShown = "shown"
 )
 
 // form holds the submitted fields. After an error the page shows them again, so that the owner's input is not lost.
@@ -61,6 +63,10 @@ func (f form) newShare() access.NewShare {
 }
 
 func (req request) postForm() error {
+	if req.r.URL.Query().Has(paramShown) {
+		web.Redirect(req.w, req.r.URL.EscapedPath())
+		return nil
+	}
 	if err := req.r.ParseForm(); err != nil {
 		return bodyError(err)
 	}

@@ -100,6 +100,8 @@ func TestSendingAFormAgainDoesNotReviveALink(t *testing.T) {
 		link := linkIn(f.send("owner", "POST", shopPage, form))
 		f.send("owner", "POST", shopPage, "do=take-back&target="+f.shares[1].Name)
 		time.Sleep(time.Second)
+		equal(t, "a reload in WebKit", f.send("owner", "POST", shopPage+"?shown", form).text(), shopPage)
+		equal(t, "writes", len(f.writes), 2)
 		again := linkIn(f.send("owner", "POST", shopPage, form))
 		equal(t, "there is a new link", again != "" && again != link, true)
 	})
