@@ -59,8 +59,10 @@ func (w want) judge(a answer) error {
 	for _, text := range w.has {
 		sound = sound && strings.Contains(a.body, text)
 	}
+	// The login service's pages end with a script that is the same for everyone, and has the text for every state.
+	page, _, _ := strings.Cut(a.body, "<script>")
 	for _, text := range w.lacks {
-		sound = sound && !strings.Contains(a.body, text)
+		sound = sound && !strings.Contains(page, text)
 	}
 	if !sound {
 		return fmt.Errorf("want %d from %s, with %q and without %q; got %d from %s:\n%s", w.status, w.from, w.has, w.lacks, a.status, a.url, a.body)
