@@ -112,3 +112,15 @@ func TestAGuestIsToldThatTheEndpointIsNotShared(t *testing.T) {
 	contains(t, newRig(t).logIn(person("guest", "reviewers")).Body.String(), "this endpoint is not shared with you")
 	contains(t, newRig(t).logIn(person("eve")).Body.String(), "this workspace is not shared with you")
 }
+
+func TestALoginForAWorkspaceThatHasGoneLeadsToItsState(t *testing.T) {
+	g, gone := newRig(t), asked
+	gone.Origin = "https://shop-5173-aaaaaaaaaaaaa.example.com"
+	refused := g.get(startURL(gone, ""))
+	equal(t, "the way on", link(refused, "See its state"), "/wait?url="+url.QueryEscape(gone.Origin+gone.Return))
+
+	gone.Origin = "https://elsewhere.example.com"
+	refused = g.get(startURL(gone, ""))
+	equal(t, "the status for a foreign host", refused.Code, http.StatusBadRequest)
+	equal(t, "a way on for a foreign host", strings.Contains(refused.Body.String(), "See its state"), false)
+}
