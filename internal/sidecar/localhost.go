@@ -48,10 +48,9 @@ func publicLocation(location string, t target, originOf func(port int32) string)
 	if err != nil || !isLocalName(u.Hostname()) {
 		return location
 	}
-	port, _ := strconv.ParseUint(u.Port(), 10, 16)
 	origin := t.origin
-	if int32(port) != t.app.Port {
-		origin = originOf(int32(port))
+	if port := access.PortOf(u.Port()); port != t.app.Port {
+		origin = originOf(port)
 	}
 	if origin == "" {
 		return location

@@ -45,10 +45,12 @@ func referringPath(w http.ResponseWriter, r *http.Request, origin string) string
 	rest, isOwn := strings.CutPrefix(r.Referer(), origin)
 	if !isOwn || refersToScript(r) {
 		return "/"
-	} else if path := access.SafePath(rest); !access.IsShortPath(path) {
+	}
+	path := access.SafePath(rest)
+	if !access.IsShortPath(path) {
 		return attempts.KeepPath(w, r, path)
 	}
-	return access.SafePath(rest)
+	return path
 }
 
 // serveToken takes the token that the login service's sign-out page posts, or has in its links if scripts are off.

@@ -143,7 +143,7 @@ func summarize(source *dwr.DevWorkspaceRouting, err error) (s summary) {
 		return s
 	}
 	if err != nil {
-		s.unreadable, source.Spec.Endpoints, source.Status.ExposedEndpoints = status.Truncate(err.Error(), 512), nil, nil
+		s.unreadable, source.Spec.Endpoints, source.Status.ExposedEndpoints = status.Truncate(err.Error(), maxMessage), nil, nil
 	}
 	s.workspace = source.Namespace + "/"
 	if owner := workspaceOf(source); owner != nil {

@@ -1,7 +1,6 @@
 package devworkspace
 
 import (
-	"maps"
 	"strconv"
 	"time"
 
@@ -24,7 +23,6 @@ func recordGeneration(routing *v1alpha1.WorkspaceRouting, generation int64, now 
 	if generation == 0 || generation == recorded {
 		return false
 	}
-	routing.Annotations = maps.Clone(routing.Annotations)
 	metav1.SetMetaDataAnnotation(&routing.ObjectMeta, annotationGeneration, strconv.FormatInt(generation, 10))
 	if err == nil && generation > recorded+1 {
 		metav1.SetMetaDataAnnotation(&routing.ObjectMeta, share.AnnotationRestartedBy, now.UTC().Format(time.RFC3339))

@@ -236,8 +236,11 @@ func (d *Directory) load(ctx context.Context, e *kube.Entry[summary]) (*Workspac
 		cfg.Shares = config.Shares{}
 	}
 	w := newWorkspace(routing, d.shares.Of(e.Key), &cfg, d.revocations.Blocks(), time.Now())
-	if named := d.resolve(client.ObjectKey{Namespace: e.Key.Namespace, Name: w.alias}); named == nil || named.Key != e.Key {
-		w.alias = ""
+	if w.alias != "" {
+		// An alias that leads to another routing must not be shown, or used in a link.
+		if named := d.resolve(client.ObjectKey{Namespace: e.Key.Namespace, Name: w.alias}); named == nil || named.Key != e.Key {
+			w.alias = ""
+		}
 	}
 	return w, nil
 }

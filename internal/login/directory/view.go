@@ -107,8 +107,10 @@ func (w *Workspace) listedShare(e share.Evaluation) access.ListedShare {
 	}
 	if e.IsInForce() && entry.OnDemand {
 		port := w.TargetAt(share.HostHash(w.routing(), &e.Spec))
-		if found := w.describe(access.Identity{}, "", &state.Target{Share: port.share}); port.URL == "" && !found.WaitingHelps {
-			entry.Problem = cmp.Or(entry.Problem, port.share.Status.Message, found.Explanation)
+		if port.URL == "" {
+			if found := w.StateOf(access.Identity{}, port, false); !found.WaitingHelps {
+				entry.Problem = cmp.Or(entry.Problem, port.share.Status.Message, found.Explanation)
+			}
 		}
 		if share.NamesNobody(&e.Spec) {
 			entry.Until = port.closesAt
