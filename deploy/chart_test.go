@@ -101,6 +101,7 @@ func render(t *testing.T, values string, flags ...string) objects {
 // The chart's Deployments are written by hand; this keeps them in step with config/.
 func TestChartMatchesInstallFiles(t *testing.T) {
 	t.Parallel()
+	const byNamespace = "rbac: {scope: namespaces, gatewayAPI: true}\n"
 	for _, test := range []struct {
 		name, values string
 		flags, files []string
@@ -111,6 +112,9 @@ func TestChartMatchesInstallFiles(t *testing.T) {
 		{"Kubernetes forced", suffix + "openshift: false", []string{onOpenShift}, []string{"kubernetes.yaml"}},
 		{"with options", login + injector + extras, []string{onOpenShift, "--set=login.route.enabled=false"},
 			[]string{"openshift.yaml", "login.yaml", "injector.yaml", "admission-policy.yaml", "alerts.yaml"}},
+		{"Kubernetes, by namespace", suffix + byNamespace + "config: {oidc.login_url: 'https://login.example.com'}", nil, []string{"kubernetes-namespaces.yaml"}},
+		{"OpenShift, by namespace", byNamespace + login + injector, []string{onOpenShift, "--set=login.route.enabled=false"},
+			[]string{"openshift-namespaces.yaml", "login.yaml", "injector-namespaces.yaml"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			got, want := render(t, test.values, test.flags...), read(t, test.files...)

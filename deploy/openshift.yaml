@@ -985,41 +985,6 @@ metadata:
   name: workspace-routing
 rules:
 - apiGroups:
-  - ""
-  resources:
-  - services
-  - secrets
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - patch
-  - delete
-- apiGroups:
-  - networking.k8s.io
-  resources:
-  - ingresses
-  - networkpolicies
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - patch
-  - delete
-- apiGroups:
-  - gateway.networking.k8s.io
-  resources:
-  - httproutes
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - patch
-  - delete
-- apiGroups:
   - workspacerouting.io
   resources:
   - workspaceroutings
@@ -1027,9 +992,14 @@ rules:
   - get
   - list
   - watch
+  - patch
+- apiGroups:
+  - workspacerouting.io
+  resources:
+  - workspaceroutings
+  verbs:
   - create
   - update
-  - patch
   - delete
 - apiGroups:
   - workspacerouting.io
@@ -1054,33 +1024,38 @@ rules:
   verbs:
   - update
 - apiGroups:
-  - discovery.k8s.io
+  - events.k8s.io
   resources:
-  - endpointslices
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - services
   verbs:
   - list
   - watch
 - apiGroups:
-  - controller.devfile.io
+  - networking.k8s.io
   resources:
-  - devworkspaceroutings
+  - ingresses
   verbs:
-  - get
   - list
   - watch
 - apiGroups:
-  - controller.devfile.io
+  - networking.k8s.io
   resources:
-  - devworkspaceroutings/status
-  - devworkspaceroutings/finalizers
+  - networkpolicies
   verbs:
-  - update
+  - list
+  - watch
 - apiGroups:
-  - workspace.devfile.io
+  - gateway.networking.k8s.io
   resources:
-  - devworkspaces
+  - httproutes
   verbs:
-  - get
   - list
   - watch
 - apiGroups:
@@ -1103,6 +1078,35 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - controller.devfile.io
+  resources:
+  - devworkspaceroutings
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - controller.devfile.io
+  resources:
+  - devworkspaceroutings/status
+  verbs:
+  - update
+- apiGroups:
+  - workspace.devfile.io
+  resources:
+  - devworkspaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - ""
   resources:
   - namespaces
@@ -1110,12 +1114,58 @@ rules:
   - list
   - watch
 - apiGroups:
-  - events.k8s.io
+  - ""
   resources:
-  - events
+  - services
   verbs:
+  - get
   - create
   - patch
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingresses
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - httproutes
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - controller.devfile.io
+  resources:
+  - devworkspaceroutings/finalizers
+  verbs:
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1150,19 +1200,8 @@ rules:
   resources:
   - routes
   verbs:
-  - get
   - list
   - watch
-  - create
-  - patch
-  - delete
-- apiGroups:
-  - route.openshift.io
-  resources:
-  - routes/custom-host
-  verbs:
-  - create
-  - update
 - apiGroups:
   - config.openshift.io
   resourceNames:
@@ -1179,9 +1218,122 @@ rules:
   - roles
   - rolebindings
   verbs:
+  - list
+  - watch
+- apiGroups:
+  - route.openshift.io
+  resources:
+  - routes
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - route.openshift.io
+  resources:
+  - routes/custom-host
+  verbs:
+  - create
+  - update
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - roles
+  - rolebindings
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - workspacerouting.io
+  resources:
+  - workspaceendpoints
+  verbs:
+  - open
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: workspace-routing-tenant
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingresses
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - httproutes
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
   - get
   - list
   - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - controller.devfile.io
+  resources:
+  - devworkspaceroutings/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - route.openshift.io
+  resources:
+  - routes
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - route.openshift.io
+  resources:
+  - routes/custom-host
+  verbs:
+  - create
+  - update
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - roles
+  - rolebindings
+  verbs:
+  - get
   - create
   - patch
   - delete

@@ -1,21 +1,7 @@
 #!/usr/bin/env bash
-# Writes the install files, and the chart's copies of them, from config/.
+# Writes the chart's copies of files in config/, then the roles in config/ from the chart, and then the install files from config/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-
-# build DIR FILE
-build() {
-  local objects
-  objects=$(kustomize build "config/$1")
-  printf '# Generated from config/%s by make generate. Do not edit.\n%s\n' "$1" "$objects" >"deploy/$2"
-}
-
-build kubernetes kubernetes.yaml
-build openshift openshift.yaml
-build login login.yaml
-build injector injector.yaml
-build policy admission-policy.yaml
-build alerts alerts.yaml
 
 # copy SOURCE FILE. A chart cannot read outside its own directory.
 copy() {
@@ -26,14 +12,74 @@ copy crd/workspacerouting.io_workspaceroutings.yaml crd.yaml
 copy crd/workspacerouting.io_workspaceshares.yaml crd-shares.yaml
 copy crd/workspacerouting.io_workspaceblocks.yaml crd-blocks.yaml
 copy crd/workspacerouting.io_workspacesignouts.yaml crd-signouts.yaml
-copy rbac/controller.yaml rbac.yaml
-copy rbac/users.yaml rbac-users.yaml
-copy openshift/rbac.yaml rbac-openshift.yaml
-copy login/rbac.yaml login-rbac.yaml
 copy login/service.yaml login-service.yaml
-copy injector/rbac.yaml injector-rbac.yaml
-copy injector/rbac-openshift.yaml injector-rbac-openshift.yaml
 copy injector/webhook.yaml injector-webhook.yaml
 copy injector/disruption-budget.yaml injector-disruption-budget.yaml
 copy policy/policy.yaml admission-policy.yaml
 copy alerts/rules.yaml alerts.yaml
+
+# render VALUES prints the chart with the login and the injector, which the install files leave room for.
+render() {
+  helm template deploy/chart --namespace workspace-routing --kube-version 1.30.0 --set "$1" \
+    --set routingSuffix=example.com,injector.enabled=true,login.enabled=true \
+    --set login.url=https://example.com,login.issuer=https://example.com,login.clientID=example
+}
+
+# roles CHART FILE KINDS SUFFIXES writes the objects of a rendered chart whose kind and end of name match those patterns.
+# For a Deployment it writes a patch with the digest of the rules.
+roles() {
+  {
+    echo "# Generated from deploy/chart/permissions.yaml by make generate. Do not edit."
+    awk -v wanted="^($3)/workspace-routing$4\$" '
+      function flush() {
+        if (kind == "Deployment") object = head "spec:\n  template:\n    metadata:\n      annotations:\n" digest "\n"
+        if ((kind "/" name) ~ wanted) printf "%s%s", (written++ ? "---\n" : ""), object
+        object = kind = name = head = digest = ""
+      }
+      /^---$/ { flush(); next }
+      /^# Source: / || /^$/ { next }
+      /^kind: / { kind = $2 }
+      /^  name: / && name == "" { name = $2 }
+      /workspacerouting.io\/rbac-digest: / { digest = $0 }
+      { sub(/namespace: "workspace-routing"/, "namespace: workspace-routing"); object = object $0 "\n" }
+      /^  namespace: / && head == "" { head = object }
+      END { flush() }
+    ' <<<"$1"
+  } >"config/$2"
+}
+
+all='ServiceAccount|(Cluster)?Role(Binding)?'
+chart=$(render openshift=false)
+roles "$chart" rbac/controller.yaml "$all" '(-tenant)?'
+roles "$chart" rbac/users.yaml "$all" '-(edit|view)'
+roles "$chart" login/rbac.yaml "$all" -login
+roles "$chart" injector/rbac.yaml "$all" -injector
+chart=$(render openshift=true)
+roles "$chart" openshift/rbac.yaml "$all" -openshift
+roles "$chart" openshift/tenant-patch.yaml "$all" -tenant
+roles "$chart" injector/rbac-openshift.yaml "$all" -injector-openshift
+
+# The bases for scope namespaces are patches, so both scopes have the same objects.
+patched='Deployment|(Cluster)?Role'
+chart=$(render openshift=false,rbac.scope=namespaces,rbac.gatewayAPI=true)
+roles "$chart" kubernetes-namespaces/patch.yaml "$patched" '(-tenant)?'
+chart=$(render openshift=true,rbac.scope=namespaces,rbac.gatewayAPI=true)
+roles "$chart" openshift-namespaces/patch.yaml "$patched" '(-tenant|-openshift)?'
+roles "$chart" injector-namespaces/patch.yaml "$patched" '-injector(-openshift)?'
+
+# build DIR FILE
+build() {
+  local objects
+  objects=$(kustomize build "config/$1")
+  printf '# Generated from config/%s by make generate. Do not edit.\n%s\n' "$1" "$objects" >"deploy/$2"
+}
+
+build kubernetes kubernetes.yaml
+build openshift openshift.yaml
+build kubernetes-namespaces kubernetes-namespaces.yaml
+build openshift-namespaces openshift-namespaces.yaml
+build login login.yaml
+build injector injector.yaml
+build injector-namespaces injector-namespaces.yaml
+build policy admission-policy.yaml
+build alerts alerts.yaml

@@ -1,9 +1,10 @@
+# Generated from deploy/chart/permissions.yaml by make generate. Do not edit.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: workspace-routing-injector-openshift
 rules:
-  # Class openshift-oauth needs its redirect annotations on the pod's ServiceAccount.
+  # Keep the OAuth redirect annotations on the ServiceAccount of a workspace's pod.
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [get, list, watch, patch]

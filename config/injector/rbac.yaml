@@ -1,3 +1,4 @@
+# Generated from deploy/chart/permissions.yaml by make generate. Do not edit.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -9,28 +10,31 @@ kind: ClusterRole
 metadata:
   name: workspace-routing-injector
 rules:
+  # Find a pod's routings and their pod additions.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings]
     verbs: [get, list, watch]
-  # The injector fits a sidecar's resources to the LimitRanges of the pod's namespace.
+  # Fit a sidecar's resources to the LimitRanges of the pod's namespace.
   - apiGroups: [""]
     resources: [limitranges]
     verbs: [list]
-  # The injector writes its own caBundle.
+  # Write its own caBundle.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
-    resourceNames: [workspace-routing-injector]
+    resourceNames: ["workspace-routing-injector"]
     verbs: [get, list, watch, patch]
-  # The injector loads the config as the controller does, which needs the router's class and the apps domain.
+  # Recognise the router, to load the config as the controller does.
   - apiGroups: [networking.k8s.io]
     resources: [ingressclasses]
     verbs: [list]
+  # Recognise the router, to load the config as the controller does.
   - apiGroups: [gateway.networking.k8s.io]
     resources: [gateways, gatewayclasses]
     verbs: [get]
+  # Read the apps domain, to load the config as the controller does. Only OpenShift has this resource.
   - apiGroups: [config.openshift.io]
     resources: [ingresses]
-    resourceNames: [cluster]
+    resourceNames: ["cluster"]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -52,13 +56,15 @@ metadata:
   name: workspace-routing-injector
   namespace: workspace-routing
 rules:
+  # Read the config.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [workspace-routing]
+    resourceNames: ["workspace-routing"]
     verbs: [get, list, watch]
+  # Keep its own certificates.
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [workspace-routing-injector]
+    resourceNames: ["workspace-routing-injector"]
     verbs: [get, list, watch, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

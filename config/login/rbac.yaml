@@ -1,3 +1,4 @@
+# Generated from deploy/chart/permissions.yaml by make generate. Do not edit.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -9,14 +10,15 @@ kind: ClusterRole
 metadata:
   name: workspace-routing-login
 rules:
+  # Decide who may open a workspace. Get is for routings that are too large to cache.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings]
-    # The login service needs get for routings that are too large to cache.
     verbs: [get, list, watch]
-  # The login service faces the internet, so shares are all that it may write in users' namespaces.
+  # Make and take back shares for their owners. The login service faces the internet, so it may write nothing else in users' namespaces.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceshares]
     verbs: [list, watch, create, delete]
+  # Identify a ServiceAccount by its token. A review stores nothing.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]
@@ -40,14 +42,16 @@ metadata:
   name: workspace-routing-login
   namespace: workspace-routing
 rules:
+  # Read the config.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [workspace-routing]
+    resourceNames: ["workspace-routing"]
     verbs: [list, watch]
-  # Someone who takes over the login service must not be able to lift a block.
+  # Refuse blocked people. Someone who takes over the login service cannot lift a block.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceblocks]
     verbs: [list, watch]
+  # Record sign-outs, and refuse the sessions that they ended.
   - apiGroups: [workspacerouting.io]
     resources: [workspacesignouts]
     verbs: [get, list, watch, create, update]

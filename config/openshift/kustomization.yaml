@@ -3,3 +3,5 @@ kind: Kustomization
 resources:
   - ../controller
   - rbac.yaml
+patches:
+  - path: tenant-patch.yaml

@@ -1,4 +1,4 @@
-# No wildcard and no status: users must not publish URLs of their own making.
+# Generated from deploy/chart/permissions.yaml by make generate. Do not edit.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -7,6 +7,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
+  # Manage routings and shares. The status is left out, so that users cannot publish URLs of their own making.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings, workspaceshares]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
@@ -18,6 +19,7 @@ metadata:
   labels:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
+  # Read routings and shares.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings, workspaceshares]
     verbs: [get, list, watch]

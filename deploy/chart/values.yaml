@@ -10,6 +10,21 @@ config: {}
 # true or false, or auto to detect whether the cluster serves Routes.
 openshift: auto
 
+# The roles follow these values and the config; docs/permissions.md lists every right.
+rbac:
+  # With false the chart makes the ServiceAccounts, and you make the roles and their bindings.
+  create: true
+  # With cluster the controller may write in every namespace. With namespaces it may write, and read Secrets, only
+  # where a RoleBinding gives it the ClusterRole workspace-routing-tenant; see docs/namespaces.md.
+  scope: cluster
+  # Existing namespaces in which the chart makes that RoleBinding, under either scope.
+  namespaces: []
+  # The rights to serve DevWorkspaces.
+  devWorkspaces: true
+  # The rights for Gateway API. With auto they are granted on platform gateway, and also while the scope is cluster and neither
+  # the platform nor the allowed classes are set. Set true during a move away from Gateway API, until the old routes are retired.
+  gatewayAPI: auto
+
 # No image is published: build one with make image or make push.
 image: workspace-routing:dev
 imagePullPolicy: IfNotPresent

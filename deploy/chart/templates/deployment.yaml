@@ -16,6 +16,10 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: workspace-routing
+      {{- with include "workspace-routing.changedRules" (list . "workspace-routing") }}
+      annotations:
+        workspacerouting.io/rbac-digest: {{ quote . }}
+      {{- end }}
     spec:
       {{- include "workspace-routing.pod" (list . "workspace-routing") | nindent 6 }}
       containers:

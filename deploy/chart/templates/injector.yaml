@@ -1,12 +1,6 @@
 {{- /* An upgrade with --reuse-values has no defaults for values that are new. */}}
 {{- $injector := .Values.injector | default dict }}
 {{- if $injector.enabled }}
-{{ include "workspace-routing.generated" (list . "injector-rbac") }}
-{{- if include "workspace-routing.openshift" . }}
----
-{{ include "workspace-routing.generated" (list . "injector-rbac-openshift") }}
-{{- end }}
----
 {{ include "workspace-routing.generated" (list . "injector-webhook") | replace "!= 'workspace-routing'" (printf "!= '%s'" .Release.Namespace) }}
 ---
 {{ include "workspace-routing.generated" (list . "injector-disruption-budget") }}
@@ -29,6 +23,10 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: workspace-routing-injector
+      {{- with include "workspace-routing.changedRules" (list . "workspace-routing-injector") }}
+      annotations:
+        workspacerouting.io/rbac-digest: {{ quote . }}
+      {{- end }}
     spec:
       {{- include "workspace-routing.pod" (list . "workspace-routing-injector") | nindent 6 }}
       terminationGracePeriodSeconds: 20

@@ -1,7 +1,5 @@
 {{- $login := .Values.login }}
 {{- if $login.enabled }}
-{{ include "workspace-routing.generated" (list . "login-rbac") }}
----
 {{ include "workspace-routing.generated" (list . "login-service") }}
 ---
 apiVersion: apps/v1
