@@ -44,7 +44,8 @@ type WorkspaceRoutingStatus struct {
 	// +optional
 	Router string `json:"router,omitempty"`
 
-	// The URL of the endpoint with the attribute type: main, or else of the first public one.
+	// The URL of the HTTP endpoint with the attribute type: main, or else of the first public one. If there is neither, the wss
+	// URL of the first tcp endpoint that has a tunnel.
 	// +optional
 	MainURL string `json:"mainUrl,omitempty"`
 

@@ -78,7 +78,7 @@ func ForNewPod(solvers render.Solvers, routing *v1alpha1.WorkspaceRouting, cfg *
 
 // FromStatus returns the Source that the controller has written into the routing's status.
 func FromStatus(routing *v1alpha1.WorkspaceRouting) Source {
-	return newSource(routing, routing.Status.PodAdditions, render.URLsIn(&routing.Status))
+	return newSource(routing, routing.Status.PodAdditions, render.URLsIn(routing))
 }
 
 func newSource(routing *v1alpha1.WorkspaceRouting, additions *v1alpha1.PodAdditions, urls render.URLs) Source {

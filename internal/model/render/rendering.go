@@ -162,7 +162,7 @@ func HostOf(origin string) string {
 	return u.Hostname()
 }
 
-// Main returns the endpoint of type main, or else the first public one, or nil. Endpoints that get no URL are skipped.
+// Main returns the HTTP endpoint of type main, or else the first public one, or nil. Endpoints that get no URL are skipped.
 func (r *Rendering) Main() *Endpoint {
 	var first *Endpoint
 	for _, e := range r.Endpoints {
@@ -175,4 +175,17 @@ func (r *Rendering) Main() *Endpoint {
 		}
 	}
 	return first
+}
+
+// MainOrTunnel returns the endpoint whose URL is status.mainUrl: Main, or else the first tunnel, or nil.
+func (r *Rendering) MainOrTunnel() *Endpoint {
+	if main := r.Main(); main != nil {
+		return main
+	}
+	for _, e := range r.Endpoints {
+		if e.Tunnelled && !e.Duplicate {
+			return e
+		}
+	}
+	return nil
 }

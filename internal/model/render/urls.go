@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +25,7 @@ const (
 
 // URLs lists a workspace's own URLs for its apps. It is also the format of the file of URLs.
 type URLs struct {
+	// Main is never a tunnel's URL, although status.mainUrl can be, because apps take it for the address of a page.
 	Main   string            `json:"mainUrl"`
 	ByName map[string]string `json:"endpoints"`
 	// Hosts is the sorted list of all hosts that lead to the workspace or are about to.
@@ -65,20 +67,30 @@ func (r *Rendering) URLs() URLs {
 	return urls
 }
 
-// URLsIn returns the URLs that a status lists.
-func URLsIn(status *v1alpha1.WorkspaceRoutingStatus) URLs {
-	urls := URLs{Main: status.MainURL, ByName: map[string]string{}}
-	for _, endpoints := range status.ExposedEndpoints {
+// URLsIn returns the URLs that a routing's status lists.
+func URLsIn(routing *v1alpha1.WorkspaceRouting) URLs {
+	urls := URLs{Main: routing.Status.MainURL, ByName: map[string]string{}}
+	for component, endpoints := range routing.Status.ExposedEndpoints {
 		for i := range endpoints {
 			e := &endpoints[i]
 			urls.addHosts(e.Routes...)
 			if e.URL != "" {
 				urls.ByName[e.Name] = e.URL
 			}
+			if e.URL == urls.Main && isTunnel(e, routing.Spec.Endpoints[component]) {
+				urls.Main = ""
+			}
 		}
 	}
 	urls.sortHosts()
 	return urls
+}
+
+// isTunnel reports whether a status entry is a tcp endpoint's with a WebSocket URL. Another controller's class may give a tcp
+// endpoint a URL of any other kind.
+func isTunnel(exposed *v1alpha1.ExposedEndpoint, specs []v1alpha1.Endpoint) bool {
+	at := slices.IndexFunc(specs, func(e v1alpha1.Endpoint) bool { return e.Name == exposed.Name })
+	return at >= 0 && specs[at].Protocol == v1alpha1.ProtocolTCP && strings.HasPrefix(exposed.URL, "ws")
 }
 
 // addURLFile adds the file of URLs. A new pod mounts it if the config says so, and a running pod keeps what it has. The file is a

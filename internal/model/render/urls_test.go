@@ -48,3 +48,40 @@ func TestDuringAMoveTheURLIsTheOneThatWorks(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
+
+func TestATunnelIsTheMainURLOnlyInTheStatus(t *testing.T) {
+	const db = `{name: db, targetPort: 5432, protocol: tcp, secure: true}`
+	for name, tc := range map[string]struct {
+		spec string
+		// inStatus and inPod are patterns for the two main URLs.
+		inStatus, inPod string
+	}{
+		"two tunnels":                {m.Login + m.Endpoints(secureTCP, db), "^wss://shop-ssh-", "^$"},
+		"an internal endpoint first": {m.Login + m.Endpoints(`{name: api, targetPort: 80, exposure: internal}`, db), "^wss://shop-db-", "^$"},
+		"a page after the tunnel":    {m.Login + m.Endpoints(secureTCP, m.Secure), "^https://shop-web-", "^https://shop-web-"},
+		"a WebSocket endpoint":       {m.Login + m.Endpoints(secureTCP, `{name: live, targetPort: 80, protocol: ws}`), "^wss://shop-live-", "^wss://shop-live-"},
+		"tcp with no tunnel":         {m.Login + m.Endpoints(`{name: ssh, targetPort: 22, protocol: tcp}`), "^$", "^$"},
+		"a class with no tunnels":    {"routingClass: cluster, " + m.Endpoints(secureTCP), "^$", "^$"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			routing, cfg := m.Routing(t, tc.spec), m.Config(t)
+			m.Serve(routing, cfg)
+			m.Matches(t, "status.mainUrl", routing.Status.MainURL, tc.inStatus)
+			// The injector and the file of URLs go by the rendering, and doctor by the status.
+			rendered := m.Render(routing, cfg).URLs()
+			m.Matches(t, "the pod's main URL", rendered.Main, tc.inPod)
+			if diff := cmp.Diff(rendered, render.URLsIn(routing)); diff != "" {
+				t.Errorf("(-rendered +from the status):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestAnotherControllersTCPURLStaysTheMainURL(t *testing.T) {
+	const url = "tcp://shop.example:2222"
+	routing := m.Routing(t, "routingClass: theirs, "+m.Endpoints(secureTCP))
+	routing.Status = v1alpha1.WorkspaceRoutingStatus{MainURL: url, ExposedEndpoints: map[string][]v1alpha1.ExposedEndpoint{"tools": {{Name: "ssh", URL: url}}}}
+	if got := render.URLsIn(routing).Main; got != url {
+		t.Errorf("got %q, want %q", got, url)
+	}
+}

@@ -78,7 +78,7 @@ func fillRunning(status *v1alpha1.WorkspaceRoutingStatus, r *render.Rendering, s
 	if r.Problem != "" {
 		all = append(all, problemFinding(r.Problem))
 	}
-	main, dependencies, reported := r.Main(), r.Dependencies(seen.Children), map[child.ID]bool{}
+	main, dependencies, reported := r.MainOrTunnel(), r.Dependencies(seen.Children), map[child.ID]bool{}
 	for _, e := range r.Endpoints {
 		exposed, found := endpoint{e, r, seen, dependencies}.status()
 		status.ExposedEndpoints[e.Component] = append(status.ExposedEndpoints[e.Component], exposed)
