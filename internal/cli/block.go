@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/workspace-routing/workspace-routing/internal/cli/block"
-	"github.com/workspace-routing/workspace-routing/internal/kube"
 )
 
 func blockCommand() *cobra.Command {
@@ -49,34 +46,19 @@ func unblockCommand() *cobra.Command {
 	return withAdmin(cmd, func(admin *block.Admin, args []string) error { return admin.Unblock(cmd.Context(), args[0]) })
 }
 
-func oneName(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return errors.New("name one person or ServiceAccount, as in: " + cmd.CommandPath() + " ana@example.com")
-	}
-	return nil
-}
-
-// withAdmin adds the flags that block and unblock share. Like doctor, they ignore the namespace of the kubeconfig's context.
+// withAdmin adds the flags that block and unblock share.
 func withAdmin(cmd *cobra.Command, run func(*block.Admin, []string) error) *cobra.Command {
-	admin, overrides, flags := &block.Admin{}, &clientcmd.ConfigOverrides{}, cmd.Flags()
-	kubeconfig := kubeconfigFlag(cmd, overrides)
-	flags.StringVar(&overrides.CurrentContext, "context", "", "the kubeconfig's context to use")
-	flags.StringVarP(&admin.Namespace, "namespace", "n", programName, "the controller's namespace")
+	admin, connect, flags := &block.Admin{}, installationFlags(cmd), cmd.Flags()
 	flags.DurationVar(&admin.Timeout, "timeout", time.Minute, "how long to wait for the workspaces to confirm")
 	flags.BoolVar(&admin.ShowAll, "all", false, "name every workspace in the report, not only the first ten in each state")
-	cmd.ValidArgsFunction = cobra.NoFileCompletions
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if admin.Timeout <= 0 {
 			return errors.New("--timeout has to be positive, such as 30s")
 		}
-		cluster, err := restConfig(kubeconfig)
-		if err != nil {
+		if admin.Installation, err = connect(); err != nil {
 			return err
 		}
-		if admin.Client, err = kube.NewClient(cluster); err != nil {
-			return err
-		}
-		admin.Namespace, admin.Out = cmp.Or(admin.Namespace, programName), cmd.OutOrStdout()
+		admin.Out = cmd.OutOrStdout()
 		return run(admin, args)
 	}
 	return cmd

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -19,26 +18,22 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/cli/admin"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
-	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
 const (
 	pollInterval = 200 * time.Millisecond
-	// listTimeout ends a list that hangs. The client's own time-out does not apply to lists.
-	listTimeout = 2 * time.Minute
 	// maxClockWait is how long unblock waits for the API server's clock to pass unblockedAt, which usually takes up to 2 s.
 	maxClockWait = time.Minute
 )
 
 // Admin runs the commands with an admin's credentials.
 type Admin struct {
-	Client *kube.Client
-	// Namespace is the controller's.
-	Namespace string
-	Out       io.Writer
+	admin.Installation
+	Out io.Writer
 	// Timeout limits the wait for the workspaces to confirm.
 	Timeout time.Duration
 	// ShowAll names every workspace in a report, instead of the first few in each state.
@@ -47,11 +42,11 @@ type Admin struct {
 
 // Block puts a person or a ServiceAccount out. It returns an error unless every workspace has confirmed.
 func (a *Admin) Block(ctx context.Context, typed string) error {
-	knownBy, err := a.readIdentity(ctx)
+	settings, err := a.ReadSettings(ctx)
 	if err != nil {
 		return err
 	}
-	who, err := parseName(typed, knownBy)
+	who, err := parseName(typed, settings)
 	if err != nil {
 		// OpenShift's user names need no @, so the admin may mean someone in the class that a block does not affect.
 		if found, findErr := a.findMentions(ctx, who); findErr == nil && who.User != "" {
@@ -66,7 +61,7 @@ func (a *Admin) Block(ctx context.Context, typed string) error {
 	a.print(describeChange(p.awaited, len(p.writes) > 0) + "\n")
 	unconfirmed := a.awaitStatus(ctx, p.awaited)
 	if found, err := a.findMentions(ctx, who); err != nil {
-		a.print(fmt.Sprintf("\nNote: the name has not been checked for a typo, nor against workspaces in class %s: %v\n", openShiftClass, err))
+		a.print(fmt.Sprintf("\nNote: the name has not been checked for a typo, nor against workspaces in class %s: %v\n", admin.OpenShiftClass, err))
 	} else {
 		a.print(found.unaffectedNote(a.ShowAll) + found.typoNote())
 	}
@@ -75,12 +70,12 @@ func (a *Admin) Block(ctx context.Context, typed string) error {
 
 // Unblock lets a person or a ServiceAccount log in again. It returns an error unless every workspace has confirmed.
 func (a *Admin) Unblock(ctx context.Context, typed string) error {
-	knownBy, err := a.readIdentity(ctx)
+	settings, err := a.ReadSettings(ctx)
 	if err != nil {
 		return err
 	}
 	// A block that was made with kubectl can have a name that matches nobody, and can be lifted all the same.
-	who, nameErr := parseName(typed, knownBy)
+	who, nameErr := parseName(typed, settings)
 	p, all, err := a.apply(ctx, who, planUnblock)
 	switch {
 	case p.awaited == nil && nameErr != nil:
@@ -88,11 +83,11 @@ func (a *Admin) Unblock(ctx context.Context, typed string) error {
 	case err != nil:
 		return err
 	case p.awaited == nil:
-		blocked := mentions{who: who}
+		blocked := admin.Spelling{Who: who}
 		for _, b := range all {
-			blocked.addNames([]string{b.Spec.User})
+			blocked.AddNames(b.Spec.User)
 		}
-		a.print(fmt.Sprintf("%q is not blocked, so nothing has changed.%s\n", who.User, blocked.hint()))
+		a.print(fmt.Sprintf("%q is not blocked, so nothing has changed.%s\n", who.User, blocked.Hint()))
 		return nil
 	}
 	a.print(describeChange(p.awaited, len(p.writes) > 0) + "\n")
@@ -101,10 +96,10 @@ func (a *Admin) Unblock(ctx context.Context, typed string) error {
 
 // List prints every block, including the lifted ones.
 func (a *Admin) List(ctx context.Context) error {
-	if _, err := a.readIdentity(ctx); err != nil {
+	if _, err := a.ReadSettings(ctx); err != nil {
 		return err
 	}
-	all, err := a.listBlocks(ctx)
+	all, err := a.ListBlocks(ctx, a.Out)
 	if err != nil {
 		return a.withAdvice(err)
 	}
@@ -114,21 +109,13 @@ func (a *Admin) List(ctx context.Context) error {
 
 func (a *Admin) print(text string) { _, _ = io.WriteString(a.Out, text) }
 
-// readIdentity returns how the installation knows people. It fails only if the namespace certainly has no installation, because
-// a block in any other namespace would be stored and have no effect.
-func (a *Admin) readIdentity(ctx context.Context) (config.Identity, error) {
-	key := client.ObjectKey{Namespace: a.Namespace, Name: clusterconfig.Name}
-	var configMap corev1.ConfigMap
-	err := a.Client.Get(ctx, key, &configMap)
-	if err == nil {
-		return identityIn(configMap.Data), nil
+// parseName also says what to do about a link.
+func parseName(typed string, settings admin.Settings) (access.Identity, error) {
+	who, err := admin.ParseName(typed, settings.KnownBy)
+	if errors.Is(err, admin.ErrLink) {
+		err = errors.New("a link cannot be blocked: delete its WorkspaceShare, or block the workspace's owner")
 	}
-	if apierrors.IsNotFound(err) {
-		if _, err := a.Client.Metadata(ctx, kinds.Deployment, key); apierrors.IsNotFound(err) {
-			return identityUnknown, fmt.Errorf("namespace %s has no ConfigMap or Deployment %s: name the controller's namespace with -n", a.Namespace, key.Name)
-		}
-	}
-	return identityUnknown, nil
+	return who, err
 }
 
 // withAdvice says what to do about an error from a request for blocks.
@@ -140,19 +127,6 @@ func (a *Admin) withAdvice(err error) error {
 		return fmt.Errorf("%w\nAsk a cluster admin for the verbs get, list, create and update on workspaceblocks in namespace %s, or name the controller's namespace with -n", err, a.Namespace)
 	}
 	return err
-}
-
-func (a *Admin) listBlocks(ctx context.Context) (all []*v1alpha1.WorkspaceBlock, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
-	err := kube.ForEach(ctx, a.Client, kube.Source{Kind: kinds.WorkspaceBlock, Namespace: a.Namespace}, func(b *v1alpha1.WorkspaceBlock, err error) {
-		if err != nil {
-			a.print(fmt.Sprintf("Note: WorkspaceBlock %s is skipped, because it cannot be read: %q\n", b.Name, err))
-		} else {
-			all = append(all, b)
-		}
-	})
-	return all, err
 }
 
 // serverTime returns the API server's time, in whole seconds. That clock also stamps shares, and the admin's own may be wrong.
@@ -168,7 +142,7 @@ func (a *Admin) apply(ctx context.Context, who access.Identity, decide func(acce
 	err := retry.OnError(wait.Backoff{Duration: 20 * time.Millisecond, Factor: 1.5, Jitter: 1, Steps: 10}, isRace, func() error {
 		now, err := a.serverTime(ctx)
 		if err == nil {
-			all, err = a.listBlocks(ctx)
+			all, err = a.ListBlocks(ctx, a.Out)
 		}
 		if err != nil {
 			return err
@@ -255,12 +229,12 @@ func (a *Admin) awaitSecondAfter(ctx context.Context, unblockedAt time.Time) err
 
 // findMentions reads every routing and share. It uses what could be decoded of a malformed one.
 func (a *Admin) findMentions(ctx context.Context, who access.Identity) (*mentions, error) {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	ctx, cancel := context.WithTimeout(ctx, admin.ListTimeout)
 	defer cancel()
-	found := &mentions{who: who}
+	found := &mentions{Spelling: admin.Spelling{Who: who}}
 	err := kube.ForEach(ctx, a.Client, kube.Source{Kind: kinds.WorkspaceRouting}, func(r *v1alpha1.WorkspaceRouting, _ error) { found.addRouting(r) })
-	if err == nil && !found.isListed {
-		err = kube.ForEach(ctx, a.Client, kube.Source{Kind: kinds.WorkspaceShare}, func(s *v1alpha1.WorkspaceShare, _ error) { found.addNames(s.Spec.Users) })
+	if err == nil && !found.IsListed {
+		err = kube.ForEach(ctx, a.Client, kube.Source{Kind: kinds.WorkspaceShare}, func(s *v1alpha1.WorkspaceShare, _ error) { found.AddNames(s.Spec.Users...) })
 	}
 	return found, err
 }

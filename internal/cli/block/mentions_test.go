@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/cli/admin"
 )
 
 func TestMentions(t *testing.T) {
@@ -23,11 +24,11 @@ func TestMentions(t *testing.T) {
 		"an endpoint's guest":         {routing("", "oidc", "bo@example.com", ana.User), ""},
 		"nowhere":                     {routing("oidc", "", "robert@example.com", ""), "check the spelling.\n"},
 		"similar names":               {routing("oidc", "", "anna@example.co", "anna@example.com"), `Did you mean "anna@example.com"?` + "\n"},
-		"OpenShift's login":           {routing(openShiftClass, "", ana.User, ""), "    team/shop\n"},
-		"the same by default":         {routing("", openShiftClass, "bo", ana.User), "    team/shop\n"},
-		"someone else's on OpenShift": {routing(openShiftClass, "", "bo", ""), "check the spelling.\n"},
+		"OpenShift's login":           {routing(admin.OpenShiftClass, "", ana.User, ""), "    team/shop\n"},
+		"the same by default":         {routing("", admin.OpenShiftClass, "bo", ana.User), "    team/shop\n"},
+		"someone else's on OpenShift": {routing(admin.OpenShiftClass, "", "bo", ""), "check the spelling.\n"},
 	} {
-		m := mentions{who: ana}
+		m := mentions{Spelling: admin.Spelling{Who: ana}}
 		m.addRouting(tc.routing)
 		if got := m.unaffectedNote(false) + m.typoNote(); !strings.HasSuffix(got, tc.want) || (got == "") != (tc.want == "") {
 			t.Errorf("%s: got %q, want it to end in %q", name, got, tc.want)

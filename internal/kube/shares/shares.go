@@ -34,11 +34,12 @@ func New(c *kube.Client, index func(*v1alpha1.WorkspaceShare) []string, verbs ..
 		}
 		return keys
 	}
-	store := kube.NewStore(kube.Source{Kind: kinds.WorkspaceShare}, summarize, keys)
+	store := kube.NewStore(kube.Source{Kind: kinds.WorkspaceShare}, Summarize, keys)
 	return &Store{kube.Optional(store, "there are no shares and no ports on demand", verbs...), c}
 }
 
-func summarize(s *v1alpha1.WorkspaceShare, err error) *v1alpha1.WorkspaceShare {
+// Summarize reduces a share, in place, to what is worth keeping in memory. err is the error from decoding it.
+func Summarize(s *v1alpha1.WorkspaceShare, err error) *v1alpha1.WorkspaceShare {
 	if err != nil {
 		// The field that did not decode may be the expiry time, so the share counts as expired.
 		s.Spec.ExpiresAt = &metav1.Time{Time: time.Unix(0, 0)}

@@ -1,4 +1,4 @@
-package block
+package admin
 
 import (
 	"fmt"
@@ -19,7 +19,7 @@ func TestIdentityIn(t *testing.T) {
 	for _, tc := range []struct {
 		value string
 		want  config.Identity
-	}{{"", byEmail}, {"email", byEmail}, {" name\n", byName}, {"names", identityUnknown}} {
+	}{{"", byEmail}, {"email", byEmail}, {" name\n", byName}, {"names", IdentityUnknown}} {
 		if got := identityIn(map[string]string{identityKey: tc.value, "no.such.key": "x"}); got != tc.want {
 			t.Errorf("%q gives %q, want %q", tc.value, got, tc.want)
 		}
@@ -42,12 +42,12 @@ func TestParseName(t *testing.T) {
 		{"Ana@example.com", byName, "Ana@example.com", false},
 		{" Ana Smith ", byName, "Ana Smith", false},
 		{"https://id.example.com/ana", byName, "https://id.example.com/ana", false},
-		{"ana", identityUnknown, "ana", false},
-		{"Ana@example.com", identityUnknown, "Ana@example.com", false},
+		{"ana", IdentityUnknown, "ana", false},
+		{"Ana@example.com", IdentityUnknown, "Ana@example.com", false},
 		{agent, byEmail, agent, false},
 		{" System:ServiceAccount:Team:agent ", byName, agent, false},
 	} {
-		who, err := parseName(tc.typed, tc.knownBy)
+		who, err := ParseName(tc.typed, tc.knownBy)
 		if err != nil || who.User != tc.want || who.Is(strings.ToUpper(tc.want)) != tc.anyCase {
 			t.Errorf("%q by %q gives %+v, %v; want %q, in any case: %t", tc.typed, tc.knownBy, who, err, tc.want, tc.anyCase)
 		}
@@ -61,7 +61,7 @@ func TestNamesThatNobodyCanHave(t *testing.T) {
 		want    string
 	}{
 		{"", byName, "empty"},
-		{" \u200b ", identityUnknown, "empty"},
+		{" \u200b ", IdentityUnknown, "empty"},
 		{strings.Repeat("a", 321), byName, "longer than 320"},
 		{"ana\x1b[2Jsmith", byName, "control character"},
 		{"ana", byEmail, "has no @"},
@@ -76,10 +76,10 @@ func TestNamesThatNobodyCanHave(t *testing.T) {
 		{"system:serviceaccount:agent", byName, "not a ServiceAccount"},
 		{"system:serviceaccount:team:", byEmail, "not a ServiceAccount"},
 		{"system:serviceaccount:team:agent:x", byEmail, "not a ServiceAccount"},
-		{"system:link:secret", byName, "a link cannot be blocked"},
-		{"https://shop.example.com" + access.LinkPath + "?token=secret", byName, "a link cannot be blocked"},
+		{"system:link:secret", byName, "a link names nobody"},
+		{"https://shop.example.com" + access.LinkPath + "?token=secret", byName, "a link names nobody"},
 	} {
-		_, err := parseName(tc.typed, tc.knownBy)
+		_, err := ParseName(tc.typed, tc.knownBy)
 		if text := fmt.Sprint(err); !strings.Contains(text, tc.want) || strings.Contains(text, "secret") || strings.Contains(text, "\x1b") {
 			t.Errorf("%q by %q gives %q, want %q", tc.typed, tc.knownBy, text, tc.want)
 		}

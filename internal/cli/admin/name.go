@@ -1,4 +1,4 @@
-package block
+package admin
 
 import (
 	"errors"
@@ -17,9 +17,16 @@ import (
 const (
 	identityKey   = "oidc.identity"
 	maxNameLength = 320
-	// identityUnknown stands for a setting that cannot be read. Names are then taken as typed, which at worst stores a second
+	// IdentityUnknown stands for a setting that cannot be read. Names are then taken as typed, which at worst stores a second
 	// block for the same person.
-	identityUnknown config.Identity = ""
+	IdentityUnknown config.Identity = ""
+)
+
+var (
+	// ErrLink means that a name is a share link, or the user name of a link's holder.
+	ErrLink = errors.New("a link names nobody: give the name of a person or a ServiceAccount")
+	// ErrNoAddress means that a name has no @ where class oidc needs one. It can still be an OpenShift user's name.
+	ErrNoAddress = errors.New("has no @, and people are known by email address unless " + identityKey + " is name")
 )
 
 // identityIn reads the one key that the commands need, so that a mistake in any other key cannot hold up a block.
@@ -30,14 +37,14 @@ func identityIn(configData map[string]string) config.Identity {
 	case config.IdentityName:
 		return value
 	}
-	return identityUnknown
+	return IdentityUnknown
 }
 
 func isInvisible(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Cf, r) }
 
-// parseName returns the caller that an admin means. With an error, which says why nobody can have the name, it still returns
+// ParseName returns the caller that an admin means. With an error, which says why nobody can have the name, it still returns
 // the name without its surrounding spaces.
-func parseName(typed string, knownBy config.Identity) (access.Identity, error) {
+func ParseName(typed string, knownBy config.Identity) (access.Identity, error) {
 	name := strings.TrimFunc(typed, func(r rune) bool { return unicode.IsSpace(r) || isInvisible(r) })
 	who, lower := access.Identity{User: name, ByName: true}, access.LowerASCII(name)
 	switch {
@@ -49,7 +56,7 @@ func parseName(typed string, knownBy config.Identity) (access.Identity, error) {
 		return who, fmt.Errorf("%q has a control character, so nobody can have that name", name)
 	case strings.HasPrefix(lower, access.LinkPrefix) || strings.Contains(lower, access.LinkPath):
 		// The name is not repeated, because it may hold the link's secret.
-		return who, errors.New("a link cannot be blocked: delete its WorkspaceShare, or block the workspace's owner")
+		return who, ErrLink
 	case strings.HasPrefix(lower, access.AccountPrefix):
 		namespace, account, _ := strings.Cut(strings.TrimPrefix(lower, access.AccountPrefix), ":")
 		if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(account)) > 0 {
@@ -75,8 +82,7 @@ func parseAddress(name string) (string, error) {
 	local, domain, found := strings.Cut(name, "@")
 	isStray := func(r rune) bool { return unicode.IsSpace(r) || isInvisible(r) || strings.ContainsRune(`@,;:<>`, r) }
 	if !found {
-		return "", fmt.Errorf("%q has no @, and people are known by email address unless %s is name; write a ServiceAccount as %sNAMESPACE:NAME",
-			name, identityKey, access.AccountPrefix)
+		return "", fmt.Errorf("%q %w; write a ServiceAccount as %sNAMESPACE:NAME", name, ErrNoAddress, access.AccountPrefix)
 	} else if local == "" || domain == "" || strings.ContainsFunc(local+domain, isStray) {
 		return "", fmt.Errorf("%q is not one email address", name)
 	}
