@@ -10,6 +10,9 @@ import (
 	"sync"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
@@ -149,7 +152,13 @@ func (u *upgrade) installToday(w *world) {
 				allowed["update devworkspaceroutings/status"] += 2
 			}
 		}
-		// That update can lose a race against the write of the message, which stores nothing, and is then sent again.
+		// A policy with only tunnels has no origin that implies the router's port, so it gains that port unless it is 443.
+		for _, secret := range w.children(kinds.Secret, "") {
+			if strings.Contains(string(secret.(*corev1.Secret).Data[access.PolicyFile]), `"httpsPort"`) {
+				allowed["patch secrets"]++
+			}
+		}
+		// The update of a routing can lose a race against the write of the message, which stores nothing, and is then sent again.
 		var writes []string
 		for _, c := range w.api.drain() {
 			if c.isWrite() && (c.String() != "update workspaceroutings" || c.code != http.StatusConflict) {

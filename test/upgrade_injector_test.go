@@ -60,6 +60,8 @@ func upgradeInjector(u *upgrade) {
 		return l.await("shop", ready).Status.MainURL
 	}
 	ide := apply("bo@example.com")
+	l.apply("shell", "podSelector: {app: shell}", owner, endpoints(tcpEndpoint("ssh", 22)))
+	tunnel := urls(l.await("shell", ready))["ssh"]
 	i := &injecting{world: l.world}
 	i.addresses[0], _ = freeAddress(t)
 	i.set(nil)
@@ -78,6 +80,9 @@ func upgradeInjector(u *upgrade) {
 	bo := l.browser()
 	appSaw(t, l.open(bo, ide, person("bo")))
 	webhook := i.webhook()
+	shell := i.pod("shell", "shell")
+	check(t, i.Create(t.Context(), shell))
+	i.patchStatus(shell, `{conditions: [{type: Ready, status: "True"}]}`)
 
 	u.upgradeLogins(l)
 	i.replicas[0].Kill()
@@ -110,8 +115,15 @@ func upgradeInjector(u *upgrade) {
 		equal(t, "the annotations of the pod "+made.Name, made.Annotations, asAdmitted.Annotations)
 	}
 	// doctor would ask for a restart if it took the pod's additions for stale.
-	report, _ := i.command("", "doctor", "--kubeconfig", i.Kubeconfig, "-n", i.namespace, "--router-ca-file", l.newConsole().caFile, "shop")
-	contains(t, strings.Join(strings.Fields(report), " "), "ok pod additions merged")
+	for _, name := range []string{"shop", "shell"} {
+		report, _ := i.command("", "doctor", "--kubeconfig", i.Kubeconfig, "-n", i.namespace, "--router-ca-file", l.newConsole().caFile, name)
+		contains(t, strings.Join(strings.Fields(report), " "), "ok pod additions merged")
+	}
+	// A workspace with only a tunnel gains a main URL in its status, and not in its pods.
+	equal(t, "the main URL of a tunnel", l.await("shell", ready).Status.MainURL, tunnel)
+	nextShell := i.pod("next-shell", "shell")
+	check(t, i.dryRun(nextShell))
+	equal(t, "the variables of its next pod", nextShell.Spec.Containers[0].Env, shell.Spec.Containers[0].Env)
 
 	equal(t, "whom the app sees", []string{userAt(t, fetch(bo, ide)), userAt(t, l.open(l.browser(), ide, person("ana")))}, []string{"bo@example.com", "ana@example.com"})
 	equal(t, "the URL", apply("cy@example.com"), ide)
