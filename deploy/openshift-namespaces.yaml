@@ -185,6 +185,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.access.owner
+      name: Owner
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -561,8 +565,9 @@ spec:
                   exposure none are left out.
                 type: object
               mainUrl:
-                description: 'The URL of the endpoint with the attribute type: main,
-                  or else of the first public one.'
+                description: |-
+                  The URL of the HTTP endpoint with the attribute type: main, or else of the first public one. If there is neither, the wss
+                  URL of the first tcp endpoint that has a tunnel.
                 type: string
               message:
                 description: What the routing waits for, or what is wrong.
