@@ -86,8 +86,8 @@ generate: $(CONTROLLER_GEN) tools ## Regenerate code, install files and referenc
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=config/crd
 	$(CONTROLLER_GEN) object paths=./internal/model/dwr
 	cp config/crd/workspacerouting.io_workspaceroutings.yaml internal/cli/manifest/crd.yaml
-	$(WITH_TOOLS) hack/generate-deploy.sh
 	go run ./hack/reference
+	$(WITH_TOOLS) hack/generate-deploy.sh
 
 check-generated: generate ## Fail if generating changes anything
 	go mod tidy -diff

@@ -223,6 +223,18 @@ func TestChartConfig(t *testing.T) {
 	}
 }
 
+func TestChartAcceptsEveryKey(t *testing.T) {
+	t.Parallel()
+	values := "openshift: true\nconfig:\n"
+	for _, key := range config.Keys() {
+		values += "  " + key + ": ''\n"
+	}
+	data := at(render(t, values)["ConfigMap/workspace-routing"], "data").(map[string]any)
+	if diff := cmp.Diff(slices.Sorted(slices.Values(config.Keys())), slices.Sorted(maps.Keys(data))); diff != "" {
+		t.Errorf("(-program +chart):\n%s", diff)
+	}
+}
+
 func TestChartLoginRoute(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct {
@@ -334,22 +346,39 @@ func TestChartRefusals(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
 		"": "set routingSuffix",
-		"routingSuffix: https://apps.example.com":           "routingSuffix",
-		"routingSuffix: 10.0.0.1":                           "routingSuffix",
-		suffix + "replica: 2":                               "replica",
-		suffix + "replicas: -1":                             "replicas",
-		suffix + "openshift: maybe":                         "openshift",
-		suffix + "image: two words":                         "image",
-		suffix + "config: {ingress: {class: edge}}":         "ingress",
-		suffix + "config: {class.fenced-2: {zone: a}}":      "class.fenced-2",
-		suffix + "login: {enabled: true}":                   "set login.url",
-		suffix + "login: {url: 'http://login.example.com'}": "url",
-		suffix + "login: {scopes: [email]}":                 "scopes",
-		suffix + "login: {trustEmail: 'false'}":             "trustEmail",
-		suffix + "injector: {certificateLifetime: 30d}":     "certificateLifetime",
-		suffix + "injector: {replica: 3}":                   "replica",
-		suffix + "login: {userClaim: [sub]}":                "userClaim",
-		suffix + login + "config: {ingress.class: gce}":     "GKE's Ingress",
+		"routingSuffix: https://apps.example.com":             "routingSuffix",
+		"routingSuffix: 10.0.0.1":                             "routingSuffix",
+		suffix + "replica: 2":                                 "replica",
+		suffix + "replicas: -1":                               "replicas",
+		suffix + "openshift: maybe":                           "openshift",
+		suffix + "image: two words":                           "image",
+		suffix + "config: {ingress: {class: edge}}":           "ingress",
+		suffix + "config: {class.fenced-2: {zone: a}}":        "class.fenced-2",
+		suffix + "login: {enabled: true}":                     "set login.url",
+		suffix + "login: {url: 'http://login.example.com'}":   "url",
+		suffix + "login: {scopes: [email]}":                   "scopes",
+		suffix + "login: {trustEmail: 'false'}":               "trustEmail",
+		suffix + "injector: {certificateLifetime: 30d}":       "certificateLifetime",
+		suffix + "injector: {replica: 3}":                     "replica",
+		suffix + "login: {userClaim: [sub]}":                  "userClaim",
+		suffix + "config: {cluster.routing.tsl: router}":      "cluster.routing.tsl",
+		suffix + "config: {classes.a.b: c}":                   "classes.a.b",
+		suffix + "rbac: {scope: namespace}":                   "scope",
+		suffix + "rbac: {gatewayAPI: 'false'}":                "gatewayAPI",
+		suffix + "rbac: {namespaces: a}":                      "namespaces",
+		suffix + "rbac: {namespaces: [Team_A]}":               "Team_A",
+		suffix + "rbac: {namespaces: ['']}":                   "namespaces/0",
+		suffix + "rbac: {namespaces: [a, no]}":                "namespaces/1",
+		suffix + "rbac: {namespaces: [-1]}":                   "namespaces/0",
+		suffix + "controller: {replicas: 2}":                  "replicas",
+		suffix + "podLabels: {app.kubernetes.io/name: other}": "podLabels cannot set app.kubernetes.io/name",
+		suffix + "podLabels: {version: 1.10}":                 "podLabels/version",
+		suffix + "env: [{value: a}]":                          "name",
+		suffix + "env: [{name: A, value: a, valueFrom: {}}]":  "env/0",
+		suffix + "login: {env: {A: {value: a}}}":              "env/A",
+		suffix + "affinity: {nodeAfinity: {}}":                "nodeAfinity",
+		suffix + "topologySpreadConstraints: [{maxSkew: 1}]":  "topologyKey",
+		suffix + login + "config: {ingress.class: gce}":       "GKE's Ingress",
 	} {
 		if _, err := helm(values); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want an error about %s", values, err, want)

@@ -40,7 +40,7 @@ roles() {
       /^# Source: / || /^$/ { next }
       /^kind: / { kind = $2 }
       /^  name: / && name == "" { name = $2 }
-      /workspacerouting.io\/rbac-digest: / { digest = $0 }
+      /workspacerouting.io\/rbac-digest/ { digest = $0 }
       { sub(/namespace: "workspace-routing"/, "namespace: workspace-routing"); object = object $0 "\n" }
       /^  namespace: / && head == "" { head = object }
       END { flush() }

@@ -63,4 +63,4 @@ spec:
   template:
     metadata:
       annotations:
-        workspacerouting.io/rbac-digest: "a70c6966503a2e090bd1d96b149950fe5492b20848f18348cc9e391262a437cb"
+        "workspacerouting.io/rbac-digest": "a70c6966503a2e090bd1d96b149950fe5492b20848f18348cc9e391262a437cb"

@@ -18,7 +18,7 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings/status, workspaceroutings/finalizers]
     verbs: [update]
-  # Apply shares, tie each to its routing, and delete those that have expired.
+  # Apply shares, tie each to its routing, and delete those that have expired or have no routing.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceshares]
     verbs: [list, watch, patch, delete]
@@ -78,7 +78,7 @@ rules:
   - apiGroups: [workspace.devfile.io]
     resources: [devworkspaces]
     verbs: [get, list, watch]
-  # Read the annotations that say who has access to a namespace's DevWorkspaces.
+  # Read the annotation che.eclipse.org/username, which names the default owner of a namespace's DevWorkspaces.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
@@ -211,4 +211,4 @@ spec:
   template:
     metadata:
       annotations:
-        workspacerouting.io/rbac-digest: "3477dfa7a0457ae1d944e7c3954d8d54fc7ad98ec39b81fde99b6e3a2f00fd4e"
+        "workspacerouting.io/rbac-digest": "3477dfa7a0457ae1d944e7c3954d8d54fc7ad98ec39b81fde99b6e3a2f00fd4e"

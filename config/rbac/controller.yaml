@@ -22,7 +22,7 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings/status, workspaceroutings/finalizers]
     verbs: [update]
-  # Apply shares, tie each to its routing, and delete those that have expired.
+  # Apply shares, tie each to its routing, and delete those that have expired or have no routing.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceshares]
     verbs: [list, watch, patch, delete]
@@ -78,7 +78,7 @@ rules:
   - apiGroups: [workspace.devfile.io]
     resources: [devworkspaces]
     verbs: [get, list, watch]
-  # Read the annotations that say who has access to a namespace's DevWorkspaces.
+  # Read the annotation che.eclipse.org/username, which names the default owner of a namespace's DevWorkspaces.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]

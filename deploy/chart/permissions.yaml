@@ -36,7 +36,7 @@ roles:
       - {where: cluster, apiGroup: workspacerouting.io, resources: [workspaceroutings/status, workspaceroutings/finalizers], verbs: [update],
          why: Report URLs and conditions. An owner reference that blocks deletion needs update on the owner's finalizers.}
       - {where: cluster, apiGroup: workspacerouting.io, resources: [workspaceshares], verbs: [list, watch, patch, delete],
-         why: "Apply shares, tie each to its routing, and delete those that have expired."}
+         why: "Apply shares, tie each to its routing, and delete those that have expired or have no routing."}
       - {where: cluster, apiGroup: workspacerouting.io, resources: [workspaceshares/status], verbs: [update],
          why: Report whether a share is in force.}
       - {where: cluster, apiGroup: events.k8s.io, resources: [events], verbs: [create, patch],
@@ -66,7 +66,7 @@ roles:
       - {where: cluster, apiGroup: workspace.devfile.io, resources: [devworkspaces], verbs: [get, list, watch], when: [devWorkspaces],
          why: "Read a DevWorkspace's phase, and the annotations that say who has access."}
       - {where: cluster, apiGroup: "", resources: [namespaces], verbs: [list, watch], when: [devWorkspaces],
-         why: Read the annotations that say who has access to a namespace's DevWorkspaces.}
+         why: "Read the annotation che.eclipse.org/username, which names the default owner of a namespace's DevWorkspaces."}
 
       - {where: tenant, apiGroup: "", resources: [services], verbs: [get, create, patch, delete],
          why: Keep a workspace's Services.}

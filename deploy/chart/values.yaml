@@ -1,7 +1,7 @@
 # The domain under which hosts are made. On OpenShift it defaults to the cluster's apps domain.
 routingSuffix: ""
 
-# The other keys of the ConfigMap, as in docs/config.md. For example:
+# The other keys of the ConfigMap, as in docs/config.md. Helm refuses an unknown key. For example:
 #   cluster.routing.https_port: 8443
 #   cluster.routing.allowed_classes: [oidc, cluster]
 #   cluster.routing.labels: {example.com/team: tools}
@@ -40,6 +40,19 @@ resources:
 nodeSelector: {}
 tolerations: []
 priorityClassName: ""
+
+# These five apply to all three Deployments. Each can also be set under controller, login and injector, and wins there:
+# labels, annotations and variables are merged by name, and the affinity and the spread are replaced whole.
+podLabels: {}
+podAnnotations: {}
+# A list as in a container, where valueFrom works too, or a map such as {GOGC: 50}. $(NAME) in a value is not expanded.
+env: null
+affinity: {}
+# By default each Deployment prefers different nodes; [] switches that off. A constraint with no labelSelector gets the Deployment's own.
+topologySpreadConstraints: null
+# The five values above, for the controller alone.
+controller: {}
+
 # For the controller and the login service. The injector always has a disruption budget.
 podDisruptionBudget:
   enabled: false
@@ -93,6 +106,9 @@ login:
   trustEmail: false
   # A ConfigMap whose key ca.crt holds the issuer's CA, if that is a private one.
   issuerCAConfigMap: ""
+  # For a provider behind an egress proxy, such as {HTTPS_PROXY: "http://proxy.example.com:3128"}.
+  # With networkPolicy.enabled, also open the proxy's port in networkPolicy.extraEgress.
+  env: null
   replicas: 2
   resources:
     requests: {cpu: 10m, memory: 64Mi}

@@ -1,4 +1,4 @@
-// Command reference writes the tables of fields in the manual from the CRDs, and the chart's copy of the routers.
+// Command reference writes the manual's tables of fields and of permissions, and the chart's copies of the routers and the config's keys.
 package main
 
 import (
@@ -8,7 +8,6 @@ import (
 	"log"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +18,7 @@ import (
 func main() {
 	if err := errors.Join(
 		writeFields("workspaceroutings", "docs/resource.md"), writeFields("workspaceshares", "docs/sharing.md"),
-		writeFields("workspaceblocks", "docs/offboarding.md"), writeRouters(),
+		writeFields("workspaceblocks", "docs/offboarding.md"), writeRouters(), writeConfigKeys(), writePermissions(),
 	); err != nil {
 		log.Fatal(err)
 	}
@@ -34,15 +33,34 @@ func writeFields(resource, page string) error {
 	if err := yaml.Unmarshal(text, &crd); err != nil {
 		return err
 	}
-	if text, err = os.ReadFile(page); err != nil {
+	tables := map[string]string{}
+	for _, part := range []string{"spec", "status"} {
+		tables[part] = "| Field | Type | Meaning |\n|---|---|---|\n" + rows("", crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties[part])
+	}
+	return writeTables(page, tables)
+}
+
+// writeTables puts each table between the comments that carry its name.
+func writeTables(page string, tables map[string]string) error {
+	for name, table := range tables {
+		if err := replaceBetween(page, "<!-- "+name+": made by make generate -->\n", "<!-- end -->", table); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func replaceBetween(file, start, end, content string) error {
+	text, err := os.ReadFile(file)
+	if err != nil {
 		return err
 	}
-	for _, part := range []string{"spec", "status"} {
-		start := "<!-- " + part + ": made by make generate -->\n"
-		table := "| Field | Type | Meaning |\n|---|---|---|\n" + rows("", crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties[part])
-		text = regexp.MustCompile("(?s)"+start+".*?<!-- end -->").ReplaceAllLiteral(text, []byte(start+table+"<!-- end -->"))
+	before, rest, hasStart := strings.Cut(string(text), start)
+	_, after, hasEnd := strings.Cut(rest, end)
+	if !hasStart || !hasEnd {
+		return fmt.Errorf("%s has no part from %q to %q", file, start, end)
 	}
-	return os.WriteFile(page, text, 0o644)
+	return os.WriteFile(file, []byte(before+start+content+end+after), 0o644)
 }
 
 func rows(prefix string, schema apiextensionsv1.JSONSchemaProps) string {

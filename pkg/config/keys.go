@@ -86,6 +86,15 @@ var keys = []key{
 	field("shares.ports", "true", parseBool, func(c *Config) *bool { return &c.Shares.Ports }),
 }
 
+// Keys returns the names of the ConfigMap's keys, apart from those that routing classes declare under "class.".
+func Keys() []string {
+	names := make([]string, len(keys))
+	for i, k := range keys {
+		names[i] = k.name
+	}
+	return names
+}
+
 // foreignKeys maps keys of similar controllers to ours, for the suggestion in the error about an unknown key.
 var foreignKeys = map[string]string{
 	"ingress.global.domain":                    keySuffix,

@@ -15,6 +15,11 @@
 {{- replace "$" "$$" . | quote -}}
 {{- end -}}
 
+{{/* Returns a string, integer or boolean as text. YAML and --set read 123 and true as the latter two. */}}
+{{- define "workspace-routing.text" -}}
+{{- ternary . (toJson .) (kindIs "string" .) -}}
+{{- end -}}
+
 {{/* The ConfigMap's data. */}}
 {{- define "workspace-routing.config" -}}
 {{- $data := dict -}}
@@ -36,47 +41,4 @@
   {{- end -}}
 {{- end -}}
 {{- toYaml $data -}}
-{{- end -}}
-
-{{/* Takes the root and a Deployment's name. Returns the pod fields that all Deployments share. */}}
-{{- define "workspace-routing.pod" -}}
-{{- $root := first . -}}
-serviceAccountName: {{ last . }}
-securityContext:
-  runAsNonRoot: true
-  {{- if not (include "workspace-routing.openshift" $root) }}
-  runAsUser: 65532
-  {{- end }}
-  seccompProfile: {type: RuntimeDefault}
-topologySpreadConstraints:
-  - maxSkew: 1
-    topologyKey: kubernetes.io/hostname
-    whenUnsatisfiable: ScheduleAnyway
-    labelSelector:
-      matchLabels:
-        app.kubernetes.io/name: {{ last . }}
-{{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
-{{- with get $root.Values $field }}
-{{ $field }}: {{ toJson . }}
-{{- end }}
-{{- end }}
-{{- end -}}
-
-{{/* The container fields that all Deployments share. */}}
-{{- define "workspace-routing.container" -}}
-image: {{ quote .Values.image }}
-imagePullPolicy: {{ .Values.imagePullPolicy }}
-livenessProbe:
-  httpGet: {path: /healthz, port: health}
-  periodSeconds: 20
-  timeoutSeconds: 5
-readinessProbe:
-  httpGet: {path: /readyz, port: health}
-  periodSeconds: 3
-  timeoutSeconds: 3
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: {drop: [ALL]}
-terminationMessagePolicy: FallbackToLogsOnError
 {{- end -}}

@@ -14,14 +14,9 @@ spec:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: workspace-routing
-      {{- with include "workspace-routing.changedRules" (list . "workspace-routing") }}
-      annotations:
-        workspacerouting.io/rbac-digest: {{ quote . }}
-      {{- end }}
+      {{- include "workspace-routing.podMetadata" (list . "controller") | nindent 6 }}
     spec:
-      {{- include "workspace-routing.pod" (list . "workspace-routing") | nindent 6 }}
+      {{- include "workspace-routing.pod" (list . "controller") | nindent 6 }}
       containers:
         - name: controller
           args: [--leader-elect]
@@ -29,4 +24,4 @@ spec:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}
           resources: {{ toJson .Values.resources }}
-          {{- include "workspace-routing.container" . | nindent 10 }}
+          {{- include "workspace-routing.container" (list . "controller") | nindent 10 }}

@@ -21,14 +21,9 @@ spec:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: workspace-routing-injector
-      {{- with include "workspace-routing.changedRules" (list . "workspace-routing-injector") }}
-      annotations:
-        workspacerouting.io/rbac-digest: {{ quote . }}
-      {{- end }}
+      {{- include "workspace-routing.podMetadata" (list . "injector") | nindent 6 }}
     spec:
-      {{- include "workspace-routing.pod" (list . "workspace-routing-injector") | nindent 6 }}
+      {{- include "workspace-routing.pod" (list . "injector") | nindent 6 }}
       terminationGracePeriodSeconds: 20
       containers:
         - name: injector
@@ -41,5 +36,5 @@ spec:
             - {name: https, containerPort: 9443}
             - {name: health, containerPort: 8081}
           resources: {{ toJson $injector.resources }}
-          {{- include "workspace-routing.container" . | nindent 10 }}
+          {{- include "workspace-routing.container" (list . "injector") | nindent 10 }}
 {{- end }}

@@ -21,10 +21,9 @@ spec:
       app.kubernetes.io/name: workspace-routing-login
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: workspace-routing-login
+      {{- include "workspace-routing.podMetadata" (list . "login") | nindent 6 }}
     spec:
-      {{- include "workspace-routing.pod" (list . "workspace-routing-login") | nindent 6 }}
+      {{- include "workspace-routing.pod" (list . "login") | nindent 6 }}
       # This covers --shutdown-delay, and 5 seconds for the requests that are still running.
       terminationGracePeriodSeconds: 30
       containers:
@@ -57,7 +56,7 @@ spec:
             - {name: health, containerPort: 8081}
             - {name: metrics, containerPort: 8082}
           resources: {{ toJson $login.resources }}
-          {{- include "workspace-routing.container" . | nindent 10 }}
+          {{- include "workspace-routing.container" (list . "login") | nindent 10 }}
           volumeMounts:
             - {name: client, mountPath: /etc/login/client, readOnly: true}
             - {name: keys, mountPath: /etc/login/keys, readOnly: true}

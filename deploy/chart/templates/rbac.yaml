@@ -44,9 +44,8 @@ rules:
 {{- end }}
 
 {{- if eq .name "workspace-routing-tenant" }}
-{{- /* YAML and --set read a name such as 123 as a number. */}}
 {{- $tenants := list }}
-{{- range $rbac.namespaces }}{{ $tenants = append $tenants (ternary . (toJson .) (kindIs "string" .)) }}{{ end }}
+{{- range $rbac.namespaces }}{{ $tenants = append $tenants (include "workspace-routing.text" .) }}{{ end }}
 {{- range uniq $tenants }}
 ---
 {{ include "workspace-routing.binding" (list $ $role .) }}
