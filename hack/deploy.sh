@@ -5,6 +5,10 @@ deploy_dir=$(dirname "$0")/../deploy
 
 name=workspace-routing
 injector=$name-injector
+tenant=$name-tenant
+# This label tells the bindings that make deploy made from those of an admin.
+made_by=workspacerouting.io/made-by
+namespace_pattern='^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'
 crds=(workspace{routings,shares,blocks,signouts}.workspacerouting.io)
 suffix_key=cluster.routing.suffix
 class_key=cluster.routing.default_class
@@ -34,22 +38,23 @@ find_namespace() {
   local installed
   installed=$(kubectl get clusterrolebinding $name --ignore-not-found -o 'jsonpath={.subjects[0].namespace}')
   namespace=${NAMESPACE:-${installed:-$name}}
-  [[ $namespace =~ ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$ ]] || die "NAMESPACE '$namespace' is not the name of a namespace"
+  [[ $namespace =~ $namespace_pattern ]] || die "NAMESPACE '$namespace' is not the name of a namespace"
   [[ ${installed:-$namespace} == "$namespace" ]] || die "$name is installed in namespace $installed, not in $namespace; make undeploy removes it from there"
   [[ -z $(field deployment '.metadata.annotations.meta\.helm\.sh/release-name') ]] || die "Helm installed $name; use helm to change or remove it"
 }
 
-# objects FILE only|except KINDS prints the objects of an install file, with the user's values in.
+# objects FILE only|except KINDS prints the objects of an install file, with the user's values in. A kind may be followed by /NAME.
 # In the form for Kubernetes it leaves out the rights that only OpenShift needs.
 objects() {
-  NS=$namespace IMAGE=${image:-} RUN=${run:-} FORM=${form:-} awk -v mode="$2" -v kinds="^($3)\$" '
+  NS=$namespace IMAGE=${image:-} RUN=${run:-} FORM=${form:-} awk -v mode="$2" -v kinds="^($3)(/|\$)" '
     function flush() {
-      if (!unneeded && (kind ~ kinds) == (mode == "only")) printf "---\n%s", object
-      object = unneeded = ""
+      if (!unneeded && ((kind "/" name) ~ kinds) == (mode == "only")) printf "---\n%s", object
+      object = unneeded = name = ""
     }
     function set(value) { $0 = substr($0, 1, index($0, ":")) " \"" value "\"" }
     /^---$/ { flush(); next }
     /^kind: / { kind = $2 }
+    /^  name: / && name == "" { name = $2 }
     /^ +namespace: workspace-routing$/ || (kind == "Namespace" && /^  name: /) { set(ENVIRON["NS"]) }
     /^  name: .*-openshift$/ { unneeded = ENVIRON["FORM"] == "kubernetes" }
     kind == "MutatingWebhookConfiguration" && / expression: / { sub(/workspace-routing/, ENVIRON["NS"]) }
@@ -90,8 +95,57 @@ await_rollout() {
   done
 }
 
+# find_scope sets scope, and variant, which is the end of the names of that scope's install files.
+find_scope() {
+  scope=${RBAC_SCOPE:-$(field clusterrole '.metadata.labels.workspacerouting\.io/scope')}
+  case ${scope:=cluster} in
+  cluster) variant= ;;
+  namespaces) variant=-namespaces ;;
+  *) die "RBAC_SCOPE '$scope' is neither cluster nor namespaces" ;;
+  esac
+}
+
+# find_tenants checks RBAC_NAMESPACES, and sets tenants to those of them in which a binding has to be applied.
+find_tenants() {
+  local listed=${RBAC_NAMESPACES:-} given each phase binding
+  local summary="{.metadata.labels.${made_by//./\\.}}|{.roleRef.kind}/{.roleRef.name}|{range .subjects[*]}{.kind}/{.namespace}/{.name}|{end}"
+  tenants=()
+  read -ra given <<<"${listed//[,$'\n']/ }"
+  for each in ${given[@]+"${given[@]}"}; do
+    [[ $each =~ $namespace_pattern ]] || die "RBAC_NAMESPACES has '$each', which is not the name of a namespace"
+    phase=$(kubectl get namespace "$each" --ignore-not-found -o 'jsonpath={.status.phase}')
+    # The installation's own namespace is created if it is missing.
+    [[ -n $phase || $each == "$namespace" ]] || die "RBAC_NAMESPACES has $each, which does not exist; create it with: kubectl create namespace $each"
+    [[ $phase != Terminating ]] || die "RBAC_NAMESPACES has $each, which is being deleted"
+    binding=$(kubectl get rolebinding $tenant --namespace "$each" --ignore-not-found -o "jsonpath=$summary")
+    case $binding in
+    '' | make-deploy\|*) tenants+=("$each") ;;
+    *"|ClusterRole/$tenant"*"|ServiceAccount/$namespace/$name|"*) ;;
+    *) die "namespace $each has a RoleBinding $tenant that does not give that ClusterRole to the ServiceAccount $namespace/$name; delete or correct it" ;;
+    esac
+  done
+}
+
+# bind_tenants applies the tenant role and its bindings.
+bind_tenants() {
+  local each
+  {
+    objects "$form$variant" only "ClusterRole/$tenant"
+    for each in ${tenants[@]+"${tenants[@]}"}; do
+      cat <<END
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: $tenant, namespace: "$each", labels: {$made_by: make-deploy}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: $tenant}
+subjects: [{kind: ServiceAccount, name: $name, namespace: "$namespace"}]
+END
+    done
+  } | kubectl apply -f -
+}
+
 deploy_injector() {
-  objects injector except '' | kubectl apply -f -
+  objects "injector$variant" except '' | kubectl apply -f -
   await_rollout $injector injector >&2 || die "the injector's rollout failed; make deploy INJECTOR=0 removes it"
 }
 
@@ -114,6 +168,8 @@ deploy() {
   [[ $image =~ ^[A-Za-z0-9][-A-Za-z0-9_.:/@]*$ ]] || die "IMG '$image' is not an image such as registry.example.com/name:tag"
   [[ $timeout =~ ^[1-9][0-9]*$ ]] || die "DEPLOY_TIMEOUT '$timeout' is not a number of seconds"
   [[ ${INJECTOR:-} =~ ^[01]?$ ]] || die "INJECTOR '$INJECTOR' is neither 1, to install it, nor 0, to remove it"
+  find_scope
+  find_tenants
   has_injector=$(k get deployment $injector --ignore-not-found -o name)
   suffix=$(config_value $suffix_key)
   class=$(config_value $class_key)
@@ -123,16 +179,18 @@ deploy() {
   [[ -z ${DEFAULT_ROUTING:-} ]] || changes+=("$class_key=$DEFAULT_ROUTING") undo+=("$class_key=$class")
   serving=$(field deployment .status.availableReplicas)
 
-  echo "Installing $image into namespace $namespace, in the form for $form."
+  echo "Installing $image into namespace $namespace, in the form for $form, with scope $scope."
   # Our Pod Security label could shut other people's pods out of an existing namespace.
   existing=$(kubectl get namespace "$namespace" --ignore-not-found -o name)
   [[ -n $existing ]] || objects $form only Namespace | kubectl apply -f -
-  objects $form except 'Namespace|Deployment' | kubectl apply -f -
+  # The bindings come before the narrower roles, so that a running controller never loses its rights in those namespaces.
+  bind_tenants
+  objects "$form$variant" except "Namespace|Deployment|ClusterRole/$tenant" | kubectl apply -f -
   kubectl wait --for condition=Established crd "${crds[@]}" --timeout 60s >/dev/null
   ((${#changes[@]} == 0)) || set_config "${changes[@]}"
   # A running controller outlives a bad ConfigMap, so only a new pod proves this one good. This label makes one.
   run=$(date +%s)-$$
-  objects $form only Deployment | kubectl apply -f -
+  objects "$form$variant" only Deployment | kubectl apply -f -
 
   await_rollout $name controller >&2 || outcome=$?
   # Left in place, refused values would stop the serving controller at its next restart.
@@ -147,6 +205,8 @@ deploy() {
   0) remove_injector ;;
   esac
   echo "$name is ready."
+  [[ $scope == cluster ]] || echo "It serves only the namespaces that are bound. To bind another, run:
+  kubectl -n NAMESPACE create rolebinding $tenant --clusterrole=$tenant --serviceaccount=$namespace:$name"
 }
 
 # The namespace may hold routings and blocks, and the ConfigMap gives the same URLs after another deploy.
@@ -156,6 +216,7 @@ undeploy() {
   # The controller goes before the rights that it needs to give up its lease.
   k delete deployment $name --ignore-not-found --cascade=foreground --timeout "${timeout}s"
   k delete lease $name --ignore-not-found
+  kubectl delete rolebindings --all-namespaces --selector $made_by=make-deploy
   # The OpenShift form has every object of the other.
   objects openshift except 'Namespace|CustomResourceDefinition|ConfigMap|Deployment' | kubectl delete --ignore-not-found -f -
   echo "Routings and their URLs, blocks, the CRDs, the ConfigMap and namespace $namespace are left."
