@@ -3,7 +3,6 @@ package deploy_test
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -90,10 +89,7 @@ func TestHelmInstallsTheInjectorAndKeepsBlocks(t *testing.T) {
 	const namespace = "123"
 	run := func(args string) {
 		t.Helper()
-		out, err := exec.Command("helm", append(strings.Fields(args), "--namespace="+namespace, "--kubeconfig="+cluster.Kubeconfig)...).CombinedOutput()
-		if err != nil {
-			t.Fatalf("helm %s: %v: %s", args, err, out)
-		}
+		runHelm(t, cluster, namespace, "", args)
 	}
 	run("install release chart --create-namespace --take-ownership --force-conflicts --set=routingSuffix=apps.example.com,injector.enabled=true,networkPolicy.enabled=true")
 	expectInjector(t, cluster, namespace, false)

@@ -33,6 +33,8 @@ type sharedCluster struct {
 var (
 	withTraefik = &sharedCluster{options: localcluster.Options{GatewayAPI: true, CRDs: []string{"testdata/operator-crds.yaml"}, NoFsync: true}}
 	openShift   = &sharedCluster{options: localcluster.Options{OpenShift: true, NoFsync: true}}
+	// Each test on this cluster starts by removing our roles. Undeploy waits for the garbage collector.
+	forRoles = &sharedCluster{options: localcluster.Options{OpenShift: true, Controllers: true, NoFsync: true}}
 )
 
 // use makes a top-level test parallel, and gives it the cluster until it ends. A cluster with Gateway API has a router.
