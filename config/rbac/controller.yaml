@@ -78,7 +78,7 @@ rules:
   - apiGroups: [workspace.devfile.io]
     resources: [devworkspaces]
     verbs: [get, list, watch]
-  # Read the annotation che.eclipse.org/username, which names the default owner of a namespace's DevWorkspaces.
+  # Read the annotation or label che.eclipse.org/username, which names the default owner of a namespace's DevWorkspaces.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]

@@ -66,7 +66,7 @@ roles:
       - {where: cluster, apiGroup: workspace.devfile.io, resources: [devworkspaces], verbs: [get, list, watch], when: [devWorkspaces],
          why: "Read a DevWorkspace's phase, and the annotations that say who has access."}
       - {where: cluster, apiGroup: "", resources: [namespaces], verbs: [list, watch], when: [devWorkspaces],
-         why: "Read the annotation che.eclipse.org/username, which names the default owner of a namespace's DevWorkspaces."}
+         why: "Read the annotation or label che.eclipse.org/username, which names the default owner of a namespace's DevWorkspaces."}
 
       - {where: tenant, apiGroup: "", resources: [services], verbs: [get, create, patch, delete],
          why: Keep a workspace's Services.}
