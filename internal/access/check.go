@@ -13,6 +13,11 @@ type Check struct {
 	Probes bool `json:"probes,omitempty"`
 }
 
+// ProviderCheck is the response of ProviderCheckPath. It needs no login, so it has nothing that the identity provider has said.
+type ProviderCheck struct {
+	Provider CheckResult `json:"provider"`
+}
+
 // ClockLeeway is how far a sidecar's clock may differ from the login service's.
 const ClockLeeway = 2 * time.Minute
 
@@ -24,7 +29,7 @@ func DescribeClockOffset(ahead time.Duration) string {
 	return ahead.String() + " ahead of the login service's"
 }
 
-// CheckResult is one result of a Check.
+// CheckResult is one result of a Check or a ProviderCheck.
 type CheckResult string
 
 // The results. CheckUntrusted is about the login service's certificate, and the CheckNeeds results are about the app.
@@ -35,4 +40,7 @@ const (
 	CheckNeedsTLS       CheckResult = "wantsTLS"
 	CheckNeedsNoTLS     CheckResult = "wantsNoTLS"
 	CheckNeedsLocalhost CheckResult = "wantsLocalhost"
+	// The identity provider refuses the client's id or secret: whenever it is asked, or at a recent login.
+	CheckRefusesClient CheckResult = "refusesClient"
+	CheckRefusedLogin  CheckResult = "refusedLogin"
 )

@@ -5,6 +5,8 @@ const (
 	StartPath  = "/start"
 	KeysPath   = "/keys"
 	LogoutPath = "/logout"
+	// ProviderCheckPath returns a ProviderCheck. Like KeysPath it is served at every host, so it has the prefix that no app uses.
+	ProviderCheckPath = "/.workspace-routing/provider"
 	// TokenPath exchanges a credential or a ServiceAccount's token for a Token, and an authorization code for a credential.
 	TokenPath = "/token"
 	// TerminalPath is the page on which a person approves a login from the command line.

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
+	"os"
 	"runtime/debug"
 
 	"github.com/go-logr/logr"
@@ -108,6 +110,10 @@ func runAsServer(cmd *cobra.Command, namespace *string, namespaceContents string
 		cluster, err := restConfig(kubeconfig)
 		if err != nil {
 			return err
+		}
+		if os.Getenv("KUBERNETES_SERVICE_HOST") != "" && cluster.Proxy == nil {
+			// In a pod, HTTPS_PROXY is for hosts outside the cluster, such as the identity provider. An egress proxy cannot reach the API server.
+			cluster.Proxy = http.ProxyURL(nil)
 		}
 		if raw, err := kubeconfig.RawConfig(); *namespace == "" && err == nil && len(raw.Contexts) == 0 {
 			// Without a kubeconfig, the program is running in a pod.

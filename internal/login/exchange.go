@@ -93,6 +93,10 @@ func (x *exchange) issue(who caller, origin string) (access.TokenResponse, error
 	}
 	now := time.Now()
 	token, err := tokenFor(who.Identity, w, origin, now)
+	if err != nil && w != nil && !w.Admits(who.Identity, access.HostHashAt(origin)) {
+		// Only the log gets the added text.
+		err = fmt.Errorf("%w%s", err, x.provider.explainMissingGroups(who.Identity))
+	}
 	if err != nil {
 		return access.TokenResponse{}, err
 	}

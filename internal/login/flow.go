@@ -101,12 +101,12 @@ func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 	case stepGrant:
 		return f.issueGrant(who, who, w, prompt)
 	case stepRefuse:
-		return refusalNotShared(who.User, seesWorkspace)
+		return f.provider.refusalNotShared(who.Identity, seesWorkspace)
 	case stepStopLoop:
 		return refusalStale
 	case stepReturnEmpty:
 		if who != nil && !admitted {
-			f.audit.refusal(f.fields, refusalNotShared(who.User, seesWorkspace))
+			f.audit.refusal(f.fields, f.provider.refusalNotShared(who.Identity, seesWorkspace))
 		}
 		web.Redirect(f.w, f.request.Callback("", ""))
 	case stepProvider:

@@ -1,6 +1,7 @@
 package login
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +18,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/web"
 )
-
-// maxProviderConns limits the dials that strangers can start with made-up codes, which continue after their request is evicted.
-// It is above the number of requests that web.Serve holds, so that a real login never waits behind theirs.
-const maxProviderConns = 512
 
 // userinfoTimeout is short, because a login can succeed without the userinfo response.
 const userinfoTimeout = 5 * time.Second
@@ -30,11 +26,13 @@ const userinfoTimeout = 5 * time.Second
 // upTimeout is short, because a page load waits for isUp.
 const upTimeout = 2 * time.Second
 
-// provider is the OIDC client. The identity provider's tokens never leave this file.
+// provider is the OIDC client. The identity provider's tokens never leave this type.
 type provider struct {
 	issuer, secretFile string
 	claims             claimRules
 	client             *http.Client
+	transport          *providerTransport
+	clientState        clientState
 	// config never holds the client secret. Its endpoint is set by discover.
 	config     oauth2.Config
 	discovered *oidc.Provider
@@ -58,17 +56,8 @@ func newProvider(options Options, redirectURL string) (*provider, error) {
 	if !slices.Contains(options.Scopes, oidc.ScopeOpenID) {
 		p.config.Scopes = append([]string{oidc.ScopeOpenID}, options.Scopes...)
 	}
-	var bundle []byte
 	var caErr error
-	if options.IssuerCAFile != "" {
-		bundle, caErr = os.ReadFile(options.IssuerCAFile)
-	}
-	if caErr == nil {
-		p.client, caErr = web.NewClient(bundle)
-	}
-	if caErr == nil {
-		p.client.Transport.(*http.Transport).MaxConnsPerHost = maxProviderConns
-	}
+	p.client, p.transport, caErr = newProviderClient(options.IssuerCAFile)
 	_, secretErr := p.clientSecret()
 	return p, errors.Join(caErr, secretErr)
 }
@@ -138,19 +127,17 @@ func (p *provider) loginURL(state loginState, switchAccount bool) string {
 // identify exchanges an authorization code for tokens, and returns the identity in their claims.
 func (p *provider) identify(ctx context.Context, code string, state loginState, log logr.Logger) (who access.Identity, err error) {
 	ctx = oidc.ClientContext(ctx, p.client)
-	config := oauth2.Config{ClientID: p.config.ClientID, Endpoint: p.config.Endpoint, RedirectURL: p.config.RedirectURL}
-	if config.ClientSecret, err = p.clientSecret(); err != nil {
+	secret, err := p.clientSecret()
+	if err != nil {
 		return who, err
 	}
-	tokens, err := config.Exchange(ctx, code, oauth2.VerifierOption(state.verifier))
-	if rejected, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		// Do not wrap this error, because its text may contain the code or the client secret.
-		return who, fmt.Errorf("redeem the code: the provider responded with %s %q", rejected.Response.Status, rejected.ErrorCode)
-	} else if err != nil {
-		return who, fmt.Errorf("redeem the code: %w", err)
+	tokens, err := p.redeem(ctx, secret, code, state.verifier)
+	p.clientState.recordLogin(secret, err)
+	if err != nil {
+		return who, err
 	}
 	raw, _ := tokens.Extra("id_token").(string)
-	token, err := p.discovered.Verifier(&oidc.Config{ClientID: config.ClientID}).Verify(ctx, raw)
+	token, err := p.discovered.Verifier(&oidc.Config{ClientID: p.config.ClientID}).Verify(ctx, raw)
 	if err != nil {
 		return who, fmt.Errorf("verify the ID token: %w", err)
 	}
@@ -171,6 +158,15 @@ func (p *provider) identify(ctx context.Context, code string, state loginState, 
 		log.Info("The provider has left out a person's groups, probably because there are too many", "user", who.User)
 	}
 	return who, err
+}
+
+// explainMissingGroups returns a clause for the log line of a refusal if the provider sent the person no groups, and else "".
+func (p *provider) explainMissingGroups(who access.Identity) string {
+	if access.IsReserved(who.User) || len(who.GroupTags()) > 0 {
+		return ""
+	}
+	return fmt.Sprintf("; the provider sent no groups for this person: if it should, check --scopes (login.scopes), now %s, and --groups-claim (login.groupsClaim), now %s",
+		strings.Join(p.config.Scopes, ","), cmp.Or(p.claims.groups, "empty"))
 }
 
 func (p *provider) userinfo(ctx context.Context, tokens *oauth2.Token, subject string) (found claims, err error) {

@@ -123,14 +123,15 @@ func refusalUnverified(email string) *refusal {
 }
 
 // refusalNotShared tells a guest, who may open another of the workspace's endpoints, from a stranger.
-func refusalNotShared(user string, isGuest bool) *refusal {
+func (p *provider) refusalNotShared(who access.Identity, isGuest bool) *refusal {
 	what := "workspace"
 	if isGuest {
 		what = "endpoint"
 	}
-	return &refusal{reason: reasonNotShared, cause: "the routing names neither the user nor any of their groups", actions: []actionFunc{switchAccount, reauthenticate, offerSignOut}, page: web.Page{
+	cause := "the routing names neither the user nor any of their groups" + p.explainMissingGroups(who)
+	return &refusal{reason: reasonNotShared, cause: cause, actions: []actionFunc{switchAccount, reauthenticate, offerSignOut}, page: web.Page{
 		Status: http.StatusForbidden, Title: "You have no access",
-		Text: "You are logged in as " + user + ", and this " + what + " is not shared with you. Ask its owner for access, or use another account.",
+		Text: "You are logged in as " + who.User + ", and this " + what + " is not shared with you. Ask its owner for access, or use another account.",
 	}}
 }
 

@@ -68,6 +68,7 @@ func (s *server) handler() http.Handler {
 	mux.HandleFunc("GET "+web.ResumePath, s.resume)
 	mux.Handle("GET "+callbackPath, s.withKeys(s.callback))
 	mux.Handle("GET "+access.KeysPath, s.withKeys(publishKeys))
+	mux.HandleFunc("GET "+access.ProviderCheckPath, s.serveProviderCheck)
 	mux.Handle("GET "+access.LogoutPath, s.withKeys(s.confirmSignOut))
 	mux.Handle("POST "+access.LogoutPath, s.withKeys(s.signOut))
 	mux.Handle("GET "+access.TerminalPath, s.withKeys(s.serveTerminal))
@@ -87,8 +88,9 @@ func (s *server) handler() http.Handler {
 	_ = csrf.AddTrustedOrigin(s.origin) // newServer has validated the origin.
 	protected := csrf.Handler(home.WithBookmarks(web.LimitRedirects(mux)))
 	return web.LimitBody(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The keys bypass the catch-all, because sidecars may fetch them under any host name.
-		handled := web.ServeHealthCheck(w, r) || r.URL.Path != access.KeysPath && home.CatchAll(w, r)
+		// The keys and the check bypass the catch-all, because sidecars and admins may fetch them under any host name.
+		isForAnyHost := r.URL.Path == access.KeysPath || r.URL.Path == access.ProviderCheckPath
+		handled := web.ServeHealthCheck(w, r) || !isForAnyHost && home.CatchAll(w, r)
 		if !handled {
 			protected.ServeHTTP(w, r)
 		}
@@ -126,6 +128,16 @@ func (s *server) writePage(w http.ResponseWriter, r *http.Request, page web.Page
 
 func (s *server) staticPage(page web.Page) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) { s.writePage(w, r, page) }
+}
+
+func (s *server) serveProviderCheck(w http.ResponseWriter, r *http.Request) {
+	result, err := s.provider.checkClient(r.Context(), s.log)
+	if err != nil {
+		s.log.Error(err, "Cannot check the identity provider")
+		http.Error(w, "The login service's log has the cause.", http.StatusInternalServerError)
+		return
+	}
+	web.WriteJSON(w, http.StatusOK, access.ProviderCheck{Provider: result})
 }
 
 func publishKeys(w http.ResponseWriter, _ *http.Request, c codec) {

@@ -29,6 +29,9 @@ func (s *server) followSettings(ctx context.Context, c *kube.Client, namespace s
 	var isStarted atomic.Bool
 	store.OnChange(func(_, current *kube.Entry[map[string]string]) {
 		settings, err := parseSettings(key, current)
+		if err == nil {
+			err = s.provider.transport.trust(settings.OIDC.CABundle)
+		}
 		if err != nil {
 			if isStarted.Load() {
 				s.log.Error(err, "The last good config stays in force")

@@ -43,6 +43,9 @@ func Forward(proxy http.Handler, w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// ClientTimeout limits each request of a client from NewClient.
+const ClientTimeout = 15 * time.Second
+
 // NewClient returns a client that trusts the system's roots and those in a PEM bundle, which may be empty.
 func NewClient(bundle []byte) (*http.Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
@@ -56,7 +59,7 @@ func NewClient(bundle []byte) (*http.Client, error) {
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	}
-	return &http.Client{Transport: transport, Timeout: 15 * time.Second}, nil
+	return &http.Client{Transport: transport, Timeout: ClientTimeout}, nil
 }
 
 // maxServerConns limits the connections that NewServerClient has to one host.

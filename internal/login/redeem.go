@@ -1,0 +1,131 @@
+package login
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/go-logr/logr"
+	"golang.org/x/oauth2"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+)
+
+const (
+	// clientCheckTimeout is below doctor's time-out, so that doctor can tell a silent provider from a silent login service.
+	clientCheckTimeout = 6 * time.Second
+	// clientCheckInterval bounds the requests that anonymous callers can make us send to the provider.
+	clientCheckInterval = 10 * time.Second
+	// refusalMemory is limited, because a fault can also be corrected at the provider, and the next login may reach another replica.
+	refusalMemory = 10 * time.Minute
+)
+
+var (
+	errClientRefused = errors.New("the provider refuses the client secret or the client's id; check --client-secret-file and --client-id")
+	errNoAnswer      = errors.New("the provider does not answer")
+)
+
+// redeem exchanges an authorization code for tokens. It tries both styles of client authentication itself, because oauth2's
+// detection returns only the second error, and a provider may refuse a sound client for using the wrong style.
+func (p *provider) redeem(ctx context.Context, secret, code, verifier string) (*oauth2.Token, error) {
+	config := oauth2.Config{ClientID: p.config.ClientID, ClientSecret: secret, Endpoint: p.config.Endpoint, RedirectURL: p.config.RedirectURL}
+	var failure error
+	for _, config.Endpoint.AuthStyle = range []oauth2.AuthStyle{oauth2.AuthStyleInHeader, oauth2.AuthStyleInParams} {
+		tokens, err := config.Exchange(oidc.ClientContext(ctx, p.client), code, oauth2.VerifierOption(verifier))
+		if err == nil {
+			return tokens, nil
+		}
+		// The client counts as refused only if both styles say so.
+		if err = classifyTokenError(err, code); failure == nil || errors.Is(failure, errClientRefused) || !errors.Is(err, errClientRefused) {
+			failure = err
+		}
+	}
+	return nil, fmt.Errorf("redeem the code: %w", failure)
+}
+
+// classifyTokenError wraps errClientRefused or errNoAnswer where one applies. It drops the provider's own text, which may
+// contain the code or the client secret.
+func classifyTokenError(err error, sentCode string) error {
+	rejected, ok := errors.AsType[*oauth2.RetrieveError](err)
+	if !ok {
+		return fmt.Errorf("%w: %w", errNoAnswer, err)
+	}
+	response := fmt.Sprintf("responded with %s %q", rejected.Response.Status, rejected.ErrorCode)
+	// A provider that reads credentials in only one style reports those in the other style as a missing parameter.
+	// The description may repeat the code, which any caller can choose.
+	description := strings.ReplaceAll(rejected.ErrorDescription, sentCode, "")
+	missesCredentials := strings.Contains(description, "client_id") || strings.Contains(description, "client_secret")
+	switch code, status := rejected.ErrorCode, rejected.Response.StatusCode; {
+	case code == "invalid_client", code == "unauthorized_client", code == "invalid_request" && missesCredentials, status == http.StatusUnauthorized && code != "invalid_grant":
+		return fmt.Errorf("%w: it %s", errClientRefused, response)
+	case status > http.StatusInternalServerError:
+		return fmt.Errorf("%w: it %s", errNoAnswer, response)
+	}
+	return errors.New("the provider " + response)
+}
+
+// clientResult is what the provider has said about one client secret.
+type clientResult struct {
+	secret string
+	at     time.Time
+	result access.CheckResult
+}
+
+func (r *clientResult) isCurrent(secret string, maxAge time.Duration) bool {
+	return r != nil && r.secret == secret && time.Since(r.at) < maxAge
+}
+
+// clientState holds the results from which checkClient answers.
+type clientState struct {
+	checking  sync.Mutex
+	lastCheck *clientResult
+	// refusedLogin matters because some providers look at the client only once they have found the code valid.
+	refusedLogin atomic.Pointer[clientResult]
+}
+
+// recordLogin takes the outcome of redeem for a real login.
+func (s *clientState) recordLogin(secret string, err error) {
+	if err == nil {
+		s.refusedLogin.Store(nil)
+	} else if errors.Is(err, errClientRefused) {
+		s.refusedLogin.Store(&clientResult{secret, time.Now(), access.CheckRefusedLogin})
+	}
+}
+
+// checkClient redeems a made-up code, to see whether the provider objects to the client or only to the code.
+func (p *provider) checkClient(ctx context.Context, log logr.Logger) (access.CheckResult, error) {
+	secret, err := p.clientSecret()
+	if err != nil {
+		return "", err
+	}
+	state := &p.clientState
+	state.checking.Lock()
+	defer state.checking.Unlock()
+	if !state.lastCheck.isCurrent(secret, clientCheckInterval) {
+		// Other requests wait for this result, so the caller must not be able to cancel it.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), clientCheckTimeout)
+		defer cancel()
+		result := access.CheckOK
+		_, err := p.redeem(ctx, secret, rand.Text(), oauth2.GenerateVerifier())
+		if errors.Is(err, errClientRefused) {
+			result = access.CheckRefusesClient
+		} else if errors.Is(err, errNoAnswer) {
+			result = access.CheckDown
+		}
+		if result != access.CheckOK {
+			log.Error(err, "The check of the identity provider failed")
+		}
+		state.lastCheck = &clientResult{secret, time.Now(), result}
+	}
+	if refused := state.refusedLogin.Load(); state.lastCheck.result == access.CheckOK && refused.isCurrent(secret, refusalMemory) {
+		return refused.result, nil
+	}
+	return state.lastCheck.result, nil
+}
