@@ -46,6 +46,8 @@ func TestDoctorNamesEachBrokenStep(t *testing.T) {
 	pod.Labels = map[string]string{"app": "workspace"}
 	check(t, w.Create(t.Context(), pod))
 	says("shop", 1, "BROKEN readiness pod pod is not ready")
+	w.patchStatus(pod, `{containerStatuses: [{name: app, image: app, imageID: "", ready: false, restartCount: 0, state: {waiting: {reason: "Odd\e[2J"}}}]}`)
+	says("shop", 1, "(container app: Odd [2J)")
 	w.patchStatus(pod, `{conditions: [{type: Ready, status: "True"}]}`)
 	says("shop", 1, "BROKEN TLS", "ok DNS", "--router-ca-file")
 
@@ -57,6 +59,12 @@ func TestDoctorNamesEachBrokenStep(t *testing.T) {
 	says("shop", 1, "502 Bad Gateway", "BROKEN HTTP", "listens on its targetPort")
 	w.back("shop", startApp(t))
 	says("shop", 0, "ok HTTP "+"200 "+http.StatusText(http.StatusOK), "ok login none, so it is open to everyone", "unknown traffic", "run doctor on a running workspace of class oidc")
+
+	// This is where an installation is by default. Each test's programs read the ConfigMap in their own namespace.
+	check(t, w.Configure(t.Context(), localcluster.Name, map[string]string{"oidc.ca_bundle": string(w.router.Certificate)}))
+	output, code := w.command("", "doctor", "--kubeconfig", w.Kubeconfig, "-n", w.namespace, "shop")
+	check(t, w.Configure(t.Context(), localcluster.Name, nil))
+	newDoctorReport(t, output, code, 0).has("ok TLS", "known only from oidc.ca_bundle")
 
 	w.apply("login", "routingClass: oidc", owner, endpoints(secure))
 	says("login", 1, "BROKEN pod additions pod pod lacks container workspace-routing-proxy")

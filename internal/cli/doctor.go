@@ -2,10 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"crypto/x509"
+	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,7 +26,7 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [NAME]",
 		Short: "Check the installation, or find out why a routing's URL does not work",
-		Long: "With no name, check the controller, its config, the router, DNS, the certificate and the login service.\n" +
+		Long: "With no name, check the controller, its config, the injector, the router, DNS, the certificate, the login service and its client secret.\n" +
 			"With a name, check each step from that WorkspaceRouting or DevWorkspace to its app, and report the first that fails for each endpoint.\n" +
 			"After auth login, it also checks apps behind the login of class oidc.\n" +
 			"In that class it then sends a WebSocket, an upload and a stream through the router to the sidecar, and names the router's\n" +
@@ -34,7 +38,7 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
 	clientcmd.BindOverrideFlags(overrides, cmd.Flags(), names)
-	caFile := cmd.Flags().String("router-ca-file", "", "PEM certificates to trust for the workspace's URLs, in place of the system's")
+	caFile := cmd.Flags().String("router-ca-file", "", "PEM certificates to trust for the workspace's URLs, in place of the system's, auth login's and oidc.ca_bundle")
 	idle := cmd.Flags().Duration("idle", 0, "also test that a WebSocket and a stream survive this long without traffic, such as 5m")
 
 	connect := func() (c *kube.Client, namespace string, err error) {
@@ -45,6 +49,8 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 		if namespace, _, err = kubeconfig.Namespace(); err != nil {
 			return nil, "", err
 		}
+		// Warnings would be about the pod of the dry run, which is none of the user's.
+		cluster.WarningHandlerWithContext = rest.NoWarnings{}
 		c, err = kube.NewClient(cluster)
 		return c, namespace, err
 	}
@@ -61,15 +67,24 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 			options.CAFile = cmp.Or(*caFile, options.CAFile)
 			return accessclient.New(*options)
 		}}
-		if *caFile != "" {
-			if d.Roots, err = cert.NewPool(*caFile); err != nil {
-				return err
-			}
+		if d.OnlyRoots = *caFile != ""; d.OnlyRoots {
+			d.Roots, err = cert.NewPool(*caFile)
+		} else {
+			d.Roots, err = terminalRoots()
+		}
+		if err != nil {
+			return err
 		}
 		if len(args) == 0 {
-			return d.ExamineInstallation(cmd.Context(), cmp.Or(overrides.Context.Namespace, programName))
+			err = d.ExamineInstallation(cmd.Context(), cmp.Or(overrides.Context.Namespace, programName))
+		} else {
+			err = d.Examine(cmd.Context(), client.ObjectKey{Namespace: namespace, Name: args[0]})
 		}
-		return d.Examine(cmd.Context(), client.ObjectKey{Namespace: namespace, Name: args[0]})
+		if err != nil {
+			// The error may repeat a routing's status.
+			return errors.New(accessclient.Printable(err.Error()))
+		}
+		return nil
 	}
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 		var list v1alpha1.WorkspaceRoutingList
@@ -81,4 +96,26 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 		return names, cobra.ShellCompDirectiveNoFileComp
 	}
 	return cmd
+}
+
+// terminalRoots returns what the other commands trust: the system's roots, and the CAs from the environment or else from auth login.
+func terminalRoots() (*x509.CertPool, error) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	file := os.Getenv(envCAFile)
+	if file == "" {
+		stored, _ := accessclient.Load() // doctor needs no login.
+		roots.AppendCertsFromPEM([]byte(stored.CABundle))
+		return roots, nil
+	}
+	certificates, err := cert.CertsFromFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", envCAFile, err)
+	}
+	for _, certificate := range certificates {
+		roots.AddCert(certificate)
+	}
+	return roots, nil
 }

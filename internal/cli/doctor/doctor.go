@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,13 +23,16 @@ type Doctor struct {
 	Client  *kube.Client
 	Solvers render.Solvers
 	Out     io.Writer
-	// Roots are the certificates to trust; nil means the system's.
-	Roots *x509.CertPool
+	// Roots are the certificates to trust. Unless OnlyRoots is set, doctor adds oidc.ca_bundle if it can read the ConfigMap.
+	Roots     *x509.CertPool
+	OnlyRoots bool
 	// LogIn returns a client with the user's credential, or an error that says why there is none.
 	LogIn func() (*accessclient.Client, error)
 	// Idle is how long to leave a WebSocket and a stream without traffic. If it is 0, that is not tested.
 	Idle time.Duration
 
+	// withBundle is Roots with oidc.ca_bundle, or nil if there is none to add.
+	withBundle *x509.CertPool
 	// patience replaces defaultPatience in tests.
 	patience time.Duration
 }
@@ -81,20 +85,38 @@ const indent = "                        "
 // run prints the findings of the checks. It stops at the first broken one, and reports whether there was none.
 func (d *Doctor) run(ctx context.Context, checks ...check) bool {
 	for _, c := range checks {
-		f := c.run(ctx)
-		if f.level != "" {
-			d.printf("  %-7s %-13s %s\n", f.level, c.name, f.text)
-		}
-		if f.advice != "" && f.level == broken {
-			d.printf("  %-21s %s\n", "to do", f.advice)
-		} else if f.advice != "" {
-			d.printf("%s%s\n", indent, f.advice)
-		}
-		if f.level == broken {
+		if !d.report(c.name, c.run(ctx)) {
 			return false
 		}
 	}
 	return true
+}
+
+// report prints all the findings of one check, and reports whether none is broken.
+func (d *Doctor) report(name string, findings ...finding) bool {
+	works := true
+	for _, f := range findings {
+		if f.level != "" {
+			d.printf("  %-7s %-13s %s\n", f.level, name, printable(f.text))
+		}
+		if f.advice != "" && f.level == broken {
+			d.printf("  %-21s %s\n", "to do", printable(f.advice))
+		} else if f.advice != "" {
+			d.printf("%s%s\n", indent, printable(f.advice))
+		}
+		works = works && f.level != broken
+	}
+	return works
+}
+
+// printable makes a finding's text safe for a terminal, since parts of it come from routers, pods and other users' objects.
+// Further lines are indented, so that none can pass for a finding of its own.
+func printable(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = accessclient.Printable(line)
+	}
+	return strings.Join(lines, "\n"+indent)
 }
 
 func (d *Doctor) printf(format string, args ...any) { _, _ = fmt.Fprintf(d.Out, format, args...) }

@@ -66,6 +66,11 @@ func TestReport(t *testing.T) {
   BROKEN  TLS           100% expired
   to do                 renew it
 `},
+		{"text from the cluster stays text", []check{known("router", brokenf("a\x1b[2Jb", "%s", "c\r\u202ed\n  ok      forged"))}, false, `
+  BROKEN  router        c  d
+                        ok      forged
+  to do                 a [2Jb
+`},
 		{"an error has no advice", []check{known("Service", diagnoseError(errTimeout)), unreached}, false, `
   BROKEN  Service       timed out
 `},

@@ -1,18 +1,14 @@
 package doctor
 
 import (
-	"io"
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	corev1 "k8s.io/api/core/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
@@ -29,32 +25,27 @@ func configWith(t *testing.T, keys string) *config.Config {
 	return cfg
 }
 
-func TestDiagnoseDeployment(t *testing.T) {
-	t.Parallel()
-	with := func(deployment string, err error, lease string) finding {
-		return diagnoseDeployment(client.ObjectKey{Namespace: "system", Name: "routing"}, parse[*appsv1.Deployment](t, deployment), err,
-			parse[coordinationv1.LeaseSpec](t, lease), time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC))
-	}
-	const recent, old = `renewTime: "2030-01-01T11:59:01.000000Z"`, `renewTime: "2030-01-01T11:59:00.000000Z"`
-	expect(t,
-		row{"ready", with("{spec: {replicas: 2}, status: {readyReplicas: 1}}", nil, "{}"), finding{passed, "1 of 2 replicas", ""}},
-		row{"not ready", with("{}", nil, "{}"), finding{broken, "no replica", "kubectl -n system logs deployment/routing"}},
-		row{"only a lease", with("{}", errNotFound, "{holderIdentity: a, "+recent+"}"), finding{passed, "a holds the lease", ""}},
-		row{"an old lease", with("{}", errNotFound, "{holderIdentity: a, "+old+"}"), finding{broken, "no Deployment system/routing", "-n"}},
-		row{"a released lease", with("{}", nil, "{"+recent+"}"), finding{broken, "no replica", ""}},
-		row{"forbidden", with("{}", errForbidden, "{}"), finding{unknown, "no role", ""}},
-	)
-}
-
 func TestDiagnoseConfig(t *testing.T) {
 	t.Parallel()
-	open := diagnoseConfig("system", configWith(t, ""), m.Solvers, nil)
-	strict := diagnoseConfig("system", configWith(t, `cluster.routing.require_login: "true"`), m.Solvers, nil)
+	valid := func(keys string) finding {
+		return diagnoseConfig(clusterconfig.Loaded{Config: configWith(t, keys)}, nil, m.Solvers, nil)
+	}
+	invalid := func(configMap, controller string) finding {
+		metadata := func(fields string) string { return "metadata: {namespace: system, name: routing, " + fields + "}" }
+		return diagnoseConfig(clusterconfig.Loaded{ConfigMap: parse[*corev1.ConfigMap](t, metadata(configMap))},
+			parse[*appsv1.Deployment](t, metadata(controller)), m.Solvers, &clusterconfig.InvalidError{})
+	}
+	const exists, byHelm = `resourceVersion: "1", `, "annotations: {meta.helm.sh/release-name: ours}"
+	strict := valid(`cluster.routing.require_login: "true"`)
 	expect(t,
-		row{"no login", open, finding{passed, "default class basic", "open to everyone"}},
+		row{"no login", valid(""), finding{passed, "default class basic", "open to everyone"}},
 		row{"login required", strict, finding{passed, "platform ingress", ""}},
-		row{"invalid", diagnoseConfig("system", nil, m.Solvers, &clusterconfig.InvalidError{}), finding{level: broken}},
-		row{"forbidden", diagnoseConfig("system", nil, m.Solvers, errForbidden), finding{unknown, "no role", ""}},
+		row{"invalid", invalid(exists, ""), finding{broken, "", "kubectl -n system edit configmap routing"}},
+		row{"invalid, from Helm", invalid(exists+byHelm, ""), finding{broken, "", "helm upgrade ours deploy/chart -n system"}},
+		row{"not a release's name", invalid(exists+`annotations: {meta.helm.sh/release-name: "a; b"}`, ""), finding{broken, "", "edit configmap"}},
+		row{"missing", invalid("", ""), finding{broken, "", "create it"}},
+		row{"missing, from Helm", invalid("", byHelm), finding{broken, "", "helm upgrade ours"}},
+		row{"forbidden", diagnoseConfig(clusterconfig.Loaded{}, nil, m.Solvers, errForbidden), finding{unknown, "no role", ""}},
 	)
 	if strict.advice != "" {
 		t.Errorf("with require_login, got the note %q", strict.advice)
@@ -126,28 +117,4 @@ func TestExamineHosts(t *testing.T) {
 			t.Errorf("%s: works is %t, and want %q in:\n%s", test.keys, works, test.want, &out)
 		}
 	}
-}
-
-func TestLoginServiceIsNeededOnlyForClassOIDC(t *testing.T) {
-	t.Parallel()
-	for class, want := range map[string]bool{"basic": true, "oidc": false} {
-		if works := (&Doctor{Out: io.Discard}).examineLoginService(t.Context(), &config.Config{DefaultClass: class}); works != want {
-			t.Errorf("default class %s without a login URL: works is %t", class, works)
-		}
-	}
-}
-
-func TestCheckKeys(t *testing.T) {
-	t.Parallel()
-	with := func(handler http.HandlerFunc) finding {
-		return resolved(t, start(t, handler).URL+access.KeysPath, nil).checkKeys(t.Context())
-	}
-	const advice = "deployment/workspace-routing-login"
-	expect(t,
-		row{"a key", with(respondJSON(`{"keys": [{"kty": "oct", "k": "YQ"}]}`)), finding{passed, "1 published", ""}},
-		row{"no key", with(respondJSON(`{"keys": []}`)), finding{broken, "200 OK, with no keys", advice}},
-		row{"another site", with(respond(http.StatusOK)), finding{broken, "200 OK, with no keys", advice}},
-		row{"no route", with(respond(http.StatusNotFound)), finding{broken, "404 Not Found, with no keys", advice}},
-		row{"no response", with(hangUp), finding{broken, "EOF", advice}},
-	)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"io"
 	"net"
@@ -37,22 +38,29 @@ func (s *site) networkChecks() []check {
 	return checks
 }
 
-func (s *site) checkDNS(ctx context.Context) finding {
-	var err error
+func (s *site) parseURL() (err error) {
 	if s.url, err = url.Parse(s.rawURL); err != nil {
-		return diagnoseError(err)
+		return err
 	}
 	s.url.Scheme = strings.Replace(s.url.Scheme, "ws", "http", 1)
-	host, dialHost := s.url.Hostname(), s.url.Hostname()
+	host := s.url.Hostname()
 	if strings.HasSuffix(host, ".localhost") {
 		// Browsers and curl resolve these names to loopback without asking DNS.
-		dialHost = "127.0.0.1"
+		host = "127.0.0.1"
 	}
-	s.address = net.JoinHostPort(dialHost, cmp.Or(s.url.Port(), s.url.Scheme))
+	s.address = net.JoinHostPort(host, cmp.Or(s.url.Port(), s.url.Scheme))
+	return nil
+}
+
+func (s *site) checkDNS(ctx context.Context) finding {
+	if err := s.parseURL(); err != nil {
+		return diagnoseError(err)
+	}
 	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
+	dialHost, _, _ := net.SplitHostPort(s.address)
 	addresses, err := net.DefaultResolver.LookupHost(ctx, dialHost)
-	return diagnoseDNS(host, addresses, err)
+	return diagnoseDNS(s.url.Hostname(), addresses, err)
 }
 
 func diagnoseDNS(host string, addresses []string, err error) finding {
@@ -68,7 +76,7 @@ func (s *site) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 }
 
 func (s *site) tlsConfig() *tls.Config {
-	return &tls.Config{ServerName: s.url.Hostname(), RootCAs: s.Roots, MinVersion: tls.VersionTLS12}
+	return &tls.Config{ServerName: s.url.Hostname(), RootCAs: cmp.Or(s.withBundle, s.Roots), MinVersion: tls.VersionTLS12}
 }
 
 func (s *site) checkConnection(ctx context.Context) finding {
@@ -80,14 +88,27 @@ func (s *site) checkConnection(ctx context.Context) finding {
 	return passedf("%s answers", connection.RemoteAddr())
 }
 
-func (s *site) checkTLS(ctx context.Context) finding {
+// handshake returns the server's certificates, once they have been verified.
+func (s *site) handshake(ctx context.Context) ([]*x509.Certificate, error) {
 	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: networkTimeout}, Config: s.tlsConfig()}
 	connection, err := dialer.DialContext(ctx, "tcp", s.address)
 	if err != nil {
-		return brokenf("ask your admin for a certificate that covers this host; for a private CA, pass --router-ca-file", "%v", err)
+		return nil, err
 	}
 	defer connection.Close()
-	return passedf("valid until %s", connection.(*tls.Conn).ConnectionState().PeerCertificates[0].NotAfter.Format(time.DateOnly))
+	return connection.(*tls.Conn).ConnectionState().PeerCertificates, nil
+}
+
+func (s *site) checkTLS(ctx context.Context) finding {
+	chain, err := s.handshake(ctx)
+	if err != nil {
+		return brokenf("ask your admin for a certificate that covers this host; for a private CA, pass --router-ca-file, or --ca-file to auth login", "%v", err)
+	}
+	found := passedf("valid until %s", chain[0].NotAfter.Format(time.DateOnly))
+	if s.needsBundle(chain) {
+		found.advice = "its CA is known only from oidc.ca_bundle, so browsers have to trust that CA too"
+	}
+	return found
 }
 
 // request follows no redirect.

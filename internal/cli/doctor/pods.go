@@ -25,9 +25,8 @@ func (w *workspace) diagnoseReadiness() finding {
 	if len(w.pods) == 0 {
 		return w.diagnosePods()
 	}
-	isReady := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }
 	for i := range w.pods {
-		if slices.ContainsFunc(w.pods[i].Status.Conditions, isReady) {
+		if isReady(&w.pods[i]) {
 			return passedf("pod %s is ready", w.pods[i].Name)
 		}
 	}
@@ -37,13 +36,22 @@ func (w *workspace) diagnoseReadiness() finding {
 		switch waiting := container.State.Waiting; {
 		// This reason only says that an init container has not started or finished.
 		case waiting == nil || waiting.Reason == "PodInitializing":
-		case (waiting.Reason == "ErrImagePull" || waiting.Reason == "ImagePullBackOff") && w.isSidecar(container.Name):
+		case cannotPull(container) && w.isSidecar(container.Name):
 			return diagnoseImagePull(pod, container)
 		default:
 			cause = "container " + container.Name + ": " + waiting.Reason
 		}
 	}
 	return brokenf("see: kubectl describe pod -n "+pod.Namespace+" "+pod.Name, "pod %s is not ready (%s)", pod.Name, cause)
+}
+
+func isReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
+}
+
+func cannotPull(container corev1.ContainerStatus) bool {
+	waiting := container.State.Waiting
+	return waiting != nil && slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}, waiting.Reason)
 }
 
 func (w *workspace) isSidecar(name string) bool {

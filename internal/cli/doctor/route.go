@@ -73,14 +73,14 @@ func diagnoseRoute(route v1alpha1.RouteStatus, object solver.Object, err error) 
 // diagnoseWarnings adds the latest Warning Event to the finding about a route that the router has not accepted.
 func diagnoseWarnings(found finding, events []corev1.Event, err error, now time.Time) finding {
 	if err != nil {
-		found.text += "\n" + indent + "its Events cannot be read: " + err.Error()
+		found.text += "\nits Events cannot be read: " + err.Error()
 	}
 	if len(events) == 0 {
 		return found
 	}
 	latest := slices.MaxFunc(events, func(a, b corev1.Event) int { return lastSeen(&a).Compare(lastSeen(&b)) })
-	// Whoever may create Events in the namespace chooses their text, so it is quoted, which escapes a terminal's control codes.
-	found.text += fmt.Sprintf("\n%sits latest Warning Event, %s ago, from %q: %q", indent, duration.ShortHumanDuration(max(now.Sub(lastSeen(&latest)), 0)),
+	// Whoever may create Events in the namespace chooses their text, so it is quoted.
+	found.text += fmt.Sprintf("\nits latest Warning Event, %s ago, from %q: %q", duration.ShortHumanDuration(max(now.Sub(lastSeen(&latest)), 0)),
 		status.Truncate(cmp.Or(latest.Source.Component, latest.ReportingController), maxEventText), status.Truncate(latest.Reason+": "+latest.Message, maxEventText))
 	if found.level == passed {
 		found.level, found.advice = warning, routerAdvice

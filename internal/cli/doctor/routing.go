@@ -30,6 +30,7 @@ func (d *Doctor) Examine(ctx context.Context, key client.ObjectKey) error {
 	if err != nil {
 		return err
 	}
+	d.trustDefaultInstallation(ctx)
 	status.FillLegacyServices(&routing.Status)
 	var routings v1alpha1.WorkspaceRoutingList
 	var pods corev1.PodList
