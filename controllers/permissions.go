@@ -6,13 +6,15 @@ import (
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/workspace-routing/workspace-routing/controllers/internal/permissions"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
 // checkPermissions verifies at start-up the permissions whose absence would otherwise show only when a user needs them. The stores
-// detect missing list and watch permissions themselves, and each kube.OptionalPermission is checked where it is used.
+// detect missing list and watch permissions themselves, and the optional permissions are checked where they are used.
 func checkPermissions(ctx context.Context, client *kube.Client, apis kube.APIs, options Options) error {
 	var needed []authorizationv1.ResourceAttributes
 	need := func(kind *kinds.Kind, subresource string, verbs ...string) {
@@ -23,10 +25,17 @@ func checkPermissions(ctx context.Context, client *kube.Client, apis kube.APIs, 
 	need(kinds.WorkspaceRouting, "", "get")
 	need(kinds.WorkspaceRouting, "status", "update")
 	need(kinds.WorkspaceRouting, "finalizers", "update")
-	for _, kind := range apis.ChildKinds() {
-		need(kind, "", "get", "create", "patch", "delete")
+	// With rights by namespace, the rights to children come from RoleBindings, whose absence concerns only those namespaces.
+	isClusterWide, err := permissions.MayWrite(ctx, client, metav1.NamespaceAll)
+	if err != nil {
+		return fmt.Errorf("check permissions: %w", err)
 	}
-	if apis.Routes {
+	for _, kind := range apis.ChildKinds() {
+		if isClusterWide && !kind.IsOptional() {
+			need(kind, "", "get", "create", "patch", "delete")
+		}
+	}
+	if isClusterWide && apis.Routes {
 		need(kinds.Route, "custom-host", "create")
 	}
 	if options.LeaderElect {

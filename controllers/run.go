@@ -95,7 +95,7 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 		defer metrics.Registry.Unregister(collector)
 	}
 
-	adapter := devworkspace.New(mgr, client, routings.Store(), func(r *v1alpha1.WorkspaceRouting) string {
+	adapter := devworkspace.New(mgr, client, routings.Store(), routings.MayWrite, func(r *v1alpha1.WorkspaceRouting) string {
 		return render.Solvers(options.Solvers).ClassOf(r, config.Config())
 	})
 	loaded := func(apis kube.APIs, changed bool) error {

@@ -46,6 +46,9 @@ const (
 	ReasonNoCertificate = "NoCertificate"
 	// ReasonBalancerPerRoute means that the router makes a paid load balancer for each route, so the controller makes no new route.
 	ReasonBalancerPerRoute = "BalancerPerRoute"
+	// ReasonPermissionMissing means that the controller lacks the rights to manage the routing's objects. Those that exist keep
+	// working as they are, and the login service gives no new logins or tokens for them.
+	ReasonPermissionMissing = "PermissionMissing"
 	// ReasonContested means that another writer keeps reverting the controller's changes.
 	ReasonContested = "Contested"
 	// ReasonNoLogin is for an Event: a secure endpoint is open to everyone, because its class has no login.

@@ -5,28 +5,19 @@ import (
 	"maps"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/kube/accounts"
 	"github.com/workspace-routing/workspace-routing/internal/model/inject"
-	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-// syncAccounts keeps the annotations of labelled ServiceAccounts current, because a routing's host can change without a new pod.
+// syncAccounts keeps the annotations of labelled ServiceAccounts current. It checks each minute whether the injector has the right to.
 func (i *injector) syncAccounts(ctx context.Context) {
-	accounts := kube.NewStore(kube.Source{Kind: kinds.ServiceAccount, Label: inject.Label}, func(client.Object, error) struct{} { return struct{}{} }, nil)
+	var annotator *accounts.Annotator
 	enqueue := i.startWorker(ctx, "annotate", func(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
-		if accounts.Get(key) == nil {
-			return 0, nil
-		}
-		return 0, client.IgnoreNotFound(i.annotate(ctx, key))
+		return 0, annotator.Annotate(ctx, key, func() ([]inject.Source, error) { return i.routings.forAccount(key), nil })
 	})
-	accounts.OnChange(func(_, current *kube.Entry[struct{}]) {
-		if current != nil {
-			enqueue(current.Key)
-		}
-	})
+	annotator = accounts.New(i.client, enqueue)
 	i.routings.OnChange(func(old, current *entry) {
 		if old != nil && current != nil && old.Value.account == current.Value.account && maps.Equal(old.Value.annotations, current.Value.annotations) {
 			return
@@ -37,19 +28,7 @@ func (i *injector) syncAccounts(ctx context.Context) {
 			}
 		}
 	})
-	accounts.Start(ctx, i.client)
-}
-
-func (i *injector) annotate(ctx context.Context, key client.ObjectKey) error {
-	var account corev1.ServiceAccount
-	if err := i.client.Get(ctx, key, &account); err != nil || !inject.IsRequested(account.Labels) {
-		return err
-	}
-	annotations := inject.Annotate(key.Name, account.Annotations, i.routings.forAccount(key))
-	if maps.Equal(annotations, account.Annotations) {
-		return nil
-	}
-	patch := client.MergeFromWithOptions(account.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	account.Annotations = annotations
-	return i.client.Patch(ctx, &account, patch)
+	i.startWorker(ctx, "watch ServiceAccounts", func(ctx context.Context, _ client.ObjectKey) (time.Duration, error) {
+		return time.Minute, annotator.Follow(ctx)
+	})(client.ObjectKey{})
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -22,6 +23,8 @@ type OptionalPermission struct {
 	Verbs []string
 	// Without describes, for the log, what does not work while the permission is missing.
 	Without string
+	// Remedy is for the log too. It is needed only if today's installs can lack the permission as well.
+	Remedy string
 
 	granted, missing atomic.Bool
 }
@@ -49,7 +52,8 @@ func (p *OptionalPermission) Check(ctx context.Context, c *Client) (gained bool,
 // ReportMissing records that the permission, or the CRD that it is for, is missing. Repeated calls log nothing.
 func (p *OptionalPermission) ReportMissing(ctx context.Context, what string) {
 	if !p.missing.Swap(true) {
-		logr.FromContextOrDiscard(ctx).Info("The install is older than the program; apply its CRDs and RBAC", "missing", what, "untilThen", p.Without)
+		remedy := cmp.Or(p.Remedy, "The install is older than the program; apply its CRDs and RBAC")
+		logr.FromContextOrDiscard(ctx).Info(remedy, "missing", what, "untilThen", p.Without)
 	}
 }
 
@@ -98,13 +102,3 @@ func (s *OptionalStore[V]) Wait(ctx context.Context) error {
 
 // IsMissing reports whether Follow has found that the CRD or a permission is missing.
 func (s *OptionalStore[V]) IsMissing() bool { return s.permission.IsMissing() }
-
-// IsFilled reports whether the store is enabled, and has listed its objects.
-func (s *OptionalStore[V]) IsFilled() bool {
-	select {
-	case <-s.synced:
-		return true
-	default:
-		return false
-	}
-}

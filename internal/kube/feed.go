@@ -26,6 +26,7 @@ type feed[V any] struct {
 	store               *Store[V]
 	client              *Client
 	log                 logr.Logger
+	onResult            func(verb string, err error)
 	markSynced          func()
 	// resuming is true when the next watch follows an earlier watch, and false when it follows a list.
 	resuming atomic.Bool
@@ -89,7 +90,7 @@ func (f *feed[V]) checkVersion(ctx context.Context, watchVersion string) error {
 	return nil
 }
 
-// report records the result of a request in the store's connection state and in the client's Health.
+// report records the result of a request in the store's connection state, and passes it to onResult.
 func (f *feed[V]) report(ctx context.Context, verb string, err error) {
 	// A missing CRD or an expired resourceVersion is a valid response from a working API server, not an outage.
 	if apierrors.IsNotFound(err) || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
@@ -101,7 +102,7 @@ func (f *feed[V]) report(ctx context.Context, verb string, err error) {
 		f.store.connectedSince.CompareAndSwap(nil, new(time.Now()))
 	}
 	if ctx.Err() == nil {
-		f.client.Health.Report(f.log, verb+" "+f.store.source.Kind.String(), err)
+		f.onResult(verb, err)
 	}
 }
 

@@ -46,6 +46,13 @@ func (q *Queue) Add(key client.ObjectKey, priority Priority) {
 	}
 }
 
+// AddAfter asks for an object to be reconciled after a delay. Requests that arrive meanwhile share that pass.
+func (q *Queue) AddAfter(key client.ObjectKey, delay time.Duration) {
+	if queue := q.queue.Load(); queue != nil {
+		(*queue).AddAfter(reconcile.Request{NamespacedName: key}, delay)
+	}
+}
+
 // Register adds a controller for the queue to a manager. The controller calls enqueueAll at its start, to replace dropped requests.
 func (q *Queue) Register(mgr manager.Manager, name string, options controller.Options, limits Limits, enqueueAll func()) error {
 	options.RateLimiter, options.MaxConcurrentReconciles, options.SkipNameValidation = Backoff(), limits.MaxTotal, new(true)

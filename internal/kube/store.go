@@ -43,6 +43,9 @@ type Source struct {
 	Name, Label string
 }
 
+// activity names a request for the source, for Health.
+func (s Source) activity(verb string) string { return verb + " " + s.Kind.String() }
+
 // Store caches a summary, of type V, of each object of one kind. It replaces a shared informer, which cannot cap its
 // back-off, report a lost connection, skip an object that does not decode, or decode a list one object at a time.
 type Store[V any] struct {
@@ -104,6 +107,13 @@ func (s *Store[V]) Find(key string) []*Entry[V] {
 	return slices.Clone(s.indexed[key])
 }
 
+// Has reports whether any entry has an index key.
+func (s *Store[V]) Has(key string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.indexed[key]) > 0
+}
+
 // List returns all entries, in no order.
 func (s *Store[V]) List() []*Entry[V] {
 	s.mu.RLock()
@@ -137,12 +147,41 @@ func (s *Store[V]) Wait(ctx context.Context) error {
 	}
 }
 
+// IsFilled reports whether Wait would return at once.
+func (s *Store[V]) IsFilled() bool {
+	select {
+	case <-s.synced:
+		return true
+	default:
+		return false
+	}
+}
+
 // Start returns at once. In the background it fills the store and keeps it current until ctx ends; see Wait.
 func (s *Store[V]) Start(ctx context.Context, c *Client) {
-	f := &feed[V]{store: s, client: c, markSynced: sync.OnceFunc(func() { close(s.synced) }), log: logr.FromContextOrDiscard(ctx)}
+	go s.run(ctx, c, func(verb string, err error) {
+		c.Health.Report(logr.FromContextOrDiscard(ctx), s.source.activity(verb), err)
+	})
+}
+
+// run keeps the store current until ctx ends, and passes the result of each list and watch to onResult.
+func (s *Store[V]) run(ctx context.Context, c *Client, onResult func(verb string, err error)) {
+	f := &feed[V]{store: s, client: c, onResult: onResult, markSynced: sync.OnceFunc(func() { close(s.synced) }), log: logr.FromContextOrDiscard(ctx)}
 	reflector := cache.NewReflectorWithOptions(f, nil, f, cache.ReflectorOptions{Backoff: new(watchBackoff)})
-	// The reflector would log every failed attempt, so its log is discarded. The feed reports errors to Client.Health instead.
-	go reflector.RunWithContext(logr.NewContext(ctx, logr.Discard()))
+	// The reflector would log every failed attempt, so its log is discarded. The feed reports errors instead.
+	reflector.RunWithContext(logr.NewContext(ctx, logr.Discard()))
+}
+
+// announceEnd tells the listeners of a stopped store that every object is gone. The entries stay, for readers that still have the store.
+func (s *Store[V]) announceEnd() {
+	s.mu.RLock()
+	listeners := s.listeners
+	s.mu.RUnlock()
+	for _, entry := range s.List() {
+		for _, listener := range listeners {
+			listener(entry, nil)
+		}
+	}
 }
 
 // entryOf builds an object's entry. It reuses the cached entry of an unchanged object, so that a relist takes little memory.

@@ -12,6 +12,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
+	"github.com/workspace-routing/workspace-routing/internal/model/inject"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
@@ -41,6 +42,8 @@ type Routing struct {
 	Uninterrupted share.Uninterrupted
 	// DevWorkspace is the name of the DevWorkspace that the routing was made for, or empty.
 	DevWorkspace string
+	// Account is the pod's ServiceAccount, if the status has annotations for it.
+	Account string
 
 	large bool
 	// otherID is the workspace id, if that is not the routing's name.
@@ -83,6 +86,7 @@ func summarize(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) Routi
 		StatusIsCurrent: routing.Status.ObservedGeneration == routing.Generation, HasSidecar: policy.SidecarPort(routing.Status.PodAdditions) != 0,
 	}
 	r.DevWorkspace = routing.Annotations[dwr.AnnotationName]
+	r.Account = inject.AccountOf(routing, routing.Status.PodAdditions)
 	r.pods = PodsOf(routing.Namespace, routing.Spec.PodSelector)
 	if id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name); id != routing.Name {
 		r.otherID = id
@@ -114,7 +118,7 @@ func summarize(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) Routi
 
 func index(e *Entry) (keys []string) {
 	if e.Value.Phase == v1alpha1.PhaseFailed {
-		keys = append(keys, e.Key.Namespace)
+		keys = append(keys, e.Key.Namespace+"!")
 	}
 	if e.Value.otherID != "" {
 		keys = append(keys, e.Key.Namespace+"/"+e.Value.otherID)
@@ -122,7 +126,7 @@ func index(e *Entry) (keys []string) {
 	if e.Value.DevWorkspace != "" {
 		keys = append(keys, e.Key.Namespace+":"+e.Value.DevWorkspace)
 	}
-	return append(keys, string(e.Value.pods))
+	return append(keys, e.Key.Namespace, string(e.Value.pods))
 }
 
 // Pods identifies a namespace and a pod selector. It is a short digest, because the cache has one for each routing.
@@ -153,7 +157,13 @@ func (r Routings) IsLarge(key client.ObjectKey) bool {
 }
 
 // FailedIn returns the Failed routings of a namespace.
-func (r Routings) FailedIn(namespace string) []*Entry { return r.Find(namespace) }
+func (r Routings) FailedIn(namespace string) []*Entry { return r.Find(namespace + "!") }
+
+// In returns the routings of a namespace.
+func (r Routings) In(namespace string) []*Entry { return r.Find(namespace) }
+
+// HasAnyIn reports whether a namespace has a routing.
+func (r Routings) HasAnyIn(namespace string) bool { return r.Has(namespace) }
 
 // OfDevWorkspace returns the routings that were made for a DevWorkspace of this namespace and name.
 func (r Routings) OfDevWorkspace(key client.ObjectKey) []*Entry {

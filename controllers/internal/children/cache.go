@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -46,19 +45,21 @@ type Entry = kube.Entry[Summary]
 type Cache struct {
 	client   *kube.Client
 	routings cached.Routings
-	// stores has a store for each kind. That of a kind which the cluster lacks is never started, and stays empty.
-	stores map[*kinds.Kind]*kube.Store[Summary]
-
-	mu      sync.Mutex
-	watched []*kinds.Kind
+	// scopes has a scope for each kind. That of a kind which the cluster lacks, or which may not be read, has no store.
+	scopes map[*kinds.Kind]*kube.Scope[Summary]
 }
 
-// NewCache returns a cache that calls changed after each change of a child.
-func NewCache(c *kube.Client, routings cached.Routings, changed func(old, current *Entry)) *Cache {
-	cache := &Cache{client: c, routings: routings, stores: map[*kinds.Kind]*kube.Store[Summary]{}}
+// NewCache returns a cache that calls changed after each change of a child, and refused when it may not read a namespace.
+func NewCache(c *kube.Client, routings cached.Routings, changed func(old, current *Entry), refused func(namespace string)) *Cache {
+	cache := &Cache{client: c, routings: routings, scopes: map[*kinds.Kind]*kube.Scope[Summary]{}}
+	newStore := func(source kube.Source) *kube.Store[Summary] {
+		store := kube.NewStore(source, summarize, index)
+		store.OnChange(changed)
+		return store
+	}
 	for _, kind := range kinds.Children(true, true) {
-		cache.stores[kind] = kube.NewStore(kube.Source{Kind: kind, Label: v1alpha1.LabelWorkspaceID}, summarize, index)
-		cache.stores[kind].OnChange(changed)
+		cache.scopes[kind] = kube.NewScope(c, kube.Source{Kind: kind, Label: v1alpha1.LabelWorkspaceID}, newStore)
+		cache.scopes[kind].Refused = refused
 	}
 	return cache
 }
@@ -96,54 +97,67 @@ func index(e *Entry) []string {
 
 func orphansKey(namespace, workspaceID string) string { return namespace + "/" + workspaceID }
 
-// Watch starts to cache each kind of child that the cluster has, unless it is cached already.
-func (c *Cache) Watch(ctx context.Context, apis kube.APIs) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+// Watch starts to cache the kinds that every installation has, and returns the cluster's other kinds for the caller to start.
+func (c *Cache) Watch(ctx context.Context, apis kube.APIs) (optional []kube.Watchable) {
 	for _, kind := range apis.ChildKinds() {
-		if !slices.Contains(c.watched, kind) {
-			c.watched = append(c.watched, kind)
-			c.stores[kind].Start(ctx, c.client)
+		if kind.IsOptional() {
+			optional = append(optional, c.scopes[kind])
+		} else {
+			c.scopes[kind].Start(ctx, metav1.NamespaceAll)
 		}
 	}
+	return optional
 }
 
-func (c *Cache) watchedKinds() []*kinds.Kind {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.watched
-}
-
-// Wait blocks until the cache is filled.
+// Wait blocks until the caches of the whole cluster are filled.
 func (c *Cache) Wait(ctx context.Context) error {
-	for _, kind := range c.watchedKinds() {
-		if err := c.stores[kind].Wait(ctx); err != nil {
+	for _, scope := range c.scopes {
+		if err := scope.Wait(ctx, metav1.NamespaceAll); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Connection returns the combined state of the stores' watches.
+// Connection returns the combined state of the watches on the whole cluster. A watch on one namespace says nothing about the others.
 func (c *Cache) Connection() lifecycle.Uptime {
 	connection := lifecycle.Uptime{Up: true}
-	for _, kind := range c.watchedKinds() {
-		connection = connection.And(c.stores[kind].Connection())
+	for _, scope := range c.scopes {
+		if store := scope.In(metav1.NamespaceAll); store != nil {
+			connection = connection.And(store.Connection())
+		}
 	}
 	return connection
 }
 
-// Reflects reports whether the cache has caught up with a write of a child.
-func (c *Cache) Reflects(write kube.Write) bool { return c.stores[write.Kind].Reflects(write) }
+// Reflects reports whether the cache has caught up with a write of a child, or never will because it lacks the kind.
+func (c *Cache) Reflects(write kube.Write) bool {
+	store := c.scopes[write.Kind].In(write.Key.Namespace)
+	return store == nil || store.Reflects(write)
+}
+
+func (c *Cache) get(kind *kinds.Kind, key client.ObjectKey) *Entry {
+	if store := c.scopes[kind].In(key.Namespace); store != nil {
+		return store.Get(key)
+	}
+	return nil
+}
+
+func (c *Cache) find(kind *kinds.Kind, namespace, indexKey string) []*Entry {
+	if store := c.scopes[kind].In(namespace); store != nil {
+		return store.Find(indexKey)
+	}
+	return nil
+}
 
 // Service returns one of the cached Services, or nil.
-func (c *Cache) Service(key client.ObjectKey) *Entry { return c.stores[kinds.Service].Get(key) }
+func (c *Cache) Service(key client.ObjectKey) *Entry { return c.get(kinds.Service, key) }
 
 // Snapshot returns a routing's children from the cache. Orphans and large objects, whose content is not cached, are Unknown.
 func (c *Cache) Snapshot(routing *v1alpha1.WorkspaceRouting) child.Seen {
 	seen, orphans := child.Seen{}, orphansKey(routing.Namespace, naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name))
-	for _, kind := range c.watchedKinds() {
-		for _, e := range slices.Concat(c.stores[kind].Find(string(routing.UID)), c.stores[kind].Find(orphans)) {
+	for kind := range c.scopes {
+		for _, e := range slices.Concat(c.find(kind, routing.Namespace, string(routing.UID)), c.find(kind, routing.Namespace, orphans)) {
 			// An owner reference in another namespace can have the same UID, but means nothing.
 			if e.Key.Namespace != routing.Namespace {
 				continue
@@ -158,15 +172,16 @@ func (c *Cache) Snapshot(routing *v1alpha1.WorkspaceRouting) child.Seen {
 	return seen
 }
 
-// NewSet returns the Set for one pass, which starts from a snapshot.
-func (c *Cache) NewSet(snapshot child.Seen, r *render.Rendering, history *History) *Set {
-	return &Set{Seen: snapshot, cache: c, rendering: r, history: history}
+// NewSet returns the Set for one pass, which starts from a snapshot. hasLostRights tells a lost permission from a refusal by a quota
+// or an admission policy.
+func (c *Cache) NewSet(snapshot child.Seen, r *render.Rendering, history *History, hasLostRights func() bool) *Set {
+	return &Set{Seen: snapshot, cache: c, rendering: r, history: history, hasLostRights: hasLostRights}
 }
 
 // LoadSecret returns a routing's Secret from the cache or, if the cache lacks its content, from the API server.
 func (c *Cache) LoadSecret(ctx context.Context, key client.ObjectKey) (*corev1.Secret, error) {
 	var packed kube.Packed
-	if e := c.stores[kinds.Secret].Get(key); e != nil {
+	if e := c.get(kinds.Secret, key); e != nil {
 		packed = e.Value.packed
 	}
 	secret := &corev1.Secret{}

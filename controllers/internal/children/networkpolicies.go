@@ -15,7 +15,7 @@ func (c *Cache) OthersNetworkPolicies(routing *v1alpha1.WorkspaceRouting) (polic
 		if other.UID == routing.UID {
 			continue
 		}
-		for _, e := range c.stores[kinds.NetworkPolicy].Find(string(other.UID)) {
+		for _, e := range c.find(kinds.NetworkPolicy, routing.Namespace, string(other.UID)) {
 			if policy := (&networkingv1.NetworkPolicy{}); e.Value.Pods == pods && e.Value.packed.Unpack(policy) {
 				policies = append(policies, policy)
 			}

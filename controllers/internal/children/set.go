@@ -30,14 +30,18 @@ type Set struct {
 	Seen child.Seen
 	// Writes are the changes made so far.
 	Writes []kube.Write
-	// Stale means that the routing has changed during the pass, or that its namespace is being deleted. The Set then makes no more
-	// requests, and no status is reported.
+	// Stale means that the routing has changed during the pass, that its namespace is being deleted, or that the controller has lost
+	// its rights there. The Set then makes no more requests, and no status is reported.
 	Stale bool
+	// WasForbidden means that the API server has forbidden a request.
+	WasForbidden bool
 
-	cache     *Cache
-	rendering *render.Rendering
-	history   *History
-	confirmed bool
+	// hasLostRights is asked after the first such request.
+	hasLostRights func() bool
+	cache         *Cache
+	rendering     *render.Rendering
+	history       *History
+	confirmed     bool
 	// certificateFaults has the results of CertificateFault.
 	certificateFaults map[string]string
 }
@@ -103,6 +107,9 @@ func (s *Set) try(verb string, id child.ID, requests func() error) {
 	fault := s.history.breaker.Try(child.Request{Verb: verb, Kind: id.Kind}, func() (*child.Fault, bool) {
 		err := requests()
 		s.Stale = s.Stale || kube.IsNamespaceTerminating(err)
+		if apierrors.IsForbidden(err) && !s.WasForbidden {
+			s.WasForbidden, s.Stale = true, s.Stale || s.hasLostRights()
+		}
 		if err == nil || s.Stale {
 			return nil, false
 		}

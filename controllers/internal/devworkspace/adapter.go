@@ -44,9 +44,11 @@ type Adapter struct {
 	// classInForce resolves the default class.
 	classInForce classResolver
 	// namespaceUsers has, for each namespace, the user that Eclipse Che has assigned it to.
-	namespaceUsers    *kube.Store[string]
-	mayReadWorkspaces kube.OptionalPermission
-	started           bool
+	namespaceUsers                    *kube.Store[string]
+	mayReadSources, mayReadWorkspaces kube.OptionalPermission
+	// mayWrite reports whether the controller has its rights in a namespace.
+	mayWrite func(namespace string) bool
+	started  bool
 
 	expectations kube.Expectations
 	// failures has the time at which each source's delayed failure was first seen.
@@ -56,9 +58,13 @@ type Adapter struct {
 }
 
 // New returns an adapter without sending any request. ClassInForce returns the class that serves a routing, or would serve a new one.
-func New(mgr manager.Manager, c *kube.Client, routings cached.Routings, classInForce func(*v1alpha1.WorkspaceRouting) string) *Adapter {
+func New(mgr manager.Manager, c *kube.Client, routings cached.Routings, mayWrite func(namespace string) bool, classInForce func(*v1alpha1.WorkspaceRouting) string) *Adapter {
 	return &Adapter{
-		manager: mgr, client: c, routings: routings, classInForce: classInForce, workspaces: newWorkspaces(),
+		manager: mgr, client: c, routings: routings, mayWrite: mayWrite, classInForce: classInForce, workspaces: newWorkspaces(),
+		mayReadSources: kube.OptionalPermission{
+			Kind: kinds.DevWorkspaceRouting, Verbs: []string{"get", "list", "watch", "update status"}, Without: "no DevWorkspace is served",
+			Remedy: "The cluster has the DevWorkspace Operator; to serve its workspaces, set the Helm value rbac.devWorkspaces or grant its rights",
+		},
 		mayReadWorkspaces: kube.OptionalPermission{
 			Kind: kinds.DevWorkspace, Verbs: []string{"get", "list", "watch"},
 			Without: "people keep their access when the annotation that names them is removed from a DevWorkspace, " +
@@ -71,6 +77,11 @@ func New(mgr manager.Manager, c *kube.Client, routings cached.Routings, classInF
 
 // Watch starts to watch those of the operator's kinds that have become available. It must not be called concurrently.
 func (a *Adapter) Watch(ctx context.Context, apis kube.APIs) error {
+	if apis.DevWorkspaceRoutings {
+		if _, err := a.mayReadSources.Check(ctx, a.client); err != nil || a.mayReadSources.IsMissing() {
+			return err
+		}
+	}
 	if apis.DevWorkspaces {
 		if gained, err := a.mayReadWorkspaces.Check(ctx, a.client); err != nil {
 			return err

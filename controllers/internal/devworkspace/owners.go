@@ -71,12 +71,15 @@ func belongsTo(routing *v1alpha1.WorkspaceRouting, source *dwr.DevWorkspaceRouti
 }
 
 // ownersFor returns a routing's owner references, with those to its source and its DevWorkspace added. Either may be nil.
-func ownersFor(routing *v1alpha1.WorkspaceRouting, source *dwr.DevWorkspaceRouting, workspace *dwr.DevWorkspace) []metav1.OwnerReference {
+// A reference that blocks the source's deletion takes a right in the namespace. Without it the routing is still made, to say what is missing.
+func ownersFor(routing *v1alpha1.WorkspaceRouting, source *dwr.DevWorkspaceRouting, workspace *dwr.DevWorkspace, mayBlock bool) []metav1.OwnerReference {
 	owners := slices.Clone(routing.OwnerReferences)
 	if source != nil && !metav1.IsControlledBy(routing, source) {
 		// The garbage collector may not have removed the reference to the previous source yet.
 		owners = slices.DeleteFunc(owners, func(owner metav1.OwnerReference) bool { return owner.Controller != nil && *owner.Controller })
-		owners = append(owners, *metav1.NewControllerRef(source, kinds.DevWorkspaceRouting.GroupVersionKind))
+		owner := metav1.NewControllerRef(source, kinds.DevWorkspaceRouting.GroupVersionKind)
+		owner.BlockOwnerDeletion = &mayBlock
+		owners = append(owners, *owner)
 	}
 	// While a DevWorkspace is being deleted, the garbage collector may remove the reference to it, which has to stay removed.
 	if workspace == nil || workspace.DeletionTimestamp != nil || !belongsTo(routing, source, workspace) ||

@@ -79,7 +79,7 @@ func TestOwnersFor(t *testing.T) {
 		{"someone else's", nil, current, []string{byStranger}, "stranger"},
 	} {
 		var uids []string
-		for _, owner := range ownersFor(routingOwnedBy(t, tc.owners...), tc.source, tc.workspace) {
+		for _, owner := range ownersFor(routingOwnedBy(t, tc.owners...), tc.source, tc.workspace, true) {
 			uids = append(uids, string(owner.UID))
 		}
 		if got := strings.Join(uids, " "); got != tc.want {

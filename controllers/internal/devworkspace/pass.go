@@ -225,7 +225,7 @@ func (p *pass) update(ctx context.Context, spec v1alpha1.WorkspaceRoutingSpec) e
 // setMetadata sets the routing's owner references and annotations, and reports whether the routing has to be written for them.
 func (p *pass) setMetadata(routing *v1alpha1.WorkspaceRouting) (needsWrite bool) {
 	before := routing.ObjectMeta.DeepCopy()
-	routing.OwnerReferences = ownersFor(routing, p.source, p.workspace)
+	routing.OwnerReferences = ownersFor(routing, p.source, p.workspace, p.mayWrite(p.key.Namespace))
 	if p.source != nil {
 		setAnnotation(routing, dwr.AnnotationName, p.workspaceName())
 		p.classInForce.record(routing, p.source.Spec.RoutingClass)

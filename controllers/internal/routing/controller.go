@@ -20,10 +20,12 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/controllers/internal/cached"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
+	"github.com/workspace-routing/workspace-routing/controllers/internal/permissions"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/revoke"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/settings"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/sidecars"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/kube/accounts"
 	"github.com/workspace-routing/workspace-routing/internal/kube/revocations"
 	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
@@ -45,7 +47,9 @@ type Controller struct {
 	revocations *revocations.Store
 	sidecars    *sidecars.Deliverer
 	blocks      *revoke.BlockReporter
-	tlsSecret   tlsSecretWatch
+	permissions *permissions.Tracker
+	annotator   *accounts.Annotator
+	tlsSecret   *kube.Scope[bool]
 	annotate    kube.OptionalPermission
 	// graceRestartedAt is when the controller may last have missed an event. No grace period counts time before it.
 	graceRestartedAt atomic.Pointer[time.Time]
@@ -63,7 +67,11 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 	r := &Controller{client: c, settings: s, solvers: solvers, recorder: recorder, log: logr.FromContextOrDiscard(ctx), backoff: kube.Backoff()}
 	r.annotate = kube.OptionalPermission{Kind: kinds.WorkspaceRouting, Verbs: []string{"patch"}, Without: "a backup does not record a default class"}
 	r.routings = cached.NewRoutings(c, solvers)
-	r.children = children.NewCache(c, r.routings, r.childChanged)
+	var err error
+	if r.permissions, err = permissions.Start(ctx, mgr, c, r); err != nil {
+		return nil, err
+	}
+	r.children = children.NewCache(c, r.routings, r.childChanged, r.permissions.Recheck)
 	r.shares = shares.New(c, nil, "patch", "delete", "update status")
 	r.shares.OnChange(r.shareChanged)
 	r.revocations = revocations.New(c, s.Namespace(), revocations.ControllerVerbs)
@@ -72,7 +80,7 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 	var sidecarsErr, blocksErr error
 	r.sidecars, sidecarsErr = sidecars.Start(mgr, c, r.children.LoadSecret, func(key client.ObjectKey) { r.queue.Add(key, kube.FollowUp) })
 	r.blocks, blocksErr = revoke.StartBlockReporter(mgr, c, r.revocations, r.workspacesWithSidecar)
-	if err := cmp.Or(sidecarsErr, blocksErr, revoke.StartSignOutCleaner(mgr, c, r.revocations)); err != nil {
+	if err := cmp.Or(sidecarsErr, blocksErr, revoke.StartSignOutCleaner(mgr, c, r.revocations), r.startAnnotator(mgr)); err != nil {
 		return nil, err
 	}
 	r.sidecars.OnReadinessChange(func(service client.ObjectKey) { r.enqueueOwner(r.children.Service(service)) })
@@ -90,8 +98,14 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 
 // Watch starts to cache the kinds that the cluster has gained, and checks the optional permissions again.
 func (r *Controller) Watch(ctx context.Context, apis kube.APIs) error {
-	r.children.Watch(ctx, apis)
-	r.followTLSSecret(ctx)
+	if err := r.permissions.Watch(ctx, append(r.children.Watch(ctx, apis), r.tlsSecrets()...)); err != nil {
+		return err
+	}
+	if apis.Routes {
+		if err := r.annotator.Follow(ctx); err != nil {
+			return err
+		}
+	}
 	gained, err := r.annotate.Check(ctx, r.client)
 	// Every Service in the cluster has EndpointSlices, so they are watched only where class oidc is in use.
 	hasSidecar := func(e *cached.Entry) bool { return e.Value.HasSidecar }
@@ -117,14 +131,10 @@ func (r *Controller) Store() cached.Routings { return r.routings }
 // Metrics returns the collector of the controller's metrics.
 func (r *Controller) Metrics() prometheus.Collector { return r.metrics }
 
-// EnqueueAll schedules a pass over every routing. Routings whose status is for an older spec come first.
+// EnqueueAll schedules a pass over every routing.
 func (r *Controller) EnqueueAll() {
 	for _, routing := range r.routings.List() {
-		priority := kube.Background
-		if !routing.Value.StatusIsCurrent {
-			priority = kube.Urgent
-		}
-		r.queue.Add(routing.Key, priority)
+		r.queue.Add(routing.Key, resyncPriority(routing))
 	}
 	// A share needs a pass even if its routing does not exist.
 	for _, share := range r.shares.List() {

@@ -128,7 +128,7 @@ func countRoutings(routings []*cached.Entry, classes []string, cfg *config.Confi
 	}
 	for _, reason := range []string{
 		v1alpha1.ReasonWriteFailed, v1alpha1.ReasonRouterSilent, v1alpha1.ReasonMeltdown, v1alpha1.ReasonMoving, v1alpha1.ReasonMoveStalled,
-		v1alpha1.ReasonContested, v1alpha1.ReasonNoCertificate, v1alpha1.ReasonBalancerPerRoute,
+		v1alpha1.ReasonContested, v1alpha1.ReasonNoCertificate, v1alpha1.ReasonBalancerPerRoute, v1alpha1.ReasonPermissionMissing,
 	} {
 		c.degraded[reason] = 0
 	}

@@ -24,7 +24,8 @@ type Outcome struct {
 
 // results collects what the phases of one pass have returned.
 type results struct {
-	// aborted means that the pass ended early: the routing has changed or cannot be read, or its namespace is being deleted.
+	// aborted means that the pass ended early: the routing has changed or cannot be read, its namespace is being deleted, or the
+	// controller's rights there have changed.
 	aborted bool
 	// routingErr is from reading the routing, or from resolving or recording its class.
 	routingErr error

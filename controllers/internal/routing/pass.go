@@ -10,6 +10,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/controllers/internal/cached"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
+	"github.com/workspace-routing/workspace-routing/controllers/internal/permissions"
 	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
@@ -18,7 +19,7 @@ import (
 )
 
 // pass reconciles one routing: it resolves the class, renders, observes, acts and reports.
-func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.Config, s *state) results {
+func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.Config, grants *permissions.Grants, s *state) results {
 	// A large routing is read live and can be newer than the cached entry, so its deletion and class are checked again.
 	routing, err := r.routings.Load(ctx, entry)
 	if err != nil || routing.DeletionTimestamp != nil {
@@ -26,6 +27,10 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	}
 	// The whole pass uses one snapshot. Otherwise it could delete an orphaned Secret that resolveClass has not seen.
 	snapshot := r.children.Snapshot(routing)
+	if r.permissions.In(routing.Namespace) != grants {
+		// The cache of Secrets may have been stopped while it was read.
+		return results{aborted: true}
+	}
 	solver, err := r.resolveClass(ctx, routing, cfg, snapshot)
 	if err != nil || solver == nil {
 		return results{aborted: true, routingErr: err}
@@ -33,16 +38,19 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 
 	now, revoked := time.Now(), r.revocationsAt(entry.Key)
 	rendering := render.WithShares(solver, routing, cfg, entry.Value.Uninterrupted.Apply(r.shares.Of(entry.Key), routing), revoked, now)
+	if missing := r.missingPermission(rendering, grants); missing != nil {
+		return r.passWithoutPermission(ctx, rendering, *missing, snapshot, revoked.Blocks, s)
+	}
 	writesAreRepairs := s.begin(inputsOf(rendering), now)
 
-	set := r.children.NewSet(snapshot, rendering, &s.history)
+	set := r.newSet(ctx, snapshot, rendering, &s.history)
 	timers := r.observe(ctx, rendering, set)
 	stop := timers.StopState(routing.Spec.Stopped, cmp.Or(routing.Status.StoppedAt, s.stoppedAt))
 
 	classErr := r.recordClass(ctx, rendering)
 	observed, routesWake := act(ctx, rendering, set, stop, timers)
 	observed.OthersNetworkPolicies = r.children.OthersNetworkPolicies(routing)
-	observed.HasReadyPod = r.sidecars.HasReadyPod(client.ObjectKey{Namespace: routing.Namespace, Name: status.ServiceToWatch(rendering)})
+	observed.HasReadyPod = r.hasReadyPod(rendering)
 	if writesAreRepairs {
 		r.metrics.countRepairs(set.Writes)
 	}
@@ -65,6 +73,10 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	r.expectations.Expect(entry.Key, slices.Concat(set.Writes, result.status.writes, result.shares.writes))
 	result.childrenWake = s.end(result, stop, time.Now())
 	return result
+}
+
+func (r *Controller) hasReadyPod(rendering *render.Rendering) *bool {
+	return r.sidecars.HasReadyPod(client.ObjectKey{Namespace: rendering.Routing.Namespace, Name: status.ServiceToWatch(rendering)})
 }
 
 // passUnserved handles a routing that is missing, being deleted or another controller's. The garbage collector deletes the
@@ -93,9 +105,11 @@ func (r *Controller) observe(ctx context.Context, rendering *render.Rendering, s
 	timers := lifecycle.Timers{Now: time.Now(), Config: rendering.Config, APIServer: r.connection(), Router: r.router.uptime()}
 	for id, route := range rendering.RecordedRoutes {
 		if timers.SilenceExpired(route.RouteStatus) && !set.Refresh(ctx, id) {
-			// The read failed, so the watches may be failing too. The grace periods of all routings start again.
-			r.graceRestartedAt.Store(new(timers.Now))
 			timers.APIServer.Up = false
+			// After any failure but a refusal, the watches may be failing too, so the grace periods of all routings start again.
+			if !set.WasForbidden {
+				r.graceRestartedAt.Store(new(timers.Now))
+			}
 		}
 	}
 	for _, id := range set.Seen.IDs() {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -69,7 +70,7 @@ func (r *Controller) closeWhileDeleting(ctx context.Context, routing *v1alpha1.W
 		return results{}
 	}
 	rendering := &render.Rendering{Routing: routing, WorkspaceID: naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)}
-	set := r.children.NewSet(r.children.Snapshot(routing), rendering, &children.History{})
+	set := r.newSet(ctx, r.children.Snapshot(routing), rendering, &children.History{})
 	var last *sidecars.Target
 	for _, id := range set.Seen.IDs() {
 		if id.Kind == kinds.Secret {
@@ -90,7 +91,7 @@ func (r *Controller) closeDeleted(ctx context.Context, key client.ObjectKey) err
 	if name := r.sidecars.SecretOf(key); name != "" {
 		// The cache of Secrets may not show yet that the garbage collector has removed the owner reference.
 		secret, err := r.client.Metadata(ctx, kinds.Secret, client.ObjectKey{Namespace: key.Namespace, Name: name})
-		if client.IgnoreNotFound(err) != nil {
+		if client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
 			return fmt.Errorf("read the Secret of a deleted routing: %w", err)
 		} else if err != nil || len(secret.OwnerReferences) > 0 {
 			r.sidecars.Close(key, nil)

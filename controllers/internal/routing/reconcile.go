@@ -23,7 +23,13 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{RequeueAfter: delay}, nil
 	}
 	entry, cfg := r.routings.Get(key), r.settings.Config()
-	if entry == nil || entry.Deleting || r.solvers.Find(cmp.Or(entry.Value.Class, cfg.DefaultClass)) == nil {
+	isOurs := entry != nil && r.solvers.Find(cmp.Or(entry.Value.Class, cfg.DefaultClass)) != nil
+	grants := r.permissions.In(key.Namespace)
+	if isOurs && grants == nil {
+		r.permissions.Request(key.Namespace, resyncPriority(entry))
+		return reconcile.Result{}, nil
+	}
+	if !isOurs || entry.Deleting {
 		r.states.Delete(key)
 		outcome := r.passUnserved(ctx, key, entry, cfg).outcome(false, time.Now())
 		logIfNew(ctx, outcome.Err, "")
@@ -31,7 +37,7 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	s := r.states.Get(key)
-	result := r.pass(ctx, entry, cfg, &s)
+	result := r.pass(ctx, entry, cfg, grants, &s)
 	outcome := result.outcome(s.retrying, time.Now())
 	s.retrying, s.lastError = outcome.Retry, logIfNew(ctx, outcome.Err, s.lastError)
 	r.states.Set(key, s)

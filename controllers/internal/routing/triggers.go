@@ -36,6 +36,14 @@ func sharePriority(old, current *shares.Entry, retrying bool) (_ kube.Priority, 
 	return kube.FollowUp, !retrying
 }
 
+// resyncPriority puts the routings whose status is for an older spec first.
+func resyncPriority(routing *cached.Entry) kube.Priority {
+	if routing.Value.StatusIsCurrent {
+		return kube.Background
+	}
+	return kube.Urgent
+}
+
 // childPriority returns the priority of a pass after a change of a child. The routing is nil if it is not in the cache.
 func childPriority(routing *cached.Entry) kube.Priority {
 	if routing != nil && routing.Value.Phase == v1alpha1.PhasePreparing {
@@ -46,6 +54,9 @@ func childPriority(routing *cached.Entry) kube.Priority {
 
 func (r *Controller) routingChanged(old, current *cached.Entry) {
 	key := cmp.Or(current, old).Key
+	if current == nil {
+		r.permissions.Release(key.Namespace)
+	}
 	if priority, needsPass := routingPriority(old, current, r.states.Get(key).retrying); needsPass {
 		r.queue.Add(key, priority)
 	}

@@ -82,14 +82,19 @@ func FromStatus(routing *v1alpha1.WorkspaceRouting) Source {
 }
 
 func newSource(routing *v1alpha1.WorkspaceRouting, additions *v1alpha1.PodAdditions, urls render.URLs) Source {
-	s := Source{Routing: routing.Name, Additions: ptr.Deref(additions, v1alpha1.PodAdditions{}), URLs: urls}
-	if len(s.Additions.ServiceAccountAnnotations) > 0 {
-		s.Account = cmp.Or(routing.Spec.ServiceAccountName, naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)+"-sa")
-	}
+	s := Source{Routing: routing.Name, Additions: ptr.Deref(additions, v1alpha1.PodAdditions{}), URLs: urls, Account: AccountOf(routing, additions)}
 	for _, endpoints := range routing.Spec.Endpoints {
 		s.hasMainEndpoint = s.hasMainEndpoint || slices.ContainsFunc(endpoints, func(e v1alpha1.Endpoint) bool { return e.IsMain() })
 	}
 	return s
+}
+
+// AccountOf returns the name of the ServiceAccount that a routing's additions, which may be nil, have annotations for, or "".
+func AccountOf(routing *v1alpha1.WorkspaceRouting, additions *v1alpha1.PodAdditions) string {
+	if additions == nil || len(additions.ServiceAccountAnnotations) == 0 {
+		return ""
+	}
+	return cmp.Or(routing.Spec.ServiceAccountName, naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)+"-sa")
 }
 
 // Annotate returns a ServiceAccount's annotations, with the ones injected earlier replaced by those that its routings need.

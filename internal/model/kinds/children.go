@@ -64,6 +64,9 @@ func Children(openShift, gatewayAPI bool) []*Kind {
 	return slices.DeleteFunc(slices.Clone(all), func(k *Kind) bool { return k.Role == 0 || !served[k.Needs] })
 }
 
+// IsOptional reports whether the controller runs without the rights to a kind of child, which only some classes and platforms need.
+func (k *Kind) IsOptional() bool { return k.Role == AsAccessControl || k.Needs == GatewayAPI }
+
 // RouteNamed returns Route, Ingress or HTTPRoute by name, or nil.
 func RouteNamed(name string) *Kind {
 	for _, k := range all {

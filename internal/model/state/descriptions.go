@@ -29,6 +29,7 @@ func noAddress(explanation, nextStep string) description {
 
 const (
 	isStopped    = "It is stopped. Its addresses work again when it starts."
+	adminGrants  = "An admin has to grant them."
 	adminIfLasts = "If this lasts more than a few minutes, an admin has to run workspace-routing doctor."
 )
 
@@ -58,6 +59,10 @@ var (
 	writesFail       = noAddress("The cluster keeps refusing the changes that it needs.", "An admin has to remove the cause.")
 	portUnanswered   = noAddress("The controller has not set up the port's address.", "An admin has to check the controller.")
 	portRefused      = noAddress("The cluster has not given the port an address.", "An admin has to remove the cause.")
+
+	noPermission = stuck(v1alpha1.PhaseFailed, "has no address", "The controller lacks the rights that it needs in the workspace's namespace.", adminGrants)
+	noLogins     = stuck(v1alpha1.PhaseFailed, "takes no new logins",
+		"The controller has lost the rights that it needs in the workspace's namespace. People who are logged in can go on working.", adminGrants)
 
 	noPod = stuck(v1alpha1.PhasePreparing, "is not running", "It has had no ready pod for more than 5 minutes.",
 		"Its owner has to check its pod, which may be missing, may lack its image, or may keep crashing.")

@@ -16,6 +16,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
+	"github.com/workspace-routing/workspace-routing/internal/policy"
 )
 
 // After these times, a wait is no longer described as one that passes by itself. routerPatience is above the 60 s that
@@ -53,15 +54,21 @@ type Target struct {
 // Describe returns the state of a workspace, or of one of its targets. Only its Detail has text that guests must not see.
 func Describe(f Facts) access.State {
 	var state access.State
-	switch target := f.Target; {
+	target, missing := f.Target, status.LacksPermission(&f.Routing.Status)
+	lacksURL := target != nil && !target.HasURL || target == nil && f.Routing.Status.Phase != v1alpha1.PhaseReady
+	switch {
 	case f.Routing.Annotations[dwr.AnnotationPhase] == dwr.PhaseFailed:
 		state = devWorkspaceFailed.with(f.devWorkspaceDetail())
 		state.StartURL = f.StartURL
 	case f.Routing.Spec.Stopped:
 		state = f.stopped()
-	case target != nil && !target.HasURL && target.Share != nil:
+	case missing != nil && lacksURL:
+		state = noPermission.with(f.routingName() + ": " + missing.Message)
+	case missing != nil && policy.SidecarPort(f.Routing.Status.PodAdditions) != 0 && (target == nil || !target.IsOpen):
+		state = noLogins.with(f.routingName() + ": " + missing.Message)
+	case lacksURL && target != nil && target.Share != nil:
 		state = f.portWithoutURL()
-	case target != nil && !target.HasURL || target == nil && f.Routing.Status.Phase != v1alpha1.PhaseReady:
+	case lacksURL:
 		state = f.withoutURL()
 	default:
 		state = f.withURL()

@@ -52,8 +52,9 @@ func mistyped(f *state.Facts) {
 }
 
 var (
-	noPod    = condition(v1alpha1.ConditionPodReady, metav1.ConditionFalse, v1alpha1.ReasonNoReadyPod, "")
-	readyPod = condition(v1alpha1.ConditionPodReady, metav1.ConditionTrue, v1alpha1.ReasonReady, "")
+	noPod      = condition(v1alpha1.ConditionPodReady, metav1.ConditionFalse, v1alpha1.ReasonNoReadyPod, "")
+	lostRights = condition(v1alpha1.ConditionDegraded, metav1.ConditionTrue, v1alpha1.ReasonPermissionMissing, "run x")
+	readyPod   = condition(v1alpha1.ConditionPodReady, metav1.ConditionTrue, v1alpha1.ReasonReady, "")
 )
 
 func factsWith(t *testing.T, changes ...change) state.Facts {
@@ -90,6 +91,11 @@ func TestDescribe(t *testing.T) {
 		"stopped":             {[]change{stopped}, `^Stopped \| is stopped \| act .*Its owner has to start it, in the tool.*spec.stopped`},
 		"stopped, with a URL": {[]change{stopped, startURL}, `^Stopped \| is stopped \| act .*Its owner has to start it. \| https://start.example/shop$`},
 		"just started":        {[]change{notReady(v1alpha1.PhaseStopped, v1alpha1.ReasonStopped, ""), after(time.Hour)}, `^Preparing \| is starting \| wait .*check the controller`},
+
+		"no rights, and new":              {[]change{notReady(failed, v1alpha1.ReasonPermissionMissing, "run x")}, `^Failed \| has no address \| act .*An admin has to grant.*run x$`},
+		"no rights, and served":           {[]change{lostRights}, `^Failed \| takes no new logins \| act .*can go on working.*An admin has to grant.*run x$`},
+		"no rights, and an open endpoint": {[]change{lostRights, target(state.Target{HasURL: true, IsOpen: true})}, `^Ready \|  \| act \|  \|  \| $`},
+		"no rights, and a new port":       {[]change{lostRights, port("", "")}, `^Failed \| has no address \| act .*run x$`},
 
 		"no status yet":    {[]change{mistyped}, `^Preparing \| is starting \| wait .*routing class.*class, oicd`},
 		"a mistyped class": {[]change{mistyped, after(time.Minute)}, `^Preparing \| has no address \| act .*mistyped.*Its owner has to check.*class, oicd`},

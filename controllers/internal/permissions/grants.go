@@ -1,0 +1,121 @@
+package permissions
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+)
+
+// Grants is what the controller may do in one namespace, or in all. A Grants is never modified, so a new pointer shows a change.
+type Grants struct {
+	// Writes means that the controller may write the children of routings.
+	Writes bool
+	// readable and unreadable divide the optional sources into those that may be watched and the rest.
+	readable, unreadable []kube.Watchable
+}
+
+// Lacks reports whether the controller may not manage a kind of child.
+func (g *Grants) Lacks(kind *kinds.Kind) bool {
+	return slices.ContainsFunc(g.unreadable, func(w kube.Watchable) bool { return w.Source().Kind == kind && w.Source().Name == "" })
+}
+
+// isPerNamespace selects the sources that a RoleBinding can grant. The others hold nothing secret, and are watched across the
+// cluster or not at all, which spares the API server a watch for each namespace.
+func isPerNamespace(w kube.Watchable) bool { return w.Source().Kind == kinds.Secret }
+
+// isComplete reports whether no RoleBinding could add to these grants.
+func (g *Grants) isComplete() bool {
+	return g.Writes && !slices.ContainsFunc(g.unreadable, isPerNamespace)
+}
+
+func (g *Grants) equal(other *Grants) bool {
+	return other != nil && g.Writes == other.Writes && slices.Equal(g.readable, other.readable) && slices.Equal(g.unreadable, other.unreadable)
+}
+
+// hasLost reports whether earlier grants, which may be nil, allowed something that these do not.
+func (g *Grants) hasLost(earlier *Grants) bool {
+	wasReadable := func(w kube.Watchable) bool { return slices.Contains(earlier.readable, w) }
+	return earlier != nil && (earlier.Writes && !g.Writes || slices.ContainsFunc(g.unreadable, wasReadable))
+}
+
+// MayWrite asks the API server whether the controller may write children in a namespace. Every routing needs a Service, so the
+// right to create one stands for all.
+func MayWrite(ctx context.Context, c *kube.Client, namespace string) (bool, error) {
+	return c.Can(ctx, authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "create", Resource: kinds.Service.Resource})
+}
+
+// askCluster returns the grants that hold in all namespaces.
+func askCluster(ctx context.Context, c *kube.Client, sources []kube.Watchable) (g *Grants, err error) {
+	g = &Grants{}
+	if g.Writes, err = MayWrite(ctx, c, metav1.NamespaceAll); err != nil {
+		return nil, fmt.Errorf("check permissions: %w", err)
+	}
+	return g, g.add(ctx, sources, metav1.NamespaceAll)
+}
+
+// askNamespace returns the grants in one namespace. Its readable sources are only those that the cluster's grants lack.
+func askNamespace(ctx context.Context, c *kube.Client, cluster *Grants, namespace string) (g *Grants, err error) {
+	g = &Grants{unreadable: slices.DeleteFunc(slices.Clone(cluster.unreadable), isPerNamespace)}
+	candidates := slices.DeleteFunc(slices.Clone(cluster.unreadable), func(w kube.Watchable) bool { return !isPerNamespace(w) })
+	if err := g.add(ctx, candidates, namespace); err != nil {
+		return nil, err
+	}
+	// The role that grants Secrets in a namespace also grants the writes, so a bound namespace usually takes one request.
+	if g.Writes = cluster.Writes || len(g.readable) > 0; !g.Writes {
+		if g.Writes, err = MayWrite(ctx, c, namespace); err != nil {
+			return nil, fmt.Errorf("check permissions: %w", err)
+		}
+	}
+	return g, nil
+}
+
+func (g *Grants) add(ctx context.Context, sources []kube.Watchable, namespace string) error {
+	for _, source := range sources {
+		switch allowed, err := source.MayWatch(ctx, namespace); {
+		case err != nil:
+			return fmt.Errorf("check permissions: %w", err)
+		case allowed:
+			g.readable = append(g.readable, source)
+		default:
+			g.unreadable = append(g.unreadable, source)
+		}
+	}
+	return nil
+}
+
+// start fills the caches of the readable sources. It has to return before the grants are published, so that no pass takes an
+// object that is not cached yet for one that does not exist.
+func (g *Grants) start(ctx context.Context, namespace string) error {
+	for _, source := range g.readable {
+		source.Start(ctx, namespace)
+	}
+	return awaitFilled(ctx, namespace, g.readable...)
+}
+
+// awaitFilled gives up after a while, so that a list which the API server has begun to refuse leads to a new check.
+func awaitFilled(ctx context.Context, namespace string, sources ...kube.Watchable) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	for _, source := range sources {
+		if err := source.Wait(ctx, namespace); err != nil {
+			return fmt.Errorf("list %s: %w", source.Source().Kind.Resource, err)
+		}
+	}
+	return nil
+}
+
+// stopOthers stops those of some caches that these grants do not cover.
+func (g *Grants) stopOthers(sources []kube.Watchable, namespace string) {
+	for _, source := range sources {
+		if !slices.Contains(g.readable, source) {
+			source.Stop(namespace)
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package permissions
+
+import (
+	"testing"
+	"time"
+
+	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+)
+
+func sourceOf(kind *kinds.Kind, name string) kube.Watchable {
+	return kube.NewScope[bool](nil, kube.Source{Kind: kind, Name: name}, nil)
+}
+
+var (
+	secrets, tlsSecret, httpRoutes = sourceOf(kinds.Secret, ""), sourceOf(kinds.Secret, "wildcard"), sourceOf(kinds.HTTPRoute, "")
+
+	bound          = &Grants{Writes: true, readable: []kube.Watchable{secrets}, unreadable: []kube.Watchable{httpRoutes}}
+	withoutSecrets = &Grants{Writes: true, unreadable: []kube.Watchable{secrets}}
+	unbound        = &Grants{unreadable: []kube.Watchable{secrets}}
+)
+
+func TestDecide(t *testing.T) {
+	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	ago := func(d time.Duration) time.Time { return now.Add(-d) }
+	for name, tc := range map[string]struct {
+		found   findings
+		publish bool
+		recheck time.Duration
+	}{
+		"bound":                                  {findings{grants: bound, isExplained: true}, true, 0},
+		"unbound, and nothing waits":             {findings{grants: unbound, isExplained: true}, true, 0},
+		"unbound, and a routing waits":           {findings{grants: unbound, isExplained: true, isAwaited: true}, true, time.Minute},
+		"no Secrets, and nothing needs them":     {findings{grants: withoutSecrets, isExplained: true}, true, 0},
+		"just lost":                              {findings{grants: unbound, isExplained: true, lostAt: ago(9 * time.Second)}, false, time.Second},
+		"lost for good":                          {findings{grants: unbound, isExplained: true, lostAt: ago(10 * time.Second)}, true, 0},
+		"bound, just after the cluster's loss":   {findings{grants: bound, isExplained: true, lostAt: now}, true, 0},
+		"a binding that the authorizer lacks":    {findings{grants: unbound, triggeredAt: now}, true, time.Second},
+		"a binding that the authorizer retains":  {findings{grants: bound, triggeredAt: ago(4 * time.Second)}, true, 4 * time.Second},
+		"rights that come from a different role": {findings{grants: bound, triggeredAt: ago(time.Hour)}, true, time.Minute},
+	} {
+		if publish, recheck := tc.found.decide(now); publish != tc.publish || recheck != tc.recheck {
+			t.Errorf("%s: got %t and %s, want %t and %s", name, publish, recheck, tc.publish, tc.recheck)
+		}
+	}
+}
+
+func TestHasLost(t *testing.T) {
+	for name, tc := range map[string]struct {
+		before, after *Grants
+		want          bool
+	}{
+		"a first check":     {nil, unbound, false},
+		"no change":         {bound, bound, false},
+		"a gain":            {unbound, withoutSecrets, false},
+		"the writes":        {withoutSecrets, unbound, true},
+		"the Secrets alone": {bound, withoutSecrets, true},
+	} {
+		if got := tc.after.hasLost(tc.before); got != tc.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestASingleSecretIsNotTheKind(t *testing.T) {
+	g := &Grants{Writes: true, readable: []kube.Watchable{secrets}, unreadable: []kube.Watchable{tlsSecret, httpRoutes}}
+	if g.Lacks(kinds.Secret) || !g.Lacks(kinds.HTTPRoute) {
+		t.Errorf("it lacks Secrets: %t; it lacks HTTPRoutes: %t", g.Lacks(kinds.Secret), g.Lacks(kinds.HTTPRoute))
+	}
+}
