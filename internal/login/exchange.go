@@ -140,7 +140,7 @@ func tokenFor(who access.Identity, w *directory.Workspace, origin string, now ti
 	switch target := w.TargetAt(hash); {
 	case !admitted || target == nil:
 		return access.Token{}, noAccess
-	case w.IsStopped():
+	case w.IsStopped() || w.IsClosedToLogins() && target.Protected:
 		return access.Token{}, invalidTarget("%s", w.ProblemOf(who, target))
 	case target.URL != "" && !target.Protected:
 		return access.Token{}, invalidTarget("endpoint %q has no login, so it needs no token", target.Name)

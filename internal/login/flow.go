@@ -155,6 +155,14 @@ func (f *flow) isLegacySidecar() bool { return f.request.MaxAge == 0 }
 
 // issueGrant admits who. A sign-out of the browser's own session, which differs from who for a link and may then be nil, ends that.
 func (f *flow) issueGrant(who, browser *session, w *directory.Workspace, prompt access.Prompt) error {
+	if w.IsClosedToLogins() && (prompt == access.PromptNone || prompt == access.PromptRenew) {
+		// A frame cannot show our page, and a session that is still valid goes on until it ends.
+		f.audit.refusal(f.fields, refusalNoPermission)
+		web.Redirect(f.w, f.request.Callback("", ""))
+		return nil
+	} else if w.IsClosedToLogins() {
+		return refusalNoPermission
+	}
 	now := time.Now()
 	if expiresAt, _ := w.AdmitsUntil(who.Identity, access.HostHashAt(f.request.Origin), now); expiresAt != 0 && f.isLegacySidecar() {
 		return refusalLegacySidecar

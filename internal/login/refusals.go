@@ -81,6 +81,13 @@ var (
 		Status: http.StatusForbidden, Title: "This workspace needs a restart",
 		Text: "It is shared with you, but has been running since before sharing was possible. Ask its owner to restart it.",
 	}}
+	refusalNoPermission = &refusal{
+		reason: reasonFailed, cause: "the controller lacks the rights to manage the workspace; the routing's status has the remedy", actions: []actionFunc{startOver},
+		page: web.Page{
+			Status: http.StatusServiceUnavailable, Title: "This workspace takes no new logins",
+			Text: "The controller has lost the rights that it needs to manage this workspace. An admin has to grant them again, as workspace-routing doctor shows.",
+		},
+	}
 	refusalUnknownState = &refusal{reason: reasonStale, cause: "no current key decrypts the state parameter", page: web.Page{
 		Status: http.StatusBadRequest, Title: "This login is not known here", Text: "Open the workspace's address again to start a new one.",
 	}}

@@ -180,6 +180,12 @@ func (w *Workspace) findTarget(matches func(*Target) bool) *Target {
 // IsStopped reads the spec, because a stopped workspace keeps its routes for the grace period.
 func (w *Workspace) IsStopped() bool { return w.routing().Spec.Stopped }
 
+// IsClosedToLogins reports whether the workspace must get no new session and no new token. The controller lacks the rights to
+// update its policy, so it could not end them.
+func (w *Workspace) IsClosedToLogins() bool {
+	return status.LacksPermission(&w.routing().Status) != nil
+}
+
 // IsServed reports whether the router can be assumed to send requests for the workspace's URLs to a pod by now.
 func (w *Workspace) IsServed() bool { return state.IsServed(w.routing(), w.now) }
 
