@@ -35,6 +35,7 @@ func exitError(routing *v1alpha1.WorkspaceRoutingStatus, failed, total int) erro
 }
 
 func diagnoseController(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) finding {
+	missing := status.LacksPermission(&routing.Status)
 	class, status := routing.Spec.RoutingClass, &routing.Status
 	switch {
 	case status.Phase == "" && class != "" && solvers.Find(class) == nil:
@@ -42,6 +43,8 @@ func diagnoseController(routing *v1alpha1.WorkspaceRouting, solvers render.Solve
 			"no controller has taken class %q", class)
 	case status.ObservedGeneration != routing.Generation:
 		return brokenf("if this lasts, ask your admin whether the controller is running and ready", "no controller has answered the latest spec")
+	case missing != nil:
+		return diagnoseMissingRight(missing.Message)
 	case status.Phase == v1alpha1.PhaseStopped:
 		return brokenf("start the workspace, or set spec.stopped to false", "the workspace is stopped")
 	}

@@ -24,6 +24,7 @@ func (d *Doctor) ExamineInstallation(ctx context.Context, namespace string) erro
 	loaded, err := clusterconfig.Load(ctx, d.Client, namespace, apis, d.Solvers)
 	cfg := loaded.Config
 	works = d.report("config", diagnoseConfig(loaded, &controller.Deployment, d.Solvers, err)) && works
+	works = d.report("rights", d.checkRights(ctx, namespace, apis)...) && works
 	works = d.report("injector", d.checkInjector(ctx, namespace)...) && works
 	d.trustBundleOf(loaded.ConfigMap)
 	if cfg != nil {
