@@ -11,7 +11,7 @@ include hack/tools.mk
 APIDIFF := $(CURDIR)/bin/apidiff
 ALL_TAGS := apps,browser,upgrade
 
-.PHONY: help build compile compile-race demo test test-unit test-race test-upgrade test-browser test-apps chaos bench lint generate check-generated
+.PHONY: help build compile compile-race demo test test-scope test-unit test-race test-upgrade test-browser test-apps chaos bench lint generate check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -31,6 +31,12 @@ SLOW_TESTS := TestMemoryIsBoundedForAnyFile
 # Go starts packages in the order given, so the slowest come first. Tests mostly wait, so more of them run than there are cores.
 test: cluster-tools tools clients ## Run the tests [KUBERNETES_VERSION=1.29.4] [PACKAGES=./test] [TESTFLAGS='-run Name']
 	$(WITH_TOOLS) go test -vet=off -count=1 -parallel 6 -timeout 40m $(or $(PACKAGES),./test ./deploy ./...) $(TESTFLAGS)
+
+# These cover each class, and each use of Secrets. Any other test in ./test that needs no cluster-wide right passes too.
+SCOPE_TESTS := Classes|ClusterTLS|DriftIsRepaired|NoWayAround|AccessReview|OIDCLetsIn|ReachEveryPod|PortsOnDemand|DevWorkspaceLifecycle|ARestoredRouting|MissingTLSSecret
+
+test-scope: cluster-tools tools clients ## Run each class's tests with the rights that the chart renders for rbac.scope=namespaces [TESTFLAGS='-run Name']
+	$(WITH_TOOLS) go test -vet=off -count=1 -parallel 6 -timeout 40m ./test -run '$(SCOPE_TESTS)' -scope namespaces $(TESTFLAGS)
 
 test-unit: ## Run the tests that need no cluster and no tool [TESTFLAGS='-run Name']
 	@go test $(UNIT_PACKAGES) -skip '$(SLOW_TESTS)' $(TESTFLAGS)

@@ -38,7 +38,8 @@ type injecting struct {
 func beginInjecting(t *testing.T, openShift bool, flags ...string) *injecting {
 	t.Parallel()
 	i := &injecting{world: prepare(t, ownCluster(t, false, localcluster.Options{OpenShift: openShift}), noRouter)}
-	must(i.Kubectl(t.Context(), "", "apply", "--server-side", "-f", "../deploy/injector.yaml"))(t)
+	file := map[string]string{clusterScope: "injector.yaml", namespaceScope: "injector-namespaces.yaml"}[*scope]
+	must(i.Kubectl(t.Context(), "", "apply", "--server-side", "-f", "../deploy/"+file))(t)
 	i.set(settings{"tls": "router", "oidc.login_url": "https://login.example.com", "oidc.image": "example.com/sidecar:1"})
 	kubeconfig := i.kubeconfig(must(i.As(t.Context(), localcluster.Name, injector.Name))(t))
 	for n := range i.addresses {

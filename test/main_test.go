@@ -39,6 +39,8 @@ var programEnv = []string{asProgram + "=1", "GOGC="}
 
 var devWorkspaceCRD = flag.String("devworkspace.crd", "testdata/devworkspaceroutings.yaml", "the CRD to test the adapter against")
 
+var scope = flag.String("scope", clusterScope, "the chart's rbac.scope, with whose rights the controller runs")
+
 var solvers = []solver.Solver{basic.New(), cluster.New(), cluster.NewTLS(), oauth.New(), oidc.New(), fragile{}, zoned{}}
 
 // fragile is class basic, until an endpoint is named "panic". One named "http" gives its name to its port.
@@ -101,6 +103,11 @@ func startOnce(traefik bool, options func() localcluster.Options, stopLater func
 			return s, err
 		}
 		stopLater(s.Cluster)
+		if *scope != clusterScope {
+			if err := s.applyChartRights(localcluster.Name, "rbac.scope="+*scope, "rbac.gatewayAPI=true", "injector.enabled=true"); err != nil {
+				return s, err
+			}
+		}
 		if traefik {
 			s.router, err = s.StartTraefik(context.Background(), chosen.GatewayAPI)
 		}

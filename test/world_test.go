@@ -113,6 +113,9 @@ func prepare(t *testing.T, where func() (site, error), all ...settings) *world {
 	check(t, w.Create(t.Context(), namespace))
 	w.namespace = namespace.Name
 	w.copyRights()
+	if *scope != clusterScope {
+		w.bindTenantRole(localcluster.Name)
+	}
 	w.connect(localcluster.Name, localcluster.Name)
 
 	base := settings{"suffix": localcluster.Suffix}
