@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -64,9 +63,7 @@ func inLab(ctx context.Context, options localcluster.Options, experiment func(co
 	if l.client, err = kube.NewClient(l.Config); err != nil {
 		return err
 	}
-	if err := parallel(ctx, namespaces, func(i int) error {
-		return l.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespaceOf(i)}})
-	}); err != nil {
+	if err := parallel(ctx, namespaces, func(i int) error { return l.createNamespace(ctx, namespaceOf(i)) }); err != nil {
 		return err
 	}
 	l.routings = kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, func(r *v1alpha1.WorkspaceRouting, _ error) *v1alpha1.WorkspaceRouting { return r }, nil)
@@ -144,10 +141,12 @@ func (l *lab) install(ctx context.Context, file, name string) (kubeconfig string
 	return kubeconfig, localcluster.WriteKubeconfig(kubeconfig, account)
 }
 
-// backlog is the length of the controller's queue.
+// backlog is the length of the controller's queues for routings and for checks of its permissions.
 func (l *lab) backlog(ctx context.Context) (float64, error) {
 	families, err := scrape(ctx, http.DefaultClient, l.metricsURL)
-	return sum(families["workqueue_depth"], func(labels map[string]string) bool { return strings.HasSuffix(labels["name"], "workspacerouting") }), err
+	return sum(families["workqueue_depth"], func(labels map[string]string) bool {
+		return strings.HasSuffix(labels["name"], "workspacerouting") || labels["name"] == "permissions"
+	}), err
 }
 
 func newRouting(name, namespace string) *v1alpha1.WorkspaceRouting {

@@ -26,7 +26,8 @@ var (
 	small          = flag.Int("small", 1000, "routings in a rush, and workspaces that a block reaches")
 	large          = flag.Int("large", 10000, "routings at scale")
 	huge           = flag.Int("huge", 50000, "routings in the fleet, of which a tenth run")
-	only           = flag.String("only", "rush,crowd,logins,adapter,neighbours,scale,fleet,routers,clutter,recovery,sidecar,sockets,flood,loginflood,tokens,portal,injector,removal,block", "the parts to run")
+	tenantCount    = flag.Int("tenants", 2000, "bound namespaces, with one routing in each")
+	only           = flag.String("only", "rush,crowd,logins,adapter,neighbours,scale,fleet,tenants,routers,clutter,recovery,sidecar,sockets,flood,loginflood,tokens,portal,injector,removal,block", "the parts to run")
 	bareProxyTo    = flag.String("bare-proxy-to", "", "internal: act as the bare reverse proxy for this URL")
 	listen         = flag.String("listen", "", "internal: the bare reverse proxy's address")
 )
@@ -47,13 +48,13 @@ func median(values []float64) float64 {
 
 // row prints the median of a measure, and its runs.
 func (s samples) row(name string) {
-	fmt.Printf("%-58s %9.2f   runs: %.2f\n", name, s.median(name), s[name])
+	fmt.Printf("%-72s %9.2f   runs: %.2f\n", name, s.median(name), s[name])
 }
 
 // ratio prints the ratio of two medians, if both were measured.
 func (s samples) ratio(title, numerator, denominator string) {
 	if len(s[numerator]) > 0 && len(s[denominator]) > 0 {
-		fmt.Printf("%-58s %9.3f\n", title, s.median(numerator)/s.median(denominator))
+		fmt.Printf("%-72s %9.3f\n", title, s.median(numerator)/s.median(denominator))
 	}
 }
 
@@ -74,7 +75,7 @@ func run(ctx context.Context) error {
 	parts := map[string]func(context.Context, samples) error{
 		"rush": rush, "crowd": crowd, "scale": scale, "routers": routers, "clutter": clutter, "recovery": recovery, "sidecar": sidecar,
 		"logins": logins, "adapter": adapter, "neighbours": neighbours, "fleet": fleet, "injector": injector, "tokens": tokens, "portal": portal,
-		"removal": removal, "block": block, "sockets": sockets, "flood": flood, "loginflood": loginFlood,
+		"removal": removal, "block": block, "sockets": sockets, "flood": flood, "loginflood": loginFlood, "tenants": tenants,
 	}
 	s := samples{}
 	for name := range strings.SplitSeq(*only, ",") {

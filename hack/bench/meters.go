@@ -45,7 +45,11 @@ func sum(family *dto.MetricFamily, counts func(labels map[string]string) bool) (
 }
 
 // reading is the API server's own account, so far.
-type reading struct{ requests, writes, conflicts, cpuSeconds float64 }
+type reading struct {
+	requests, writes, conflicts, cpuSeconds float64
+	// permissionRequests are the access reviews, and the watches on Secrets that are open.
+	permissionRequests float64
+}
 
 var counted = []string{"workspaceroutings", "devworkspaceroutings", "services", "ingresses", "routes", "httproutes", "secrets", "networkpolicies", "events"}
 
@@ -68,9 +72,11 @@ func (l *lab) read(ctx context.Context) (reading, error) {
 		})
 	}
 	return reading{
-		requests:   count(func(map[string]string) bool { return true }),
-		writes:     count(func(m map[string]string) bool { return m["verb"] != "GET" && m["verb"] != "LIST" }),
-		conflicts:  count(func(m map[string]string) bool { return m["code"] == "409" }),
+		requests:  count(func(map[string]string) bool { return true }),
+		writes:    count(func(m map[string]string) bool { return m["verb"] != "GET" && m["verb"] != "LIST" }),
+		conflicts: count(func(m map[string]string) bool { return m["code"] == "409" }),
+		permissionRequests: sum(families["apiserver_request_total"], func(m map[string]string) bool { return m["resource"] == "selfsubjectaccessreviews" }) +
+			sum(families["apiserver_longrunning_requests"], func(m map[string]string) bool { return m["resource"] == "secrets" }),
 		cpuSeconds: sum(families["process_cpu_seconds_total"], func(map[string]string) bool { return true }),
 	}, err
 }

@@ -54,7 +54,7 @@ func crowd(ctx context.Context, s samples) error {
 
 // rush starts the controller, and creates routings as fast as 16 clients can.
 func (l *lab) rush(ctx context.Context, s samples, part string, count int, namespace func(int) string) error {
-	if err := l.startController(ctx); err != nil {
+	if err := errors.Join(l.startController(ctx), l.drain(ctx)); err != nil {
 		return err
 	}
 	before, err := l.read(ctx)
@@ -86,6 +86,7 @@ func (l *lab) rush(ctx context.Context, s samples, part string, count int, names
 	after, err := l.read(ctx)
 	cpu, peak, usageErr := usage(l.controller.PID())
 	s.add(part+requestsEach, (after.requests-before.requests)/float64(count))
+	s.add(part+"access reviews and new watches for each routing", (after.permissionRequests-before.permissionRequests)/float64(count))
 	s.add(part+"conflicts", after.conflicts-before.conflicts)
 	s.add(part+"error lines", float64(showErrors(l.controller.Log())))
 	s.add(part+controllerCPU, 1000*(cpu-cpuBefore)/float64(count))

@@ -20,7 +20,7 @@ func scale(ctx context.Context, s samples) error {
 		if err := l.rush(ctx, s, "scale: ", *large, namespaceOf); err != nil {
 			return err
 		}
-		if err := l.restarts(ctx, s, "scale: "); err != nil {
+		if err := l.restarts(ctx, s, "scale: ", namespaceOf(0)); err != nil {
 			return err
 		}
 		l.config["cluster.routing.suffix"] = "new.example.com"
@@ -31,7 +31,7 @@ func scale(ctx context.Context, s samples) error {
 			return err
 		}
 		time.Sleep(time.Second)
-		return l.newcomer(ctx, s, "scale: ", "move")
+		return l.newcomer(ctx, s, "scale: ", "move", namespaceOf(0))
 	})
 }
 
@@ -46,12 +46,12 @@ func fleet(ctx context.Context, s samples) error {
 		if err := l.rush(ctx, s, "fleet: ", *huge, func(i int) string { return namespaceOf(i / 10) }); err != nil {
 			return err
 		}
-		return l.restarts(ctx, s, "fleet: ")
+		return l.restarts(ctx, s, "fleet: ", namespaceOf(0))
 	})
 }
 
-// restarts idles, restarts the controller once by itself, and once with a new routing arriving.
-func (l *lab) restarts(ctx context.Context, s samples, part string) error {
+// restarts idles, restarts the controller once by itself, and once with a new routing arriving in a namespace.
+func (l *lab) restarts(ctx context.Context, s samples, part, namespace string) error {
 	before, err := l.read(ctx)
 	if err != nil {
 		return err
@@ -68,13 +68,14 @@ func (l *lab) restarts(ctx context.Context, s samples, part string) error {
 		return err
 	}
 	s.add(part+"writes when idle and after a restart", after.writes-before.writes)
+	s.add(part+"reads and access reviews in that time", after.requests+after.permissionRequests-before.requests-before.permissionRequests)
 	s.add(part+"peak MiB after a restart", peak)
-	return errors.Join(l.startController(ctx), l.newcomer(ctx, s, part, "restart"), l.drain(ctx))
+	return errors.Join(l.startController(ctx), l.newcomer(ctx, s, part, "restart", namespace), l.drain(ctx))
 }
 
 // newcomer times one new routing, and notes how many it overtook.
-func (l *lab) newcomer(ctx context.Context, s samples, part, during string) error {
-	if _, err := l.create(ctx, during, namespaceOf(0)); err != nil {
+func (l *lab) newcomer(ctx context.Context, s samples, part, during, namespace string) error {
+	if _, err := l.create(ctx, during, namespace); err != nil {
 		return err
 	}
 	waits, err := l.waits(ctx)
