@@ -32,7 +32,7 @@ SLOW_TESTS := TestMemoryIsBoundedForAnyFile
 test: cluster-tools tools clients ## Run the tests [KUBERNETES_VERSION=1.29.4] [PACKAGES=./test] [TESTFLAGS='-run Name']
 	$(WITH_TOOLS) go test -vet=off -count=1 -parallel 6 -timeout 40m $(or $(PACKAGES),./test ./deploy ./...) $(TESTFLAGS)
 
-# These cover each class, and each use of Secrets. Any other test in ./test that needs no cluster-wide right passes too.
+# These cover each class, and each use of Secrets.
 SCOPE_TESTS := Classes|ClusterTLS|DriftIsRepaired|NoWayAround|AccessReview|OIDCLetsIn|ReachEveryPod|PortsOnDemand|DevWorkspaceLifecycle|ARestoredRouting|MissingTLSSecret
 
 test-scope: cluster-tools tools clients ## Run each class's tests with the rights that the chart renders for rbac.scope=namespaces [TESTFLAGS='-run Name']

@@ -75,18 +75,14 @@ func (w *world) neighbour() *world {
 	return &other
 }
 
-// tenantBinding has a name of its own, since any name has to do.
-func (w *world) tenantBinding(controllerNamespace string) *rbacv1.RoleBinding {
-	return &rbacv1.RoleBinding{
-		ObjectMeta: w.meta("routing"),
-		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: status.TenantRole},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: controllerNamespace, Name: localcluster.Name}},
-	}
-}
-
+// bindTenantRole does not give the binding the chart's name, since any name has to do.
 func (w *world) bindTenantRole(controllerNamespace string) {
 	w.t.Helper()
-	check(w.t, w.Create(w.t.Context(), w.tenantBinding(controllerNamespace)))
+	check(w.t, w.Create(w.t.Context(), &rbacv1.RoleBinding{
+		ObjectMeta: w.meta("for-" + controllerNamespace),
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: status.TenantRole},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: controllerNamespace, Name: localcluster.Name}},
+	}))
 }
 
 // followAdvice runs the kubectl command at the end of a status message.
