@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"os/exec"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +25,7 @@ const clusterScope, namespaceScope = "cluster", "namespaces"
 
 // helm runs a command on the chart. It sees the cluster, so it knows whether that is OpenShift. Each of set is key=value.
 func (s site) helm(command []string, namespace string, config map[string]string, set ...string) (string, error) {
-	args := append(command, localcluster.Name, "../deploy/chart", "--kubeconfig", s.Kubeconfig, "--namespace", namespace, "--take-ownership", "--values=-")
+	args := slices.Concat(command, []string{localcluster.Name, "../deploy/chart", "--kubeconfig", s.Kubeconfig, "--namespace", namespace, "--take-ownership", "--values=-"})
 	for _, value := range set {
 		args = append(args, "--set", value)
 	}
