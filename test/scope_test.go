@@ -64,6 +64,9 @@ func TestANamespaceIsSwitchedOnAndOffByItsBinding(t *testing.T) {
 	session, before := l.holdSession(browser, shop["ide"]), team.routing("shop")
 	children := uids(team.children(kinds.Ingress, ""))
 
+	// A right to read Secrets that comes from elsewhere must not hide the loss.
+	team.kubectl("", "create", "role", "reader", "--verb=get,list,watch", "--resource=secrets")
+	team.kubectl("", "create", "rolebinding", "reader", "--role=reader", "--serviceaccount="+l.namespace+":"+localcluster.Name)
 	team.kubectl("", "delete", "rolebinding", "workspace-routing-tenant")
 	// This removal meets a refusal before the controller has reported the loss, which must not cost the routing its URLs.
 	team.patch(team.routing("shop"), "spec: {access: {users: []}}")
@@ -214,6 +217,24 @@ func TestTheControllerRunsWithoutTheRightsThatASiteDoesNotUse(t *testing.T) {
 		w.controller.Kill()
 		check(t, w.DeleteAllOf(t.Context(), &routing{}, client.InNamespace(team.namespace)))
 	}
+
+	// The rights go while routings that used them are running.
+	team := w.neighbour()
+	w.configure(settings{"url_file": "true", "grace_period": "1s"})
+	w.startFromChart()
+	team.apply("open", endpoints(web))
+	team.apply("private", "routingClass: oidc", "podSelector: {app: private}", owner, endpoints(secure))
+	open, private := team.awaitDegraded("open", ""), team.awaitDegraded("private", "")
+	w.controller.Kill()
+	w.configure(settings{"allowed_classes": "basic", "url_file": "false"})
+	w.startFromChart()
+	equal(t, "the URLs in a class that is no longer allowed", urls(team.await("private", failed, "not allowed")), urls(private))
+	team.patch(private, "spec: {stopped: true}")
+	team.awaitChildren(kinds.Ingress, "private", 0)
+	team.awaitChildren(kinds.Service, "private", 0)
+	equal(t, "forbidden requests after the rights have gone", forbidden(w.settle()), nil)
+	equal(t, "the status of a routing with the file of URLs", team.routing("open").Status, open.Status)
+	w.loggedNoError()
 }
 
 func TestOnOpenShiftOneBindingIsEnough(t *testing.T) {

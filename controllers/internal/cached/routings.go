@@ -118,7 +118,7 @@ func summarize(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) Routi
 
 func index(e *Entry) (keys []string) {
 	if e.Value.Phase == v1alpha1.PhaseFailed {
-		keys = append(keys, e.Key.Namespace+"!")
+		keys = append(keys, failedKey(e.Key.Namespace))
 	}
 	if e.Value.otherID != "" {
 		keys = append(keys, e.Key.Namespace+"/"+e.Value.otherID)
@@ -128,6 +128,9 @@ func index(e *Entry) (keys []string) {
 	}
 	return append(keys, e.Key.Namespace, string(e.Value.pods))
 }
+
+// failedKey is the index key of a namespace's Failed routings. No other key has a space after a namespace.
+func failedKey(namespace string) string { return namespace + " Failed" }
 
 // Pods identifies a namespace and a pod selector. It is a short digest, because the cache has one for each routing.
 type Pods string
@@ -157,7 +160,7 @@ func (r Routings) IsLarge(key client.ObjectKey) bool {
 }
 
 // FailedIn returns the Failed routings of a namespace.
-func (r Routings) FailedIn(namespace string) []*Entry { return r.Find(namespace + "!") }
+func (r Routings) FailedIn(namespace string) []*Entry { return r.Find(failedKey(namespace)) }
 
 // In returns the routings of a namespace.
 func (r Routings) In(namespace string) []*Entry { return r.Find(namespace) }

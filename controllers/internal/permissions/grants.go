@@ -21,8 +21,8 @@ type Grants struct {
 	readable, unreadable []kube.Watchable
 }
 
-// Lacks reports whether the controller may not manage a kind of child.
-func (g *Grants) Lacks(kind *kinds.Kind) bool {
+// CannotManage reports whether the controller may not manage a kind of child.
+func (g *Grants) CannotManage(kind *kinds.Kind) bool {
 	return slices.ContainsFunc(g.unreadable, func(w kube.Watchable) bool { return w.Source().Kind == kind && w.Source().Name == "" })
 }
 
@@ -55,32 +55,28 @@ func MayWrite(ctx context.Context, c *kube.Client, namespace string) (bool, erro
 func askCluster(ctx context.Context, c *kube.Client, sources []kube.Watchable) (g *Grants, err error) {
 	g = &Grants{}
 	if g.Writes, err = MayWrite(ctx, c, metav1.NamespaceAll); err != nil {
-		return nil, fmt.Errorf("check permissions: %w", err)
+		return nil, err
 	}
 	return g, g.add(ctx, sources, metav1.NamespaceAll)
 }
 
 // askNamespace returns the grants in one namespace. Its readable sources are only those that the cluster's grants lack.
 func askNamespace(ctx context.Context, c *kube.Client, cluster *Grants, namespace string) (g *Grants, err error) {
-	g = &Grants{unreadable: slices.DeleteFunc(slices.Clone(cluster.unreadable), isPerNamespace)}
-	candidates := slices.DeleteFunc(slices.Clone(cluster.unreadable), func(w kube.Watchable) bool { return !isPerNamespace(w) })
-	if err := g.add(ctx, candidates, namespace); err != nil {
-		return nil, err
-	}
-	// The role that grants Secrets in a namespace also grants the writes, so a bound namespace usually takes one request.
-	if g.Writes = cluster.Writes || len(g.readable) > 0; !g.Writes {
-		if g.Writes, err = MayWrite(ctx, c, namespace); err != nil {
-			return nil, fmt.Errorf("check permissions: %w", err)
+	g = &Grants{Writes: cluster.Writes, unreadable: slices.Clone(cluster.unreadable)}
+	if !g.Writes {
+		if g.Writes, err = MayWrite(ctx, c, namespace); err != nil || !g.Writes {
+			return g, err
 		}
 	}
-	return g, nil
+	g.unreadable = slices.DeleteFunc(g.unreadable, isPerNamespace)
+	return g, g.add(ctx, slices.DeleteFunc(slices.Clone(cluster.unreadable), func(w kube.Watchable) bool { return !isPerNamespace(w) }), namespace)
 }
 
 func (g *Grants) add(ctx context.Context, sources []kube.Watchable, namespace string) error {
 	for _, source := range sources {
 		switch allowed, err := source.MayWatch(ctx, namespace); {
 		case err != nil:
-			return fmt.Errorf("check permissions: %w", err)
+			return err
 		case allowed:
 			g.readable = append(g.readable, source)
 		default:

@@ -6,6 +6,8 @@ const (
 	// lossDelay is how long a right has to stay missing before a status says so. Helm narrows a ClusterRole a moment before it
 	// creates the RoleBindings, and a binding may be deleted only to be replaced. Neither must cost anyone a login.
 	lossDelay = 10 * time.Second
+	// authorizerLag is how long the API server may go on refusing what a new RoleBinding grants.
+	authorizerLag = 2 * time.Second
 
 	minPoll, maxPoll = time.Second, time.Minute
 )
@@ -13,24 +15,27 @@ const (
 // findings is what a check of one namespace has found.
 type findings struct {
 	grants *Grants
+	// expectsWrites means that the namespace has a binding to the tenant role, or that the controller may write everywhere.
+	expectsWrites bool
+	// hasWaitingRouting means that a routing in the namespace lacks a right.
+	hasWaitingRouting bool
 	// lostAt is when a right was first found missing, here or in the whole cluster. triggeredAt is when a check was last asked for.
 	lostAt, triggeredAt time.Time
-	// isExplained means that the cached RoleBindings, or the cluster's grants, agree with what the API server has answered.
-	isExplained bool
-	// isAwaited means that a routing in the namespace lacks a right.
-	isAwaited bool
 }
 
 // decide says whether passes may act on the grants yet, and when to check again. Zero means that only an event leads to a check.
 func (f findings) decide(now time.Time) (publish bool, recheckAfter time.Duration) {
+	sinceTrigger := now.Sub(f.triggeredAt)
 	switch {
 	case !f.grants.isComplete() && now.Sub(f.lostAt) < lossDelay:
 		return false, minPoll
-	case !f.isExplained:
-		// The API server's authorizer lags a little behind a RoleBinding's event. If the difference lasts, the rights come from
-		// another role, whose changes no event announces. The interval doubles, which suits both.
-		return true, min(max(now.Sub(f.triggeredAt), minPoll), maxPoll)
-	case f.isAwaited:
+	case f.expectsWrites && !f.grants.Writes && sinceTrigger < authorizerLag:
+		return false, minPoll
+	case f.expectsWrites != f.grants.Writes:
+		// Either the authorizer has yet to notice that a binding has gone, or the rights do not follow from the bindings, and no
+		// event will announce a change. The interval doubles, which suits both.
+		return true, min(max(sinceTrigger, minPoll), maxPoll)
+	case f.hasWaitingRouting:
 		return true, maxPoll
 	}
 	return true, 0

@@ -28,15 +28,16 @@ func TestDecide(t *testing.T) {
 		publish bool
 		recheck time.Duration
 	}{
-		"bound":                                  {findings{grants: bound, isExplained: true}, true, 0},
-		"unbound, and nothing waits":             {findings{grants: unbound, isExplained: true}, true, 0},
-		"unbound, and a routing waits":           {findings{grants: unbound, isExplained: true, isAwaited: true}, true, time.Minute},
-		"no Secrets, and nothing needs them":     {findings{grants: withoutSecrets, isExplained: true}, true, 0},
-		"just lost":                              {findings{grants: unbound, isExplained: true, lostAt: ago(9 * time.Second)}, false, time.Second},
-		"lost for good":                          {findings{grants: unbound, isExplained: true, lostAt: ago(10 * time.Second)}, true, 0},
-		"bound, just after the cluster's loss":   {findings{grants: bound, isExplained: true, lostAt: now}, true, 0},
-		"a binding that the authorizer lacks":    {findings{grants: unbound, triggeredAt: now}, true, time.Second},
-		"a binding that the authorizer retains":  {findings{grants: bound, triggeredAt: ago(4 * time.Second)}, true, 4 * time.Second},
+		"bound":                                  {findings{grants: bound, expectsWrites: true}, true, 0},
+		"unbound, and nothing waits":             {findings{grants: unbound}, true, 0},
+		"unbound, and a routing waits":           {findings{grants: unbound, hasWaitingRouting: true}, true, time.Minute},
+		"no Secrets, and nothing needs them":     {findings{grants: withoutSecrets, expectsWrites: true}, true, 0},
+		"just lost":                              {findings{grants: unbound, lostAt: ago(9 * time.Second)}, false, time.Second},
+		"lost for good":                          {findings{grants: unbound, lostAt: ago(10 * time.Second)}, true, 0},
+		"bound, just after the cluster's loss":   {findings{grants: bound, expectsWrites: true, lostAt: now}, true, 0},
+		"a binding that the authorizer lacks":    {findings{grants: unbound, expectsWrites: true, triggeredAt: now}, false, time.Second},
+		"a binding for another account":          {findings{grants: unbound, expectsWrites: true, triggeredAt: ago(2 * time.Second)}, true, 2 * time.Second},
+		"a binding that the authorizer retains":  {findings{grants: bound, triggeredAt: now}, true, time.Second},
 		"rights that come from a different role": {findings{grants: bound, triggeredAt: ago(time.Hour)}, true, time.Minute},
 	} {
 		if publish, recheck := tc.found.decide(now); publish != tc.publish || recheck != tc.recheck {
@@ -64,7 +65,7 @@ func TestHasLost(t *testing.T) {
 
 func TestASingleSecretIsNotTheKind(t *testing.T) {
 	g := &Grants{Writes: true, readable: []kube.Watchable{secrets}, unreadable: []kube.Watchable{tlsSecret, httpRoutes}}
-	if g.Lacks(kinds.Secret) || !g.Lacks(kinds.HTTPRoute) {
-		t.Errorf("it lacks Secrets: %t; it lacks HTTPRoutes: %t", g.Lacks(kinds.Secret), g.Lacks(kinds.HTTPRoute))
+	if g.CannotManage(kinds.Secret) || !g.CannotManage(kinds.HTTPRoute) {
+		t.Errorf("it lacks Secrets: %t; it lacks HTTPRoutes: %t", g.CannotManage(kinds.Secret), g.CannotManage(kinds.HTTPRoute))
 	}
 }

@@ -5,6 +5,7 @@ package permissions
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -51,12 +52,12 @@ type Tracker struct {
 }
 
 type namespace struct {
-	// grants is nil until the first check. It counts only while basis is the cluster's current grants.
-	grants, basis *Grants
+	// grants is nil until the first check. clusterGrants are the cluster's at that check, and a change of those outdates it.
+	grants, clusterGrants *Grants
 	// lostAt is set from when a right is found missing until that is published. Passes wait meanwhile.
-	lostAt      time.Time
-	triggeredAt time.Time
-	isAwaited   bool
+	lostAt            time.Time
+	triggeredAt       time.Time
+	hasWaitingRouting bool
 	// started has the sources whose caches may be running for this namespace.
 	started []kube.Watchable
 }
@@ -86,10 +87,18 @@ func (t *Tracker) In(name string) *Grants {
 	defer t.mu.RUnlock()
 	if t.cluster.isComplete() {
 		return t.cluster
-	} else if n := t.namespaces[name]; n != nil && n.basis == t.cluster && n.lostAt.IsZero() {
+	} else if n := t.namespaces[name]; n != nil && n.clusterGrants == t.cluster && n.lostAt.IsZero() {
 		return n.grants
 	}
 	return nil
+}
+
+// MayWrite reports whether the controller is known to have its rights in a namespace.
+func (t *Tracker) MayWrite(name string) bool {
+	grants := t.In(name)
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.cluster.Writes || grants != nil && grants.Writes
 }
 
 // Request schedules the check of a namespace whose grants are not known. Once a first check has begun, the tracker schedules the rest.
@@ -113,20 +122,20 @@ func (t *Tracker) Recheck(name string) {
 	t.queue.AddAfter(client.ObjectKey{}, minPoll)
 }
 
-// Await records that a routing lacks a right in a namespace, so that the tracker keeps looking for it.
-func (t *Tracker) Await(name string) {
+// RoutingWaits records that a routing lacks a right in a namespace, so that the tracker keeps looking for it.
+func (t *Tracker) RoutingWaits(name string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if n := t.namespaces[name]; n != nil {
-		n.isAwaited = true
+		n.hasWaitingRouting = true
 	}
 	// The delay lets the routings of a burst share one check.
 	t.queue.AddAfter(client.ObjectKey{Namespace: name}, minPoll)
 	t.queue.AddAfter(client.ObjectKey{}, minPoll)
 }
 
-// Release stops the caches of a namespace that has lost its last routing, unless it has a binding.
-func (t *Tracker) Release(name string) {
+// RoutingDeleted stops the caches of a namespace that has lost its last routing, unless it has a binding.
+func (t *Tracker) RoutingDeleted(name string) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	if t.namespaces[name] != nil && !t.isInUse(name) {
@@ -161,7 +170,7 @@ func (t *Tracker) Watch(ctx context.Context, sources []kube.Watchable) error {
 func (t *Tracker) checkCluster(ctx context.Context, sources []kube.Watchable) error {
 	grants, err := askCluster(ctx, t.client, sources)
 	if err != nil {
-		return err
+		return fmt.Errorf("check permissions: %w", err)
 	}
 	if grants.Writes {
 		t.bindings.Stop(metav1.NamespaceAll)
@@ -211,7 +220,7 @@ func (t *Tracker) checkNamespace(ctx context.Context, name string) (time.Duratio
 	}
 	grants, err := askNamespace(ctx, t.client, cluster, name)
 	if err != nil {
-		return 0, err
+		return 0, fmt.Errorf("check permissions: %w", err)
 	}
 	// Only this function uses n.started, and the queue runs it for one namespace at a time.
 	n.started = append(slices.DeleteFunc(n.started, func(w kube.Watchable) bool { return slices.Contains(grants.readable, w) }), grants.readable...)
@@ -251,7 +260,7 @@ func (t *Tracker) track(name string) (*Grants, *namespace) {
 func (t *Tracker) publish(name string, n *namespace, cluster, grants *Grants) (published, changed bool, recheckAfter time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	now, wasKnown := time.Now(), n.basis == cluster && n.lostAt.IsZero()
+	now, wasKnown := time.Now(), n.clusterGrants == cluster && n.lostAt.IsZero()
 	if !grants.hasLost(n.grants) {
 		n.lostAt = time.Time{}
 	} else if n.lostAt.IsZero() {
@@ -259,7 +268,7 @@ func (t *Tracker) publish(name string, n *namespace, cluster, grants *Grants) (p
 	}
 	published, recheckAfter = findings{
 		grants: grants, lostAt: lifecycle.Latest(n.lostAt, t.clusterLostAt), triggeredAt: n.triggeredAt,
-		isExplained: cluster.Writes || grants.Writes == t.bindings.has(name), isAwaited: n.isAwaited,
+		expectsWrites: cluster.Writes || t.bindings.has(name), hasWaitingRouting: n.hasWaitingRouting,
 	}.decide(now)
 	if !published || wasKnown && grants.equal(n.grants) {
 		return published, false, recheckAfter
@@ -267,6 +276,6 @@ func (t *Tracker) publish(name string, n *namespace, cluster, grants *Grants) (p
 	if n.grants != nil && n.grants.Writes != grants.Writes {
 		t.log.Info("The permissions in a namespace have changed", "namespace", name, "bound", grants.Writes)
 	}
-	n.grants, n.basis, n.lostAt, n.isAwaited = grants, cluster, time.Time{}, false
+	n.grants, n.clusterGrants, n.lostAt, n.hasWaitingRouting = grants, cluster, time.Time{}, false
 	return true, true, recheckAfter
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/permissions"
 	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
@@ -39,7 +40,10 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	now, revoked := time.Now(), r.revocationsAt(entry.Key)
 	rendering := render.WithShares(solver, routing, cfg, entry.Value.Uninterrupted.Apply(r.shares.Of(entry.Key), routing), revoked, now)
 	if missing := r.missingPermission(rendering, grants); missing != nil {
-		return r.passWithoutPermission(ctx, rendering, *missing, snapshot, revoked.Blocks, s)
+		return r.passWithoutPermission(ctx, rendering, snapshot, grants, *missing, s)
+	}
+	if !cfg.URLFile && grants.CannotManage(kinds.Secret) {
+		rendering.AbandonURLFile()
 	}
 	writesAreRepairs := s.begin(inputsOf(rendering), now)
 
@@ -75,6 +79,10 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	return result
 }
 
+func (r *Controller) timers(cfg *config.Config) lifecycle.Timers {
+	return lifecycle.Timers{Now: time.Now(), Config: cfg, APIServer: r.connection(), Router: r.router.uptime()}
+}
+
 func (r *Controller) hasReadyPod(rendering *render.Rendering) *bool {
 	return r.sidecars.HasReadyPod(client.ObjectKey{Namespace: rendering.Routing.Namespace, Name: status.ServiceToWatch(rendering)})
 }
@@ -102,7 +110,7 @@ func (r *Controller) passUnserved(ctx context.Context, key client.ObjectKey, ent
 // that are about to lose their URL because the router has reported nothing for the grace period, children whose content is not
 // cached, and children that should exist but are not in the cache.
 func (r *Controller) observe(ctx context.Context, rendering *render.Rendering, set *children.Set) lifecycle.Timers {
-	timers := lifecycle.Timers{Now: time.Now(), Config: rendering.Config, APIServer: r.connection(), Router: r.router.uptime()}
+	timers := r.timers(rendering.Config)
 	for id, route := range rendering.RecordedRoutes {
 		if timers.SilenceExpired(route.RouteStatus) && !set.Refresh(ctx, id) {
 			timers.APIServer.Up = false

@@ -2,7 +2,8 @@ package routing
 
 import (
 	"context"
-	"time"
+	"maps"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -14,7 +15,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
-	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
 )
@@ -43,38 +43,53 @@ func (r *Controller) GrantsChanged(namespace string) {
 }
 
 // MayWrite reports whether the controller is known to have its rights in a namespace.
-func (r *Controller) MayWrite(namespace string) bool {
-	grants := r.permissions.In(namespace)
-	return grants != nil && grants.Writes
-}
+func (r *Controller) MayWrite(namespace string) bool { return r.permissions.MayWrite(namespace) }
 
-// missingPermission returns the right without which a pass must leave the routing's children alone, or nil.
+// missingPermission returns the right without which a routing cannot get an ordinary pass, or nil.
 func (r *Controller) missingPermission(rendering *render.Rendering, grants *permissions.Grants) *status.MissingPermission {
 	if !grants.Writes {
 		return status.Unbound(rendering.Routing.Namespace, r.settings.Namespace())
 	}
-	return status.MissingKind(rendering, grants.Lacks)
+	return status.MissingKind(rendering, grants.CannotManage)
 }
 
-// passWithoutPermission only reports. Whatever the routing has goes on working as it is, and its shares still expire.
-func (r *Controller) passWithoutPermission(ctx context.Context, rendering *render.Rendering, missing status.MissingPermission, snapshot child.Seen, blocks revocation.Blocks, s *state) (result results) {
-	routing, now := rendering.Routing, time.Now()
-	key := client.ObjectKeyFromObject(routing)
-	r.permissions.Await(key.Namespace)
+// passWithoutPermission opens nothing. What the routing has goes on working as it is, except that the routes and Services which the
+// spec has closed are deleted if the controller may do that. Its shares still expire.
+func (r *Controller) passWithoutPermission(ctx context.Context, rendering *render.Rendering, snapshot child.Seen, grants *permissions.Grants, missing status.MissingPermission, s *state) results {
+	routing, timers := rendering.Routing, r.timers(rendering.Config)
+	key, stop := client.ObjectKeyFromObject(routing), timers.StopState(routing.Spec.Stopped, routing.Status.StoppedAt)
+	r.permissions.RoutingWaits(key.Namespace)
 	r.sidecars.Forget(key)
 	if s.workspace = nil; policy.SidecarPort(routing.Status.PodAdditions) != 0 {
-		s.workspace = &delivery.Workspace{Blocks: blocks, Result: missing.Delivery()}
+		s.workspace = &delivery.Workspace{Blocks: r.revocations.Blocks(), Result: missing.Delivery()}
 	}
 	// The writes that follow the return of the rights catch up with the spec, and must not count as repairs.
 	s.inputs = inputs{uid: routing.UID}
 
-	next := status.WithoutPermission(rendering, missing, r.hasReadyPod(rendering), now)
-	if secret := rendering.PolicySecret(); secret != nil {
-		snapshot[child.IDOf(secret)] = child.Child{Fault: &child.Fault{Reason: v1alpha1.ReasonPermissionMissing, Message: missing.Message()}}
+	set, result := r.newSet(ctx, snapshot, rendering, &children.History{}), results{}
+	if grants.Writes {
+		for _, want := range rendering.Closing(stop.Mode, set.Seen) {
+			set.Lookup(ctx, want.ID)
+			set.Apply(ctx, want)
+		}
+		result = results{aborted: set.Stale, children: set.Seen, stopWake: stop.Wake}
 	}
-	result.status = r.reportStatus(ctx, routing, next, nil, s.lastError)
-	result.shares = r.syncShares(ctx, routing, rendering.Shares, status.Served{Rendering: rendering, Children: snapshot, Status: &next}, now)
-	r.expectations.Expect(key, append(result.status.writes, result.shares.writes...))
+	if !set.Stale {
+		// The cache has nothing of a kind that may not be read, so those routes are presumed to be there.
+		seen := maps.Clone(set.Seen)
+		for id := range rendering.RecordedRoutes {
+			if grants.CannotManage(id.Kind) {
+				seen[id] = child.Child{}
+			}
+		}
+		next := status.WithoutPermission(rendering, missing, status.Observed{Children: seen, StoppedAt: stop.At, HasReadyPod: r.hasReadyPod(rendering)}, timers.Now)
+		if secret := rendering.PolicySecret(); secret != nil {
+			seen[child.IDOf(secret)] = child.Child{Fault: &child.Fault{Reason: v1alpha1.ReasonPermissionMissing, Message: missing.Message()}}
+		}
+		result.status = r.reportStatus(ctx, routing, next, nil, s.lastError)
+		result.shares = r.syncShares(ctx, routing, rendering.Shares, status.Served{Rendering: rendering, Children: seen, Status: &next}, timers.Now)
+	}
+	r.expectations.Expect(key, slices.Concat(set.Writes, result.status.writes, result.shares.writes))
 	return result
 }
 

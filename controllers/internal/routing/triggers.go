@@ -55,7 +55,7 @@ func childPriority(routing *cached.Entry) kube.Priority {
 func (r *Controller) routingChanged(old, current *cached.Entry) {
 	key := cmp.Or(current, old).Key
 	if current == nil {
-		r.permissions.Release(key.Namespace)
+		r.permissions.RoutingDeleted(key.Namespace)
 	}
 	if priority, needsPass := routingPriority(old, current, r.states.Get(key).retrying); needsPass {
 		r.queue.Add(key, priority)

@@ -22,7 +22,7 @@ type Annotator struct {
 
 // New returns an annotator that calls changed for each ServiceAccount that needs Annotate.
 func New(c *kube.Client, changed func(client.ObjectKey)) *Annotator {
-	return &Annotator{kube.NewScope(c, kube.Source{Kind: kinds.ServiceAccount, Label: inject.Label}, func(source kube.Source) *kube.Store[struct{}] {
+	scope := kube.NewScope(c, kube.Source{Kind: kinds.ServiceAccount, Label: inject.Label}, func(source kube.Source) *kube.Store[struct{}] {
 		store := kube.NewStore(source, func(client.Object, error) struct{} { return struct{}{} }, nil)
 		store.OnChange(func(_, current *kube.Entry[struct{}]) {
 			if current != nil {
@@ -30,7 +30,10 @@ func New(c *kube.Client, changed func(client.ObjectKey)) *Annotator {
 			}
 		})
 		return store
-	}), c}
+	})
+	// The right has moved to the other program. If it comes back, Follow starts the cache again.
+	scope.Refused = scope.Stop
+	return &Annotator{scope, c}
 }
 
 // Annotate gives a ServiceAccount the annotations of the routings that sources returns. It leaves one without the label alone.

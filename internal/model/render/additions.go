@@ -4,13 +4,28 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 )
 
 // isStarting reports whether this is the pass in which a stopped workspace starts, and so gets a new pod.
 func (r *Rendering) isStarting() bool {
-	return r.Routing.Status.Phase == v1alpha1.PhaseStopped && !r.Routing.Spec.Stopped
+	status := &r.Routing.Status
+	return !r.Routing.Spec.Stopped && (status.Phase == v1alpha1.PhaseStopped || awaitsPermissionToStart(status))
+}
+
+// awaitsPermissionToStart reports whether a routing was created or started while the controller lacked the rights to serve it.
+func awaitsPermissionToStart(status *v1alpha1.WorkspaceRoutingStatus) bool {
+	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready == nil || ready.Reason != v1alpha1.ReasonPermissionMissing {
+		return false
+	}
+	for _, endpoints := range status.ExposedEndpoints {
+		if slices.ContainsFunc(endpoints, func(e v1alpha1.ExposedEndpoint) bool { return e.InternalURL != "" }) {
+			return false
+		}
+	}
+	return true
 }
 
 // running returns the additions that the running pod has, or nil if the pod is about to be created.

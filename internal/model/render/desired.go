@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -128,6 +129,13 @@ func (r *Rendering) Desired(mode Mode, seen child.Seen) Wants {
 		}
 	}
 	return wants
+}
+
+// Closing returns those decisions of Desired that take a route, a Service or a port away. They depend on no access-control object.
+func (r *Rendering) Closing(mode Mode, seen child.Seen) []Want {
+	wants := r.Desired(mode, seen)
+	deletions := slices.DeleteFunc(wants.First, func(want Want) bool { return want.Action != Delete })
+	return append(deletions, slices.DeleteFunc(wants.Last, func(want Want) bool { return want.Kind != kinds.Service })...)
 }
 
 func wantObject(object solver.Object, mayCreate bool) Want {

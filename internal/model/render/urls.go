@@ -126,6 +126,10 @@ func (r *renderer) addURLFile() {
 	}
 }
 
+// AbandonURLFile leaves the Secret with the file of URLs as it is, and keeps a running pod's mount of it. That is for an admin who has
+// switched the file off, and has taken the rights to Secrets away with it.
+func (r *Rendering) AbandonURLFile() { r.urlFile = nil }
+
 // IsURLFile reports whether a child is the Secret with the file of URLs. No endpoint depends on it.
 func (r *Rendering) IsURLFile(id child.ID) bool {
 	return r.urlFile != nil && id == child.IDOf(r.urlFile)

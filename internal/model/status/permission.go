@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -10,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
@@ -41,9 +41,9 @@ func Unbound(namespace, controllerNamespace string) *MissingPermission {
 
 // MissingKind returns the first kind of child that a routing cannot do without and that the controller lacks the rights to, or nil.
 // A routing that has URLs keeps its old routes if it cannot have a new kind, so that a change of platform ends nobody's logins.
-func MissingKind(r *render.Rendering, lacks func(*kinds.Kind) bool) *MissingPermission {
+func MissingKind(r *render.Rendering, cannotManage func(*kinds.Kind) bool) *MissingPermission {
 	for _, object := range r.Objects {
-		if kind := kinds.Of(object); lacks(kind) {
+		if kind := kinds.Of(object); cannotManage(kind) {
 			return &MissingPermission{
 				Cause:  fmt.Sprintf("the controller has no rights to %s, which class %s needs", kind.Resource, r.Class),
 				Remedy: "an admin has to grant them; the Helm chart does if its value for cluster.routing.allowed_classes has the class",
@@ -51,7 +51,7 @@ func MissingKind(r *render.Rendering, lacks func(*kinds.Kind) bool) *MissingPerm
 		}
 	}
 	for _, e := range r.Endpoints {
-		if e.Route != nil && lacks(kinds.Of(e.Route)) && !isServed(&r.Routing.Status) && !r.Routing.Spec.Stopped {
+		if e.Route != nil && cannotManage(kinds.Of(e.Route)) && !isServed(&r.Routing.Status) && !r.Routing.Spec.Stopped {
 			return &MissingPermission{
 				Cause:  fmt.Sprintf("the controller has no rights to %s, which platform %s needs", kinds.Of(e.Route).Resource, r.Config.Platform),
 				Remedy: "an admin has to grant them; the Helm chart does if its value for cluster.routing.platform is that platform",
@@ -80,49 +80,92 @@ func isServed(status *v1alpha1.WorkspaceRoutingStatus) bool {
 	return false
 }
 
-// WithoutPermission returns the next status of a routing whose children the controller may not touch. The status keeps its record
-// of those children and of the pod's additions, so that nothing is made again or restarted once the rights are back.
-func WithoutPermission(r *render.Rendering, missing MissingPermission, hasReadyPod *bool, now time.Time) v1alpha1.WorkspaceRoutingStatus {
-	old, isStopped := &r.Routing.Status, r.Routing.Spec.Stopped
+// WithoutPermission returns the next status of a routing whose children the controller may not keep up to date. The status keeps its
+// record of those that still exist and of the pod's additions, so that nothing is made again or restarted once the rights are back.
+func WithoutPermission(r *render.Rendering, missing MissingPermission, seen Observed, now time.Time) v1alpha1.WorkspaceRoutingStatus {
+	old := &r.Routing.Status
 	status := *old.DeepCopy()
-	status.ObservedGeneration, status.RoutingClass, status.Router = r.Routing.Generation, r.Class, r.Config.Router
+	status.ObservedGeneration, status.RoutingClass, status.Router, status.StoppedAt = r.Routing.Generation, r.Class, r.Config.Router, seen.StoppedAt
+	isWhole := keepWhatExists(&status, seen.Children, missing)
 
 	var all findings
-	if isServed(old) || isStopped {
+	if isServed(&status) || status.StoppedAt != nil {
 		all = append(all, finding{tolerated, v1alpha1.ReasonPermissionMissing, missing.Message()})
 	}
-	switch status.StoppedAt = nil; {
-	case isStopped:
-		status.StoppedAt, status.MainURL = cmp.Or(old.StoppedAt, &metav1.MicroTime{Time: now.Truncate(time.Microsecond)}), ""
+	wasReady := meta.FindStatusCondition(old.Conditions, v1alpha1.ConditionReady)
+	switch {
 	case r.Problem != "":
 		// Granting the right would not help, as with a class that is not allowed.
 		all = append(all, problemFinding(r.Problem))
-	case old.Phase != v1alpha1.PhaseReady || !isServed(old):
+	case old.Phase != v1alpha1.PhaseReady || wasReady == nil || !isServed(&status) || !isWhole,
+		wasReady.ObservedGeneration != r.Routing.Generation && !hasEndpointsOfSpec(r):
 		all = append(all, finding{failed, v1alpha1.ReasonPermissionMissing, missing.Message()})
-	default:
-		all = append(all, finding{info, v1alpha1.ReasonReady, old.Message})
 	}
 	setPhaseAndConditions(&status, old, all, now)
-	if was := meta.FindStatusCondition(old.Conditions, v1alpha1.ConditionReady); was != nil && status.Phase == v1alpha1.PhaseReady {
-		// What is ready is the last spec that could be applied.
-		meta.SetStatusCondition(&status.Conditions, *was)
-	}
-	for _, endpoints := range status.ExposedEndpoints {
-		for i := range endpoints {
-			if e := &endpoints[i]; isStopped {
-				e.Phase, e.Message, e.URL, e.InternalURL = v1alpha1.PhaseStopped, "", "", ""
-			} else if e.Phase == v1alpha1.PhaseStopped {
-				e.Phase, e.Message = v1alpha1.PhaseFailed, missing.Cause
-			}
-		}
+	if status.Phase == v1alpha1.PhaseReady {
+		// The condition goes on describing the last spec that was applied.
+		meta.SetStatusCondition(&status.Conditions, *wasReady)
+		status.Message = render.JoinNotes(wasReady.Message, missing.Message())
 	}
 
 	if policy.SidecarPort(old.PodAdditions) != 0 {
 		setPolicyApplied(&status, r, new(missing.Delivery()), now)
 	}
-	if !isServed(old) {
-		hasReadyPod = nil
+	if !isServed(&status) {
+		seen.HasReadyPod = nil
 	}
-	setPodReady(&status, hasReadyPod, now)
+	setPodReady(&status, seen.HasReadyPod, now)
 	return status
+}
+
+// keepWhatExists drops the routes and Services that are gone from a status, with their URLs, and all URLs if the workspace is
+// stopped. It reports whether every URL has stayed.
+func keepWhatExists(status *v1alpha1.WorkspaceRoutingStatus, seen child.Seen, missing MissingPermission) (isWhole bool) {
+	isGone := func(id child.ID) bool {
+		c, cached := seen[id]
+		return !cached || c.IsMissing()
+	}
+	isWhole = true
+	for _, endpoints := range status.ExposedEndpoints {
+		for i := range endpoints {
+			e := &endpoints[i]
+			url, internalURL := e.URL, e.InternalURL
+			e.Routes = slices.DeleteFunc(e.Routes, func(route v1alpha1.RouteStatus) bool {
+				gone := isGone(child.ID{Kind: kinds.RouteNamed(route.Kind), Name: route.Name})
+				if gone && route.State.CarriesURL() {
+					e.URL = ""
+				}
+				return gone
+			})
+			if e.Service != nil && isGone(child.Service(e.Service.Name)) {
+				e.Service, e.URL, e.InternalURL = nil, "", ""
+			}
+			switch {
+			case status.StoppedAt != nil:
+				e.Phase, e.Message, e.URL, e.InternalURL = v1alpha1.PhaseStopped, "", "", ""
+			case e.Phase == v1alpha1.PhaseStopped || e.URL != url || e.InternalURL != internalURL:
+				e.Phase, e.Message, isWhole = v1alpha1.PhaseFailed, missing.Cause, false
+			}
+			if url == status.MainURL {
+				status.MainURL = e.URL
+			}
+		}
+	}
+	return isWhole
+}
+
+// hasEndpointsOfSpec reports whether the stored status serves exactly the endpoints that the spec has now, at the same ports and routes.
+// A route's name depends on whether it is protected.
+func hasEndpointsOfSpec(r *render.Rendering) bool {
+	recorded := 0
+	for _, endpoints := range r.Routing.Status.ExposedEndpoints {
+		recorded += len(endpoints)
+	}
+	return recorded == len(r.Endpoints) && !slices.ContainsFunc(r.Endpoints, func(e *render.Endpoint) bool {
+		hasPort := e.Was.Service != nil && e.Was.Service.Port == e.Service(true).Port
+		if e.Route == nil {
+			return !hasPort || len(e.Was.Routes) > 0
+		}
+		return !hasPort || !r.RecordedRoutes[child.IDOf(e.Route)].State.CarriesURL()
+	})
 }

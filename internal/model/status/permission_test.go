@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
@@ -23,8 +25,16 @@ func servedRouting(t *testing.T, spec string) *v1alpha1.WorkspaceRouting {
 	return routing
 }
 
+func exposedURL(s *v1alpha1.WorkspaceRoutingStatus) string {
+	if endpoints := s.ExposedEndpoints["tools"]; len(endpoints) > 0 {
+		return endpoints[0].URL
+	}
+	return ""
+}
+
 func TestWithoutPermission(t *testing.T) {
-	const url = " at apps.example via Service shop:"
+	const url, failed = " at apps.example via Service shop:", "Failed/PermissionMissing/PermissionMissing"
+	gone := child.Child{Presence: child.Absent}
 	web, secure := m.Endpoints(m.Web), m.Login+m.Endpoints(m.Secure)
 	for _, tc := range []struct {
 		name string
@@ -32,29 +42,41 @@ func TestWithoutPermission(t *testing.T) {
 		served string
 		specs  []string
 		keys   []string
-		want   string
+		// records replace the children that the served spec had.
+		records m.Records
+		want    string
 	}{
 		{name: "new", specs: []string{secure}, want: "Failed/PermissionMissing"},
 		{name: "new and stopped", specs: []string{"stopped: true, " + web}, want: "Stopped/Stopped/PermissionMissing"},
 		{name: "new, in a class that is not allowed", specs: []string{secure}, keys: []string{"allowed_classes=basic"}, want: "Failed/Invalid"},
 		{name: "served", served: web, specs: []string{web}, want: "Ready/Ready/PermissionMissing; web Ready" + url + "8080"},
 		{name: "served with a login", served: secure, specs: []string{secure}, want: "Ready/Ready/PermissionMissing/WriteFailed; web Ready" + url + "14180"},
-		{name: "edited", served: web, specs: []string{m.Endpoints(m.API)}, want: "Ready/Ready/PermissionMissing; web Ready" + url + "8080"},
+		{name: "a new member", served: web, specs: []string{"access: {users: [bo]}, " + web}, want: "Ready/Ready/PermissionMissing; web Ready" + url + "8080"},
+		{name: "another endpoint", served: web, specs: []string{m.Endpoints(m.API)}, want: failed + "; web Ready" + url + "8080"},
+		{name: "one endpoint less", served: m.Endpoints(m.Web, m.API), specs: []string{web}, want: failed + "; web Ready" + url + "8080; api Ready" + url + "9090"},
+		{name: "another port", served: web, specs: []string{m.Endpoints("{name: web, targetPort: 81}")}, want: failed + "; web Ready" + url + "8080"},
+		{name: "made secure", served: m.Login + web, specs: []string{secure}, want: failed + "; web Ready" + url + "8080"},
+		{name: "made internal", served: web, specs: []string{m.Endpoints("{name: web, targetPort: 8080, exposure: internal}")}, want: failed + "; web Ready" + url + "8080"},
+		{name: "its route is deleted", served: web, specs: []string{web}, records: m.Records{"Route shop-web": gone}, want: failed + "; web Failed via Service shop:8080"},
+		{name: "its Service is deleted", served: web, specs: []string{web}, records: m.Records{"Service shop": gone}, want: failed + "; web Failed"},
 		{
 			name: "served, in a class that is no longer allowed", served: secure, specs: []string{secure}, keys: []string{"allowed_classes=basic"},
 			want: "Failed/Invalid/PermissionMissing/WriteFailed; web Ready" + url + "14180",
 		},
 		{name: "stopped", served: web, specs: []string{"stopped: true, " + web}, want: "Stopped/Stopped/PermissionMissing; web Stopped via Service shop:8080"},
-		{name: "started again", served: web, specs: []string{"stopped: true, " + web, web}, want: "Failed/PermissionMissing/PermissionMissing; web Failed via Service shop:8080"},
+		{name: "started again", served: web, specs: []string{"stopped: true, " + web, web}, want: failed + "; web Failed via Service shop:8080"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			routing, missing := m.Routing(t, ""), *status.Unbound("team", "system")
 			if tc.served != "" {
 				routing = servedRouting(t, tc.served)
 			}
-			before := routing.Status.DeepCopy()
+			before, children := routing.Status.DeepCopy(), m.Healthy(m.Render(routing, m.Config(t)))
+			m.Overlay(children, tc.records)
 			pass := func(at time.Time) v1alpha1.WorkspaceRoutingStatus {
-				return status.WithoutPermission(m.Render(routing, m.Config(t, tc.keys...)), missing, nil, at)
+				r := m.Render(routing, m.Config(t, tc.keys...))
+				stop := lifecycle.Timers{Now: at, Config: r.Config}.StopState(routing.Spec.Stopped, routing.Status.StoppedAt)
+				return status.WithoutPermission(r, missing, status.Observed{Children: children, StoppedAt: stop.At}, at)
 			}
 			for _, spec := range tc.specs {
 				routing.Spec = m.Routing(t, spec).Spec
@@ -71,6 +93,9 @@ func TestWithoutPermission(t *testing.T) {
 			if diff := cmp.Diff(before.PodAdditions, got.PodAdditions); diff != "" {
 				t.Errorf("the pod's additions have changed:\n%s", diff)
 			}
+			if got.MainURL != exposedURL(got) {
+				t.Errorf("the main URL is %q, and the endpoint's %q", got.MainURL, exposedURL(got))
+			}
 			ready := meta.FindStatusCondition(got.Conditions, v1alpha1.ConditionReady)
 			if isCurrent := ready.ObservedGeneration == routing.Generation; isCurrent == (got.Phase == v1alpha1.PhaseReady) {
 				t.Errorf("in phase %s, the condition Ready is about generation %d of %d", got.Phase, ready.ObservedGeneration, routing.Generation)
@@ -86,6 +111,29 @@ func TestWithoutPermission(t *testing.T) {
 				t.Errorf("with the rights back, it is %s", describe(after))
 			}
 		})
+	}
+}
+
+func TestThePodsAdditionsOnceTheRightsAreBack(t *testing.T) {
+	secure := m.Login + m.Endpoints(m.Secure)
+	for name, tc := range map[string]struct {
+		routing *v1alpha1.WorkspaceRouting
+		// wantNew means that the pod gets what the config has gained meanwhile, which would restart a running one.
+		wantNew bool
+	}{
+		"created meanwhile":  {m.Routing(t, secure), true},
+		"started meanwhile":  {servedRouting(t, "stopped: true, "+secure), true},
+		"running throughout": {servedRouting(t, secure), false},
+	} {
+		routing := tc.routing
+		routing.Spec = m.Routing(t, m.Login+m.Endpoints(m.Secure, m.API)).Spec
+		routing.Generation++
+		r := m.Render(routing, m.Config(t))
+		routing.Status = status.WithoutPermission(r, *status.Unbound("team", "system"), status.Observed{Children: m.Healthy(r)}, now)
+		additions := m.Render(routing, m.Config(t, "url_file=true")).PodAdditions
+		if hasFile := len(additions.VolumeMounts) > 0; routing.Status.Phase != v1alpha1.PhaseFailed || hasFile != tc.wantNew {
+			t.Errorf("%s: after phase %s, the pod mounts %v", name, routing.Status.Phase, additions.VolumeMounts)
+		}
 	}
 }
 
