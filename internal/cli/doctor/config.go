@@ -34,13 +34,14 @@ func diagnoseConfig(loaded clusterconfig.Loaded, controller metav1.Object, solve
 }
 
 // helmAdvice says how to make a change in the values of the release that has an object, or returns "" if Helm has not installed
-// the object. It does not advise --reuse-values, which would keep a misspelt key.
+// the object. It starts from the values in force, because the admin's own file may lack those of later upgrades, and --reuse-values
+// would keep a misspelt key.
 func helmAdvice(object metav1.Object, change string) string {
 	release := object.GetAnnotations()["meta.helm.sh/release-name"]
 	// The name goes into a command that the admin will paste.
 	if len(validation.IsDNS1123Subdomain(release)) > 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s in your Helm values, and run: helm upgrade %s deploy/chart -n %s -f values.yaml\n"+
-		"to get the values in force, run: helm get values %[2]s -n %[3]s -o yaml > values.yaml", change, release, object.GetNamespace())
+	return fmt.Sprintf("save your Helm values with: helm get values %[2]s -n %[3]s -o yaml > installed-values.yaml\n"+
+		"in that file, %[1]s\nthen run: helm upgrade %[2]s deploy/chart -n %[3]s -f installed-values.yaml", change, release, object.GetNamespace())
 }

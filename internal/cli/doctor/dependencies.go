@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -106,21 +107,22 @@ func diagnoseDependency(namespace string, d dependency, have []string, err error
 		return brokenf("the controller creates it when it starts with a valid config that has oidc.login_url; if it is running with one, run: "+kubectl+" rollout restart deployment workspace-routing",
 			"%s, with the signing keys, does not exist, so new pods cannot start", object)
 	case isMissing:
-		return brokenf("create it with: "+d.createCommand(kubectl), "%s does not exist, so new pods cannot start", object)
+		return brokenf("create it with: "+d.createCommand(kubectl, d.keys), "%s does not exist, so new pods cannot start", object)
 	case err != nil:
 		return diagnoseError(err)
 	case len(missing) > 0:
-		return brokenf("set it with: "+d.createCommand(kubectl)+" --dry-run=client -o yaml | kubectl apply -f -",
-			"%s lacks the key %s, so new pods cannot start", object, strings.Join(missing, " and "))
+		// kubectl apply would remove the object's other keys.
+		patch := fmt.Sprintf(`%s patch %s %s -p "$(%s --dry-run=client -o yaml)"`, kubectl, strings.ToLower(d.kind), d.name, d.createCommand(kubectl, missing))
+		return brokenf("add it with: "+patch, "%s lacks the key %s, so new pods cannot start", object, strings.Join(missing, " and "))
 	case len(have) == 0 && d.flag == signingKeysFlag:
 		return brokenf("add one, as docs/oidc.md shows under Signing keys", "%s holds no signing key, so new pods cannot start", object)
 	}
 	return finding{}
 }
 
-func (d dependency) createCommand(kubectl string) string {
+func (d dependency) createCommand(kubectl string, keys []string) string {
 	command := kubectl + " create " + map[string]string{kindSecret: "secret generic ", kindConfigMap: "configmap "}[d.kind] + d.name
-	for _, key := range d.keys {
+	for _, key := range keys {
 		if d.flag == issuerCAFlag {
 			command += " --from-file " + key + "=FILE"
 		} else {
