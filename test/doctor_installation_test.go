@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -167,18 +168,23 @@ func TestDoctorNamesWhatAHelmInstallLacks(t *testing.T) {
 	w.playPod(login, "{waiting: {reason: ContainerCreating}}")
 	w.examine(w.Kubeconfig, 1).has(
 		"BROKEN controller pod workspace-routing-0 cannot pull the image",
-		"BROKEN config", "nosuch", "to do correct that key under config (the suffix is routingSuffix) in your Helm values, and run: helm upgrade routing deploy/chart -n workspace-routing",
+		"BROKEN config", "nosuch", "to do save your Helm values with: helm get values routing -n workspace-routing -o yaml > installed-values.yaml in that file, correct that key under config",
+		"then run: helm upgrade routing deploy/chart -n workspace-routing -f installed-values.yaml",
 		"BROKEN pods Secret workspace-routing/workspace-routing-oidc-client does not exist",
 		"kubectl -n workspace-routing create secret generic workspace-routing-oidc-client --from-literal client-secret=...",
 		"Secret workspace-routing/workspace-routing-signing-keys, with the signing keys, does not exist",
 		"ConfigMap workspace-routing/issuer-ca does not exist", "create configmap issuer-ca --from-file ca.crt=FILE",
 	).lacks(" log of ", " logs ", "edit configmap")
 
-	kubectl("create", "secret", "generic", "workspace-routing-oidc-client", "--from-literal=secret=confidential")
+	must(w.Kubectl(t.Context(), "{apiVersion: v1, kind: Secret, metadata: {name: workspace-routing-oidc-client}, data: {secret: Y29uZmlkZW50aWFs}}", "apply", "-n", ours, "-f", "-"))(t)
 	kubectl("create", "secret", "generic", "workspace-routing-signing-keys", "--from-literal=1.pem=confidential")
 	kubectl("create", "configmap", "issuer-ca", "--from-literal=ca.crt=text")
-	w.examine(w.Kubeconfig, 1).has("workspace-routing-oidc-client lacks the key client-secret").lacks("does not exist", " logs ", "confidential")
-	kubectl("patch", "secret", "workspace-routing-oidc-client", "-p", `{"stringData": {"client-secret": "confidential"}}`)
+	report := w.examine(w.Kubeconfig, 1).has("workspace-routing-oidc-client lacks the key client-secret")
+	report.lacks("does not exist", " logs ", "confidential")
+	advised := exec.CommandContext(t.Context(), "sh", "-c", regexp.MustCompile(`kubectl -n \S+ patch secret [^)]+\)"`).FindString(report.text))
+	advised.Env = append(os.Environ(), "KUBECONFIG="+w.Kubeconfig, "HOME="+t.TempDir())
+	must(advised.Output())(t)
+	contains(t, must(w.Kubectl(t.Context(), "", "get", "secret", "workspace-routing-oidc-client", "-n", ours, "-o", "jsonpath={.data}"))(t), `"client-secret":`, `"secret":`)
 	w.examine(w.Kubeconfig, 1).has("its container has not started", "describe pod "+login+"-0").lacks(" logs ")
 	w.playPod(login, "{waiting: null, running: {}}")
 
@@ -187,4 +193,9 @@ func TestDoctorNamesWhatAHelmInstallLacks(t *testing.T) {
 	check(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	helm("--reuse-values", "--set-file", `config.oidc\.ca_bundle=`+ca, "--set", `config.cluster\.routing\.default_class=basic`, "--set", `config.oidc\.keys_url=`+server.URL)
 	w.examine(w.Kubeconfig, 1).has("ok config", "logs "+login+"-0", "ok sidecars they trust")
+
+	t.Log("an evicted pod stays in the list, and is no fault")
+	w.playReplicas(ours, 1)
+	w.patchStatus(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: ours, Name: ours + "-0"}}, "{phase: Failed, reason: Evicted}")
+	w.examine(w.Kubeconfig, 1).has("ok controller 1 of 1 replicas are ready").lacks(ours + "-0")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,7 +20,7 @@ import (
 type deployment struct {
 	appsv1.Deployment
 	err error
-	// pods leaves out those that are being deleted, and is empty if they cannot be listed.
+	// pods leaves out those that are being deleted or have ended, as by an eviction, and is empty if they cannot be listed.
 	pods []corev1.Pod
 	// dependencies has a finding for each Secret and ConfigMap that the pods need, and that is missing or unreadable.
 	dependencies []finding
@@ -35,7 +36,9 @@ func (d *Doctor) readDeployment(ctx context.Context, namespace, name string) *de
 	if selector, err := metav1.LabelSelectorAsSelector(read.Spec.Selector); err == nil {
 		_ = d.Client.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector})
 	}
-	read.pods = slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+	read.pods = slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+	})
 	read.dependencies = d.checkDependencies(ctx, namespace, &read.Spec.Template.Spec)
 	return read
 }
@@ -79,6 +82,9 @@ func diagnoseDeployment(d *deployment) []finding {
 		return c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionFalse
 	}) {
 		found = finding{warning, found.text + ", but the latest rollout is stuck", d.adviceForUnreadyPods()}
+	} else if at := slices.IndexFunc(d.pods, func(pod corev1.Pod) bool { return !isReady(&pod) }); at >= 0 {
+		// A rollout counts as stuck only after ten minutes. Until then the old pods pass every check for a new one that cannot work.
+		found = finding{warning, found.text + ", but pod " + d.pods[at].Name + " is not", d.adviceForUnreadyPods()}
 	}
 	return []finding{found}
 }
@@ -116,7 +122,9 @@ func (d *Doctor) checkController(ctx context.Context, controller *deployment) []
 // diagnoseControllerDeployment also accepts a recently renewed Lease, because the controller need not run in our Deployment.
 func diagnoseControllerDeployment(controller *deployment, lease coordinationv1.LeaseSpec, now time.Time) []finding {
 	holder := ptr.Deref(lease.HolderIdentity, "")
-	if controller.Status.ReadyReplicas == 0 && holder != "" && lease.RenewTime != nil && now.Sub(lease.RenewTime.Time) < time.Minute {
+	// A pod that keeps crashing renews the Lease each time that it starts. A holder's name begins with its host's.
+	isOwnPod := slices.ContainsFunc(controller.pods, func(pod corev1.Pod) bool { return strings.HasPrefix(holder, pod.Name+"_") })
+	if controller.Status.ReadyReplicas == 0 && holder != "" && !isOwnPod && lease.RenewTime != nil && now.Sub(lease.RenewTime.Time) < time.Minute {
 		return []finding{passedf("%s holds the lease", holder)}
 	}
 	return diagnoseDeployment(controller)

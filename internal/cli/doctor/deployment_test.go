@@ -54,18 +54,23 @@ func TestDiagnoseDeployment(t *testing.T) {
 	expectAll(t, "a cause in place of the log", with("", crashing, missing), missing)
 	expectAll(t, "two causes", with("", noImage, missing), missing, pull)
 	expectAll(t, "an old pod is still ready", with(oneReady, noImage), pull)
+	expectAll(t, "a new pod that is not ready", with(oneReady, crashing), finding{warning, "but pod pod is not", "logs pod"})
 	expectAll(t, "a stuck rollout", with(stuck, crashing), finding{warning, "rollout is stuck", "logs pod"})
 }
 
 func TestDiagnoseControllerDeployment(t *testing.T) {
 	t.Parallel()
+	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	with := func(fields string, err error, lease string) []finding {
-		return diagnoseControllerDeployment(deploymentWith(t, fields, "", err), parse[coordinationv1.LeaseSpec](t, lease), time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC))
+		return diagnoseControllerDeployment(deploymentWith(t, fields, "", err), parse[coordinationv1.LeaseSpec](t, lease), now)
 	}
 	const recent, old = `renewTime: "2030-01-01T11:59:01.000000Z"`, `renewTime: "2030-01-01T11:59:00.000000Z"`
 	expectAll(t, "ready", with(oneReady, nil, "{holderIdentity: a, "+recent+"}"), finding{passed, "1 of 2 replicas", ""})
 	expectAll(t, "only a lease", with("", errNotFound, "{holderIdentity: a, "+recent+"}"), finding{passed, "a holds the lease", ""})
 	expectAll(t, "an old lease", with("", errNotFound, "{holderIdentity: a, "+old+"}"), finding{broken, "no Deployment system/routing", "-n"})
+	crashing := deploymentWith(t, "", "lastState: {terminated: {reason: OOMKilled}}", nil)
+	expectAll(t, "the lease of a pod that has crashed",
+		diagnoseControllerDeployment(crashing, parse[coordinationv1.LeaseSpec](t, "{holderIdentity: pod_1, "+recent+"}"), now), finding{broken, "no replica", "logs pod"})
 	expectAll(t, "a released lease", with("", nil, "{"+recent+"}"), finding{broken, "no replica", ""})
 	expectAll(t, "forbidden", with("", errForbidden, "{}"), finding{unknown, "no role", ""})
 }
@@ -96,6 +101,7 @@ containers:
 		row{"an item", with(1, nil, "theirs"), finding{}},
 		row{"no such item", with(1, nil, "ours"), finding{broken, "lacks the key theirs", "--from-literal theirs=..."}},
 		row{"forbidden", with(1, errForbidden), finding{unknown, "no role", ""}},
+		row{"one of two keys", with(2, nil, "url"), finding{broken, "lacks the key issuer", `patch configmap login -p "$(kubectl -n system create configmap login --from-literal issuer=... --dry-run`}},
 		row{"variables", with(2, errNotFound), finding{broken, "ConfigMap system/login", "create configmap login --from-literal url=... --from-literal issuer=..."}},
 	)
 }
