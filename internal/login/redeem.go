@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -32,6 +33,9 @@ var (
 	errNoAnswer      = errors.New("the provider does not answer")
 )
 
+// blockedStatuses, with no OAuth error code, come from a proxy or a firewall that keeps the request from the token endpoint.
+var blockedStatuses = []int{http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired}
+
 // redeem exchanges an authorization code for tokens. It tries both styles of client authentication itself, because oauth2's
 // detection returns only the second error, and a provider may refuse a sound client for using the wrong style.
 func (p *provider) redeem(ctx context.Context, secret, code, verifier string) (*oauth2.Token, error) {
@@ -42,12 +46,23 @@ func (p *provider) redeem(ctx context.Context, secret, code, verifier string) (*
 		if err == nil {
 			return tokens, nil
 		}
-		// The client counts as refused only if both styles say so.
-		if err = classifyTokenError(err, code); failure == nil || errors.Is(failure, errClientRefused) || !errors.Is(err, errClientRefused) {
+		if err = classifyTokenError(err, code); failure == nil || precedence(err) >= precedence(failure) {
 			failure = err
 		}
 	}
 	return nil, fmt.Errorf("redeem the code: %w", failure)
+}
+
+// precedence decides between the errors of the two styles. The client counts as refused only if both say so, and an objection
+// to the code shows that one style works.
+func precedence(err error) int {
+	switch {
+	case errors.Is(err, errClientRefused):
+		return 0
+	case errors.Is(err, errNoAnswer):
+		return 1
+	}
+	return 2
 }
 
 // classifyTokenError wraps errClientRefused or errNoAnswer where one applies. It drops the provider's own text, which may
@@ -65,7 +80,7 @@ func classifyTokenError(err error, sentCode string) error {
 	switch code, status := rejected.ErrorCode, rejected.Response.StatusCode; {
 	case code == "invalid_client", code == "unauthorized_client", code == "invalid_request" && missesCredentials, status == http.StatusUnauthorized && code != "invalid_grant":
 		return fmt.Errorf("%w: it %s", errClientRefused, response)
-	case status > http.StatusInternalServerError:
+	case status > http.StatusInternalServerError, code == "" && slices.Contains(blockedStatuses, status):
 		return fmt.Errorf("%w: it %s", errNoAnswer, response)
 	}
 	return errors.New("the provider " + response)

@@ -72,6 +72,11 @@ func TestTheClientIsRefusedOnlyIfBothStylesAre(t *testing.T) {
 		{"401 invalid_client", "401 invalid_grant", access.CheckOK},
 		{"400 invalid_request the code is malformed", "401 invalid_client", access.CheckOK},
 		{"503", "401 invalid_client", access.CheckDown},
+		{"403", "403", access.CheckDown},
+		{"404", "404", access.CheckDown},
+		{"403 invalid_grant", "403 invalid_grant", access.CheckOK},
+		{"400 invalid_grant", "403", access.CheckOK},
+		{"503", "400 invalid_grant", access.CheckOK},
 	} {
 		g.setSecret(strconv.Itoa(i))
 		g.replaceTokenEndpoint(func(r *http.Request) string {
