@@ -63,7 +63,7 @@ func TestChartPodSettings(t *testing.T) {
 			path: spread, want: [3]string{"null", "[" + nodes + selector + "-login}}}]", "[" + zones + selector + "-injector}}}]"},
 		},
 		{
-			name: "the values of an older release", values: "controller: null\npodLabels: null\npodAnnotations: null\naffinity: null",
+			name: "the values of an older release", values: "controller: null\npodLabels: null\npodAnnotations: null\naffinity: null", login: "podLabels: null, podAnnotations: null",
 			path: []any{"metadata"}, want: [3]string{
 				"labels: {app.kubernetes.io/name: workspace-routing}",
 				"labels: {app.kubernetes.io/name: workspace-routing-login}",
@@ -105,8 +105,8 @@ func TestChartNotes(t *testing.T) {
 		},
 		{
 			// The login service drops the default port from its redirect URI.
-			"routing", strings.Replace(login, ":8443", ":443/", 1) + "rbac: {create: false}\nconfig: {cluster.routing.require_login: true}",
-			[]string{" https://login.example.com/callback ", "rbac.create is false", "It refuses secure public endpoints"},
+			"routing", strings.Replace(login, ":8443", ":443/", 1) + "rbac: {create: false}\nconfig: {cluster.routing.require_login: true, cluster.routing.suffix: '*.Apps.example.com.'}",
+			[]string{"under apps.example.com.\n", " https://login.example.com/callback ", "rbac.create is false", "It refuses secure public endpoints"},
 			[]string{"even the secure ones"},
 		},
 	} {

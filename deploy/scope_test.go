@@ -102,7 +102,7 @@ func TestDeployMovesBetweenScopes(t *testing.T) {
 	s.expectScope(t, cluster, "cluster")
 	kubectl(t, cluster, "-n", s.unbound, "delete", "rolebinding", "workspace-routing-tenant")
 
-	out := run("deploy", "RBAC_SCOPE=namespaces", "RBAC_NAMESPACES=123, "+s.bound+",123")
+	out := run("deploy", "RBAC_SCOPE=namespaces", "RBAC_NAMESPACES=123, "+s.bound+"\r\n123")
 	beforeNarrowing, _, narrowed := strings.Cut(out, "clusterrole.rbac.authorization.k8s.io/workspace-routing configured")
 	if !narrowed || strings.Count(beforeNarrowing, "rolebinding.rbac.authorization.k8s.io/workspace-routing-tenant created") != 2 {
 		t.Errorf("the bindings have to come before the narrower role:\n%s", out)

@@ -110,7 +110,7 @@ find_tenants() {
   local listed=${RBAC_NAMESPACES:-} given each phase binding
   local summary="{.metadata.labels.${made_by//./\\.}}|{.roleRef.kind}/{.roleRef.name}|{range .subjects[*]}{.kind}/{.namespace}/{.name}|{end}"
   tenants=()
-  read -ra given <<<"${listed//[,$'\n']/ }"
+  read -ra given <<<"${listed//[,$'\r\n']/ }"
   for each in ${given[@]+"${given[@]}"}; do
     [[ $each =~ $namespace_pattern ]] || die "RBAC_NAMESPACES has '$each', which is not the name of a namespace"
     phase=$(kubectl get namespace "$each" --ignore-not-found -o 'jsonpath={.status.phase}')
