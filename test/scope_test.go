@@ -86,6 +86,7 @@ func TestANamespaceIsSwitchedOnAndOffByItsBinding(t *testing.T) {
 			return got.code == http.StatusServiceUnavailable && strings.Contains(got.body, "takes no new logins")
 		})
 		terminal.begin("token", shop["ide"]).fails("takes no new logins", "create rolebinding")
+		terminal.begin("share", team.namespace+"/shop", "ide", "--user", "cy@example.com").fails("nothing can be shared")
 		contains(t, navigate(l.signedIn(person("stranger")), shop["ide"]).body, "You have no access")
 		l.expectKept(map[string]heldAccess{"an earlier session": session})
 		appSaw(t, l.awaitEntry(l.signedIn(person("ana")), lab["ide"]))

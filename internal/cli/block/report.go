@@ -59,7 +59,7 @@ func explain(state v1alpha1.BlockState, lifted bool) (title string, advice []str
 		}
 		return "Needs a restart", []string{cause, "You or the owner have to stop and start each workspace, with oidc.image set to this release."}
 	case v1alpha1.BlockFailed:
-		return "Failed", []string{"The controller cannot update their policies, and keeps trying. You have to remove the cause, and can stop the workspaces meanwhile."}
+		return "Failed", []string{"The controller cannot update their policies, and keeps trying. You have to remove the cause, and can scale the workspaces to zero meanwhile."}
 	}
 	return client.Printable(string(state)), nil
 }

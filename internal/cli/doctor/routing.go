@@ -47,7 +47,7 @@ func (d *Doctor) Examine(ctx context.Context, key client.ObjectKey) error {
 		checks = append(checks, known("account", w.diagnoseSharedAccount(account.Annotations, err)))
 	}
 	if !d.run(ctx, checks...) {
-		return errors.New("the routing is not being served")
+		return errors.New("the controller is not serving the routing as its spec asks")
 	}
 
 	var endpoints []*endpoint

@@ -39,6 +39,9 @@ type Draft struct {
 // Draft plans the change for an owner's input. Its errors are meant to be shown to the owner.
 // formKey is a secret that is the same for each sending of one form, or empty. It tells a repeated request for a link from a new one.
 func (w *Workspace) Draft(input access.NewShare, formKey, loginURL string) (draft Draft, _ error) {
+	if w.IsClosedToLogins() {
+		return draft, errors.New("nothing can be shared, because the controller has lost the rights that it needs in the workspace's namespace; an admin has to grant them again")
+	}
 	spec, err := w.specOf(input)
 	if err != nil {
 		return draft, err

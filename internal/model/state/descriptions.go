@@ -29,7 +29,7 @@ func noAddress(explanation, nextStep string) description {
 
 const (
 	isStopped    = "It is stopped. Its addresses work again when it starts."
-	adminGrants  = "An admin has to grant them."
+	adminGrants  = "An admin has to grant the controller its rights."
 	adminIfLasts = "If this lasts more than a few minutes, an admin has to run workspace-routing doctor."
 )
 
@@ -62,7 +62,7 @@ var (
 
 	noPermission = stuck(v1alpha1.PhaseFailed, "has no address", "The controller lacks the rights that it needs in the workspace's namespace.", adminGrants)
 	noLogins     = stuck(v1alpha1.PhaseFailed, "takes no new logins",
-		"The controller has lost the rights that it needs in the workspace's namespace. People who are logged in can go on working.", adminGrants)
+		"Nobody can log in, because the controller has lost the rights that it needs in the workspace's namespace. People who are logged in can go on working.", adminGrants)
 
 	noPod = stuck(v1alpha1.PhasePreparing, "is not running", "It has had no ready pod for more than 5 minutes.",
 		"Its owner has to check its pod, which may be missing, may lack its image, or may keep crashing.")
