@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -162,6 +163,22 @@ func TestAnInstallMovesToRightsByNamespaceAndBack(t *testing.T) {
 		after := rounds.Load()
 		eventually(t, "more requests have been made", func() bool { return t.Failed() || rounds.Load() > after+3 })
 	}
+
+	// To the controller, this looks like an API server that has restarted and has yet to load the roles.
+	rights := &rbacv1.ClusterRoleBinding{}
+	check(t, l.Get(t.Context(), client.ObjectKey{Name: localcluster.Name}, rights))
+	check(t, l.Delete(t.Context(), rights))
+	eventually(t, "the rights are gone", func() bool {
+		out, _ := l.Kubectl(t.Context(), "", "auth", "can-i", "create", "services", "-A", "--as", access.AccountPrefix+l.namespace+":"+localcluster.Name)
+		return strings.HasPrefix(out, "no")
+	})
+	l.api.drain()
+	team.patch(team.policySecret("shop"), "data: {extra: dGV4dA==}")
+	eventually(t, "the controller has checked the cluster", func() bool { return l.api.seen("create selfsubjectaccessreviews") >= 10 })
+	rights.ResourceVersion, rights.UID, rights.ManagedFields = "", "", nil
+	check(t, l.Create(t.Context(), rights))
+	expectScope(clusterScope)
+	equal(t, "changes of scope after a passing refusal", strings.Count(l.controller.Log(), "scope="+namespaceScope), 0)
 
 	l.helmUpgrade("rbac.scope=namespaces", "rbac.namespaces={"+team.namespace+"}")
 	forgotten.apply("new", "routingClass: basic", endpoints(web))

@@ -2,13 +2,12 @@ package permissions
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
@@ -23,7 +22,9 @@ type Grants struct {
 
 // CannotManage reports whether the controller may not manage a kind of child.
 func (g *Grants) CannotManage(kind *kinds.Kind) bool {
-	return slices.ContainsFunc(g.unreadable, func(w kube.Watchable) bool { return w.Source().Kind == kind && w.Source().Name == "" })
+	return slices.ContainsFunc(g.unreadable, func(w kube.Watchable) bool {
+		return w.Source() == kube.Source{Kind: kind, Label: v1alpha1.LabelWorkspaceID}
+	})
 }
 
 // isPerNamespace selects the sources that a RoleBinding can grant. The others hold nothing secret, and are watched across the
@@ -51,11 +52,13 @@ func MayWrite(ctx context.Context, c *kube.Client, namespace string) (bool, erro
 	return c.Can(ctx, authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "create", Resource: kinds.Service.Resource})
 }
 
-// askCluster returns the grants that hold in all namespaces.
-func askCluster(ctx context.Context, c *kube.Client, sources []kube.Watchable) (g *Grants, err error) {
+// askCluster returns the grants that hold in all namespaces. The bindings are of use only if the writes are not among those.
+func askCluster(ctx context.Context, c *kube.Client, sources []kube.Watchable, bindings kube.Watchable) (g *Grants, err error) {
 	g = &Grants{}
 	if g.Writes, err = MayWrite(ctx, c, metav1.NamespaceAll); err != nil {
 		return nil, err
+	} else if !g.Writes {
+		sources = append(slices.Clip(sources), bindings)
 	}
 	return g, g.add(ctx, sources, metav1.NamespaceAll)
 }
@@ -84,34 +87,4 @@ func (g *Grants) add(ctx context.Context, sources []kube.Watchable, namespace st
 		}
 	}
 	return nil
-}
-
-// start fills the caches of the readable sources. It has to return before the grants are published, so that no pass takes an
-// object that is not cached yet for one that does not exist.
-func (g *Grants) start(ctx context.Context, namespace string) error {
-	for _, source := range g.readable {
-		source.Start(ctx, namespace)
-	}
-	return awaitFilled(ctx, namespace, g.readable...)
-}
-
-// awaitFilled gives up after a while, so that a list which the API server has begun to refuse leads to a new check.
-func awaitFilled(ctx context.Context, namespace string, sources ...kube.Watchable) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-	defer cancel()
-	for _, source := range sources {
-		if err := source.Wait(ctx, namespace); err != nil {
-			return fmt.Errorf("list %s: %w", source.Source().Kind.Resource, err)
-		}
-	}
-	return nil
-}
-
-// stopOthers stops those of some caches that these grants do not cover.
-func (g *Grants) stopOthers(sources []kube.Watchable, namespace string) {
-	for _, source := range sources {
-		if !slices.Contains(g.readable, source) {
-			source.Stop(namespace)
-		}
-	}
 }

@@ -1,16 +1,28 @@
 package permissions
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 const (
 	// lossDelay is how long a right has to stay missing before a status says so. Helm narrows a ClusterRole a moment before it
-	// creates the RoleBindings, and a binding may be deleted only to be replaced. Neither must cost anyone a login.
+	// creates the RoleBindings, a binding may be deleted only to be replaced, and an API server that has just started refuses
+	// everything for a moment. None of that must cost anyone a login.
 	lossDelay = 10 * time.Second
 	// authorizerLag is how long the API server may go on refusing what a new RoleBinding grants.
 	authorizerLag = 2 * time.Second
 
 	minPoll, maxPoll = time.Second, time.Minute
 )
+
+// lostSince returns when a loss was first seen, given the result of the check before. It is zero if nothing is lost.
+func lostSince(before time.Time, isLost bool, now time.Time) time.Time {
+	if !isLost {
+		return time.Time{}
+	}
+	return cmp.Or(before, now)
+}
 
 // findings is what a check of one namespace has found.
 type findings struct {
@@ -19,7 +31,7 @@ type findings struct {
 	expectsWrites bool
 	// hasWaitingRouting means that a routing in the namespace lacks a right.
 	hasWaitingRouting bool
-	// lostAt is when a right was first found missing, here or in the whole cluster. triggeredAt is when a check was last asked for.
+	// lostAt is when a right was first found missing, or zero. triggeredAt is when a check was last asked for.
 	lostAt, triggeredAt time.Time
 }
 
@@ -27,7 +39,7 @@ type findings struct {
 func (f findings) decide(now time.Time) (publish bool, recheckAfter time.Duration) {
 	sinceTrigger := now.Sub(f.triggeredAt)
 	switch {
-	case !f.grants.isComplete() && now.Sub(f.lostAt) < lossDelay:
+	case now.Sub(f.lostAt) < lossDelay:
 		return false, minPoll
 	case f.expectsWrites && !f.grants.Writes && sinceTrigger < authorizerLag:
 		return false, minPoll

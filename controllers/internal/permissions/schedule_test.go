@@ -4,16 +4,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 )
 
-func sourceOf(kind *kinds.Kind, name string) kube.Watchable {
-	return kube.NewScope[bool](nil, kube.Source{Kind: kind, Name: name}, nil)
-}
+func scopeOf(source kube.Source) kube.Watchable { return kube.NewScope[bool](nil, source, nil) }
 
 var (
-	secrets, tlsSecret, httpRoutes = sourceOf(kinds.Secret, ""), sourceOf(kinds.Secret, "wildcard"), sourceOf(kinds.HTTPRoute, "")
+	secrets    = scopeOf(kube.Source{Kind: kinds.Secret, Label: v1alpha1.LabelWorkspaceID})
+	httpRoutes = scopeOf(kube.Source{Kind: kinds.HTTPRoute, Label: v1alpha1.LabelWorkspaceID})
+	tlsSecret  = scopeOf(kube.Source{Kind: kinds.Secret, Name: "wildcard"})
 
 	bound          = &Grants{Writes: true, readable: []kube.Watchable{secrets}, unreadable: []kube.Watchable{httpRoutes}}
 	withoutSecrets = &Grants{Writes: true, unreadable: []kube.Watchable{secrets}}
@@ -34,7 +35,6 @@ func TestDecide(t *testing.T) {
 		"no Secrets, and nothing needs them":     {findings{grants: withoutSecrets, expectsWrites: true}, true, 0},
 		"just lost":                              {findings{grants: unbound, lostAt: ago(9 * time.Second)}, false, time.Second},
 		"lost for good":                          {findings{grants: unbound, lostAt: ago(10 * time.Second)}, true, 0},
-		"bound, just after the cluster's loss":   {findings{grants: bound, expectsWrites: true, lostAt: now}, true, 0},
 		"a binding that the authorizer lacks":    {findings{grants: unbound, expectsWrites: true, triggeredAt: now}, false, time.Second},
 		"a binding for another account":          {findings{grants: unbound, expectsWrites: true, triggeredAt: ago(2 * time.Second)}, true, 2 * time.Second},
 		"a binding that the authorizer retains":  {findings{grants: bound, triggeredAt: now}, true, time.Second},

@@ -3,9 +3,7 @@
 package permissions
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -19,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
-	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 )
 
 // Routings is what the tracker needs from the controller for routings.
@@ -40,26 +37,17 @@ type Tracker struct {
 	queue    kube.Queue
 	log      logr.Logger
 
-	// checkingCluster lets one check of the cluster run at a time, and guards sources.
+	// checkingCluster lets one check of the cluster run at a time, and guards the next three fields.
 	checkingCluster sync.Mutex
 	sources         []kube.Watchable
-
-	mu            sync.RWMutex
-	cluster       *Grants
+	clusterCaches   caches
+	// clusterLostAt is set from when a cluster-wide right is found missing until that is published.
 	clusterLostAt time.Time
+
+	mu      sync.RWMutex
+	cluster *Grants
 	// namespaces is used while the cluster's grants are incomplete. It has the namespaces with a routing or a binding.
 	namespaces map[string]*namespace
-}
-
-type namespace struct {
-	// grants is nil until the first check. clusterGrants are the cluster's at that check, and a change of those outdates it.
-	grants, clusterGrants *Grants
-	// lostAt is set from when a right is found missing until that is published. Passes wait meanwhile.
-	lostAt            time.Time
-	triggeredAt       time.Time
-	hasWaitingRouting bool
-	// started has the sources whose caches may be running for this namespace.
-	started []kube.Watchable
 }
 
 // Start adds a tracker to the manager. It runs on every replica, so that a standby has its caches filled. Call Watch before In.
@@ -72,7 +60,7 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, routings Ro
 		if request.Namespace == metav1.NamespaceAll {
 			t.checkingCluster.Lock()
 			defer t.checkingCluster.Unlock()
-			return result, t.checkCluster(ctx, t.sources)
+			return result, t.checkCluster(ctx)
 		}
 		result.RequeueAfter, err = t.checkNamespace(ctx, request.Namespace)
 		return result, err
@@ -158,124 +146,4 @@ func (t *Tracker) checkAll() {
 	for _, name := range names {
 		t.queue.Add(client.ObjectKey{Namespace: name}, kube.Background)
 	}
-}
-
-// Watch sets the optional sources, checks the rights in the whole cluster, and returns once the caches that they allow are filled.
-func (t *Tracker) Watch(ctx context.Context, sources []kube.Watchable) error {
-	t.checkingCluster.Lock()
-	defer t.checkingCluster.Unlock()
-	return t.checkCluster(ctx, sources)
-}
-
-func (t *Tracker) checkCluster(ctx context.Context, sources []kube.Watchable) error {
-	grants, err := askCluster(ctx, t.client, sources)
-	if err != nil {
-		return fmt.Errorf("check permissions: %w", err)
-	}
-	if grants.Writes {
-		t.bindings.Stop(metav1.NamespaceAll)
-	} else if err := t.bindings.Follow(ctx); err != nil {
-		return err
-	}
-	if err := cmp.Or(grants.start(ctx, metav1.NamespaceAll), awaitFilled(ctx, metav1.NamespaceAll, t.bindings)); err != nil {
-		return err
-	}
-	if t.publishCluster(grants) {
-		t.logCluster(grants)
-		t.checkAll()
-		t.routings.GrantsChanged(metav1.NamespaceAll)
-	}
-	grants.stopOthers(slices.Concat(t.sources, sources), metav1.NamespaceAll)
-	t.sources = sources
-	return nil
-}
-
-func (t *Tracker) publishCluster(grants *Grants) (changed bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if grants.equal(t.cluster) {
-		return false
-	}
-	if grants.hasLost(t.cluster) {
-		t.clusterLostAt = time.Now()
-	}
-	t.cluster = grants
-	return true
-}
-
-func (t *Tracker) logCluster(grants *Grants) {
-	var without []string
-	for _, source := range grants.unreadable {
-		without = append(without, source.Source().Kind.Resource)
-	}
-	scope := map[bool]string{true: "cluster", false: "namespaces"}[grants.Writes]
-	t.log.Info("Checked the cluster-wide permissions", "scope", scope, "without", slices.Compact(without))
-}
-
-// checkNamespace brings the grants and the caches of one namespace up to date, and returns when to check it again, or zero.
-func (t *Tracker) checkNamespace(ctx context.Context, name string) (time.Duration, error) {
-	cluster, n := t.track(name)
-	if n == nil {
-		return 0, nil
-	}
-	grants, err := askNamespace(ctx, t.client, cluster, name)
-	if err != nil {
-		return 0, fmt.Errorf("check permissions: %w", err)
-	}
-	// Only this function uses n.started, and the queue runs it for one namespace at a time.
-	n.started = append(slices.DeleteFunc(n.started, func(w kube.Watchable) bool { return slices.Contains(grants.readable, w) }), grants.readable...)
-	if err := grants.start(ctx, name); err != nil {
-		return 0, err
-	}
-	published, changed, recheckAfter := t.publish(name, n, cluster, grants)
-	if published {
-		grants.stopOthers(n.started, name)
-		n.started = slices.Clone(grants.readable)
-	}
-	if changed {
-		t.routings.GrantsChanged(name)
-	}
-	return recheckAfter, nil
-}
-
-// track returns the cluster's grants and a namespace's state. If the namespace needs no check, it drops the state and returns nil.
-func (t *Tracker) track(name string) (*Grants, *namespace) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	n := t.namespaces[name]
-	if t.cluster.isComplete() || !t.isInUse(name) {
-		if n != nil {
-			new(Grants).stopOthers(n.started, name)
-			delete(t.namespaces, name)
-		}
-		return t.cluster, nil
-	}
-	if n == nil {
-		n = &namespace{triggeredAt: time.Now()}
-		t.namespaces[name] = n
-	}
-	return t.cluster, n
-}
-
-func (t *Tracker) publish(name string, n *namespace, cluster, grants *Grants) (published, changed bool, recheckAfter time.Duration) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	now, wasKnown := time.Now(), n.clusterGrants == cluster && n.lostAt.IsZero()
-	if !grants.hasLost(n.grants) {
-		n.lostAt = time.Time{}
-	} else if n.lostAt.IsZero() {
-		n.lostAt = now
-	}
-	published, recheckAfter = findings{
-		grants: grants, lostAt: lifecycle.Latest(n.lostAt, t.clusterLostAt), triggeredAt: n.triggeredAt,
-		expectsWrites: cluster.Writes || t.bindings.has(name), hasWaitingRouting: n.hasWaitingRouting,
-	}.decide(now)
-	if !published || wasKnown && grants.equal(n.grants) {
-		return published, false, recheckAfter
-	}
-	if n.grants != nil && n.grants.Writes != grants.Writes {
-		t.log.Info("The permissions in a namespace have changed", "namespace", name, "bound", grants.Writes)
-	}
-	n.grants, n.clusterGrants, n.lostAt, n.hasWaitingRouting = grants, cluster, time.Time{}, false
-	return true, true, recheckAfter
 }

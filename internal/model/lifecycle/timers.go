@@ -18,7 +18,7 @@ type Uptime struct {
 
 // And combines the uptimes of two components. The result is up only if both are, and its Since is the later one.
 func (u Uptime) And(other Uptime) Uptime {
-	return Uptime{u.Up && other.Up, Latest(u.Since, other.Since)}
+	return Uptime{u.Up && other.Up, latest(u.Since, other.Since)}
 }
 
 // Timers has the inputs for the time-based decisions of one pass.
@@ -47,7 +47,7 @@ func (t Timers) gracePeriod(start time.Time) timer {
 		// Even a grace period of zero does not expire while the API server is unreachable.
 		return timer{wake: t.Now.Add(max(t.Config.GracePeriod, time.Second))}
 	}
-	return t.after(Latest(start, t.APIServer.Since), t.Config.GracePeriod)
+	return t.after(latest(start, t.APIServer.Since), t.Config.GracePeriod)
 }
 
 // silence times the grace period of a Silent route. It never expires during a router outage.
@@ -55,7 +55,7 @@ func (t Timers) silence(route v1alpha1.RouteStatus) timer {
 	if !t.Router.Up {
 		return timer{}
 	}
-	return t.gracePeriod(Latest(t.since(route), t.Router.Since))
+	return t.gracePeriod(latest(t.since(route), t.Router.Since))
 }
 
 func (t Timers) settling(route v1alpha1.RouteStatus) timer {
@@ -128,8 +128,7 @@ func (t Timers) StopState(stopped bool, seenAt *metav1.MicroTime) Stop {
 	return Stop{Mode: render.Stopped, At: seenAt}
 }
 
-// Latest returns the later of two times.
-func Latest(a, b time.Time) time.Time {
+func latest(a, b time.Time) time.Time {
 	if a.After(b) {
 		return a
 	}
