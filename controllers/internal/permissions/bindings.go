@@ -36,7 +36,7 @@ func newBindings(c *kube.Client, changed func(namespace string)) bindings {
 
 func (b bindings) has(namespace string) bool {
 	store := b.In(namespace)
-	return store != nil && len(store.Find(namespace)) > 0
+	return store != nil && store.Has(namespace)
 }
 
 // namespaces lists those that have such a binding.

@@ -15,7 +15,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/inject"
 )
 
-// accountRecheck is how soon a ServiceAccount is looked at again if the controller has no rights in its namespace.
+// accountRecheck is how soon a ServiceAccount is looked at again while the controller's rights in its namespace are not known yet.
 const accountRecheck = 5 * time.Second
 
 // startAnnotator adds the controller for ServiceAccounts, which is idle unless the controller may watch them. It has that right

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,12 +18,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-const (
-	// ListTimeout ends a list that hangs. The client's own time-out does not apply to lists.
-	ListTimeout = 2 * time.Minute
-	// OpenShiftClass is the class in which OpenShift logs people in, by their OpenShift user names.
-	OpenShiftClass = "openshift-oauth"
-)
+// OpenShiftClass is the class in which OpenShift logs people in, by their OpenShift user names.
+const OpenShiftClass = "openshift-oauth"
 
 // Installation is a cluster, reached with an admin's credentials.
 type Installation struct {
@@ -61,8 +56,6 @@ func (i Installation) ReadSettings(ctx context.Context) (Settings, error) {
 
 // ListBlocks returns every block, including the lifted ones. It writes a note for each that cannot be decoded.
 func (i Installation) ListBlocks(ctx context.Context, notes io.Writer) (all []*v1alpha1.WorkspaceBlock, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, ListTimeout)
-	defer cancel()
 	err := kube.ForEach(ctx, i.Client, kube.Source{Kind: kinds.WorkspaceBlock, Namespace: i.Namespace}, func(b *v1alpha1.WorkspaceBlock, err error) {
 		if err != nil {
 			fmt.Fprintf(notes, "Note: WorkspaceBlock %s is skipped, because it cannot be read: %q\n", b.Name, err)

@@ -229,7 +229,8 @@ func (a *Admin) awaitSecondAfter(ctx context.Context, unblockedAt time.Time) err
 
 // findMentions reads every routing and share. It uses what could be decoded of a malformed one.
 func (a *Admin) findMentions(ctx context.Context, who access.Identity) (*mentions, error) {
-	ctx, cancel := context.WithTimeout(ctx, admin.ListTimeout)
+	// Both lists share one limit.
+	ctx, cancel := context.WithTimeout(ctx, kube.ListTimeout)
 	defer cancel()
 	found := &mentions{Spelling: admin.Spelling{Who: who}}
 	err := kube.ForEach(ctx, a.Client, kube.Source{Kind: kinds.WorkspaceRouting}, func(r *v1alpha1.WorkspaceRouting, _ error) { found.addRouting(r) })

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,12 +18,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
 
-const (
-	// maxMissingRights keeps the report short when many namespaces are not bound.
-	maxMissingRights = 10
-	// listTimeout ends a list that hangs. The client's own time-out does not apply to lists.
-	listTimeout = 2 * time.Minute
-)
+// maxMissingRights keeps the report short when many namespaces are not bound.
+const maxMissingRights = 10
 
 // checkRights reports the controller's scope, and the rights that something in the cluster is waiting for.
 func (d *Doctor) checkRights(ctx context.Context, namespace string, apis kube.APIs) (found []finding) {
@@ -41,8 +36,6 @@ func (d *Doctor) checkRights(ctx context.Context, namespace string, apis kube.AP
 			found = append(found, finding{warning, "the cluster has the DevWorkspace Operator, and the controller may not serve its workspaces", "if it should, set the Helm value rbac.devWorkspaces"})
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
 	missing := missingRights{}
 	if err := kube.ForEach(ctx, d.Client, kube.Source{Kind: kinds.WorkspaceRouting}, func(r *v1alpha1.WorkspaceRouting, _ error) { missing.add(r) }); err != nil {
 		return append(found, diagnoseError(err))

@@ -107,8 +107,6 @@ func readShares(ctx context.Context, c *kube.Client, notes io.Writer) (map[clien
 
 // forEach visits the objects of a kind in all namespaces, with one in memory at a time.
 func forEach[O client.Object](ctx context.Context, c *kube.Client, kind *kinds.Kind, visit func(O, error)) error {
-	ctx, cancel := context.WithTimeout(ctx, admin.ListTimeout)
-	defer cancel()
 	err := kube.ForEach(ctx, c, kube.Source{Kind: kind}, visit)
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("%w\nAsk a cluster admin for the verb list on %s in all namespaces", err, kind.Resource)
