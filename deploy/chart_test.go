@@ -119,7 +119,7 @@ func TestChartMatchesInstallFiles(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			got, want := render(t, test.values, test.flags...), read(t, test.files...)
 			delete(want, "Namespace/workspace-routing")
-			for _, name := range []string{"workspaceroutings", "workspaceshares", "workspaceblocks", "workspacesignouts"} {
+			for _, name := range []string{"workspaceroutings", "workspaceshares", "workspaceblocks", "workspacesignouts", "workspacerequests"} {
 				at(want["CustomResourceDefinition/"+name+".workspacerouting.io"], "metadata", "annotations").(map[string]any)["helm.sh/resource-policy"] = "keep"
 			}
 			// The install files leave these two to the admin.

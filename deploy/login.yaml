@@ -37,6 +37,14 @@ rules:
   - watch
   - create
   - update
+- apiGroups:
+  - workspacerouting.io
+  resources:
+  - workspacerequests
+  verbs:
+  - list
+  - watch
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

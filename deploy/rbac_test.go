@@ -69,6 +69,8 @@ func TestDefaultValuesKeepTheReleasedRights(t *testing.T) {
 		{"Role/workspace-routing", "list,watch", "workspaceblocks.workspacerouting.io"},
 		{"Role/workspace-routing", "update", "workspaceblocks/status.workspacerouting.io"},
 		{"Role/workspace-routing", "list,watch,delete", "workspacesignouts.workspacerouting.io"},
+		{"Role/workspace-routing", "list,watch,delete", "workspacerequests.workspacerouting.io"},
+		{"Role/workspace-routing-login", "list,watch,create", "workspacerequests.workspacerouting.io"},
 		{"Role/workspace-routing-login", "list,watch", "workspaceblocks.workspacerouting.io"},
 		{"Role/workspace-routing-login", "get,list,watch,create,update", "workspacesignouts.workspacerouting.io"},
 	} {

@@ -9,7 +9,7 @@ tenant=$name-tenant
 # This label tells the bindings that make deploy made from those of an admin.
 made_by=workspacerouting.io/made-by
 namespace_pattern='^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'
-crds=(workspace{routings,shares,blocks,signouts}.workspacerouting.io)
+crds=(workspace{routings,shares,blocks,signouts,requests}.workspacerouting.io)
 suffix_key=cluster.routing.suffix
 class_key=cluster.routing.default_class
 timeout=${DEPLOY_TIMEOUT:-180}

@@ -12,6 +12,7 @@ copy crd/workspacerouting.io_workspaceroutings.yaml crd.yaml
 copy crd/workspacerouting.io_workspaceshares.yaml crd-shares.yaml
 copy crd/workspacerouting.io_workspaceblocks.yaml crd-blocks.yaml
 copy crd/workspacerouting.io_workspacesignouts.yaml crd-signouts.yaml
+copy crd/workspacerouting.io_workspacerequests.yaml crd-requests.yaml
 copy login/service.yaml login-service.yaml
 copy injector/webhook.yaml injector-webhook.yaml
 copy injector/disruption-budget.yaml injector-disruption-budget.yaml

@@ -8,6 +8,9 @@ const (
 	AnnotationEndpointName = "workspacerouting.io/endpoint-name"
 )
 
+// LabelSleepsWith is set by the owner of a workload, to the name of the routing in the same namespace that may stop and start it.
+const LabelSleepsWith = "workspacerouting.io/sleeps-with"
+
 // Condition types.
 const (
 	// ConditionReady is true in phase Ready.
@@ -19,6 +22,9 @@ const (
 	// ConditionPodReady is present on a running workspace that has an owner, in a cluster with a login service. It is true if one
 	// of the workspace's pods is ready. It does not change the phase.
 	ConditionPodReady = "PodReady"
+	// ConditionMaySleep is present on a running workspace that has a workload to stop, or that sets spec.sleepAfter. It is true if
+	// the workspace sleeps once it is idle.
+	ConditionMaySleep = "MaySleep"
 )
 
 // Reasons of conditions and Events.
@@ -63,4 +69,29 @@ const (
 	ReasonSidecarOutdated = "SidecarOutdated"
 	// ReasonNoReadyPod means that the workspace's Service has no ready pod.
 	ReasonNoReadyPod = "NoReadyPod"
+	// ReasonPodFailing means that a workspace's pod cannot start or keeps crashing. The message has the cause.
+	ReasonPodFailing = "PodFailing"
+)
+
+// The reasons why a workspace's workloads are stopped, besides ReasonStopped, which stands for spec.stopped.
+const (
+	ReasonIdle          = "Idle"
+	ReasonStoppedByUser = "StoppedByUser"
+	// ReasonScaledToZero means that something other than the controller has stopped the workloads.
+	ReasonScaledToZero = "ScaledToZero"
+)
+
+// Reasons of the condition MaySleep. It can also have ReasonPodUnreachable, ReasonSidecarOutdated and ReasonMeltdown.
+const (
+	// ReasonSleepsWhenIdle and ReasonSleepErasesData are for a condition that is true.
+	ReasonSleepsWhenIdle  = "SleepsWhenIdle"
+	ReasonSleepErasesData = "SleepErasesData"
+	// ReasonNever means that the idle time is never.
+	ReasonNever = "Never"
+	// ReasonNoWorkload means that the routing sets spec.sleepAfter, and that the controller sees no workload that it may stop.
+	ReasonNoWorkload = "NoWorkload"
+	// ReasonUseNotVisible means that the workspace has no sidecar, or an endpoint whose traffic does not pass the sidecar.
+	ReasonUseNotVisible = "UseNotVisible"
+	// ReasonBackOff means that the last stop was refused or undone. It is also a reason of the condition Degraded.
+	ReasonBackOff = "BackOff"
 )

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the resources WorkspaceRouting, WorkspaceShare, WorkspaceBlock and WorkspaceSignOut.
+// Package v1alpha1 holds the resources WorkspaceRouting, WorkspaceShare, WorkspaceBlock, WorkspaceSignOut and WorkspaceRequest.
 //
 // +kubebuilder:object:generate=true
 // +groupName=workspacerouting.io
@@ -17,6 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "workspacerouting.io", Version: "v
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion, &WorkspaceRouting{}, &WorkspaceRoutingList{}, &WorkspaceShare{}, &WorkspaceShareList{})
 	s.AddKnownTypes(GroupVersion, &WorkspaceBlock{}, &WorkspaceBlockList{}, &WorkspaceSignOut{}, &WorkspaceSignOutList{})
+	s.AddKnownTypes(GroupVersion, &WorkspaceRequest{}, &WorkspaceRequestList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -65,9 +65,17 @@ type WorkspaceRoutingSpec struct {
 	PodSelector map[string]string `json:"podSelector"`
 
 	// Stops the workspace. The Services of discoverable endpoints are deleted at once, and the other Services and the
-	// routes after the grace period. Starting again gives the same URLs.
+	// routes after the grace period. Starting again gives the same URLs. The workloads that have the label
+	// workspacerouting.io/sleeps-with are stopped and started with it.
 	// +optional
 	Stopped bool `json:"stopped,omitempty"`
+
+	// The idle time after which those workloads are stopped, in class oidc: a duration of at least 10s, such as 30m or 2d, or never.
+	// By default it is the admin's sleep.after, and sleep.max_after caps it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=24
+	// +kubebuilder:validation:XValidation:rule="self.lowerAscii().matches('^(never|[1-9][0-9]{0,3}d([0-9]{1,4}[hms])*)?$') || self.lowerAscii().matches('^([0-9]{1,6}([.][0-9]+)?[hms])+$') && duration(self.lowerAscii()) >= duration('10s')",message="give a duration of at least 10s, such as 30m, 8h or 2d, or never"
+	SleepAfter string `json:"sleepAfter,omitempty"`
 
 	// The pod's ServiceAccount, for class openshift-oauth. By default the workspace id followed by -sa.
 	// +optional
@@ -131,8 +139,9 @@ type Endpoint struct {
 
 	// Any JSON, copied to the status. The controller reads type: main, discoverable and secure, where
 	// true and "true" mean the same; appProtocol: what the app itself speaks, http (the default), https or h2c;
-	// appHost: the Host that the app sees behind the login of class oidc, public (the default) or localhost; and
-	// loginCallbackPath: the one path at which such an app takes a form from its own identity provider.
+	// appHost: the Host that the app sees behind the login of class oidc, public (the default) or localhost;
+	// loginCallbackPath: the one path at which such an app takes a form from its own identity provider; and
+	// activityScript: false, which keeps the script that detects input out of the app's pages in a workspace that may sleep.
 	// +optional
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object

@@ -18,7 +18,7 @@ const (
 	PhaseReady Phase = "Ready"
 	// PhaseFailed means that a person has to act. Endpoints that have no problem are still served.
 	PhaseFailed Phase = "Failed"
-	// PhaseStopped means that the controller has seen spec.stopped.
+	// PhaseStopped means that the controller has seen spec.stopped, or that all of the workspace's workloads are stopped.
 	PhaseStopped Phase = "Stopped"
 )
 
@@ -49,12 +49,26 @@ type WorkspaceRoutingStatus struct {
 	// +optional
 	MainURL string `json:"mainUrl,omitempty"`
 
-	// When the controller first saw spec.stopped. The grace period starts at this time.
+	// When the controller first saw that the workspace is stopped. The grace period starts at this time.
 	// +optional
 	StoppedAt *metav1.MicroTime `json:"stoppedAt,omitempty"`
 
+	// When a person or a program last used the workspace through the sidecar of class oidc. While the use goes on, this is up to
+	// about 16 minutes behind.
+	// +optional
+	LastUsedAt *metav1.Time `json:"lastUsedAt,omitempty"`
+
+	// Who or what that was.
+	// +optional
+	LastUsedBy *Use `json:"lastUsedBy,omitempty"`
+
+	// The workloads that the routing may stop and start. It is absent if there are none.
+	// +optional
+	Sleep *SleepStatus `json:"sleep,omitempty"`
+
 	// The condition Ready, the condition Degraded while something is wrong that does not change the phase, and in class oidc the
 	// condition PolicyApplied. Where the login service is set up, a running workspace with an owner also has the condition PodReady.
+	// One with a workload to stop has the condition MaySleep.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -5,3 +5,4 @@ resources:
   - workspacerouting.io_workspaceshares.yaml
   - workspacerouting.io_workspaceblocks.yaml
   - workspacerouting.io_workspacesignouts.yaml
+  - workspacerouting.io_workspacerequests.yaml

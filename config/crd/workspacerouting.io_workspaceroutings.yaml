@@ -131,8 +131,9 @@ spec:
                         description: |-
                           Any JSON, copied to the status. The controller reads type: main, discoverable and secure, where
                           true and "true" mean the same; appProtocol: what the app itself speaks, http (the default), https or h2c;
-                          appHost: the Host that the app sees behind the login of class oidc, public (the default) or localhost; and
-                          loginCallbackPath: the one path at which such an app takes a form from its own identity provider.
+                          appHost: the Host that the app sees behind the login of class oidc, public (the default) or localhost;
+                          loginCallbackPath: the one path at which such an app takes a form from its own identity provider; and
+                          activityScript: false, which keeps the script that detects input out of the app's pages in a workspace that may sleep.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       exposure:
@@ -224,10 +225,23 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
+              sleepAfter:
+                description: |-
+                  The idle time after which those workloads are stopped, in class oidc: a duration of at least 10s, such as 30m or 2d, or never.
+                  By default it is the admin's sleep.after, and sleep.max_after caps it.
+                maxLength: 24
+                type: string
+                x-kubernetes-validations:
+                - message: give a duration of at least 10s, such as 30m, 8h or 2d,
+                    or never
+                  rule: self.lowerAscii().matches('^(never|[1-9][0-9]{0,3}d([0-9]{1,4}[hms])*)?$')
+                    || self.lowerAscii().matches('^([0-9]{1,6}([.][0-9]+)?[hms])+$')
+                    && duration(self.lowerAscii()) >= duration('10s')
               stopped:
                 description: |-
                   Stops the workspace. The Services of discoverable endpoints are deleted at once, and the other Services and the
-                  routes after the grace period. Starting again gives the same URLs.
+                  routes after the grace period. Starting again gives the same URLs. The workloads that have the label
+                  workspacerouting.io/sleeps-with are stopped and started with it.
                 type: boolean
               workspaceId:
                 description: Names the workspace in hosts and object names. Immutable.
@@ -261,6 +275,7 @@ spec:
                 description: |-
                   The condition Ready, the condition Degraded while something is wrong that does not change the phase, and in class oidc the
                   condition PolicyApplied. Where the login service is set up, a running workspace with an owner also has the condition PodReady.
+                  One with a workload to stop has the condition MaySleep.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -411,6 +426,27 @@ spec:
                 description: The state of each endpoint, by component. Endpoints with
                   exposure none are left out.
                 type: object
+              lastUsedAt:
+                description: |-
+                  When a person or a program last used the workspace through the sidecar of class oidc. While the use goes on, this is up to
+                  about 16 minutes behind.
+                format: date-time
+                type: string
+              lastUsedBy:
+                description: Who or what that was.
+                properties:
+                  kind:
+                    description: |-
+                      Input is typing, clicking or scrolling in a page. Browser is other traffic of a browser whose input cannot be seen. Program is
+                      a request with a token, Tunnel is data in a tunnel, and Hold is a call of keep-awake from inside the pod.
+                    type: string
+                  user:
+                    description: The person, the ServiceAccount or the link. It is
+                      empty for a call from inside the pod.
+                    type: string
+                required:
+                - kind
+                type: object
               mainUrl:
                 description: |-
                   The URL of the HTTP endpoint with the attribute type: main, or else of the first public one. If there is neither, the wss
@@ -481,9 +517,138 @@ spec:
                 description: The class that serves the routing. It stays the same
                   if the default class is changed later.
                 type: string
+              sleep:
+                description: The workloads that the routing may stop and start. It
+                  is absent if there are none.
+                properties:
+                  after:
+                    description: The idle time after which the workspace sleeps, with
+                      the admin's default and cap applied. It is absent if there is
+                      none.
+                    type: string
+                  backOff:
+                    description: Present after a stop has been refused, or undone
+                      by another program.
+                    properties:
+                      count:
+                        description: How many stops in a row have not lasted. The
+                          delay doubles with each.
+                        format: int32
+                        type: integer
+                      message:
+                        description: What has happened, and who has to do what.
+                        type: string
+                      until:
+                        description: When the controller may try again.
+                        format: date-time
+                        type: string
+                    required:
+                    - count
+                    - message
+                    - until
+                    type: object
+                  holds:
+                    description: 'What keeps the workspace awake without use: at most
+                      one hold that a person has set, and one from inside the pod.'
+                    items:
+                      description: Hold keeps a workspace awake until a time.
+                      properties:
+                        until:
+                          description: When the hold ends.
+                          format: date-time
+                          type: string
+                        user:
+                          description: Who has set it. It is empty for a call from
+                            inside the pod.
+                          type: string
+                      required:
+                      - until
+                      type: object
+                    type: array
+                  lastRequest:
+                    description: The result of the last WorkspaceRequest.
+                    properties:
+                      action:
+                        description: What was asked for.
+                        enum:
+                        - Start
+                        - Wake
+                        - Stop
+                        - KeepAwake
+                        type: string
+                      at:
+                        description: When the controller answered.
+                        format: date-time
+                        type: string
+                      error:
+                        description: Why the request was not carried out. It is absent
+                          after a success.
+                        type: string
+                      uid:
+                        description: The UID of the request.
+                        type: string
+                      user:
+                        description: Who has asked.
+                        type: string
+                    required:
+                    - action
+                    - at
+                    - uid
+                    type: object
+                  stop:
+                    description: Why the workloads are stopped, or are being stopped.
+                      It is absent once they have been started.
+                    properties:
+                      at:
+                        description: When the controller decided on the stop, or noticed
+                          it.
+                        format: date-time
+                        type: string
+                      pending:
+                        description: True until all of the workloads have been seen
+                          stopped.
+                        type: boolean
+                      reason:
+                        description: Idle, StoppedByUser, ScaledToZero if something
+                          else has stopped them, or Stopped for spec.stopped.
+                        type: string
+                      user:
+                        description: Who has asked for the stop, with reason StoppedByUser.
+                        type: string
+                    required:
+                    - at
+                    - reason
+                    type: object
+                  workloads:
+                    description: The workloads that have consented.
+                    items:
+                      description: Workload is an object in the routing's namespace
+                        that runs the workspace's pods.
+                      properties:
+                        kind:
+                          description: Deployment, StatefulSet, Sandbox, Notebook
+                            or DevWorkspace.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        replicas:
+                          description: The number of replicas that a start gives it.
+                            It is 1 or 0 for a kind that has no replicas.
+                          format: int32
+                          type: integer
+                      required:
+                      - kind
+                      - name
+                      - replicas
+                      type: object
+                    type: array
+                required:
+                - workloads
+                type: object
               stoppedAt:
-                description: When the controller first saw spec.stopped. The grace
-                  period starts at this time.
+                description: When the controller first saw that the workspace is stopped.
+                  The grace period starts at this time.
                 format: date-time
                 type: string
             type: object

@@ -136,6 +136,10 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspacesignouts]
     verbs: [list, watch, delete]
+  # Answer requests to start, stop or hold a workspace. They change nothing without the rights to workloads.
+  - apiGroups: [workspacerouting.io]
+    resources: [workspacerequests]
+    verbs: [list, watch, delete]
   # Create the lease for leader election. RBAC cannot limit create to a name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -168,4 +172,4 @@ spec:
   template:
     metadata:
       annotations:
-        "workspacerouting.io/rbac-digest": "d8b54bbf5a0e7459c96bab941d44b1de9979cc79d06b1338223bb0e753833e64"
+        "workspacerouting.io/rbac-digest": "a6e358f10347b6dfcba90603b6897e7ab26512b560f7f3913c2f2b9e89af59f5"

@@ -55,6 +55,10 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspacesignouts]
     verbs: [get, list, watch, create, update]
+  # Ask the controller to start, stop or hold a workspace.
+  - apiGroups: [workspacerouting.io]
+    resources: [workspacerequests]
+    verbs: [list, watch, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

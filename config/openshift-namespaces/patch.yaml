@@ -179,6 +179,10 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspacesignouts]
     verbs: [list, watch, delete]
+  # Answer requests to start, stop or hold a workspace. They change nothing without the rights to workloads.
+  - apiGroups: [workspacerouting.io]
+    resources: [workspacerequests]
+    verbs: [list, watch, delete]
   # Create the lease for leader election. RBAC cannot limit create to a name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -211,4 +215,4 @@ spec:
   template:
     metadata:
       annotations:
-        "workspacerouting.io/rbac-digest": "3477dfa7a0457ae1d944e7c3954d8d54fc7ad98ec39b81fde99b6e3a2f00fd4e"
+        "workspacerouting.io/rbac-digest": "21652608e8bf9759518ff8533596eb99ef0e7dc2e9b432042ade571158e1ca70"

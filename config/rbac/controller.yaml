@@ -173,6 +173,10 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspacesignouts]
     verbs: [list, watch, delete]
+  # Answer requests to start, stop or hold a workspace. They change nothing without the rights to workloads.
+  - apiGroups: [workspacerouting.io]
+    resources: [workspacerequests]
+    verbs: [list, watch, delete]
   # Create the lease for leader election. RBAC cannot limit create to a name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -93,6 +93,8 @@ roles:
          why: Report which workspaces have confirmed a block.}
       - {where: own, apiGroup: workspacerouting.io, resources: [workspacesignouts], verbs: [list, watch, delete],
          why: "Apply sign-outs, and delete a person's record once all of its entries have expired."}
+      - {where: own, apiGroup: workspacerouting.io, resources: [workspacerequests], verbs: [list, watch, delete],
+         why: "Answer requests to start, stop or hold a workspace. They change nothing without the rights to workloads."}
       - {where: own, apiGroup: coordination.k8s.io, resources: [leases], verbs: [create],
          why: Create the lease for leader election. RBAC cannot limit create to a name.}
       - {where: own, apiGroup: coordination.k8s.io, resources: [leases], resourceNames: [workspace-routing], verbs: [get, update],
@@ -145,6 +147,8 @@ roles:
          why: Refuse blocked people. Someone who takes over the login service cannot lift a block.}
       - {where: own, apiGroup: workspacerouting.io, resources: [workspacesignouts], verbs: [get, list, watch, create, update],
          why: "Record sign-outs, and refuse the sessions that they ended."}
+      - {where: own, apiGroup: workspacerouting.io, resources: [workspacerequests], verbs: [list, watch, create],
+         why: "Ask the controller to start, stop or hold a workspace."}
 
   - name: workspace-routing-injector
     account: workspace-routing-injector

@@ -54,6 +54,8 @@ type Policy struct {
 	Blocks map[string]int64 `json:"blocks,omitempty"`
 	// SignedOut is the sorted list of the values of Login.Browser whose sessions have ended.
 	SignedOut []string `json:"signedOut,omitempty"`
+	// Sleep is nil unless the workspace may sleep.
+	Sleep *Sleep `json:"sleep,omitempty"`
 }
 
 // Endpoint is one protected endpoint.
@@ -63,7 +65,9 @@ type Endpoint struct {
 	HealthPath string `json:"healthPath,omitempty"`
 	// LoginCallbackPath is the escaped path at which the app takes a form from its own identity provider.
 	LoginCallbackPath string `json:"loginCallbackPath,omitempty"`
-	People            People `json:"people"`
+	// NoScript keeps the script that detects input out of the app's pages. It is set only if the policy has Sleep.
+	NoScript bool   `json:"noScript,omitempty"`
+	People   People `json:"people"`
 	// Shares is separate from People, because the first release's sidecars would never let a share expire.
 	Shares []Share `json:"shares,omitempty"`
 	// ClosesAt is when a port on demand closes, in Unix seconds. It is 0 for the routing's own endpoints.

@@ -34,6 +34,8 @@ type SyncResponse struct {
 	// PolicyDigest and PolicyVersion are those of the policy in force.
 	PolicyDigest  string `json:"policyDigest"`
 	PolicyVersion int64  `json:"policyVersion,omitempty"`
+	// Usage is nil from a sidecar that does not track use.
+	Usage *Usage `json:"usage,omitempty"`
 }
 
 // syncMessage is a request or a response. Each has a key of its own, so that neither can pass for the other or for a session.

@@ -66,7 +66,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 }
 
 // APIs says which optional APIs a cluster serves.
-type APIs struct{ Routes, ClusterIngress, HTTPRoutes, DevWorkspaceRoutings, DevWorkspaces, Shares, Blocks, SignOuts bool }
+type APIs struct{ Routes, ClusterIngress, HTTPRoutes, DevWorkspaceRoutings, DevWorkspaces, Shares, Blocks, SignOuts, Requests bool }
 
 // ChildKinds returns the kinds of child that routings can have on the cluster.
 func (a APIs) ChildKinds() []*kinds.Kind { return kinds.Children(a.Routes, a.HTTPRoutes) }
@@ -91,7 +91,7 @@ func (c *Client) Discover(ctx context.Context) (APIs, error) {
 	lists := map[string]*metav1.APIResourceList{}
 	for k, served := range map[*kinds.Kind]*bool{
 		kinds.HTTPRoute: &apis.HTTPRoutes, kinds.WorkspaceShare: &apis.Shares, kinds.WorkspaceBlock: &apis.Blocks, kinds.WorkspaceSignOut: &apis.SignOuts,
-		kinds.DevWorkspaceRouting: &apis.DevWorkspaceRoutings, kinds.DevWorkspace: &apis.DevWorkspaces,
+		kinds.WorkspaceRequest: &apis.Requests, kinds.DevWorkspaceRouting: &apis.DevWorkspaceRoutings, kinds.DevWorkspace: &apis.DevWorkspaces,
 	} {
 		if !hasGroup(k) {
 			continue

@@ -58,6 +58,7 @@ type Config struct {
 	OpenShiftOAuthImage   string
 	OIDC                  OIDC
 	Shares                Shares
+	Sleep                 Sleep
 
 	defaultCertificate bool
 	hostTemplate       *template.Template
@@ -116,6 +117,13 @@ type OIDC struct {
 type Shares struct {
 	MaxDuration  time.Duration
 	Links, Ports bool
+}
+
+// Sleep holds the admin's settings for workspaces that may sleep.
+type Sleep struct {
+	// After is negative if the key's value is never. MaxAfter is zero if there is no cap.
+	After, MaxAfter time.Duration
+	MaxHold         time.Duration
 }
 
 // Identity says how class oidc identifies users: by email address, or by another claim.

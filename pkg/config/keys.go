@@ -3,6 +3,7 @@ package config
 import (
 	"time"
 
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/router"
 )
@@ -50,7 +51,7 @@ var keys = []key{
 	field(keyAllowedClasses, "", listOf(parseClass), func(c *Config) *[]string { return &c.AllowedClasses }),
 	field("cluster.routing.grace_period", "2m", duration(0), func(c *Config) *time.Duration { return &c.GracePeriod }),
 	field("cluster.routing.settle_time", "5s", duration(0), func(c *Config) *time.Duration { return &c.SettleTime }),
-	field("cluster.routing.retire_after", "never", parseRetireAfter, func(c *Config) *time.Duration { return &c.RetireAfter }),
+	field("cluster.routing.retire_after", "never", durationOrNever(0), func(c *Config) *time.Duration { return &c.RetireAfter }),
 	field("cluster.routing.idle_timeout", "1h", parseIdleTimeout, func(c *Config) *time.Duration { return &c.IdleTimeout }),
 	field(keyTLS, "", oneOf(TLSOff, TLSRouter, TLSExternal, TLSCertManager), func(c *Config) *TLSMode { return &c.TLS }),
 	field("cluster.routing.http_port", "80", parsePort, func(c *Config) *int { return &c.HTTPPort }),
@@ -84,6 +85,9 @@ var keys = []key{
 	field("shares.max_duration", "168h", duration(time.Second), func(c *Config) *time.Duration { return &c.Shares.MaxDuration }),
 	field("shares.links", "false", parseBool, func(c *Config) *bool { return &c.Shares.Links }),
 	field("shares.ports", "true", parseBool, func(c *Config) *bool { return &c.Shares.Ports }),
+	field("sleep.after", "1h", durationOrNever(access.MinIdleTime), func(c *Config) *time.Duration { return &c.Sleep.After }),
+	field("sleep.max_after", "", duration(access.MinIdleTime), func(c *Config) *time.Duration { return &c.Sleep.MaxAfter }),
+	field("sleep.max_hold", "24h", duration(0), func(c *Config) *time.Duration { return &c.Sleep.MaxHold }),
 }
 
 // Keys returns the names of the ConfigMap's keys, apart from those that routing classes declare under "class.".

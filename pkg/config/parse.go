@@ -72,7 +72,7 @@ func ParseForLogin(data map[string]string) (*Config, error) {
 	p := parser{config: &Config{}, failed: map[string]bool{}}
 	routingKeys := []string{keySuffix, keyAllowedSuffixes, keyProtectAll, keyStartURL}
 	for _, k := range keys {
-		if strings.HasPrefix(k.name, "oidc.") || strings.HasPrefix(k.name, "shares.") || slices.Contains(routingKeys, k.name) {
+		if section, _, _ := strings.Cut(k.name, "."); slices.Contains([]string{"oidc", "shares", "sleep"}, section) || slices.Contains(routingKeys, k.name) {
 			p.keys = append(p.keys, k)
 		}
 	}

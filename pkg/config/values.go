@@ -115,11 +115,14 @@ func duration(minimum time.Duration) func(string) (time.Duration, error) {
 	}
 }
 
-func parseRetireAfter(value string) (time.Duration, error) {
-	if strings.EqualFold(value, "never") {
-		return -1, nil
+// durationOrNever gives a negative duration for never.
+func durationOrNever(minimum time.Duration) func(string) (time.Duration, error) {
+	return func(value string) (time.Duration, error) {
+		if strings.EqualFold(value, "never") {
+			return -1, nil
+		}
+		return duration(minimum)(value)
 	}
-	return duration(0)(value)
 }
 
 func parseIdleTimeout(value string) (time.Duration, error) {

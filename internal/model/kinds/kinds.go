@@ -44,6 +44,7 @@ var (
 	WorkspaceShare      = define[v1alpha1.WorkspaceShare, v1alpha1.WorkspaceShareList](v1alpha1.GroupVersion, "workspaceshares", meta.RESTScopeNamespace)
 	WorkspaceBlock      = define[v1alpha1.WorkspaceBlock, v1alpha1.WorkspaceBlockList](v1alpha1.GroupVersion, "workspaceblocks", meta.RESTScopeNamespace)
 	WorkspaceSignOut    = define[v1alpha1.WorkspaceSignOut, v1alpha1.WorkspaceSignOutList](v1alpha1.GroupVersion, "workspacesignouts", meta.RESTScopeNamespace)
+	WorkspaceRequest    = define[v1alpha1.WorkspaceRequest, v1alpha1.WorkspaceRequestList](v1alpha1.GroupVersion, "workspacerequests", meta.RESTScopeNamespace)
 	DevWorkspaceRouting = define[dwr.DevWorkspaceRouting, metav1.List](dwr.GroupVersion, "devworkspaceroutings", meta.RESTScopeNamespace)
 	DevWorkspace        = define[dwr.DevWorkspace, metav1.List](dwr.WorkspaceGroupVersion, "devworkspaces", meta.RESTScopeNamespace)
 	ConfigMap           = define[corev1.ConfigMap, corev1.ConfigMapList](corev1.SchemeGroupVersion, "configmaps", meta.RESTScopeNamespace)
