@@ -68,6 +68,14 @@ chart=$(render openshift=true,rbac.scope=namespaces,rbac.gatewayAPI=true)
 roles "$chart" openshift-namespaces/patch.yaml "$patched" '(-tenant|-openshift)?'
 roles "$chart" injector-namespaces/patch.yaml "$patched" '-injector(-openshift)?'
 
+chart=$(render openshift=false,sleep.enabled=true)
+roles "$chart" sleep/rbac.yaml "$all" -sleep
+# With scope namespaces the rights to write join the tenant role, so that each namespace's one RoleBinding is enough.
+chart=$(render openshift=false,rbac.scope=namespaces,rbac.gatewayAPI=true,sleep.enabled=true)
+roles "$chart" sleep-kubernetes-namespaces/rbac.yaml "$all" '-(sleep|tenant)'
+chart=$(render openshift=true,rbac.scope=namespaces,rbac.gatewayAPI=true,sleep.enabled=true)
+roles "$chart" sleep-openshift-namespaces/rbac.yaml "$all" '-(sleep|tenant)'
+
 # build DIR FILE
 build() {
   local objects
@@ -82,5 +90,8 @@ build openshift-namespaces openshift-namespaces.yaml
 build login login.yaml
 build injector injector.yaml
 build injector-namespaces injector-namespaces.yaml
+build sleep sleep.yaml
+build sleep-kubernetes-namespaces sleep-kubernetes-namespaces.yaml
+build sleep-openshift-namespaces sleep-openshift-namespaces.yaml
 build policy admission-policy.yaml
 build alerts alerts.yaml

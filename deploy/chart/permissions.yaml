@@ -20,6 +20,12 @@ conditions:
   allSecrets: "`writesSecrets` holds, and the scope is `cluster`."
   tlsSecret: "`ingress.tls_secret` is set."
   certManager: "`cluster.routing.tls` is `cert-manager`."
+  sleep: "`sleep.enabled` is true."
+  sleepDeployment: "`sleep.kinds` has `Deployment`, as it does by default."
+  sleepStatefulSet: "`sleep.kinds` has `StatefulSet`, as it does by default."
+  sleepSandbox: "`sleep.kinds` has `Sandbox`."
+  sleepNotebook: "`sleep.kinds` has `Notebook`."
+  sleepDevWorkspace: "`sleep.kinds` has `DevWorkspace`."
 
 # Each is a ClusterRole that is bound to the ServiceAccount `account` across the cluster. A rule's `where` is one of:
 #   cluster  in that ClusterRole
@@ -129,6 +135,32 @@ roles:
          why: "Those Roles grant this right. Because the controller holds it too, it needs neither escalate nor bind."}
       - {where: tenant, apiGroup: "", resources: [serviceaccounts], verbs: [get, patch], when: [namespaceScope, oauthClass, injector],
          why: Keep the OAuth redirect annotations on the ServiceAccount of a workspace's pod.}
+
+  - name: workspace-routing-sleep
+    account: workspace-routing
+    when: [sleep]
+    rules:
+      - {where: cluster, apiGroup: apps, resources: [deployments], verbs: [list, watch], when: [sleepDeployment],
+         why: Find the Deployments that have the label workspacerouting.io/sleeps-with. RBAC cannot limit a list to a label.}
+      - {where: cluster, apiGroup: apps, resources: [statefulsets], verbs: [list, watch], when: [sleepStatefulSet],
+         why: Find the StatefulSets that have the label workspacerouting.io/sleeps-with.}
+      - {where: cluster, apiGroup: agents.x-k8s.io, resources: [sandboxes], verbs: [list, watch], when: [sleepSandbox],
+         why: Find the Sandboxes that have the label workspacerouting.io/sleeps-with.}
+      - {where: cluster, apiGroup: kubeflow.org, resources: [notebooks], verbs: [list, watch], when: [sleepNotebook],
+         why: Find the Notebooks that have the label workspacerouting.io/sleeps-with.}
+
+      - {where: tenant, apiGroup: apps, resources: [deployments/scale], verbs: [patch], when: [sleepDeployment],
+         why: Stop and start a Deployment. This subresource changes nothing but the number of replicas.}
+      - {where: tenant, apiGroup: apps, resources: [statefulsets/scale], verbs: [patch], when: [sleepStatefulSet],
+         why: Stop and start a StatefulSet.}
+      - {where: tenant, apiGroup: agents.x-k8s.io, resources: [sandboxes], verbs: [patch], when: [sleepSandbox],
+         why: Stop and start a Sandbox. An admission policy confines this right to spec.operatingMode.}
+      - {where: tenant, apiGroup: kubeflow.org, resources: [notebooks], verbs: [patch], when: [sleepNotebook],
+         why: Stop and start a Notebook. An admission policy confines this right to the annotation kubeflow-resource-stopped.}
+      - {where: tenant, apiGroup: workspace.devfile.io, resources: [devworkspaces], verbs: [patch], when: [sleepDevWorkspace],
+         why: Stop and start a DevWorkspace. An admission policy confines this right to spec.started and the annotation controller.devfile.io/stopped-by.}
+      - {where: tenant, apiGroup: "", resources: [pods], verbs: [list],
+         why: "Say why a start fails, such as for a missing image."}
 
   - name: workspace-routing-login
     account: workspace-routing-login

@@ -79,6 +79,13 @@ networkPolicy:
 admissionPolicy:
   enabled: false
 
+# The rights to stop workspaces that nobody uses, and to start them again; see docs/sleep.md.
+sleep:
+  enabled: false
+  # The controller may then read every object of these kinds. The others are Sandbox, Notebook and DevWorkspace, each of
+  # which comes with an admission policy and so needs Kubernetes 1.30.
+  kinds: [Deployment, StatefulSet]
+
 # The webhook that gives pods with the label workspacerouting.io/inject their sidecar and URLs; see docs/pods.md.
 injector:
   enabled: false

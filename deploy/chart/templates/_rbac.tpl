@@ -17,6 +17,7 @@
 {{- if kindIs "string" $gatewayAPI -}}
   {{- $gatewayAPI = or (eq $platform "gateway") (and (not $namespaceScope) (empty $platform) (empty $classes)) -}}
 {{- end -}}
+{{- $sleepKinds := include "workspace-routing.sleepKinds" . | fromJsonArray -}}
 {{- dict
   "openshift" (eq (include "workspace-routing.openshift" .) "true")
   "namespaceScope" $namespaceScope
@@ -32,6 +33,12 @@
   "allSecrets" (and $writesSecrets (not $namespaceScope))
   "tlsSecret" (ne (get $config "ingress.tls_secret" | trim) "")
   "certManager" (eq (get $config "cluster.routing.tls" | trim | lower) "cert-manager")
+  "sleep" (not (empty $sleepKinds))
+  "sleepDeployment" (has "Deployment" $sleepKinds)
+  "sleepStatefulSet" (has "StatefulSet" $sleepKinds)
+  "sleepSandbox" (has "Sandbox" $sleepKinds)
+  "sleepNotebook" (has "Notebook" $sleepKinds)
+  "sleepDevWorkspace" (has "DevWorkspace" $sleepKinds)
   | toJson -}}
 {{- end -}}
 
