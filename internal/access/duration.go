@@ -25,3 +25,18 @@ func ParseDuration(typed string) (time.Duration, error) {
 	}
 	return d, nil
 }
+
+// FormatDuration formats a duration in the largest unit that divides it evenly, such as "2 days".
+func FormatDuration(d time.Duration) string {
+	for _, unit := range []struct {
+		name   string
+		length time.Duration
+	}{{"day", Day}, {"hour", time.Hour}, {"minute", time.Minute}} {
+		if d == unit.length {
+			return "1 " + unit.name
+		} else if d%unit.length == 0 {
+			return fmt.Sprintf("%d %ss", d/unit.length, unit.name)
+		}
+	}
+	return d.String()
+}

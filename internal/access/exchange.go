@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/go-jose/go-jose/v4"
 )
@@ -30,6 +31,23 @@ const (
 	IssuedTokenType = "urn:ietf:params:oauth:token-type:access_token"
 )
 
+// ParamWake, with the value true, makes an exchange at TokenPath wake a workspace that is asleep. No token is then issued until
+// the workspace is ready: the response is an error with NotRunningStarting, and the program sends the same request again, a few
+// times a second at most. Without the parameter nothing wakes. A login service of an earlier release ignores it.
+const ParamWake = "wake"
+
+// NotRunning says why TokenPath has refused a caller who has access. Its error's code is invalid_target, and its description is the text to show.
+type NotRunning string
+
+const (
+	// NotRunningAsleep is the response without ParamWake if the workspace has stopped, or is stopping, for being idle.
+	NotRunningAsleep NotRunning = "asleep"
+	// NotRunningStarting means that the program should wait and ask again. The description follows the progress.
+	NotRunningStarting NotRunning = "starting"
+	// NotRunningStopped means that the workspace will not start until a person acts: it was stopped on purpose, or its start has failed.
+	NotRunningStopped NotRunning = "stopped"
+)
+
 // AccountAlgorithms are the algorithms with which API servers sign ServiceAccount tokens. They include GrantAlgorithm.
 var AccountAlgorithms = []jose.SignatureAlgorithm{jose.RS256, jose.ES256, jose.ES384, jose.ES512}
 
@@ -51,6 +69,9 @@ type ErrorResponse struct {
 	Status      int    `json:"-"`
 	Code        string `json:"error"`
 	Description string `json:"error_description"`
+	// NotRunning is set only by TokenPath. AsleepSince comes with NotRunningAsleep, and is by the controller's clock.
+	NotRunning  NotRunning `json:"not_running,omitempty"`
+	AsleepSince time.Time  `json:"asleep_since,omitzero"`
 }
 
 func (e *ErrorResponse) Error() string { return e.Description }

@@ -43,6 +43,11 @@ type ListedWorkspace struct {
 	// late or not at all. Guests get neither.
 	PendingChange   string `json:"pendingChange,omitempty"`
 	DeliveryProblem string `json:"deliveryProblem,omitempty"`
+	// Sleep is nil for guests, and if there is nothing to say about the workspace's use or its sleep.
+	Sleep *ListedSleep `json:"sleep,omitempty"`
+	// CanStart and CanStop say which of the two the user can ask for now. A request that they cannot make is refused with the cause.
+	CanStart bool `json:"canStart,omitempty"`
+	CanStop  bool `json:"canStop,omitempty"`
 	// Omitted is set only in a Listing. A workspace that is asked for by itself is complete.
 	Omitted Omitted `json:"omitted,omitzero"`
 }
@@ -77,6 +82,33 @@ func (w ListedWorkspace) NoSuchTarget(name string) error {
 // Warnings returns what the owner should know about the delivery of changes, or "".
 func (w ListedWorkspace) Warnings() string {
 	return strings.TrimSpace(w.PendingChange + " " + w.DeliveryProblem)
+}
+
+// ListedSleep says when a workspace sleeps, and what has kept it awake. Why it has stopped is in its State.
+type ListedSleep struct {
+	// Summary says when the workspace sleeps, or why it does not. Holds has a sentence for each hold in force. LastUse says who or
+	// what has last used the workspace. Warning says what a sleep would erase. Each may be empty, and their times are in UTC.
+	Summary string   `json:"summary,omitempty"`
+	Holds   []string `json:"holds,omitempty"`
+	LastUse string   `json:"lastUse,omitempty"`
+	Warning string   `json:"warning,omitempty"`
+	// DueAt is the earliest time at which the workspace sleeps, or zero if it does not. Use is reported up to 16 minutes late, so
+	// with a short idle time this can be in the past.
+	DueAt      time.Time `json:"dueAt,omitzero"`
+	LastUsedAt time.Time `json:"lastUsedAt,omitzero"`
+	// HeldUntil is the end of the hold that a person has set, or zero. A NewHold replaces that one, and not a hold from inside the pod.
+	HeldUntil time.Time `json:"heldUntil,omitzero"`
+}
+
+// Sentences returns the texts that are not empty, in the order in which to show them.
+func (s ListedSleep) Sentences() []string {
+	return slices.DeleteFunc(slices.Concat([]string{s.Summary}, s.Holds, []string{s.LastUse, s.Warning}), func(text string) bool { return text == "" })
+}
+
+// NewHold is a request to keep a running workspace awake.
+type NewHold struct {
+	// For is a duration such as 6h or 2d, up to the admin's sleep.max_hold. With 0, it ends the hold that a person has set.
+	For string `json:"for"`
 }
 
 // Omitted counts the endpoints, the names of users and groups, and the shares that a Listing leaves out of one workspace.

@@ -17,6 +17,19 @@ const (
 	WorkspacesPath = "/api/workspaces"
 )
 
+// The owner and members post to these paths below WorkspacesPath/NAMESPACE/NAME. The login service waits a few seconds for the
+// controller, and responds with the ListedWorkspace: with 200 if the request has been carried out or there was nothing to do, and
+// with 202 if the controller has not answered yet. A refusal or a failure is an ErrorResponse with the text to show.
+//
+// A start or a stop goes on after that. To follow it, get the workspace until its State no longer has WaitingHelps: a start has
+// succeeded if the state IsWell, and a stop if its Phase is Stopped. Getting a workspace never wakes it, and does not count as use.
+const (
+	StartSuffix = "/start"
+	StopSuffix  = "/stop"
+	// KeepAwakeSuffix takes a NewHold. The other two take no body.
+	KeepAwakeSuffix = "/keep-awake"
+)
+
 // Paths of a sidecar.
 const (
 	CallbackPath = "/.workspace-routing/callback"

@@ -1,6 +1,9 @@
 package access
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // State describes a workspace, or one of its ports, for people who do not know Kubernetes. If all is well, it has only a Phase.
 type State struct {
@@ -16,7 +19,34 @@ type State struct {
 	Detail string `json:"detail,omitempty"`
 	// StartURL is the admin's page that starts a stopped workspace.
 	StartURL string `json:"startUrl,omitempty"`
+	// Reason is set only for the states that have a StateReason. StoppedAt is when the workspace's workloads were stopped, if they are.
+	Reason    StateReason `json:"reason,omitempty"`
+	StoppedAt time.Time   `json:"stoppedAt,omitzero"`
 }
+
+// StateReason lets a program tell apart the states that have to do with stopping and starting.
+type StateReason string
+
+const (
+	// StateAsleep is a stop for being idle, which a visit or ParamWake ends.
+	StateAsleep StateReason = "Asleep"
+	// StateStoppedByUser and StateScaledToZero last until the owner or a member starts the workspace.
+	StateStoppedByUser StateReason = "StoppedByUser"
+	StateScaledToZero  StateReason = "ScaledToZero"
+	// StateStoppedBySpec means that the routing's spec.stopped is true, which the login service cannot change.
+	StateStoppedBySpec StateReason = "StoppedBySpec"
+	// StateStopping means that a stop has been asked for or begun. Its Phase is Preparing.
+	StateStopping StateReason = "Stopping"
+	// StateStarting means that a start has been asked for, and that the controller has not reported on it yet. The usual states of a
+	// workspace that has no address or no ready pod follow, which have WaitingHelps and no reason.
+	StateStarting StateReason = "Starting"
+	// StateStartFailed means that the last start was refused or has failed, so that the workspace is still stopped.
+	StateStartFailed StateReason = "StartFailed"
+	// StatePodFailing means that the workspace's pod cannot start, or keeps crashing.
+	StatePodFailing StateReason = "PodFailing"
+	// StateUnanswered means that the controller should have answered a request by now.
+	StateUnanswered StateReason = "Unanswered"
+)
 
 // IsWell reports whether there is nothing to explain.
 func (s State) IsWell() bool { return s.Explanation == "" }

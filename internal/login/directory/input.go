@@ -141,22 +141,7 @@ func (w *Workspace) expiryOf(input access.NewShare) (*metav1.Time, error) {
 	case lifetime < time.Second:
 		return nil, errors.New("the share would have ended already")
 	case lifetime > limit:
-		return nil, fmt.Errorf("a share may last %s at most here", FormatDuration(limit))
+		return nil, fmt.Errorf("a share may last %s at most here", access.FormatDuration(limit))
 	}
 	return &metav1.Time{Time: w.now.Add(lifetime).Truncate(time.Second)}, nil
-}
-
-// FormatDuration formats a duration in the largest unit that divides it evenly, such as "2 days".
-func FormatDuration(d time.Duration) string {
-	for _, unit := range []struct {
-		name   string
-		length time.Duration
-	}{{"day", access.Day}, {"hour", time.Hour}, {"minute", time.Minute}} {
-		if d == unit.length {
-			return "1 " + unit.name
-		} else if d%unit.length == 0 {
-			return fmt.Sprintf("%d %ss", d/unit.length, unit.name)
-		}
-	}
-	return d.String()
 }

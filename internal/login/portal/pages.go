@@ -91,7 +91,7 @@ func pageConfirmPort(view access.ListedWorkspace, port string, lifetime time.Dur
 	return web.Page{
 		Status: http.StatusOK, Title: "Open port " + port + " of " + view.Label() + "?",
 		Text: "The port is closed. If you open it, it gets an address of its own, for you and the workspace's other people. " +
-			"It closes when you say so, when the workspace stops, or after " + directory.FormatDuration(lifetime) + ".",
+			"It closes when you say so, when the workspace stops, or after " + access.FormatDuration(lifetime) + ".",
 		Actions: []web.Action{{Label: "Open the port", URL: address, Post: true}, ActionHome},
 	}
 }

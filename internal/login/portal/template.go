@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
-	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
@@ -128,7 +127,7 @@ func (data templateData) Durations(action string) (options []option) {
 	}
 	usual := []time.Duration{time.Hour, 8 * time.Hour, 24 * time.Hour, 7 * 24 * time.Hour}
 	for _, d := range append(slices.DeleteFunc(usual, func(d time.Duration) bool { return d >= limit }), limit) {
-		options = append(options, option{d.String(), directory.FormatDuration(d), d.String() == chosen})
+		options = append(options, option{d.String(), access.FormatDuration(d), d.String() == chosen})
 	}
 	return options
 }
