@@ -43,6 +43,12 @@ func TestBadInputIsRefusedWhenApplied(t *testing.T) {
 		{"stopped: true", "podSelector"},
 		{"podSelector: {a: " + long(64) + "}", "podSelector"},
 		{"podSelector: {" + repeat(33, "k%d: v") + "}", "podSelector"},
+		{selector + "sleepAfter: 9s", "sleepAfter"},
+		{selector + "sleepAfter: 30", "sleepAfter"},
+		{selector + "sleepAfter: 0d", "sleepAfter"},
+		{selector + "sleepAfter: 1.5d", "sleepAfter"},
+		{selector + "sleepAfter: 20000ms", "sleepAfter"},
+		{selector + "sleepAfter: 999999h999999h999999h", "sleepAfter"},
 		{selector + "workspaceId: Not_A_Label", "workspaceId"},
 		{selector + "access: {owner: " + long(321) + "}", "owner"},
 		{selector + "access: {users: [" + repeat(257, "u%d") + "]}", "users"},
@@ -70,10 +76,18 @@ func TestBadInputIsRefusedWhenApplied(t *testing.T) {
 		contains(t, refusals, message)
 	}
 
+	var idleTimes string
+	for i, value := range []string{"10s", "0.5h", "1H30m", "9999d23h", "Never", `""`} {
+		idleTimes += "---\n" + document(fmt.Sprint("idle", i), selector+"sleepAfter: "+value) + "\n"
+	}
+	w.kubectl(idleTimes, "create", "--dry-run=server", "-f", "-")
+	rendered, code := w.command(idleTimes, "render", "--suffix", "example.com")
+	equal(t, "exit code of "+rendered, code, 0)
+
 	atBounds := document("good", "podSelector: {"+long(253)+"/"+long(63)+": "+long(63)+"}, access: null, routingClass: cluster, endpoints: {"+strings.Repeat("é", 63)+
 		": [{name: a, targetPort: 1, protocol: null, attributes: {a: null}, annotations: {"+long(317)+": "+long(4096)+"}}], none: null, b: ["+repeat(128, "{name: e%d, targetPort: 1}")+"], "+repeat(18, "c%d: []")+"}")
 	w.kubectl("---\n"+atBounds, "create", "-f", "-")
-	rendered, code := w.command(atBounds, "render", "--suffix", "example.com")
+	rendered, code = w.command(atBounds, "render", "--suffix", "example.com")
 	equal(t, "exit code of "+rendered, code, 0)
 }
 

@@ -110,6 +110,7 @@ func (c *converter) convert(source string, t template, options DevfileOptions) (
 	converted := &document{source: source}
 	converted.Object = object{"spec": object{
 		"podSelector": selector, "routingClass": options.Class, "access": object{"owner": options.Owner}, "endpoints": c.endpoints,
+		"sleepAfter": c.sleepAfter,
 	}}
 	converted.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(routingKind))
 	converted.SetName(options.Name)
@@ -136,6 +137,8 @@ type converter struct {
 	prefix string
 	// nameField is the field that the routing's name comes from. It is empty if the name comes from --name.
 	nameField string
+	// sleepAfter is a DevWorkspace's idle time, and sleepAfterField the annotation that it comes from.
+	sleepAfter, sleepAfterField string
 
 	variables      map[string]string
 	endpoints      object
@@ -201,7 +204,7 @@ func (c *converter) endpoint(path string, written object) object {
 func (c *converter) inUsersTerms(problem string) string {
 	renames := [][2]string{
 		{"metadata.name:", cmp.Or(c.nameField, "--name") + ":"}, {"spec.podSelector", "--pod-selector"}, {"spec.routingClass", "--class"},
-		{"spec.access.owner", "--owner"}, {"spec.endpoints:", c.prefix + "components:"},
+		{"spec.access.owner", "--owner"}, {"spec.endpoints:", c.prefix + "components:"}, {"spec.sleepAfter", c.sleepAfterField},
 	}
 	for name, path := range c.componentPaths {
 		for _, next := range []string{"[", ":"} {

@@ -13,12 +13,15 @@ const (
 	labelDevWorkspaceName = "controller.devfile.io/devworkspace_name"
 	// adapterClass is the DevWorkspace routingClass that selects our default class. With "-CLASS" appended, it selects CLASS.
 	adapterClass = "workspace-routing"
+	// sleepAfterSuffix follows the routingClass in the key of the annotation that has a DevWorkspace's idle time.
+	sleepAfterSuffix = ".routing.controller.devfile.io/sleep-after"
 )
 
 type devWorkspace struct {
 	Metadata struct {
-		Name      string `json:"name"`
-		Namespace string `json:"namespace"`
+		Name        string            `json:"name"`
+		Namespace   string            `json:"namespace"`
+		Annotations map[string]string `json:"annotations"`
 	} `json:"metadata"`
 	Spec struct {
 		RoutingClass  string    `json:"routingClass"`
@@ -63,6 +66,10 @@ func convertDevWorkspace(d *document, options DevfileOptions) (Routing, []string
 		} else {
 			notes = append(notes, fmt.Sprintf("spec.routingClass: %q is another controller's, so the default class is used; choose one with --class", class))
 		}
+	}
+	if class := cmp.Or(workspace.Spec.RoutingClass, adapterClass); class == adapterClass || strings.HasPrefix(class, adapterClass+"-") {
+		key := class + sleepAfterSuffix
+		c.sleepAfter, c.sleepAfterField = strings.TrimSpace(workspace.Metadata.Annotations[key]), "metadata.annotations["+key+"]"
 	}
 	if options.Name == "" {
 		c.nameField = "metadata.name"

@@ -81,3 +81,24 @@ func TestDevWorkspaceProblems(t *testing.T) {
 		})
 	}
 }
+
+func TestADevWorkspacesIdleTime(t *testing.T) {
+	const field = "f: metadata.annotations[workspace-routing" + sleepAfterSuffix + "]: "
+	for _, test := range []struct {
+		class, prefix, value, want string
+		problems                   []string
+	}{
+		{prefix: "workspace-routing", value: `" 30m"`, want: "30m"},
+		{class: "workspace-routing-oidc", prefix: "workspace-routing-oidc", value: "never", want: "never"},
+		{class: "workspace-routing-oidc", prefix: "workspace-routing", value: "30m"},
+		{class: "che", prefix: "che", value: "30m"},
+		{prefix: "workspace-routing", value: "5s", problems: []string{field + "Invalid value: give a duration of at least 10s"}},
+		{prefix: "workspace-routing", value: "30", problems: []string{"f: metadata.annotations: found number"}},
+	} {
+		annotated := edit(sampleDevWorkspace, "uid: 0b1f", "annotations: {"+test.prefix+sleepAfterSuffix+": "+test.value+"}")
+		got, err := file(annotated + "  routingClass: " + test.class).Devfile(DevfileOptions{})
+		if checkProblems(t, err, test.problems); err == nil && got.Spec.SleepAfter != test.want {
+			t.Errorf("%+v: got %q", test, got.Spec.SleepAfter)
+		}
+	}
+}
