@@ -99,13 +99,13 @@ func TestDefaultValuesKeepTheReleasedRights(t *testing.T) {
 
 func TestScopeNamespacesLeavesFewClusterWideWrites(t *testing.T) {
 	t.Parallel()
-	const everything = suffix + login + injector + "rbac: {scope: namespaces, gatewayAPI: true, namespaces: [a]}\n"
+	const everything = suffix + login + injector + sleepEveryKind + "rbac: {scope: namespaces, gatewayAPI: true, namespaces: [a]}\n"
 	for name, found := range map[string]objects{
 		"Kubernetes":        render(t, everything),
 		"OpenShift":         render(t, everything, onOpenShift),
 		"only certificates": render(t, everything+"config: {cluster.routing.allowed_classes: basic, ingress.tls_secret: a, cluster.routing.tls: cert-manager}"),
-		"plain Kubernetes":  read(t, "kubernetes-namespaces.yaml", "injector-namespaces.yaml", "login.yaml"),
-		"plain OpenShift":   read(t, "openshift-namespaces.yaml", "injector-namespaces.yaml", "login.yaml"),
+		"plain Kubernetes":  read(t, "kubernetes-namespaces.yaml", "injector-namespaces.yaml", "login.yaml", "sleep-kubernetes-namespaces.yaml"),
+		"plain OpenShift":   read(t, "openshift-namespaces.yaml", "injector-namespaces.yaml", "login.yaml", "sleep-openshift-namespaces.yaml"),
 	} {
 		accounts := sets.New[string]()
 		for _, binding := range bindings(t, found, "ClusterRoleBinding") {

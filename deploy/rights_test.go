@@ -145,13 +145,13 @@ func TestEachRightIsGrantedOrRefused(t *testing.T) {
 	const onOpenShift = "openshift: true\n"
 	installations := []struct{ name, values string }{
 		{"default", login + injector},
-		{"default on OpenShift", login + injector + onOpenShift},
+		{"default on OpenShift, with sleep", login + injector + onOpenShift + sleep},
 		{"by namespace", login + injector + namespaceScope},
-		{"by namespace on OpenShift", login + injector + onOpenShift + "rbac: {scope: namespaces, gatewayAPI: true}"},
+		{"by namespace on OpenShift, with sleep for every kind", login + injector + onOpenShift + sleepEveryKind + "rbac: {scope: namespaces, gatewayAPI: true}"},
 		{"basic", injector + onOpenShift + "rbac: {devWorkspaces: false}\nconfig: {cluster.routing.allowed_classes: [basic, cluster, cluster-tls]}"},
 		{"gateway", injector + namespaceScope + "config: {cluster.routing.allowed_classes: basic, cluster.routing.platform: gateway, ingress.tls_secret: wildcard}"},
 		{"certs", login + "config: {cluster.routing.allowed_classes: basic, cluster.routing.tls: cert-manager}"},
-		{"oidc", login + injector + onOpenShift + "rbac: {scope: namespaces, devWorkspaces: false}\nconfig: {cluster.routing.allowed_classes: oidc}"},
+		{"oidc, with sleep for one kind", login + injector + onOpenShift + "sleep: {enabled: true, kinds: [StatefulSet]}\nrbac: {scope: namespaces, devWorkspaces: false}\nconfig: {cluster.routing.allowed_classes: oidc}"},
 		{"oauth", onOpenShift + namespaceScope + "config: {cluster.routing.allowed_classes: openshift-oauth}"},
 	}
 	for i, expectations := range readExpectations(t, len(installations)) {

@@ -86,7 +86,9 @@ func TestDeployMovesBetweenScopes(t *testing.T) {
 			t.Errorf("the bindings are in %q, want %q", got, want)
 		}
 	}
-	run("deploy", "INJECTOR=1")
+	makeFails(t, cluster.Kubeconfig, "SLEEP 'yes' is neither", "deploy", "SLEEP=yes")
+	run("deploy", "INJECTOR=1", "SLEEP=1")
+	s.expectSleep(t, cluster, "all")
 
 	s.bindUnbound(t, cluster, "other")
 	makeFails(t, cluster.Kubeconfig, "RBAC_SCOPE 'namespace' is neither", "deploy", "RBAC_SCOPE=namespace", "RBAC_NAMESPACES="+s.bound)
@@ -108,12 +110,14 @@ func TestDeployMovesBetweenScopes(t *testing.T) {
 		t.Errorf("the bindings have to come before the narrower role:\n%s", out)
 	}
 	s.expectScope(t, cluster, "namespaces")
-	run("deploy")
+	s.expectSleep(t, cluster, "b")
+	run("deploy", "SLEEP=0")
 	s.expectScope(t, cluster, "namespaces")
+	s.expectSleep(t, cluster, "-")
 
 	// An admin's binding stays the admin's, even if its namespace is listed.
 	s.bindUnbound(t, cluster, localcluster.Name)
-	run("deploy", "RBAC_SCOPE=cluster", "RBAC_NAMESPACES="+s.unbound)
+	run("deploy", "RBAC_SCOPE=cluster", "RBAC_NAMESPACES="+s.unbound, "SLEEP=1")
 	s.expectScope(t, cluster, "cluster")
 	expectBound("123 " + s.bound + " " + s.unbound)
 

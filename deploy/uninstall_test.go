@@ -55,7 +55,7 @@ func TestHelmUninstallLeavesWhatTheManualSays(t *testing.T) {
 	s := newSite(t, cluster, "uninstall")
 	const command = "create secret generic workspace-routing-oidc-client"
 	const withLogin = " --set=login.enabled=true,login.url=https://login.example.com,login.issuer=https://id.example.com,login.clientID=routing"
-	values := suffix + injector + examples(t, "install.md", "topologySpreadConstraints")[0] +
+	values := suffix + injector + sleep + examples(t, "install.md", "topologySpreadConstraints")[0] +
 		"networkPolicy: {enabled: true}\npodDisruptionBudget: {enabled: true}\nrbac: {scope: namespaces, namespaces: [" + s.bound + "]}"
 	if notes := runHelm(t, cluster, s.own, values, "install release chart --take-ownership --force-conflicts --values=-"+withLogin); !strings.Contains(notes, command) {
 		t.Errorf("the notes do not ask for the client's Secret:\n%s", notes)
@@ -97,7 +97,7 @@ func TestHelmUninstallLeavesWhatTheManualSays(t *testing.T) {
 			got = append(got, kind)
 		}
 	}
-	if diff := cmp.Diff(want, slices.Sorted(slices.Values(got))); diff != "" || crds != 4 {
+	if diff := cmp.Diff(want, slices.Sorted(slices.Values(got))); diff != "" || crds != 5 {
 		t.Errorf("%d CRDs stay, and (-manual +cluster):\n%s", crds, diff)
 	}
 

@@ -6,6 +6,7 @@ deploy_dir=$(dirname "$0")/../deploy
 name=workspace-routing
 injector=$name-injector
 tenant=$name-tenant
+sleep_role=$name-sleep
 # This label tells the bindings that make deploy made from those of an admin.
 made_by=workspacerouting.io/made-by
 namespace_pattern='^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'
@@ -126,11 +127,22 @@ find_tenants() {
   done
 }
 
+# find_sleep sets sleep_file to the install file with the rights for sleep, or to nothing if sleep is to be off.
+find_sleep() {
+  local installed
+  [[ ${SLEEP:-} =~ ^[01]?$ ]] || die "SLEEP '$SLEEP' is neither 1, to grant the rights for sleep, nor 0, to remove them"
+  installed=$(kubectl get clusterrole $sleep_role --ignore-not-found -o name)
+  sleep_file=
+  [[ ${SLEEP:-${installed:+1}} != 1 ]] || sleep_file=sleep${variant:+-$form$variant}
+}
+
 # bind_tenants applies the tenant role and its bindings.
 bind_tenants() {
-  local each
+  local each file=$form$variant
+  # With scope namespaces, the file for sleep has the tenant role with more rules.
+  [[ -z $sleep_file || $scope == cluster ]] || file=$sleep_file
   {
-    objects "$form$variant" only "ClusterRole/$tenant"
+    objects "$file" only "ClusterRole/$tenant"
     for each in ${tenants[@]+"${tenants[@]}"}; do
       cat <<END
 ---
@@ -143,6 +155,8 @@ END
     done
   } | kubectl apply -f -
 }
+
+remove_sleep() { kubectl delete clusterrolebinding,clusterrole $sleep_role --ignore-not-found; }
 
 deploy_injector() {
   objects "injector$variant" except '' | kubectl apply -f -
@@ -170,6 +184,7 @@ deploy() {
   [[ ${INJECTOR:-} =~ ^[01]?$ ]] || die "INJECTOR '$INJECTOR' is neither 1, to install it, nor 0, to remove it"
   find_scope
   find_tenants
+  find_sleep
   has_injector=$(k get deployment $injector --ignore-not-found -o name)
   suffix=$(config_value $suffix_key)
   class=$(config_value $class_key)
@@ -185,6 +200,11 @@ deploy() {
   [[ -n $existing ]] || objects $form only Namespace | kubectl apply -f -
   # The bindings come before the narrower roles, so that a running controller never loses its rights in those namespaces.
   bind_tenants
+  if [[ -n $sleep_file ]]; then
+    objects "$sleep_file" except "ClusterRole/$tenant" | kubectl apply -f -
+  elif [[ -n ${SLEEP:-} ]]; then
+    remove_sleep
+  fi
   objects "$form$variant" except "Namespace|Deployment|ClusterRole/$tenant" | kubectl apply -f -
   kubectl wait --for condition=Established crd "${crds[@]}" --timeout 60s >/dev/null
   ((${#changes[@]} == 0)) || set_config "${changes[@]}"
@@ -217,6 +237,7 @@ undeploy() {
   k delete deployment $name --ignore-not-found --cascade=foreground --timeout "${timeout}s"
   k delete lease $name --ignore-not-found
   kubectl delete rolebindings --all-namespaces --selector $made_by=make-deploy
+  remove_sleep
   # The OpenShift form has every object of the other.
   objects openshift except 'Namespace|CustomResourceDefinition|ConfigMap|Deployment' | kubectl delete --ignore-not-found -f -
   echo "Routings and their URLs, blocks, the CRDs, the ConfigMap and namespace $namespace are left."

@@ -14,3 +14,8 @@
 {{- end -}}
 {{- uniq $kinds | toJson -}}
 {{- end -}}
+
+{{/* Takes two CEL expressions for maps, and a list of keys. Returns a CEL test that the maps differ in no other key. */}}
+{{- define "workspace-routing.sameExcept" -}}
+{{- printf "%[1]s.all(k, k in %[3]s || k in %[2]s && %[1]s[k] == %[2]s[k]) && %[2]s.all(k, k in %[3]s || k in %[1]s)" (index . 0) (index . 1) (toJson (index . 2)) -}}
+{{- end -}}
