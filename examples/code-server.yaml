@@ -1,4 +1,4 @@
-# VS Code in the browser, behind a login. Set the owner, and apply it; with no webhook, pass it through workspace-routing inject.
+# VS Code in the browser, behind a login, with a home that lasts. Set the owner, and apply it; with no webhook, pass it through workspace-routing inject.
 apiVersion: workspacerouting.io/v1alpha1
 kind: WorkspaceRouting
 metadata:
@@ -17,11 +17,25 @@ spec:
         attributes:
           type: main
 ---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: code-server
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests:
+      storage: 5Gi
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: code-server
+  labels:
+    # Where the admin has enabled sleep, this lets the routing stop the pod when nobody uses it, and start it again.
+    workspacerouting.io/sleeps-with: code-server
 spec:
+  # There is no field replicas, so applying this file again does not undo a stop.
   strategy:
     type: Recreate
   selector:
@@ -34,9 +48,11 @@ spec:
         workspacerouting.io/inject: "true"
     spec:
       securityContext:
-        # On OpenShift drop runAsUser and runAsGroup: it chooses its own.
+        # On OpenShift drop runAsUser, runAsGroup and fsGroup: it chooses its own.
         runAsUser: 1000
         runAsGroup: 1000
+        fsGroup: 1000
+        fsGroupChangePolicy: OnRootMismatch
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
@@ -68,6 +84,7 @@ spec:
             - name: home
               mountPath: /home/coder
       volumes:
-        # Files go with the pod. To keep them, use a claim, as jupyterlab.yaml does.
+        # Each sleep would erase an emptyDir.
         - name: home
-          emptyDir: {}
+          persistentVolumeClaim:
+            claimName: code-server

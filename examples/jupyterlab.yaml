@@ -23,7 +23,11 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata:
   name: jupyterlab
+  labels:
+    # Where the admin has enabled sleep, this lets the routing stop the pod when nobody uses it, and start it again.
+    workspacerouting.io/sleeps-with: jupyterlab
 spec:
+  # There is no field replicas, so applying this file again does not undo a stop.
   selector:
     matchLabels:
       app: jupyterlab
