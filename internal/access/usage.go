@@ -8,6 +8,9 @@ const KeepAwakePath = "/.workspace-routing/keep-awake"
 // ParamFor is a duration such as 6h.
 const ParamFor = "for"
 
+// DoctorAgent is the User-Agent of the request with which doctor checks an app. A sidecar does not count it as use.
+const DoctorAgent = "workspace-routing-doctor"
+
 // MinIdleTime is the shortest idle time after which a workspace can sleep.
 const MinIdleTime = 10 * time.Second
 

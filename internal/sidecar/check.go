@@ -59,9 +59,12 @@ func checkApp(ctx context.Context, apps http.RoundTripper, t target) access.Chec
 	return access.CheckOK
 }
 
-func isHealthCheck(r *http.Request, t target) bool {
+// isHealthCheck reports whether the sidecar probes the app for an anonymous caller.
+func isHealthCheck(r *http.Request, t target) bool { return t.mayProbe && asksForHealth(r, t) }
+
+func asksForHealth(r *http.Request, t target) bool {
 	isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
-	return isRead && t.mayProbe && (r.URL.Path == healthPath || r.URL.Path == cmp.Or(t.healthPath, healthPath))
+	return isRead && (r.URL.Path == healthPath || r.URL.Path == cmp.Or(t.healthPath, healthPath))
 }
 
 // probe returns the status code of the app's response, or 502. The host may be empty.

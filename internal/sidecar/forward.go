@@ -31,6 +31,9 @@ func (s *Sidecar) forward(w http.ResponseWriter, r *http.Request, scope *request
 	if reserved.isGuest() {
 		r = web.LimitSockets(r)
 	}
+	if !scope.app.IsTunnel() {
+		scope.meter = s.meterRequest(r, scope)
+	}
 	if web.IsUpgrade(r) {
 		s.forwardUpgrade(w, r, scope, reserved)
 		return

@@ -18,6 +18,7 @@ func rewriteRequest(r *httputil.ProxyRequest) {
 	r.Out.URL.RawQuery = r.In.URL.RawQuery
 	// A trailer could carry an identity past the filter below.
 	r.Out.Trailer = nil
+	r.Out.Body = scope.meter.body(r.Out.Body)
 
 	header := r.Out.Header
 	for name := range header {
@@ -81,6 +82,9 @@ func rewriteResponse(response *http.Response, originOf func(port int32) string) 
 	}
 	if scope.frameAncestors != "" {
 		header.Add("Content-Security-Policy", "frame-ancestors "+scope.frameAncestors)
+	}
+	if response.StatusCode != http.StatusSwitchingProtocols {
+		response.Body = scope.meter.body(response.Body)
 	}
 	return nil
 }

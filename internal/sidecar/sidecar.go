@@ -22,6 +22,7 @@ type Sidecar struct {
 	connections connections
 	tokens      tokenAuthenticator
 	upstream    *upstream
+	activity    activity
 	checking    sync.Mutex
 }
 
@@ -38,13 +39,15 @@ type requestScope struct {
 	keyRevision int
 	// frameAncestors, if set, is added to the Content-Security-Policy of the app's response.
 	frameAncestors string
+	// meter is set when the request is forwarded.
+	meter meter
 }
 
 type handlerFunc func(http.ResponseWriter, *http.Request, *requestScope)
 
 // New reads the policy and the session key from a directory, and watches them for changes until ctx ends.
 func New(ctx context.Context, directory string, log *slog.Logger) (*Sidecar, error) {
-	s := &Sidecar{log: log, policies: policyStore{directory: directory, log: log}}
+	s := &Sidecar{log: log, policies: policyStore{directory: directory, log: log}, activity: activity{usedAt: time.Now()}}
 	s.sessions = sessions{startedAt: time.Now(), signedOut: map[string]int64{}}
 	s.connections = connections{policies: &s.policies, sessions: &s.sessions, open: map[*requestScope]context.CancelCauseFunc{}}
 	s.tokens = tokenAuthenticator{policies: &s.policies, log: log, logLimit: rate.NewLimiter(1, 100)}
@@ -65,6 +68,8 @@ func (s *Sidecar) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		web.Site{}.Write(w, r, pageNoPolicy)
 	case r.URL.Path == access.SyncPath:
 		s.serveSync(w, r, current.secret)
+	case r.URL.Path == access.KeepAwakePath:
+		s.serveHold(w, r, current.policy.Sleep)
 	case current.policy.Closed:
 		current.policy.show(w, r, pageClosed)
 	default:

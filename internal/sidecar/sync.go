@@ -39,6 +39,9 @@ func (s *Sidecar) serveSync(w http.ResponseWriter, r *http.Request, current *sec
 		// The response confirms the policy, so connections are closed first.
 		s.connections.Enforce()
 	}
+	if inForce := s.policies.Current(); inForce != nil {
+		response.Usage = new(s.activity.Usage(inForce.policy.Sleep))
+	}
 	sealed, err := access.Seal(current.key, response)
 	if err != nil {
 		web.WriteStatus(w, http.StatusInternalServerError)

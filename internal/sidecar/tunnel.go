@@ -61,7 +61,8 @@ func (s *Sidecar) openTunnel(w http.ResponseWriter, r *http.Request, scope *requ
 	return func(ctx context.Context) {
 		defer app.Close()
 		opened := time.Now()
-		err := t.Relay(ctx, app.(*net.TCPConn))
+		meter := &tunnelMeter{record: func() { s.activity.Record(access.Use{Kind: access.UseTunnel, User: scope.User}) }}
+		err := t.Relay(ctx, meteredConn{app.(*net.TCPConn), meter})
 		log.Info("Tunnel closed", "after", time.Since(opened).Round(time.Millisecond), "in", t.Received.Load(), "out", t.Sent.Load(), "err", err)
 	}
 }

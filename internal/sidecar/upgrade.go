@@ -116,25 +116,35 @@ func switchProtocols(w http.ResponseWriter, response *http.Response, socket net.
 	response.Body = http.NoBody
 	early, _ := buffered.Peek(buffered.Reader.Buffered())
 	client, toApp := connection.(halfCloser), bytes.Clone(early)
+	meter := &scopeOf(response.Request).meter
+	fromClient, fromApp := meter.stream(chosen), meter.stream(chosen)
+	if len(toApp) > 0 {
+		fromClient(toApp)
+	}
 
 	return func(ctx context.Context) {
 		closeBoth := func() { _, _ = client.Close(), app.Close() }
 		defer closeBoth()
 		defer context.AfterFunc(ctx, closeBoth)()
 		var directions sync.WaitGroup
-		directions.Go(func() { pipe(app, toApp, client, closeBoth) })
-		pipe(client, toClient.Bytes(), appConnection{app, socket}, closeBoth)
+		directions.Go(func() { pipe(app, toApp, client, fromClient, closeBoth) })
+		pipe(client, toClient.Bytes(), appConnection{app, socket}, fromApp, closeBoth)
 		directions.Wait()
 	}, nil
 }
 
-// pipe sends first and then the source's data, and passes the end of the data on. It calls abort if anything fails.
-func pipe(destination halfCloser, first []byte, source io.Reader, abort func()) {
+// pipe sends first and then the source's data, which it shows to observe, and passes the end of the data on.
+// It calls abort if anything fails.
+func pipe(destination halfCloser, first []byte, source io.Reader, observe func([]byte), abort func()) {
 	write := func(data []byte) error {
 		_, err := destination.Write(data)
 		return err
 	}
-	if len(first) > 0 && write(first) != nil || errors.Join(tunnel.Pump(source, write)) != nil || destination.CloseWrite() != nil {
+	relay := func(data []byte) error {
+		observe(data)
+		return write(data)
+	}
+	if len(first) > 0 && write(first) != nil || errors.Join(tunnel.Pump(source, relay)) != nil || destination.CloseWrite() != nil {
 		abort()
 	}
 }

@@ -29,8 +29,12 @@ func IsNavigation(r *http.Request) bool {
 // FollowsLink reports whether a request is a navigation, or stands in for one: a script may fetch the page of a link that is clicked,
 // and a browser may fetch it ahead of a click.
 func FollowsLink(r *http.Request) bool {
-	isPrefetch := r.Header.Get("Sec-Purpose") != "" || r.Header.Get("Purpose") != ""
-	return IsNavigation(r) || r.Method == http.MethodGet && (wantsPage(r) || isPrefetch)
+	return IsNavigation(r) || r.Method == http.MethodGet && (wantsPage(r) || IsPrefetch(r))
+}
+
+// IsPrefetch reports whether a browser fetches or renders a page before a person has asked for it.
+func IsPrefetch(r *http.Request) bool {
+	return r.Header.Get("Sec-Purpose") != "" || r.Header.Get("Purpose") != ""
 }
 
 // IsFormPost reports whether a request sends a form whose response the browser will show.

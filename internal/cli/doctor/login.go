@@ -65,7 +65,7 @@ func (s *site) checkWithToken(ctx context.Context, protected *client.Endpoint, a
 	if err != nil {
 		return diagnoseError(err)
 	}
-	response, err := s.request(ctx, s.url, http.Header{access.TokenHeader: {token}})
+	response, err := s.request(ctx, s.url, http.Header{access.TokenHeader: {token}, "User-Agent": {access.DoctorAgent}})
 	if err != nil {
 		return brokenf("see the app's log", "%v", err)
 	}
