@@ -90,7 +90,7 @@ lint: tools ## Run go vet and golangci-lint
 
 generate: $(CONTROLLER_GEN) tools ## Regenerate code, install files and reference pages
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=config/crd
-	$(CONTROLLER_GEN) object paths=./internal/model/dwr
+	$(CONTROLLER_GEN) object paths=./internal/model/dwr paths=./internal/model/workloadapi
 	cp config/crd/workspacerouting.io_workspaceroutings.yaml internal/cli/manifest/crd.yaml
 	go run ./hack/reference
 	$(WITH_TOOLS) hack/generate-deploy.sh

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"log"
 	"os"
 	"runtime/debug"
@@ -76,7 +77,10 @@ var (
 	openShift  = shared(false, func() localcluster.Options {
 		return localcluster.Options{OpenShift: true, Controllers: true, CRDs: []string{*devWorkspaceCRD, "testdata/devworkspaces.yaml"}}
 	})
-	withTraefik = shared(true, func() localcluster.Options { return localcluster.Options{GatewayAPI: true, Controllers: true} })
+	// withTraefik alone has the rights for sleep.
+	withTraefik = shared(true, func() localcluster.Options {
+		return localcluster.Options{GatewayAPI: true, Controllers: true, Sleep: true}
+	})
 
 	// started has the shared clusters that TestMain has to stop.
 	started sync.Map
@@ -98,13 +102,15 @@ func ownCluster(t *testing.T, traefik bool, options localcluster.Options) func()
 func startOnce(traefik bool, options func() localcluster.Options, stopLater func(*localcluster.Cluster)) func() (site, error) {
 	return sync.OnceValues(func() (s site, err error) {
 		chosen := options()
-		chosen.NoFsync = true
+		hasSleep := chosen.Sleep
+		// With another scope, the chart's roles include the rights for sleep.
+		chosen.NoFsync, chosen.Sleep = true, hasSleep && *scope == clusterScope
 		if s.Cluster, err = localcluster.Start(context.Background(), chosen); err != nil {
 			return s, err
 		}
 		stopLater(s.Cluster)
 		if *scope != clusterScope {
-			if err := s.applyChartRights(localcluster.Name, "rbac.scope="+*scope, "rbac.gatewayAPI=true", "injector.enabled=true"); err != nil {
+			if err := s.applyChartRights(localcluster.Name, "rbac.scope="+*scope, "rbac.gatewayAPI=true", "injector.enabled=true", fmt.Sprint("sleep.enabled=", hasSleep)); err != nil {
 				return s, err
 			}
 		}

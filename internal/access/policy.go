@@ -65,7 +65,7 @@ type Endpoint struct {
 	HealthPath string `json:"healthPath,omitempty"`
 	// LoginCallbackPath is the escaped path at which the app takes a form from its own identity provider.
 	LoginCallbackPath string `json:"loginCallbackPath,omitempty"`
-	// NoScript keeps the script that detects input out of the app's pages. It is set only if the policy has Sleep.
+	// NoScript keeps the script that detects input out of the app's pages.
 	NoScript bool   `json:"noScript,omitempty"`
 	People   People `json:"people"`
 	// Shares is separate from People, because the first release's sidecars would never let a share expire.

@@ -49,6 +49,15 @@ func LoginCallbackPath(e *v1alpha1.Endpoint) (path string, known bool) {
 	return u.EscapedPath(), true
 }
 
+// ActivityScript reports whether the sidecar may add its script to the app's pages. The values false and "false" mean the same.
+func ActivityScript(e *v1alpha1.Endpoint) (isAllowed, known bool) {
+	if raw := string(e.Attributes["activityScript"].Raw); raw == "true" || raw == "false" {
+		return raw == "true", true
+	}
+	value, known := choice(e, "activityScript", "true", "false")
+	return value == "true", known
+}
+
 // textOf returns an attribute of an HTTP endpoint without surrounding space. isText is false for any other JSON value.
 func textOf(e *v1alpha1.Endpoint, name string) (text string, isText bool) {
 	if raw := e.Attributes[name].Raw; e.IsHTTP() && len(raw) > 0 && json.Unmarshal(raw, &text) != nil {

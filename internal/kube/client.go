@@ -66,7 +66,11 @@ func NewClient(config *rest.Config) (*Client, error) {
 }
 
 // APIs says which optional APIs a cluster serves.
-type APIs struct{ Routes, ClusterIngress, HTTPRoutes, DevWorkspaceRoutings, DevWorkspaces, Shares, Blocks, SignOuts, Requests bool }
+type APIs struct {
+	Routes, ClusterIngress, HTTPRoutes, DevWorkspaceRoutings, DevWorkspaces, Sandboxes, Notebooks bool
+	// The CRDs of an earlier release lack these.
+	Shares, Blocks, SignOuts, Requests bool
+}
 
 // ChildKinds returns the kinds of child that routings can have on the cluster.
 func (a APIs) ChildKinds() []*kinds.Kind { return kinds.Children(a.Routes, a.HTTPRoutes) }
@@ -92,6 +96,7 @@ func (c *Client) Discover(ctx context.Context) (APIs, error) {
 	for k, served := range map[*kinds.Kind]*bool{
 		kinds.HTTPRoute: &apis.HTTPRoutes, kinds.WorkspaceShare: &apis.Shares, kinds.WorkspaceBlock: &apis.Blocks, kinds.WorkspaceSignOut: &apis.SignOuts,
 		kinds.WorkspaceRequest: &apis.Requests, kinds.DevWorkspaceRouting: &apis.DevWorkspaceRoutings, kinds.DevWorkspace: &apis.DevWorkspaces,
+		kinds.Sandbox: &apis.Sandboxes, kinds.Notebook: &apis.Notebooks,
 	} {
 		if !hasGroup(k) {
 			continue

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
@@ -76,6 +77,14 @@ func (c *Client) Update(ctx context.Context, object client.Object, options ...cl
 // Patch patches an object, and counts a failure in WriteErrors.
 func (c *Client) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
 	return c.countError(object, c.Client.Patch(ctx, object, patch, options...))
+}
+
+// MergePatch sends a JSON merge patch for an object, or for its subresource if that is not empty. It counts a failure in WriteErrors,
+// and does not decode the response.
+func (c *Client) MergePatch(ctx context.Context, object client.Object, subresource string, patch []byte) error {
+	k := kinds.Of(object)
+	request := c.raw.Patch(types.MergePatchType).AbsPath(apiPath(k)).Namespace(object.GetNamespace()).Resource(k.Resource).Name(object.GetName())
+	return c.countError(object, request.Suffix(subresource).Body(patch).Do(ctx).Error())
 }
 
 // Delete deletes an object, and counts a failure in WriteErrors.

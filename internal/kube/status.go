@@ -39,3 +39,8 @@ const maxNote = 1024
 func Warn(recorder events.EventRecorder, about runtime.Object, reason, message string) {
 	recorder.Eventf(about, nil, corev1.EventTypeWarning, reason, "Reconcile", "%s", status.Truncate(message, maxNote))
 }
+
+// Inform records a Normal Event.
+func Inform(recorder events.EventRecorder, about runtime.Object, reason, message string) {
+	recorder.Eventf(about, nil, corev1.EventTypeNormal, reason, "Reconcile", "%s", status.Truncate(message, maxNote))
+}

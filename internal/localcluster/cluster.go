@@ -47,6 +47,8 @@ type Options struct {
 	// Controllers runs the garbage collector, the deletion of namespaces, quotas and role aggregation. With GatewayAPI it also runs
 	// the controller that gives each Service an empty EndpointSlice, without which Traefik does not resolve an HTTPRoute.
 	Controllers bool
+	// Sleep installs the rights to stop and start Deployments and StatefulSets. Nothing creates their pods.
+	Sleep bool
 	// Source is the source tree whose install file is applied; empty means this module.
 	Source string
 	// NoFsync keeps etcd from waiting for the disk. It is for tests: a benchmark would report times that no real cluster has.
@@ -83,6 +85,15 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	}
 	if err := c.Install(ctx, options.Source); err != nil {
 		return nil, err
+	}
+	if options.Sleep {
+		file, err := ModuleFile(ctx, "", "deploy/sleep.yaml")
+		if err == nil {
+			_, err = c.Kubectl(ctx, "", "apply", "--server-side", "-f", file)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	if options.Controllers {
 		controllers := "garbagecollector,namespace,resourcequota,clusterrole-aggregation"

@@ -105,7 +105,8 @@ func entryOf(e *v1alpha1.Endpoint) access.Endpoint {
 		app.Protocol = protocol
 	}
 	callbackPath, _ := attribute.LoginCallbackPath(e)
-	return access.Endpoint{App: app, HealthPath: healthPath(e), LoginCallbackPath: callbackPath, People: access.People(e.Access)}
+	hasScript, _ := attribute.ActivityScript(e)
+	return access.Endpoint{App: app, HealthPath: healthPath(e), LoginCallbackPath: callbackPath, NoScript: !hasScript, People: access.People(e.Access)}
 }
 
 // healthPath returns the path that the DevWorkspace Operator probes, which is under the endpoint's own path.

@@ -4,6 +4,7 @@ package cached
 import (
 	"context"
 	"crypto/sha256"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
@@ -38,6 +39,8 @@ type Routing struct {
 	StatusIsCurrent bool
 	// HasSidecar means that the status lists the sidecar of class oidc.
 	HasSidecar bool
+	// HasWorkloads means that the status lists workloads to stop and start.
+	HasWorkloads bool
 	// Uninterrupted has the latest generations that are known to include no stop. The watch sees them even if no pass does.
 	Uninterrupted share.Uninterrupted
 	// DevWorkspace is the name of the DevWorkspace that the routing was made for, or empty.
@@ -85,7 +88,7 @@ func summarize(routing *v1alpha1.WorkspaceRouting, solvers render.Solvers) Routi
 		Generation: routing.Generation, Class: solvers.RecordedClass(routing), Phase: routing.Status.Phase,
 		StatusIsCurrent: routing.Status.ObservedGeneration == routing.Generation, HasSidecar: policy.SidecarPort(routing.Status.PodAdditions) != 0,
 	}
-	r.DevWorkspace = routing.Annotations[dwr.AnnotationName]
+	r.HasWorkloads, r.DevWorkspace = routing.Status.Sleep != nil, routing.Annotations[dwr.AnnotationName]
 	r.Account = inject.AccountOf(routing, routing.Status.PodAdditions)
 	r.pods = PodsOf(routing.Namespace, routing.Spec.PodSelector)
 	if id := naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name); id != routing.Name {
@@ -152,6 +155,14 @@ func (r Routings) Selecting(pods Pods) []*Entry {
 	}
 	return nil
 }
+
+// Siblings returns the other routings that have the same pod selector as this one.
+func (r Routings) Siblings(e *Entry) []*Entry {
+	return slices.DeleteFunc(r.Selecting(e.Value.pods), func(other *Entry) bool { return other.Key == e.Key })
+}
+
+// SelectsSamePods reports whether two routings, either of which may be nil, have the same pod selector.
+func SelectsSamePods(a, b *Entry) bool { return a != nil && b != nil && a.Value.pods == b.Value.pods }
 
 // IsLarge reports whether a routing has so many endpoints that its Service and its status are slow to write.
 func (r Routings) IsLarge(key client.ObjectKey) bool {

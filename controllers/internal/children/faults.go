@@ -17,6 +17,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
@@ -63,7 +64,7 @@ func isGivingUp(routing *v1alpha1.WorkspaceRouting, object client.Object) bool {
 	for _, endpoints := range routing.Spec.Endpoints {
 		for i := range endpoints {
 			if e := &endpoints[i]; e.Name == name && e.IsDiscoverable() && e.Exposure != v1alpha1.ExposureNone {
-				return routing.Spec.Stopped
+				return sleep.IsStopped(routing)
 			}
 		}
 	}

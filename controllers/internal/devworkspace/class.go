@@ -8,27 +8,23 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 )
 
-const (
-	// ourClass is the operator's routing class that selects our default class. Followed by "-<class>", it selects that class.
-	ourClass = "workspace-routing"
-	// annotationClass has the class of a routing's latest source, if that is not the class that the routing was made with.
-	annotationClass = "workspacerouting.io/devworkspace-class"
-)
+// annotationClass has the class of a routing's latest source, if that is not the class that the routing was made with.
+const annotationClass = "workspacerouting.io/devworkspace-class"
 
 // classOf returns the WorkspaceRouting class for one of the operator's routing classes, and whether that class is one of ours.
 func classOf(sourceClass string) (string, bool) {
-	if sourceClass == ourClass {
+	if sourceClass == dwr.Class {
 		return "", true
 	}
-	return strings.CutPrefix(sourceClass, ourClass+"-")
+	return strings.CutPrefix(sourceClass, dwr.Class+"-")
 }
 
 // operatorClass is the inverse of classOf.
 func operatorClass(class string) string {
 	if class == "" {
-		return ourClass
+		return dwr.Class
 	}
-	return ourClass + "-" + class
+	return dwr.Class + "-" + class
 }
 
 // latestClass returns the class of a routing's latest source.

@@ -17,6 +17,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
 )
 
 // errStaleCache means that a pass has to wait for a cache to catch up. That is normal, so the pass is retried without a log line.
@@ -40,9 +41,9 @@ type pass struct {
 	// workspace is nil if there is no DevWorkspace to read, or if reading it has failed with workspaceErr.
 	workspace    *dwr.DevWorkspace
 	workspaceErr error
-	// ignored are the keys of the annotations for our classes that do not count.
-	ignored []string
-	writes  []kube.Write
+	// note is about the annotations that do not count as they are written.
+	note   string
+	writes []kube.Write
 }
 
 func (p *pass) run(ctx context.Context, source *entry) error {
@@ -63,7 +64,7 @@ func (p *pass) run(ctx context.Context, source *entry) error {
 	if isStopped(p.source) && next.Phase != v1alpha1.PhaseStopped {
 		next = withPhase(next, v1alpha1.PhaseStopped, "")
 	}
-	next.Message = withIgnored(next.Message, p.ignored)
+	next.Message = render.JoinNotes(next.Message, p.note)
 	next, since := delayFailure(p.source.Status, next, permanent, p.failures.Get(p.key), time.Now())
 	p.failures.Set(p.key, since)
 	if equality.Semantic.DeepEqual(next, p.source.Status) {
@@ -157,7 +158,7 @@ func (p *pass) write(ctx context.Context) error {
 		}
 	}
 	found := readSettings(p.annotations(), class, spec.RoutingClass)
-	spec, p.ignored = found.apply(spec, user), found.ignored
+	spec, p.note = found.apply(spec, user), found.note()
 	if p.routing == nil {
 		return p.create(ctx, spec)
 	}

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 )
-
-// A DevWorkspace's settings are annotations whose key is a routing class, annotationInfix and the setting's name.
-const annotationInfix = ".routing.controller.devfile.io/"
 
 // settings are what a workspace's annotations say.
 type settings struct {
@@ -30,11 +30,11 @@ func readSettings(annotations map[string]string, class, routingClass string) set
 	}
 	found := settings{values: map[string]string{}}
 	for key, value := range annotations {
-		prefix, name, isSetting := strings.Cut(key, annotationInfix)
+		prefix, name, isSetting := strings.Cut(key, dwr.SettingInfix)
 		if _, isOurs := classOf(prefix); !isSetting || !isOurs {
 			continue
 		}
-		if _, isOverridden := annotations[class+annotationInfix+name]; prefix == class || prefix == madeWith && !isOverridden {
+		if _, isOverridden := annotations[class+dwr.SettingInfix+name]; prefix == class || prefix == madeWith && !isOverridden {
 			found.values[name] = strings.TrimSpace(value)
 		} else {
 			found.ignored = append(found.ignored, key)
@@ -51,7 +51,18 @@ func (s settings) apply(spec v1alpha1.WorkspaceRoutingSpec, user string) v1alpha
 		Owner:  cmp.Or(s.values["owner"], user),
 		People: v1alpha1.People{Users: split(s.values["users"]), Groups: split(s.values["groups"])},
 	}
+	spec.SleepAfter, _ = s.sleepAfter()
 	return spec
+}
+
+// sleepAfter returns the idle time for the spec. An invalid one counts as never, because the API server would refuse the spec,
+// and the operator would then stop the workspace.
+func (s settings) sleepAfter() (value, problem string) {
+	value, isSet := s.values[dwr.SettingSleepAfter]
+	if _, err := sleep.ParseAfter(value); isSet && err != nil {
+		return sleep.Never, "the annotation " + dwr.SettingSleepAfter + " counts as never: " + err.Error()
+	}
+	return value, ""
 }
 
 func split(list string) []string {
@@ -64,13 +75,11 @@ func split(list string) []string {
 	return items
 }
 
-// withIgnored adds the keys of ignored annotations to a status message.
-func withIgnored(message string, ignored []string) string {
-	if len(ignored) == 0 {
-		return message
+// note describes the annotations that do not count as they are written, for a status message.
+func (s settings) note() string {
+	_, note := s.sleepAfter()
+	if len(s.ignored) > 0 {
+		note = render.JoinNotes(note, status.Truncate("these annotations are for another class and no longer count: "+strings.Join(s.ignored, ", "), maxMessage))
 	}
-	if message != "" {
-		message += "; "
-	}
-	return message + status.Truncate("these annotations are for another class and no longer count: "+strings.Join(ignored, ", "), maxMessage)
+	return note
 }

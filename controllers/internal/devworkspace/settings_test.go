@@ -4,10 +4,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 )
 
 func TestWhichAnnotationsCount(t *testing.T) {
-	const ofDefault, ofOIDC = byDefault + annotationInfix + "users", oidc + annotationInfix + "users"
+	const ofDefault, ofOIDC = byDefault + dwr.SettingInfix + "users", oidc + dwr.SettingInfix + "users"
 	for _, tc := range []struct {
 		name, class, routingClass string
 		annotations               map[string]string
@@ -22,7 +25,7 @@ func TestWhichAnnotationsCount(t *testing.T) {
 		{"the same, from the default class", oidc, "", map[string]string{ofDefault: "bo"}, "bo", nil},
 		{"the current class wins", byDefault, "oidc", map[string]string{ofOIDC: "bo", ofDefault: "cy"}, "cy", []string{ofOIDC}},
 		{"it wins with an empty value", byDefault, "oidc", map[string]string{ofOIDC: "bo", ofDefault: ""}, "", []string{ofOIDC}},
-		{"others' annotations", oidc, "oidc", map[string]string{"che" + annotationInfix + "users": "eve", "workspace-routing-x/users": "eve"}, "", nil},
+		{"others' annotations", oidc, "oidc", map[string]string{"che" + dwr.SettingInfix + "users": "eve", "workspace-routing-x/users": "eve"}, "", nil},
 	} {
 		if got := readSettings(tc.annotations, tc.class, tc.routingClass); got.values["users"] != tc.users || !slices.Equal(got.ignored, tc.ignored) {
 			t.Errorf("%s: got %+v", tc.name, got)
@@ -30,20 +33,25 @@ func TestWhichAnnotationsCount(t *testing.T) {
 	}
 }
 
-func TestWithIgnored(t *testing.T) {
-	const note = "these annotations are for another class and no longer count: "
+func TestIdleTimeAndNotes(t *testing.T) {
+	const ignored = "these annotations are for another class and no longer count: "
+	const invalid = `the annotation sleep-after counts as never: "5s" is not a duration of at least 10s, such as 30m, 8h or 2d, or never`
+	after := func(value string) map[string]string { return map[string]string{dwr.SettingSleepAfter: value} }
 	for _, tc := range []struct {
-		message string
-		ignored []string
-		want    string
+		settings         settings
+		sleepAfter, note string
 	}{
-		{"waiting", nil, "waiting"},
-		{"", []string{"a", "b"}, note + "a, b"},
-		{"waiting", []string{"a"}, "waiting; " + note + "a"},
-		{"", []string{strings.Repeat("a", 1000)}, note + strings.Repeat("a", maxMessage-len(note)-3) + "..."},
+		{settings{}, "", ""},
+		{settings{values: after("30m")}, "30m", ""},
+		{settings{values: after("Never")}, "Never", ""},
+		{settings{values: after("5s")}, "never", invalid},
+		{settings{values: after("")}, "never", strings.Replace(invalid, "5s", "", 1)},
+		{settings{ignored: []string{"a", "b"}}, "", ignored + "a, b"},
+		{settings{values: after("5s"), ignored: []string{"a"}}, "never", invalid + "; " + ignored + "a"},
+		{settings{ignored: []string{strings.Repeat("a", 1000)}}, "", ignored + strings.Repeat("a", maxMessage-len(ignored)-3) + "..."},
 	} {
-		if got := withIgnored(tc.message, tc.ignored); got != tc.want {
-			t.Errorf("got %q, want %q", got, tc.want)
+		if spec := tc.settings.apply(v1alpha1.WorkspaceRoutingSpec{SleepAfter: "1h"}, ""); spec.SleepAfter != tc.sleepAfter || tc.settings.note() != tc.note {
+			t.Errorf("%+v: got %q and the note %q", tc.settings, spec.SleepAfter, tc.settings.note())
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 // newWorkspaces returns a store of DevWorkspaces, indexed by namespace. It keeps only what a pass reads, so that other changes cause no pass.
 func newWorkspaces() *kube.Store[kube.Packed] {
 	keep := func(workspace *dwr.DevWorkspace, _ error) kube.Packed {
-		maps.DeleteFunc(workspace.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, ourClass) })
+		maps.DeleteFunc(workspace.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, dwr.Class) })
 		workspace.ObjectMeta = metav1.ObjectMeta{
 			Name: workspace.Name, UID: workspace.UID, Generation: workspace.Generation,
 			DeletionTimestamp: workspace.DeletionTimestamp, Annotations: workspace.Annotations,

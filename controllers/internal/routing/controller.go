@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,13 +25,16 @@ import (
 	"github.com/workspace-routing/workspace-routing/controllers/internal/revoke"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/settings"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/sidecars"
+	"github.com/workspace-routing/workspace-routing/controllers/internal/workloads"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/accounts"
+	"github.com/workspace-routing/workspace-routing/internal/kube/requests"
 	"github.com/workspace-routing/workspace-routing/internal/kube/revocations"
 	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 )
 
 // Controller reconciles the routings of the classes that it has solvers for.
@@ -45,6 +49,9 @@ type Controller struct {
 	children    *children.Cache
 	shares      *shares.Store
 	revocations *revocations.Store
+	workloads   *workloads.Cache
+	requests    requests.Store
+	sleepPace   *rate.Limiter
 	sidecars    *sidecars.Deliverer
 	blocks      *revoke.BlockReporter
 	permissions *permissions.Tracker
@@ -77,6 +84,9 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 	r.revocations = revocations.New(c, s.Namespace(), revocations.ControllerVerbs)
 	r.revocations.BlockStore.OnChange(r.blockChanged)
 	r.revocations.SignOutStore.OnChange(r.signOutChanged)
+	r.workloads = workloads.NewCache(c, func(key client.ObjectKey) { r.queue.Add(key, kube.Urgent) }, r.permissions.Recheck)
+	r.requests, r.sleepPace = requests.New(s.Namespace(), "delete"), rate.NewLimiter(1, sleep.Pace(0))
+	r.requests.OnChange(r.requestChanged)
 	var sidecarsErr, blocksErr error
 	r.sidecars, sidecarsErr = sidecars.Start(mgr, c, r.children.LoadSecret, func(key client.ObjectKey) { r.queue.Add(key, kube.FollowUp) })
 	r.blocks, blocksErr = revoke.StartBlockReporter(mgr, c, r.revocations, r.workspacesWithSidecar)
@@ -84,6 +94,7 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 		return nil, err
 	}
 	r.sidecars.OnReadinessChange(func(service client.ObjectKey) { r.enqueueOwner(r.children.Service(service)) })
+	r.sidecars.OnUse(r.used)
 	r.metrics = newMetrics(r)
 	r.routings.OnChange(r.routingChanged)
 	r.routings.Start(ctx, c)
@@ -98,7 +109,15 @@ func Start(ctx context.Context, mgr manager.Manager, c *kube.Client, s *settings
 
 // Watch starts to cache the kinds that the cluster has gained, and checks the optional permissions again.
 func (r *Controller) Watch(ctx context.Context, apis kube.APIs) error {
-	if err := r.permissions.Watch(ctx, append(r.children.Watch(ctx, apis), r.tlsSecrets()...)); err != nil {
+	if err := r.requests.Follow(ctx, r.client, apis.Requests); err != nil {
+		return err
+	}
+	sources := append(r.children.Watch(ctx, apis), r.tlsSecrets()...)
+	// Without requests, nobody could wake a workspace that had fallen asleep.
+	if r.requests.IsEnabled() {
+		sources = append(sources, r.workloads.Sources(apis)...)
+	}
+	if err := r.permissions.Watch(ctx, sources); err != nil {
 		return err
 	}
 	if apis.Routes {
@@ -122,7 +141,7 @@ func (r *Controller) Watch(ctx context.Context, apis kube.APIs) error {
 
 // Wait blocks until the caches are filled.
 func (r *Controller) Wait(ctx context.Context) error {
-	return cmp.Or(r.children.Wait(ctx), r.shares.Wait(ctx), r.revocations.Wait(ctx), r.routings.Wait(ctx))
+	return cmp.Or(r.children.Wait(ctx), r.shares.Wait(ctx), r.revocations.Wait(ctx), r.requests.Wait(ctx), r.routings.Wait(ctx))
 }
 
 // Store returns the cache of routings.
@@ -135,6 +154,9 @@ func (r *Controller) Metrics() prometheus.Collector { return r.metrics }
 func (r *Controller) EnqueueAll() {
 	for _, routing := range r.routings.List() {
 		r.queue.Add(routing.Key, resyncPriority(routing))
+	}
+	for _, request := range r.requests.List() {
+		r.queue.Add(requests.RoutingOf(request), kube.Urgent)
 	}
 	// A share needs a pass even if its routing does not exist.
 	for _, share := range r.shares.List() {

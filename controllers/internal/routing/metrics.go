@@ -12,6 +12,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/controllers/internal/cached"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -19,11 +20,11 @@ const metricPrefix = "workspace_routing_"
 
 // metrics counts events as they happen, and reads states from the cache when scraped.
 type metrics struct {
-	controller  *Controller
-	timeToReady prometheus.Histogram
-	repairs     *prometheus.CounterVec
+	controller                       *Controller
+	timeToReady                      prometheus.Histogram
+	repairs, sleeps, wakes, failures *prometheus.CounterVec
 
-	routings, degraded, unanswered, retiring, configValid, meltdown *prometheus.Desc
+	routings, degraded, unanswered, retiring, configValid, meltdown, postponed *prometheus.Desc
 }
 
 func newMetrics(controller *Controller) *metrics {
@@ -38,6 +39,19 @@ func newMetrics(controller *Controller) *metrics {
 			Name: metricPrefix + "drift_repairs_total",
 			Help: "Objects repaired after someone else changed or deleted them.",
 		}, []string{"kind"}),
+		sleeps: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: metricPrefix + "sleeps_total",
+			Help: "Workspaces whose workloads have stopped. The reason Idle counts those that fell asleep.",
+		}, []string{"reason"}),
+		wakes: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: metricPrefix + "wakes_total",
+			Help: "Workspaces whose workloads have started. The reason Wake counts those that a visit woke.",
+		}, []string{"reason"}),
+		failures: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: metricPrefix + "sleep_failures_total",
+			Help: "Starts and stops of workloads that the cluster refused, and stops that something else undid.",
+		}, []string{"reason"}),
+		postponed:   prometheus.NewDesc(metricPrefix+"postponed_sleeps", "Idle workspaces that wait for their turn, because very many have fallen due at once.", nil, nil),
 		routings:    prometheus.NewDesc(metricPrefix+"routings", "Routings of this controller's classes.", []string{"phase", "class"}, nil),
 		degraded:    prometheus.NewDesc(metricPrefix+"degraded_routings", "Routings of this controller's classes that tolerate a fault.", []string{"reason"}, nil),
 		unanswered:  prometheus.NewDesc(metricPrefix+"unanswered_routings", "Routings with no status, or with one for an older spec.", []string{"class"}, nil),
@@ -48,7 +62,27 @@ func newMetrics(controller *Controller) *metrics {
 	for _, kind := range kinds.Children(true, true) {
 		m.repairs.WithLabelValues(kind.Kind)
 	}
+	for counter, reasons := range map[*prometheus.CounterVec][]string{
+		m.sleeps:   {v1alpha1.ReasonIdle, v1alpha1.ReasonStoppedByUser, v1alpha1.ReasonStopped, v1alpha1.ReasonScaledToZero},
+		m.wakes:    {sleep.CauseWake, sleep.CauseStart, sleep.CauseSpec, sleep.CauseOther},
+		m.failures: {sleep.EventStartFailed, sleep.EventStopFailed, sleep.EventStopUndone},
+	} {
+		for _, reason := range reasons {
+			counter.WithLabelValues(reason)
+		}
+	}
 	return m
+}
+
+func (m *metrics) countSleepEvent(event sleep.Event) {
+	switch event.Reason {
+	case sleep.EventSlept, sleep.EventStopped:
+		m.sleeps.WithLabelValues(event.Cause).Inc()
+	case sleep.EventWoken, sleep.EventStarted:
+		m.wakes.WithLabelValues(event.Cause).Inc()
+	default:
+		m.failures.WithLabelValues(event.Reason).Inc()
+	}
 }
 
 func (m *metrics) countRepairs(writes []kube.Write) {
@@ -75,10 +109,13 @@ func (m *metrics) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByC
 
 func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	m.timeToReady.Collect(out)
-	m.repairs.Collect(out)
+	for _, counter := range []*prometheus.CounterVec{m.repairs, m.sleeps, m.wakes, m.failures} {
+		counter.Collect(out)
+	}
 
 	classes := m.controller.solvers.Names()
-	all := countRoutings(m.controller.routings.List(), classes, m.controller.settings.Config())
+	routings := m.controller.routings.List()
+	all := countRoutings(routings, classes, m.controller.settings.Config())
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
@@ -96,6 +133,11 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	gauge(m.retiring, all.retiring)
 	gauge(m.configValid, oneIf(m.controller.settings.Valid()))
 	gauge(m.meltdown, oneIf(!m.controller.router.uptime().Up && all.silent > 0))
+	postponed, now := 0, time.Now()
+	for _, e := range routings {
+		postponed += oneIf(e.Value.HasWorkloads && m.controller.states.Get(e.Key).idle.IsPostponed(now))
+	}
+	gauge(m.postponed, postponed)
 }
 
 func oneIf(condition bool) int {
@@ -128,7 +170,7 @@ func countRoutings(routings []*cached.Entry, classes []string, cfg *config.Confi
 	}
 	for _, reason := range []string{
 		v1alpha1.ReasonWriteFailed, v1alpha1.ReasonRouterSilent, v1alpha1.ReasonMeltdown, v1alpha1.ReasonMoving, v1alpha1.ReasonMoveStalled,
-		v1alpha1.ReasonContested, v1alpha1.ReasonNoCertificate, v1alpha1.ReasonBalancerPerRoute, v1alpha1.ReasonPermissionMissing,
+		v1alpha1.ReasonContested, v1alpha1.ReasonNoCertificate, v1alpha1.ReasonBalancerPerRoute, v1alpha1.ReasonPermissionMissing, v1alpha1.ReasonBackOff,
 	} {
 		c.degraded[reason] = 0
 	}

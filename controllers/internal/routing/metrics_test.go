@@ -25,7 +25,7 @@ func TestCountRoutings(t *testing.T) {
 	want := counts{
 		phases:     map[classAndPhase]int{{"oidc", v1alpha1.PhaseReady}: 2, {"basic", ""}: 2, {otherClass, ""}: 1},
 		unanswered: map[string]int{"basic": 1, "cluster": 0, "oidc": 1, otherClass: 1},
-		degraded:   map[string]int{"Moving": 1, "MoveStalled": 0, "WriteFailed": 0, "RouterSilent": 0, "Meltdown": 0, "Contested": 0, "NoCertificate": 0, "BalancerPerRoute": 0, "PermissionMissing": 0},
+		degraded:   map[string]int{"Moving": 1, "MoveStalled": 0, "WriteFailed": 0, "RouterSilent": 0, "Meltdown": 0, "Contested": 0, "NoCertificate": 0, "BalancerPerRoute": 0, "PermissionMissing": 0, "BackOff": 0},
 		retiring:   2, silent: 1,
 	}
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(counts{})); diff != "" {

@@ -36,14 +36,20 @@ type results struct {
 	routesWake, stopWake, childrenWake time.Time
 	// policyWake is when a block or a sign-out can be dropped from the policy.
 	policyWake time.Time
+	// sleepWake is when the workspace may be idle, and podsWake is when to look again why it has no ready pod.
+	sleepWake, podsWake time.Time
+	// requestsErr is from deleting the WorkspaceRequests that have been answered.
+	requestsErr error
 }
 
 // outcome folds the results of a pass. wasRetrying is the Retry of the pass before.
 func (r results) outcome(wasRetrying bool, now time.Time) Outcome {
 	o := Outcome{
-		Retry: r.aborted || len(r.children.Faulty()) > 0 || cmp.Or(r.routingErr, r.status.err, r.shares.err) != nil,
-		Wake:  lifecycle.Earliest(lifecycle.Earliest(r.status.heldUntil, r.policyWake), lifecycle.Earliest(r.shares.wake, r.childrenWake)),
-		Err:   cmp.Or(kube.IgnoreBenign(r.status.err), kube.IgnoreBenign(r.routingErr), faultsToLog(r.children), r.shares.err),
+		Retry: r.aborted || len(r.children.Faulty()) > 0 || cmp.Or(r.routingErr, r.status.err, r.shares.err, r.requestsErr) != nil,
+		Err:   cmp.Or(kube.IgnoreBenign(r.status.err), kube.IgnoreBenign(r.routingErr), faultsToLog(r.children), r.shares.err, r.requestsErr),
+	}
+	for _, wake := range []time.Time{r.status.heldUntil, r.status.usageDue, r.policyWake, r.shares.wake, r.childrenWake, r.sleepWake, r.podsWake} {
+		o.Wake = lifecycle.Earliest(o.Wake, wake)
 	}
 	// A route's next step starts from the stored status, so its timer counts only once the status is stored.
 	if r.status.stored {

@@ -15,11 +15,12 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// pass reconciles one routing: it resolves the class, renders, observes, acts and reports.
+// pass reconciles one routing: it resolves the class, stops or starts the workloads, renders, observes, acts and reports.
 func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.Config, grants *permissions.Grants, s *state) results {
 	// A large routing is read live and can be newer than the cached entry, so its deletion and class are checked again.
 	routing, err := r.routings.Load(ctx, entry)
@@ -37,10 +38,20 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 		return results{aborted: true, routingErr: err}
 	}
 
+	s.belongTo(routing.UID)
+	driven, err := r.driveWorkloads(ctx, entry, routing, solver, cfg, grants, s)
+	if err != nil {
+		return results{aborted: true, routingErr: err}
+	}
+	// The rest of the pass treats stopped workloads like spec.stopped. The routing is a copy, whose spec is never written.
+	routing.Spec.Stopped = routing.Spec.Stopped || driven.areStopped
+
 	now, revoked := time.Now(), r.revocationsAt(entry.Key)
-	rendering := render.WithShares(solver, routing, cfg, entry.Value.Uninterrupted.Apply(r.shares.Of(entry.Key), routing), revoked, now)
+	rendering := render.With(solver, routing, cfg, render.Related{
+		Shares: entry.Value.Uninterrupted.Apply(r.shares.Of(entry.Key), routing), Revoked: revoked, Sleep: sleep.PolicyFor(driven.Status, cfg), Now: now,
+	})
 	if missing := r.missingPermission(rendering, grants); missing != nil {
-		return r.passWithoutPermission(ctx, rendering, snapshot, grants, *missing, s)
+		return r.passWithoutPermission(ctx, rendering, snapshot, grants, *missing, driven, s)
 	}
 	if !cfg.URLFile && grants.CannotManage(kinds.Secret) {
 		rendering.AbandonURLFile()
@@ -50,16 +61,24 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	set := r.newSet(ctx, snapshot, rendering, &s.history)
 	timers := r.observe(ctx, rendering, set)
 	stop := timers.StopState(routing.Spec.Stopped, cmp.Or(routing.Status.StoppedAt, s.stoppedAt))
+	if driven.areStopped {
+		stop = stop.WithoutGrace()
+	}
 
 	classErr := r.recordClass(ctx, rendering)
 	observed, routesWake := act(ctx, rendering, set, stop, timers)
 	observed.OthersNetworkPolicies = r.children.OthersNetworkPolicies(routing)
 	observed.HasReadyPod = r.hasReadyPod(rendering)
+	s.pods = r.checkPods(ctx, routing, driven.workloads, observed.HasReadyPod, s.pods)
+	observed.PodFailure, observed.Sleep = s.pods.failure, driven.Report
 	if writesAreRepairs {
 		r.metrics.countRepairs(set.Writes)
 	}
 
-	result := results{aborted: set.Stale, routingErr: classErr, children: set.Seen, routesWake: routesWake, stopWake: stop.Wake, policyWake: rendering.Revoked.NextExpiry}
+	result := results{
+		aborted: set.Stale || driven.lostRace, routingErr: classErr, children: set.Seen,
+		routesWake: routesWake, stopWake: stop.Wake, policyWake: rendering.Revoked.NextExpiry, sleepWake: driven.Wake, podsWake: s.pods.next,
+	}
 	if !set.Stale {
 		observed.Policy, s.workspace = r.deliverPolicy(rendering, set.Seen), nil
 		if observed.Policy != nil {
@@ -70,11 +89,12 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 			// The CRDs are from an earlier release, and would drop this field from every write.
 			next.AppliedShares = nil
 		}
-		result.status = r.reportStatus(ctx, routing, next, set.Writes, s.lastError)
+		result.status = r.reportWithUsage(ctx, routing, next, set.Writes, driven.usage, cfg, s)
+		result.requestsErr = r.finishWorkloads(ctx, routing, driven, result.status.stored)
 		result.shares = r.syncShares(ctx, routing, rendering.Shares, status.Served{Rendering: rendering, Children: set.Seen, Status: &next}, now)
 	}
 
-	r.expectations.Expect(entry.Key, slices.Concat(set.Writes, result.status.writes, result.shares.writes))
+	r.expectations.Expect(entry.Key, slices.Concat(driven.writes, set.Writes, result.status.writes, result.shares.writes))
 	result.childrenWake = s.end(result, stop, time.Now())
 	return result
 }
@@ -83,12 +103,8 @@ func (r *Controller) timers(cfg *config.Config) lifecycle.Timers {
 	return lifecycle.Timers{Now: time.Now(), Config: cfg, APIServer: r.connection(), Router: r.router.uptime()}
 }
 
-func (r *Controller) hasReadyPod(rendering *render.Rendering) *bool {
-	return r.sidecars.HasReadyPod(client.ObjectKey{Namespace: rendering.Routing.Namespace, Name: status.ServiceToWatch(rendering)})
-}
-
 // passUnserved handles a routing that is missing, being deleted or another controller's. The garbage collector deletes the
-// children of a deleted routing, so only its pods and its shares need attention.
+// children of a deleted routing, so only its pods, its shares and its requests need attention.
 func (r *Controller) passUnserved(ctx context.Context, key client.ObjectKey, entry *cached.Entry, cfg *config.Config) (result results) {
 	switch {
 	case entry == nil:
@@ -103,6 +119,7 @@ func (r *Controller) passUnserved(ctx context.Context, key client.ObjectKey, ent
 		r.sidecars.Forget(key)
 	}
 	result.shares = r.syncUnservedShares(ctx, key, entry != nil, cfg)
+	result.requestsErr = r.deleteAnswered(ctx, key, "", nil)
 	return result
 }
 

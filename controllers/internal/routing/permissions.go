@@ -55,7 +55,7 @@ func (r *Controller) missingPermission(rendering *render.Rendering, grants *perm
 
 // passWithoutPermission opens nothing. What the routing has goes on working as it is, except that the routes and Services which the
 // spec has closed are deleted if the controller may do that. Its shares still expire.
-func (r *Controller) passWithoutPermission(ctx context.Context, rendering *render.Rendering, snapshot child.Seen, grants *permissions.Grants, missing status.MissingPermission, s *state) results {
+func (r *Controller) passWithoutPermission(ctx context.Context, rendering *render.Rendering, snapshot child.Seen, grants *permissions.Grants, missing status.MissingPermission, driven workloadsResult, s *state) results {
 	routing, timers := rendering.Routing, r.timers(rendering.Config)
 	key, stop := client.ObjectKeyFromObject(routing), timers.StopState(routing.Spec.Stopped, routing.Status.StoppedAt)
 	r.permissions.RoutingWaits(key.Namespace)
@@ -82,14 +82,15 @@ func (r *Controller) passWithoutPermission(ctx context.Context, rendering *rende
 				seen[id] = child.Child{}
 			}
 		}
-		next := status.WithoutPermission(rendering, missing, status.Observed{Children: seen, StoppedAt: stop.At, HasReadyPod: r.hasReadyPod(rendering)}, timers.Now)
+		next := status.WithoutPermission(rendering, missing, status.Observed{Children: seen, StoppedAt: stop.At, HasReadyPod: r.hasReadyPod(rendering), Sleep: driven.Report}, timers.Now)
 		if secret := rendering.PolicySecret(); secret != nil {
 			seen[child.IDOf(secret)] = child.Child{Fault: &child.Fault{Reason: v1alpha1.ReasonPermissionMissing, Message: missing.Message()}}
 		}
 		result.status = r.reportStatus(ctx, routing, next, nil, s.lastError)
+		result.requestsErr = r.finishWorkloads(ctx, routing, driven, result.status.stored)
 		result.shares = r.syncShares(ctx, routing, rendering.Shares, status.Served{Rendering: rendering, Children: seen, Status: &next}, timers.Now)
 	}
-	r.expectations.Expect(key, slices.Concat(set.Writes, result.status.writes, result.shares.writes))
+	r.expectations.Expect(key, slices.Concat(driven.writes, set.Writes, result.status.writes, result.shares.writes))
 	return result
 }
 

@@ -51,7 +51,9 @@ func (r *Controller) deliverPolicy(rendering *render.Rendering, seen child.Seen)
 		}
 		return &delivery.Result{State: delivery.NotStored, Cause: cmp.Or(c.Contention, rendering.Problem, "the routing's Secret cannot be written")}
 	}
-	return new(r.sidecars.Deliver(key, targetOf(stored, rendering.WorkspaceID)))
+	target := targetOf(stored, rendering.WorkspaceID)
+	target.MaySleep = rendering.MaySleep()
+	return new(r.sidecars.Deliver(key, target))
 }
 
 func targetOf(secret *corev1.Secret, workspaceID string) sidecars.Target {

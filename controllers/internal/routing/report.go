@@ -20,8 +20,10 @@ type statusResult struct {
 	stored bool
 	// heldUntil is set if the write was postponed, so that several small changes share one write.
 	heldUntil time.Time
-	writes    []kube.Write
-	err       error
+	// usageDue is set if a later use was left out, because it is too soon for a write that only reports that.
+	usageDue time.Time
+	writes   []kube.Write
+	err      error
 }
 
 // reportStatus writes the status if it has changed. A failure becomes a Warning Event, unless it repeats lastError.

@@ -13,6 +13,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -28,6 +29,10 @@ type state struct {
 	stoppedAt *metav1.MicroTime
 	// workspace is for the statuses of blocks. It is nil if the routing has no policy.
 	workspace *delivery.Workspace
+	idle      sleep.Timer
+	pods      podCheck
+	// usageReportedAt is when a status with a later use was last written, and usageDue is when the next may be.
+	usageReportedAt, usageDue time.Time
 }
 
 // inputs identifies the spec, config and shares that a rendering was made from.
@@ -35,6 +40,8 @@ type inputs struct {
 	uid        types.UID
 	generation int64
 	config     *config.Config
+	// isStopped also changes with the workloads.
+	isStopped bool
 	// shares lists the UID and generation of each share that is in force.
 	shares string
 	// policy is the digest of the sidecar's policy, which also depends on blocks and sign-outs.
@@ -48,20 +55,23 @@ func inputsOf(r *render.Rendering) inputs {
 			fmt.Fprint(&shares, share.UID, share.Generation, " ")
 		}
 	}
-	current := inputs{uid: r.Routing.UID, generation: r.Routing.Generation, config: r.Config, shares: shares.String()}
+	current := inputs{uid: r.Routing.UID, generation: r.Routing.Generation, config: r.Config, isStopped: r.Routing.Spec.Stopped, shares: shares.String()}
 	if secret := r.PolicySecret(); secret != nil {
 		current.policy = access.Digest(string(secret.Data[access.PolicyFile]))
 	}
 	return current
 }
 
-// begin starts a pass. It reports whether the last pass finished with the same inputs, in which case every write
+// belongTo forgets what is about an earlier routing of the same name.
+func (s *state) belongTo(uid types.UID) {
+	if s.inputs.uid != uid {
+		*s = state{inputs: inputs{uid: uid}, retrying: s.retrying}
+	}
+}
+
+// begin starts the work on the children. It reports whether the last pass finished with the same inputs, in which case every write
 // of this pass repairs a change that someone else has made.
 func (s *state) begin(current inputs, now time.Time) (repairing bool) {
-	if s.inputs.uid != current.uid {
-		// The routing was deleted and created again under the same name.
-		*s = state{retrying: s.retrying}
-	}
 	unchanged := s.inputs == current
 	s.inputs = current
 	s.history.Begin(unchanged, now)

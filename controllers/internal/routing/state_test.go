@@ -56,10 +56,10 @@ func TestAStopIsRememberedOnlyWhileItsStatusCannotBeStored(t *testing.T) {
 		next       func(*state)
 		remembered bool
 	}{
-		{"the next pass begins", func(s *state) { s.begin(inputs{uid: "shop", generation: 2}, now) }, true},
+		{"the next pass begins", func(s *state) { s.belongTo("shop") }, true},
 		{"the status is stored", func(s *state) { s.end(results{}, stop, now) }, false},
 		{"the workspace is started", func(s *state) { s.end(refused, lifecycle.Stop{}, now) }, false},
-		{"another routing gets the name", func(s *state) { s.begin(inputs{uid: "other"}, now) }, false},
+		{"another routing gets the name", func(s *state) { s.belongTo("other") }, false},
 	} {
 		s := &state{inputs: inputs{uid: "shop"}}
 		s.end(refused, stop, now)

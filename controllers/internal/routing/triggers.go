@@ -12,6 +12,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/controllers/internal/cached"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/children"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/kube/requests"
 	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 )
@@ -57,6 +58,12 @@ func (r *Controller) routingChanged(old, current *cached.Entry) {
 	if current == nil {
 		r.permissions.RoutingDeleted(key.Namespace)
 	}
+	for _, version := range []*cached.Entry{old, current} {
+		if version != nil && !cached.SelectsSamePods(old, current) {
+			// Whether a workspace may sleep depends on the other routings for its pods.
+			r.enqueue(slices.DeleteFunc(r.routings.Siblings(version), func(e *cached.Entry) bool { return !e.Value.HasWorkloads }))
+		}
+	}
 	if priority, needsPass := routingPriority(old, current, r.states.Get(key).retrying); needsPass {
 		r.queue.Add(key, priority)
 	}
@@ -74,6 +81,14 @@ func (r *Controller) shareChanged(old, current *shares.Entry) {
 		key := shares.RoutingOf(version)
 		if priority, needsPass := sharePriority(old, current, r.states.Get(key).retrying); needsPass {
 			r.queue.Add(key, priority)
+		}
+	}
+}
+
+func (r *Controller) requestChanged(old, current *requests.Entry) {
+	for _, version := range []*requests.Entry{old, current} {
+		if version != nil {
+			r.queue.Add(requests.RoutingOf(version), kube.Urgent)
 		}
 	}
 }

@@ -49,7 +49,7 @@ func (c caller) deliver(ctx context.Context, address netip.AddrPort, key []byte,
 		// The sidecar chooses this digest, so only a bounded part is kept.
 		return delivery.Answer{Digest: fmt.Sprintf("other %.8s", response.PolicyDigest), Cause: "it does not take the policy"}, nil
 	}
-	return delivery.Answer{Digest: wanted}, nil
+	return delivery.Answer{Digest: wanted, Usage: response.Usage}, nil
 }
 
 // statusError is a response other than 200.

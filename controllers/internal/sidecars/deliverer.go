@@ -1,6 +1,7 @@
 // Package sidecars delivers policies to the sidecars of class oidc by calling each pod, which is much quicker than the kubelet's
 // refresh of the Secret, and shows whether a policy has arrived. Its workers are separate from those that reconcile routings.
 // The EndpointSlices by which it finds the pods also tell the controller whether a workspace has a ready pod.
+// Each answer reports when the pod was last used.
 package sidecars
 
 import (
@@ -30,13 +31,13 @@ type SecretLoader func(context.Context, client.ObjectKey) (*corev1.Secret, error
 // Deliverer keeps the pods of each routing up to date with its Target. Its queue has one request for each pod, whose name
 // consists of the routing's name, a slash and the pod's ID. So a pod that does not answer holds up no other.
 type Deliverer struct {
-	client     *kube.Client
-	slices     *kube.OptionalStore[slice]
-	loadSecret SecretLoader
-	changed    func(routing client.ObjectKey)
-	caller     caller
-	queue      kube.Queue
-	backoff    workqueue.TypedRateLimiter[reconcile.Request]
+	client        *kube.Client
+	slices        *kube.OptionalStore[slice]
+	loadSecret    SecretLoader
+	changed, used func(routing client.ObjectKey)
+	caller        caller
+	queue         kube.Queue
+	backoff       workqueue.TypedRateLimiter[reconcile.Request]
 
 	mu         sync.Mutex
 	workspaces map[client.ObjectKey]*workspace
@@ -156,8 +157,9 @@ func (d *Deliverer) sliceChanged(old, current *kube.Entry[slice]) {
 		}
 		routing := d.routings[serviceKey(e.Key.Namespace, e.Value.service)]
 		if w := d.workspaces[routing]; w != nil && w.closedAt.IsZero() {
-			before := w.result()
+			before, usage := w.result(), w.usage()
 			d.readSlices(routing, w, w.Digest)
+			d.announceUsage(routing, w, usage)
 			// A pending result changes no status, and the call that follows reports its own.
 			if after := w.result(); after != before && after.State != delivery.Pending {
 				d.changed(routing)

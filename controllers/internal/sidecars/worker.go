@@ -120,9 +120,13 @@ func (d *Deliverer) record(routing client.ObjectKey, podID, wanted string, answe
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if w := d.workspaces[routing]; w != nil && w.pods[podID] != nil {
-		before := w.result()
+		before, usage := w.result(), w.usage()
 		w.pods[podID].Record(wanted, answer, began, time.Now())
-		if w.closedAt.IsZero() && w.result() != before {
+		if !w.closedAt.IsZero() {
+			return
+		}
+		d.announceUsage(routing, w, usage)
+		if w.result() != before {
 			d.changed(routing)
 		}
 	}

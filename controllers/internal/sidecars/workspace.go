@@ -22,6 +22,8 @@ type Target struct {
 	Version     int64
 	// IsLarge means that the Secret may be too large to cache, so that each delivery reads it from the API server.
 	IsLarge bool
+	// MaySleep means that the policy has an idle time.
+	MaySleep bool
 }
 
 // workspace is the state of the deliveries to one routing's pods.
@@ -32,6 +34,8 @@ type workspace struct {
 	pods     map[string]*pod
 	// hasTooMany means that the slices list more than maxPods pods.
 	hasTooMany bool
+	// refreshedAt is set from a call of Refresh until every pod has answered.
+	refreshedAt time.Time
 }
 
 type pod struct {
@@ -69,16 +73,25 @@ func (w *workspace) setPods(slices []*kube.Entry[slice], startsWith string, now 
 	return toCall
 }
 
-func (w *workspace) result() delivery.Result {
-	var listed []delivery.Pod
+var tooManyPods = delivery.Result{State: delivery.Unreachable, Cause: fmt.Sprintf("the controller calls at most %d pods of a routing, from %d EndpointSlices", maxPods, maxSlices)}
+
+// split returns the pods that the EndpointSlices list, and those that have left them.
+func (w *workspace) split() (listed, gone []delivery.Pod) {
 	for _, p := range w.pods {
 		if p.leftAt.IsZero() {
 			listed = append(listed, p.Pod)
+		} else {
+			gone = append(gone, p.Pod)
 		}
 	}
+	return listed, gone
+}
+
+func (w *workspace) result() delivery.Result {
+	listed, _ := w.split()
 	result := delivery.Combine(listed, w.Digest)
 	if result.State == delivery.Confirmed && w.hasTooMany {
-		return delivery.Result{State: delivery.Unreachable, Cause: fmt.Sprintf("the controller calls at most %d pods of a routing, from %d EndpointSlices", maxPods, maxSlices)}
+		return tooManyPods
 	}
 	return result
 }

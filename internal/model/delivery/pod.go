@@ -1,8 +1,12 @@
 // Package delivery decides what the controller's calls to sidecars have shown: whether a routing's policy is in force on each pod,
-// and what the statuses of the routing and of a block say about that.
+// what the statuses of the routing and of a block say about that, and when the workspace was last used.
 package delivery
 
-import "time"
+import (
+	"time"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+)
 
 // State is how far a policy has got. A higher value takes precedence when the states of a routing's pods are combined.
 type State int
@@ -30,6 +34,8 @@ type Answer struct {
 	IsOutdated bool
 	// Cause says why the call failed, in words that stay the same from one call to the next.
 	Cause string
+	// Usage is nil unless the sidecar has confirmed the policy and reported its use.
+	Usage *access.Usage
 }
 
 // Pod is what the controller knows about one pod's sidecar.
@@ -45,6 +51,8 @@ type Pod struct {
 	last             Answer
 	failingFor       time.Duration
 	failingSince     time.Time
+	// usage is from the last answer that had one.
+	usage Usage
 }
 
 // SetReady notes the pod's readiness, and reports whether it has changed.
@@ -60,6 +68,9 @@ func (p *Pod) SetReady(isReady bool) (changed bool) {
 // Record notes the answer to a call that began at a time, and was to deliver the wanted policy.
 func (p *Pod) Record(wanted string, answer Answer, began, now time.Time) {
 	p.tried, p.last = wanted, answer
+	if answer.Usage != nil {
+		p.usage = usageOf(*answer.Usage, began, now)
+	}
 	if answer.Digest != "" {
 		p.confirmed = answer.Digest
 	}

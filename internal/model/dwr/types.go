@@ -49,7 +49,7 @@ type ExposedEndpoint struct {
 // WorkspaceGroupVersion is the API group and version of DevWorkspaces.
 var WorkspaceGroupVersion = schema.GroupVersion{Group: "workspace.devfile.io", Version: "v1alpha2"}
 
-// DevWorkspace is the operator's resource for a workspace, with only the fields that the adapter reads.
+// DevWorkspace is the operator's resource for a workspace, with only the fields that the controller reads.
 //
 // +kubebuilder:object:root=true
 type DevWorkspace struct {
@@ -63,7 +63,18 @@ type DevWorkspace struct {
 type WorkspaceSpec struct {
 	Started bool `json:"started"`
 	// RoutingClass is empty for the operator's default class, which may or may not be one of ours.
-	RoutingClass string `json:"routingClass,omitempty"`
+	RoutingClass string   `json:"routingClass,omitempty"`
+	Template     Template `json:"template,omitzero"`
+}
+
+// Template is a DevWorkspace's devfile.
+type Template struct {
+	Attributes TemplateAttributes `json:"attributes,omitzero"`
+}
+
+// TemplateAttributes are the attributes of that devfile.
+type TemplateAttributes struct {
+	StorageType string `json:"controller.devfile.io/storage-type,omitempty"`
 }
 
 // WorkspaceStatus is a DevWorkspace's status.

@@ -22,6 +22,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 	"github.com/workspace-routing/workspace-routing/internal/model/eks"
+	"github.com/workspace-routing/workspace-routing/internal/model/workloadapi"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
@@ -60,6 +61,9 @@ var (
 	Gateway             = define[gatewayv1.Gateway, gatewayv1.GatewayList](schema.GroupVersion(gatewayv1.GroupVersion), "gateways", meta.RESTScopeNamespace)
 	GatewayClass        = define[gatewayv1.GatewayClass, gatewayv1.GatewayClassList](schema.GroupVersion(gatewayv1.GroupVersion), "gatewayclasses", meta.RESTScopeRoot)
 	Deployment          = define[appsv1.Deployment, appsv1.DeploymentList](appsv1.SchemeGroupVersion, "deployments", meta.RESTScopeNamespace)
+	StatefulSet         = define[appsv1.StatefulSet, appsv1.StatefulSetList](appsv1.SchemeGroupVersion, "statefulsets", meta.RESTScopeNamespace)
+	Sandbox             = define[workloadapi.Sandbox, metav1.List](workloadapi.SandboxGroupVersion, "sandboxes", meta.RESTScopeNamespace)
+	Notebook            = define[workloadapi.Notebook, metav1.List](workloadapi.NotebookGroupVersion, "notebooks", meta.RESTScopeNamespace)
 	Lease               = define[coordinationv1.Lease, coordinationv1.LeaseList](coordinationv1.SchemeGroupVersion, "leases", meta.RESTScopeNamespace)
 	Webhook             = define[admissionv1.MutatingWebhookConfiguration, admissionv1.MutatingWebhookConfigurationList](admissionv1.SchemeGroupVersion, "mutatingwebhookconfigurations", meta.RESTScopeRoot)
 	_                   = define[authorizationv1.SelfSubjectAccessReview, metav1.List](authorizationv1.SchemeGroupVersion, "selfsubjectaccessreviews", meta.RESTScopeRoot)

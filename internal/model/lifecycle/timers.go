@@ -108,7 +108,7 @@ func (t Timers) SilenceExpired(was v1alpha1.RouteStatus) bool {
 // Stop says whether a workspace is running, stopping or stopped.
 type Stop struct {
 	Mode render.Mode
-	// At is when the controller first saw spec.stopped. It is nil while the workspace runs.
+	// At is when the controller first saw that the workspace is stopped. It is nil while the workspace runs.
 	At *metav1.MicroTime
 	// Wake is when the grace period ends, and Stopping becomes Stopped.
 	Wake time.Time
@@ -127,6 +127,10 @@ func (t Timers) StopState(stopped bool, seenAt *metav1.MicroTime) Stop {
 	}
 	return Stop{Mode: render.Stopped, At: seenAt}
 }
+
+// WithoutGrace ends the grace period of a stop. Some routers answer for a route that has no pod with their own error, which would
+// keep visitors from the page that wakes the workspace.
+func (s Stop) WithoutGrace() Stop { return Stop{Mode: render.Stopped, At: s.At} }
 
 func latest(a, b time.Time) time.Time {
 	if a.After(b) {

@@ -14,7 +14,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
-	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 	"github.com/workspace-routing/workspace-routing/pkg/solver/basic"
@@ -67,7 +66,7 @@ func Config(t testing.TB, keys ...string) *config.Config {
 
 // Render renders a routing in its class, with its shares evaluated at SharedAt.
 func Render(routing *v1alpha1.WorkspaceRouting, cfg *config.Config, shares ...*v1alpha1.WorkspaceShare) *render.Rendering {
-	return render.WithShares(Solvers.Find(Solvers.ClassOf(routing, cfg)), routing, cfg, shares, revocation.Revocations{}, SharedAt)
+	return render.With(Solvers.Find(Solvers.ClassOf(routing, cfg)), routing, cfg, render.Related{Shares: shares, Now: SharedAt})
 }
 
 // Healthy returns every child of a rendering as present, with its Routes admitted.

@@ -61,7 +61,7 @@ func (r *Rendering) HasLegacyVolume() bool {
 
 // amendLegacyPolicy serves a custom class that wraps class oidc. The released solver API gives such a class the policy
 // already encoded in a Secret, where the class may have edited it. The result is nil if the Secret holds no valid policy.
-func amendLegacyPolicy(secret *corev1.Secret, shares []policy.Share, revoke func(*access.Policy)) (p *access.Policy) {
+func amendLegacyPolicy(secret *corev1.Secret, shares []policy.Share, complete func(*access.Policy)) (p *access.Policy) {
 	if json.Unmarshal(secret.Data[access.PolicyFile], &p) != nil || p == nil {
 		return nil
 	}
@@ -69,7 +69,7 @@ func amendLegacyPolicy(secret *corev1.Secret, shares []policy.Share, revoke func
 	for _, share := range shares {
 		policy.AddShare(p, share)
 	}
-	revoke(p)
+	complete(p)
 	if after, _ := json.Marshal(p); !bytes.Equal(before, after) {
 		secret.Data = maps.Clone(secret.Data)
 		secret.Data[access.PolicyFile] = after

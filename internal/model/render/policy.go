@@ -25,6 +25,9 @@ func (r *Rendering) PolicySecret() *corev1.Secret {
 	return nil
 }
 
+// MaySleep reports whether the policy has an idle time.
+func (r *Rendering) MaySleep() bool { return r.policy != nil && r.policy.Sleep != nil }
+
 // policyVolume returns the source of the pod's volume for PolicySecret, or nil.
 func (r *Rendering) policyVolume() *corev1.SecretVolumeSource {
 	if secret := r.PolicySecret(); secret != nil && r.PodAdditions != nil {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
@@ -65,12 +66,21 @@ func (s Solvers) Find(class string) solver.Solver {
 
 // Render computes a routing's desired objects and URLs. Whatever a running workspace has to keep is taken from the status.
 func Render(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
-	return WithShares(s, routing, cfg, nil, revocation.Revocations{}, time.Time{})
+	return With(s, routing, cfg, Related{})
 }
 
-// WithShares is like Render. It also evaluates the shares, renders those that are in force, and applies blocks and sign-outs.
-func WithShares(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, shares []*v1alpha1.WorkspaceShare, revoked revocation.Revocations, now time.Time) *Rendering {
-	return renderFor(s, routing, cfg, false).finish(shares, revoked, now)
+// Related is what other objects add to a routing's rendering at one moment.
+type Related struct {
+	Shares  []*v1alpha1.WorkspaceShare
+	Revoked revocation.Revocations
+	// Sleep is nil unless the routing has workloads and an idle time.
+	Sleep *access.Sleep
+	Now   time.Time
+}
+
+// With is like Render. It also evaluates the shares, renders those that are in force, and completes the policy.
+func With(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config, related Related) *Rendering {
+	return renderFor(s, routing, cfg, false).finish(related)
 }
 
 // ForNewPod is Render for a pod that is being created. Its sidecars get the currently configured image and resources, and keep the
@@ -78,7 +88,7 @@ func WithShares(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config
 func ForNewPod(s solver.Solver, routing *v1alpha1.WorkspaceRouting, cfg *config.Config) *Rendering {
 	starting := *routing
 	starting.Spec.Stopped = false
-	r := renderFor(s, &starting, cfg, true).finish(nil, revocation.Revocations{}, time.Time{})
+	r := renderFor(s, &starting, cfg, true).finish(Related{})
 	if policy.SidecarPort(routing.Status.PodAdditions) == 0 {
 		// The controller has yet to make the Secret and the NetworkPolicy. A mandatory volume keeps the app from starting before that.
 		if volume := r.policyVolume(); volume != nil {

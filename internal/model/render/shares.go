@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -12,7 +11,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
-	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
@@ -20,8 +18,8 @@ import (
 
 // finish evaluates the shares, gives each port on demand a route, and writes the sidecar's policy.
 // It runs after the solver, so that a share cannot change the pod, the Services or the routing's own URLs.
-func (r *renderer) finish(shares []*v1alpha1.WorkspaceShare, revoked revocation.Revocations, now time.Time) *Rendering {
-	r.Shares = share.Evaluator{Routing: r.Routing, Additions: r.PodAdditions, Config: r.Config, Blocks: revoked.Blocks}.Evaluate(shares, now)
+func (r *renderer) finish(related Related) *Rendering {
+	r.Shares = share.Evaluator{Routing: r.Routing, Additions: r.PodAdditions, Config: r.Config, Blocks: related.Revoked.Blocks}.Evaluate(related.Shares, related.Now)
 	secret := r.PolicySecret()
 	if secret == nil {
 		return r.Rendering
@@ -32,12 +30,14 @@ func (r *renderer) finish(shares []*v1alpha1.WorkspaceShare, revoked revocation.
 			inForce[i].Origin = r.addPort(s.Port, s.HostHash)
 		}
 	}
-	revoke := func(p *access.Policy) { r.Revoked = revoked.ApplyTo(p, r.Config, now) }
+	complete := func(p *access.Policy) {
+		p.Sleep, r.Revoked = related.Sleep, related.Revoked.ApplyTo(p, r.Config, related.Now)
+	}
 	if r.policyBuilder == nil {
-		r.policy = amendLegacyPolicy(secret, inForce, revoke)
+		r.policy = amendLegacyPolicy(secret, inForce, complete)
 	} else {
 		r.policy = r.policyBuilder.Build(inForce)
-		revoke(r.policy)
+		complete(r.policy)
 		secret.Data[access.PolicyFile], _ = json.Marshal(r.policy) // Strings and numbers always encode.
 	}
 	return r.Rendering

@@ -14,7 +14,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
-	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
@@ -82,7 +81,7 @@ func (o otherLogin) Solve(in *solver.Input) (*solver.Plan, error) {
 
 func TestAClassThatWrapsOIDCKeepsItsSettingsBesideShares(t *testing.T) {
 	routing, shares := m.Routing(t, m.Login+m.Endpoints(m.Secure)), []*v1alpha1.WorkspaceShare{m.Share(t, "a", "endpoint: web, users: [bo]")}
-	r := render.WithShares(otherLogin{m.Solvers.Find("oidc")}, routing, m.Config(t), shares, revocation.Revocations{}, m.SharedAt)
+	r := render.With(otherLogin{m.Solvers.Find("oidc")}, routing, m.Config(t), render.Related{Shares: shares, Now: m.SharedAt})
 	var policy access.Policy
 	if err := json.Unmarshal(r.PolicySecret().Data[access.PolicyFile], &policy); err != nil {
 		t.Fatal(err)

@@ -114,7 +114,8 @@ func WithoutPermission(r *render.Rendering, missing MissingPermission, seen Obse
 	if !isServed(&status) {
 		seen.HasReadyPod = nil
 	}
-	setPodReady(&status, seen.HasReadyPod, now)
+	setPodReady(&status, seen, now)
+	setSleep(&status, seen.Sleep, now)
 	return status
 }
 

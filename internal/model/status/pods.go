@@ -20,12 +20,14 @@ func ServiceToWatch(r *render.Rendering) string {
 	return r.Endpoints[at].Backend.Service
 }
 
-func setPodReady(status *v1alpha1.WorkspaceRoutingStatus, isReady *bool, now time.Time) {
-	switch {
+func setPodReady(status *v1alpha1.WorkspaceRoutingStatus, seen Observed, now time.Time) {
+	switch isReady := seen.HasReadyPod; {
 	case isReady == nil:
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionPodReady)
 	case *isReady:
 		setCondition(status, v1alpha1.ConditionPodReady, true, finding{reason: v1alpha1.ReasonReady}, now)
+	case seen.PodFailure != "":
+		setCondition(status, v1alpha1.ConditionPodReady, false, finding{reason: v1alpha1.ReasonPodFailing, message: Truncate(seen.PodFailure, maxMessage)}, now)
 	default:
 		why := finding{reason: v1alpha1.ReasonNoReadyPod, message: "no pod that matches spec.podSelector is ready"}
 		setCondition(status, v1alpha1.ConditionPodReady, false, why, now)

@@ -54,7 +54,7 @@ func WithoutEndpoints(full v1alpha1.WorkspaceRoutingStatus, old *v1alpha1.Worksp
 	full.ExposedEndpoints = nil
 	computed := full.Conditions
 	setPhaseAndConditions(&full, old, findings{why}, now)
-	for _, name := range []string{v1alpha1.ConditionPolicyApplied, v1alpha1.ConditionPodReady} {
+	for _, name := range []string{v1alpha1.ConditionPolicyApplied, v1alpha1.ConditionPodReady, v1alpha1.ConditionMaySleep} {
 		if kept := meta.FindStatusCondition(computed, name); kept != nil {
 			meta.SetStatusCondition(&full.Conditions, *kept)
 		}

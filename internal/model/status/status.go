@@ -16,6 +16,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 )
 
 const openToAll = "open to everyone"
@@ -37,6 +38,9 @@ type Observed struct {
 	Policy *delivery.Result
 	// HasReadyPod is about the Service from ServiceToWatch. It is nil if there is none, or if its pods are not known.
 	HasReadyPod *bool
+	// PodFailure says why the workspace will get no ready pod, if that is known.
+	PodFailure string
+	Sleep      sleep.Report
 	// OthersNetworkPolicies belong to other routings, and select the same pods.
 	OthersNetworkPolicies []*networkingv1.NetworkPolicy
 }
@@ -49,6 +53,8 @@ func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.Workspa
 		Router:             r.Config.Router,
 		PodAdditions:       r.PodAdditions,
 		StoppedAt:          seen.StoppedAt,
+		LastUsedAt:         r.Routing.Status.LastUsedAt,
+		LastUsedBy:         r.Routing.Status.LastUsedBy,
 		ExposedEndpoints:   map[string][]v1alpha1.ExposedEndpoint{},
 	}
 	if len(seen.Children.Faulty())+len(seen.Children.Contested()) > 0 {
@@ -68,9 +74,10 @@ func Compute(r *render.Rendering, seen Observed, now time.Time) v1alpha1.Workspa
 	if trimAttributes(&status) {
 		all = append(all, finding{info, v1alpha1.ReasonReady, attributesNote})
 	}
-	setPhaseAndConditions(&status, &r.Routing.Status, all, now)
+	setPhaseAndConditions(&status, &r.Routing.Status, append(all, sleepFindings(seen.Sleep, r.Routing.Spec.Stopped)...), now)
+	setSleep(&status, seen.Sleep, now)
 	setPolicyApplied(&status, r, seen.Policy, now)
-	setPodReady(&status, seen.HasReadyPod, now)
+	setPodReady(&status, seen, now)
 	return status
 }
 

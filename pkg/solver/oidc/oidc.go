@@ -60,6 +60,9 @@ func (oidc) SolveWithPolicy(in *solver.Input) (*solver.Plan, *policy.Builder) {
 		if _, known := attribute.LoginCallbackPath(e.Endpoint); !known && exposure.Note == "" {
 			exposure.Note = "the attribute loginCallbackPath is ignored: it has to be one path of up to 256 characters, such as /saml/acs, with no host, query or wildcard"
 		}
+		if _, known := attribute.ActivityScript(e.Endpoint); !known && exposure.Note == "" {
+			exposure.Note = "the attribute activityScript is ignored: it has to be true or false"
+		}
 	}
 
 	// Everything that can change is in the Secret, which the kubelet refreshes without restarting the pod.
