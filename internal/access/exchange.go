@@ -33,7 +33,8 @@ const (
 
 // ParamWake, with the value true, makes an exchange at TokenPath wake a workspace that is asleep. No token is then issued until
 // the workspace is ready: the response is an error with NotRunningStarting, and the program sends the same request again, a few
-// times a second at most. Without the parameter nothing wakes. A login service of an earlier release ignores it.
+// times a second at most. A router can take a few seconds more to serve the ready pod. Without the parameter nothing wakes.
+// A login service of an earlier release ignores it.
 const ParamWake = "wake"
 
 // NotRunning says why TokenPath has refused a caller who has access. Its error's code is invalid_target, and its description is the text to show.

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/login/control"
 	"github.com/workspace-routing/workspace-routing/internal/login/portal"
 )
 
@@ -20,10 +21,10 @@ type auditFields struct{ user, workspace, origin string }
 
 // auditLog logs and counts logins, tokens, refusals and sign-outs. Never pass it a token or a cookie.
 type auditLog struct {
-	log                               logr.Logger
-	registry                          *prometheus.Registry
-	logins, refusals, tokens, changes *prometheus.CounterVec
-	signOuts, unrecorded              prometheus.Counter
+	log                                         logr.Logger
+	registry                                    *prometheus.Registry
+	logins, refusals, tokens, changes, requests *prometheus.CounterVec
+	signOuts, unrecorded                        prometheus.Counter
 }
 
 // The values of the metrics' labels: how a login was authenticated, and the outcome of a token request.
@@ -37,6 +38,7 @@ const (
 	tokenBlocked = "blocked"
 	tokenLimited = "limited"
 	tokenFailed  = "failed"
+	tokenWaiting = "waiting"
 )
 
 func newAuditLog(log logr.Logger) auditLog {
@@ -48,9 +50,11 @@ func newAuditLog(log logr.Logger) auditLog {
 			"Grants issued, by whether the person was known by the provider, their session or a link.", "by", byProvider, bySession, byLink),
 		refusals: newCounter(r, "workspace_routing_login_refusals_total", "Logins that ended without a grant.", "reason", reasons...),
 		tokens: newCounter(r, "workspace_routing_tokens_total",
-			"Requests for a token, by outcome.", "outcome", tokenIssued, tokenRefused, tokenBlocked, tokenLimited, tokenFailed),
+			"Requests for a token, by outcome.", "outcome", tokenIssued, tokenRefused, tokenBlocked, tokenLimited, tokenFailed, tokenWaiting),
 		changes: newCounter(r, "workspace_routing_share_changes_total",
 			"Changes to shares that people have asked the login service for.", "change", portal.ChangeOutcomes...),
+		requests: newCounter(r, "workspace_routing_workspace_requests_total",
+			"Requests to start, wake, stop or hold a workspace that the login service has passed on, or refused.", "outcome", control.Outcomes...),
 		signOuts: promauto.With(r).NewCounter(prometheus.CounterOpts{Name: "workspace_routing_sign_outs_total", Help: "Sign-outs at the login service."}),
 		unrecorded: promauto.With(r).NewCounter(prometheus.CounterOpts{
 			Name: "workspace_routing_unrecorded_sign_outs_total", Help: "Sign-outs of a known person that could not be stored in full.",
@@ -104,6 +108,11 @@ func (a auditLog) token(f auditFields, forTunnel bool) {
 }
 
 func (a auditLog) tokenRefused(f auditFields, response *access.ErrorResponse, cause error) {
+	if response.NotRunning == access.NotRunningStarting {
+		// A program asks several times a second during a start, which would flood the log.
+		a.tokens.WithLabelValues(tokenWaiting).Inc()
+		return
+	}
 	log := a.log.WithValues("user", f.user, "workspace", f.workspace, "origin", f.origin, "reason", response.Code, "cause", cause.Error())
 	switch response.Status {
 	case http.StatusServiceUnavailable:

@@ -81,18 +81,22 @@ func (x *exchange) handle() (access.TokenResponse, error) {
 	if err != nil {
 		return access.TokenResponse{}, err
 	}
-	return x.issue(who, origin)
+	return x.issue(who, origin, form.Get(access.ParamWake) == "true")
 }
 
-func (x *exchange) issue(who caller, origin string) (access.TokenResponse, error) {
+func (x *exchange) issue(who caller, origin string, wake bool) (access.TokenResponse, error) {
 	w, err := x.workspaces.ByOrigin(x.r.Context(), origin)
+	if w != nil {
+		x.fields.workspace = w.Workspace
+		if wake {
+			w, err = x.wake(who.Identity, w, origin)
+		}
+	}
 	if err != nil {
 		return access.TokenResponse{}, err
-	} else if w != nil {
-		x.fields.workspace = w.Workspace
 	}
 	now := time.Now()
-	token, err := tokenFor(who.Identity, w, origin, now)
+	token, err := tokenFor(who.Identity, w, origin, wake, now)
 	if err != nil && w != nil && !w.Admits(who.Identity, access.HostHashAt(origin)) {
 		// Only the log gets the added text.
 		err = fmt.Errorf("%w%s", err, x.provider.explainMissingGroups(who.Identity))
@@ -127,7 +131,8 @@ func newTokenResponse(user string, lifetime time.Duration) access.TokenResponse 
 }
 
 // tokenFor authorizes a caller for an origin, and returns the claims of their token. w is nil if no workspace has the origin.
-func tokenFor(who access.Identity, w *directory.Workspace, origin string, now time.Time) (access.Token, error) {
+// waits is as for notRunning.
+func tokenFor(who access.Identity, w *directory.Workspace, origin string, waits bool, now time.Time) (access.Token, error) {
 	hash := access.HostHashAt(origin)
 	noAccess := invalidTarget("%s has no access to a workspace at %.300s: the address is wrong, or its owner has to add that name", who.User, origin)
 	if !access.IsReserved(who.User) {
@@ -137,12 +142,16 @@ func tokenFor(who access.Identity, w *directory.Workspace, origin string, now ti
 		return access.Token{}, noAccess
 	}
 	until, admitted := w.AdmitsUntil(who, hash, now)
-	switch target := w.TargetAt(hash); {
-	case !admitted || target == nil:
+	target := w.TargetAt(hash)
+	if !admitted || target == nil {
 		return access.Token{}, noAccess
-	case w.IsStopped() || w.IsClosedToLogins() && target.Protected:
+	}
+	switch stopped := notRunning(who, w, target, waits); {
+	case stopped != nil && (!waits || !target.OpenToAll):
+		return access.Token{}, stopped
+	case w.IsClosedToLogins() && target.Protected:
 		return access.Token{}, invalidTarget("%s", w.ProblemOf(who, target))
-	case target.URL != "" && !target.Protected:
+	case target.OpenToAll || target.URL != "" && !target.Protected:
 		return access.Token{}, invalidTarget("endpoint %q has no login, so it needs no token", target.Name)
 	// The sidecar checks only the host's hash. The owner of a look-alike host could use a token for that host at the real one.
 	case !target.Serves(origin) && target.URL != "":

@@ -49,17 +49,17 @@ func TestWhoGetsAToken(t *testing.T) {
 		if tc.change != nil {
 			tc.change(r)
 		}
-		token, err := tokenFor(tc.who, workspaceOf(r), tc.origin, time.Now())
+		token, err := tokenFor(tc.who, workspaceOf(r), tc.origin, false, time.Now())
 		if !strings.Contains(fmt.Sprint(err), cmp.Or(tc.refusal, "<nil>")) {
 			t.Errorf("%s: got %v, want %q", tc.name, err, tc.refusal)
 		} else if err == nil {
 			equal(t, tc.name, fmt.Sprint(token.User, len(token.Decision.Apps), token.Decision.Apps[tc.origin].Port > 0), fmt.Sprint(tc.who.User, 1, true))
 		}
 	}
-	_, err := tokenFor(ana, nil, ide, time.Now())
+	_, err := tokenFor(ana, nil, ide, false, time.Now())
 	contains(t, fmt.Sprint(err), "has no access")
 
-	token, err := tokenFor(access.Identity{User: "cy@example.com", Groups: []string{"board", "team"}}, workspaceOf(shop(t)), ide, time.Now())
+	token, err := tokenFor(access.Identity{User: "cy@example.com", Groups: []string{"board", "team"}}, workspaceOf(shop(t)), ide, false, time.Now())
 	check(t, err)
 	equal(t, "the workspace learns only of the groups that it names", []bool{token.IsIn("team"), token.IsIn("board")}, []bool{true, false})
 }

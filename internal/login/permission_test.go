@@ -32,7 +32,7 @@ func TestAWorkspaceThatTheControllerMayNotManageGetsNoGrantAndNoToken(t *testing
 	}
 
 	for user, want := range map[string]string{"ana@example.com": "takes no new logins", "eve@example.com": "has no access"} {
-		_, err := tokenFor(access.Identity{User: user}, g.shop.Workspace, originOf("ide"), time.Now())
+		_, err := tokenFor(access.Identity{User: user}, g.shop.Workspace, originOf("ide"), false, time.Now())
 		contains(t, fmt.Sprint(err), want)
 	}
 }

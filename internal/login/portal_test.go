@@ -36,6 +36,11 @@ func (d *oneWorkspace) Create(context.Context, *v1alpha1.WorkspaceShare) error {
 	return nil
 }
 
+func (d *oneWorkspace) Submit(context.Context, access.Identity, v1alpha1.WorkspaceRequestSpec) (*v1alpha1.WorkspaceRequest, bool, error) {
+	d.writes++
+	return &v1alpha1.WorkspaceRequest{}, true, nil
+}
+
 func (d *oneWorkspace) Delete(context.Context, *v1alpha1.WorkspaceShare) error {
 	d.writes++
 	return nil

@@ -2,7 +2,6 @@ package login
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/revocations"
+	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 )
 
 const (
@@ -52,13 +52,8 @@ func newClusterRevocations(c *kube.Client, namespace string) *clusterRevocations
 	return &clusterRevocations{revocations.New(c, namespace, revocations.LoginVerbs), c, namespace, newUserLimiter(recordLimit)}
 }
 
-// keyOf names a person's object by a digest, because a user name need not be a valid object name.
 func (c *clusterRevocations) keyOf(who access.Identity) client.ObjectKey {
-	user := who.User
-	if !who.ByName {
-		user = access.LowerASCII(user)
-	}
-	return client.ObjectKey{Namespace: c.namespace, Name: fmt.Sprintf("user-%.16x", sha256.Sum256([]byte(user)))}
+	return client.ObjectKey{Namespace: c.namespace, Name: directory.ObjectNameOf(who)}
 }
 
 func (c *clusterRevocations) SignOutsOf(who access.Identity) []v1alpha1.EndedLogin {

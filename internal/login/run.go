@@ -25,7 +25,7 @@ type Options struct {
 	UserClaim, GroupsClaim     string
 	TrustEmail                 bool
 	SigningKeys                string
-	// Namespace is the controller's namespace, which holds the ConfigMap, the blocks and the sign-outs.
+	// Namespace is the controller's namespace, which holds the ConfigMap, the blocks, the sign-outs and the requests.
 	Namespace                                  string
 	Listen, HealthProbeAddress, MetricsAddress string
 	ShutdownDelay                              time.Duration
@@ -43,7 +43,7 @@ func Run(stop context.Context, cluster *rest.Config, options Options) error {
 		return err
 	}
 	revoked := newClusterRevocations(client, options.Namespace)
-	workspaces := directory.New(client, revoked.Store)
+	workspaces := directory.New(client, options.Namespace, revoked.Store)
 	s, err := newServer(options, workspaces, workspaces, revoked, logr.FromContextOrDiscard(ctx))
 	if err != nil {
 		return err

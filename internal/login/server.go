@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/login/control"
 	"github.com/workspace-routing/workspace-routing/internal/login/portal"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/web"
@@ -24,9 +25,9 @@ const maxBodyBytes = 64 << 10
 // workspaceDirectory is the part of directory.Directory that the server uses.
 type workspaceDirectory interface {
 	portal.Directory
+	control.Directory
 	groupDirectory
 	HasOrigin(origin string) bool
-	HasLink(digest string) bool
 	OriginOf(name string) string
 }
 
@@ -36,6 +37,7 @@ type server struct {
 	workspaces            workspaceDirectory
 	gate                  gate
 	callers               *authenticator
+	control               *control.Service
 	settings              atomic.Pointer[config.Config]
 	audit                 auditLog
 	log                   logr.Logger
@@ -57,6 +59,7 @@ func newServer(options Options, workspaces workspaceDirectory, accounts serviceA
 		origin: origin, keysDirectory: options.SigningKeys, provider: provider, workspaces: workspaces,
 		gate: gate{revoked}, callers: newAuthenticator(accounts, gate{revoked}), audit: newAuditLog(log), log: log,
 	}
+	s.control = &control.Service{Directory: workspaces, Log: log, Requests: s.audit.requests, Allow: newUserLimiter(requestLimit).allow}
 	s.settings.Store(defaults)
 	return s, nil
 }
@@ -77,7 +80,7 @@ func (s *server) handler() http.Handler {
 	mux.Handle("POST "+access.RevokePath, s.withKeys(s.serveRevoke))
 	mux.Handle("GET /", s.staticPage(pageNotFound))
 	home := &portal.Portal{
-		Origin: s.origin, Directory: s.workspaces, Settings: s.settings.Load, Log: s.log, Changes: s.audit.changes,
+		Origin: s.origin, Directory: s.workspaces, Settings: s.settings.Load, Log: s.log, Changes: s.audit.changes, Control: s.control, HasSession: s.hasSession,
 		AuthenticateBrowser: s.authenticateBrowser, AuthenticateAPI: s.authenticateAPI, OfferSwitch: offerSwitch, SignAppCheck: s.signAppCheck,
 	}
 	home.Register(mux)

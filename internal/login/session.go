@@ -108,3 +108,9 @@ func (s *server) authenticateBrowser(w http.ResponseWriter, r *http.Request) (wh
 	})(w, r)
 	return who, ok
 }
+
+func (s *server) hasSession(r *http.Request) bool {
+	keys, _ := readKeys(s.keysDirectory)
+	who, _ := s.currentSession(r, codec{s.origin, keys})
+	return who != nil
+}

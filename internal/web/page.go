@@ -132,6 +132,8 @@ type Progress struct {
 	CatchAll string `json:"catchAll,omitempty"`
 	// IfSilent replaces the page's texts while Probe says that the app does not answer.
 	IfSilent *Texts `json:"ifSilent,omitempty"`
+	// Quick means that the app may answer at any moment, so that the page polls more often for a while.
+	Quick bool `json:"quick,omitempty"`
 }
 
 // Texts are the fields of a Page that the script can replace.

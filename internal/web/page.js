@@ -53,6 +53,16 @@ function stopWaiting() {
   );
 }
 
+// pauseBetweenPolls is short while a start is under way, and long in a tab that nobody looks at. It ends when the tab is shown.
+function pauseBetweenPolls(isQuick, usual) {
+  const isYoung = performance.now() < 5 * 60_000;
+  const ms = document.hidden ? (isYoung ? 2000 : 30_000) : isQuick && isYoung ? Math.min(usual, 200) : usual;
+  return new Promise((resolve) => {
+    document.onvisibilitychange = resolve;
+    setTimeout(resolve, ms);
+  });
+}
+
 const tasks = {
   leave() {
     location.replace(self === top ? task.next : task.inFrame);
@@ -92,7 +102,7 @@ const tasks = {
         showTexts(status === 502 ? progress.ifSilent : rendered);
       }
       if (progress && progress.digest !== task.digest) return location.reload();
-      await sleep(pause);
+      await pauseBetweenPolls(progress?.quick, pause);
     }
   },
 
@@ -125,6 +135,13 @@ function restoreForm(fields) {
   form.scrollIntoView();
 }
 
+const localTime = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+for (const time of document.querySelectorAll("time")) time.textContent = localTime(time.dateTime);
+// The sentences that a terminal shows too have their times in UTC.
+for (const text of document.querySelectorAll("#text, .card > p > small, .why > p, .sleep > p")) {
+  text.textContent = text.textContent.replace(/(\d{4}-\d\d-\d\d) (\d\d:\d\d) UTC/g, (_, day, time) => localTime(`${day}T${time}Z`));
+}
+
 if (dataOf("returnTo") && location.hash) save(dataOf("returnTo"), location.hash);
 tasks[task.name]?.();
 if (!task.name && document.forms.length > 0) restoreForm(JSON.parse(take("form:" + location.pathname) ?? "[]"));
@@ -149,7 +166,4 @@ for (const code of document.querySelectorAll(".copy code")) {
   button.onclick = () => navigator.clipboard.writeText(code.textContent).then(() => (button.textContent = "Copied"), select);
   button.onblur = () => (button.textContent = "Copy");
   code.after(button);
-}
-for (const time of document.querySelectorAll("time")) {
-  time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 }

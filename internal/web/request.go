@@ -32,9 +32,15 @@ func FollowsLink(r *http.Request) bool {
 	return IsNavigation(r) || r.Method == http.MethodGet && (wantsPage(r) || IsPrefetch(r))
 }
 
-// IsPrefetch reports whether a browser fetches or renders a page before a person has asked for it.
+// IsPrefetch reports whether a browser loads a page that nobody has asked for yet. Older browsers use the headers with X.
 func IsPrefetch(r *http.Request) bool {
-	return r.Header.Get("Sec-Purpose") != "" || r.Header.Get("Purpose") != ""
+	return slices.ContainsFunc([]string{"Sec-Purpose", "Purpose", "X-Purpose", "X-Moz"}, func(name string) bool { return r.Header.Get(name) != "" })
+}
+
+// IsUserNavigation reports whether a person has caused a top-level page load, by an address, a bookmark, a click or a reload.
+// A page that reloads itself does not count.
+func IsUserNavigation(r *http.Request) bool {
+	return r.Header.Get("Sec-Fetch-User") == "?1" && IsPageLoad(r) && !IsPrefetch(r)
 }
 
 // IsFormPost reports whether a request sends a form whose response the browser will show.

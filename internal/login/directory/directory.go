@@ -1,4 +1,4 @@
-// Package directory is the login service's cache of routings and shares, and its only code that writes in users' namespaces.
+// Package directory is the login service's cache of routings, shares and requests, and its only code that writes in users' namespaces.
 package directory
 
 import (
@@ -38,6 +38,7 @@ type Directory struct {
 	routings    *kube.Store[summary]
 	shares      *shares.Store
 	revocations *revocations.Store
+	requests    *requestCache
 	names       names
 	config      atomic.Pointer[config.Config]
 	reading     *semaphore.Weighted
@@ -58,10 +59,11 @@ type summary struct {
 }
 
 // New returns a directory that is empty until it is started. It ignores all shares until Configure is called.
-func New(c *kube.Client, revoked *revocations.Store) *Directory {
+// namespace is the controller's.
+func New(c *kube.Client, namespace string, revoked *revocations.Store) *Directory {
 	d := &Directory{
 		client: c, revocations: revoked, names: newNames(), shares: shares.New(c, shareKeys, "create", "delete"), reading: semaphore.NewWeighted(maxReads),
-		routings: kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, summarize, routingKeys),
+		routings: kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, summarize, routingKeys), requests: newRequestCache(namespace),
 	}
 	d.routings.OnChange(d.names.routings.update)
 	d.shares.OnChange(d.names.shares.update)
@@ -144,18 +146,18 @@ func (d *Directory) Start(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(d.shares.Follow(ctx, apis), d.revocations.Follow(ctx, apis))
+		return cmp.Or(d.shares.Follow(ctx, apis), d.revocations.Follow(ctx, apis), d.requests.Follow(ctx, d.client, apis.Requests))
 	}
 	if err := d.client.Await(ctx, "start", watchOptional); err != nil {
 		return err
 	}
-	isComplete := func() bool { return d.shares.IsEnabled() && d.revocations.IsEnabled() }
+	isComplete := func() bool { return d.shares.IsEnabled() && d.revocations.IsEnabled() && d.requests.IsEnabled() }
 	go func() {
 		_ = wait.PollUntilContextCancel(ctx, recheckCRDs, false, func(context.Context) (bool, error) {
 			return isComplete() || watchOptional(ctx) == nil && isComplete(), nil
 		})
 	}()
-	return cmp.Or(d.routings.Wait(ctx), d.shares.Wait(ctx), d.revocations.Wait(ctx))
+	return cmp.Or(d.routings.Wait(ctx), d.shares.Wait(ctx), d.revocations.Wait(ctx), d.requests.Wait(ctx))
 }
 
 // IsCurrent reports whether the watches are connected to the API server, so that the cache is up to date.
@@ -236,6 +238,8 @@ func (d *Directory) load(ctx context.Context, e *kube.Entry[summary]) (*Workspac
 		cfg.Shares = config.Shares{}
 	}
 	w := newWorkspace(routing, d.shares.Of(e.Key), &cfg, d.revocations.Blocks(), time.Now())
+	w.SetRequests(d.requests.recent(e.Key))
+	w.cannotRequest = !d.requests.IsEnabled()
 	if w.alias != "" {
 		// An alias that leads to another routing must not be shown, or used in a link.
 		if named := d.resolve(client.ObjectKey{Namespace: e.Key.Namespace, Name: w.alias}); named == nil || named.Key != e.Key {

@@ -62,6 +62,10 @@ func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, visible
 		return view, len(view.Endpoints) > 0
 	}
 	view.People = access.People(routing.Spec.Access.People)
+	view.CanStart, view.CanStop = w.Allows(who, v1alpha1.ActionStart), w.Allows(who, v1alpha1.ActionStop)
+	if found := state.DescribeSleep(routing, w.now); len(found.Sentences()) > 0 {
+		view.Sleep = &found
+	}
 	for _, e := range w.shares {
 		if e.Phase != v1alpha1.ShareExpired {
 			view.Shares = append(view.Shares, w.listedShare(e))
@@ -90,11 +94,13 @@ func (w *Workspace) describe(who access.Identity, endpoint string, target *state
 	startURL, _ := w.evaluator.Config.StartURL(config.HostFields{
 		Namespace: routing.Namespace, WorkspaceID: w.id(), Endpoint: endpoint, Owner: routing.Spec.Access.Owner,
 	}, cmp.Or(state.Alias(routing), routing.Name))
-	found := state.Describe(state.Facts{Routing: routing, Target: target, StartURL: startURL, Now: w.now})
-	if !w.People.Include(who) {
-		found.Detail = ""
+	if who.Link != "" {
+		// The admin's page needs an account, and its URL may name the owner.
+		startURL = ""
 	}
-	return found
+	return state.Describe(state.Facts{
+		Routing: routing, Target: target, StartURL: startURL, Pending: w.pendingStopOrStart(), CannotRequest: w.cannotRequest, ForGuest: !w.People.Include(who), Now: w.now,
+	})
 }
 
 func (w *Workspace) listedShare(e share.Evaluation) access.ListedShare {

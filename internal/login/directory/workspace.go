@@ -10,6 +10,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
+	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 	"github.com/workspace-routing/workspace-routing/internal/model/state"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
@@ -30,7 +31,10 @@ type Workspace struct {
 	otherOrigins []string
 	evaluator    share.Evaluator
 	shares       []share.Evaluation
-	now          time.Time
+	// pending has the requests that the controller has not answered, the oldest first.
+	pending       []*v1alpha1.WorkspaceRequest
+	cannotRequest bool
+	now           time.Time
 }
 
 // Target is a public endpoint, or a port on demand.
@@ -177,8 +181,8 @@ func (w *Workspace) findTarget(matches func(*Target) bool) *Target {
 	return nil
 }
 
-// IsStopped reads the spec, because a stopped workspace keeps its routes for the grace period.
-func (w *Workspace) IsStopped() bool { return w.routing().Spec.Stopped }
+// IsStopped does not go by the routes, which a stopped workspace can keep for the grace period.
+func (w *Workspace) IsStopped() bool { return sleep.IsStopped(w.routing()) }
 
 // IsClosedToLogins reports whether the workspace must get no new session and no new token. The controller lacks the rights to
 // update its policy, so it could not end them.

@@ -11,20 +11,18 @@ import (
 )
 
 // CatchAll handles a request to a workspace's host for which the router has no route, and returns false for any other host.
-// It does no lookup and verifies no cookie, so its response reveals nothing. No other page of ours is served at such a host.
+// It looks up no host and verifies no cookie, so its response reveals nothing. No other page of ours is served at such a host.
 func (p *Portal) CatchAll(w http.ResponseWriter, r *http.Request) bool {
 	if !p.isWorkspaceHost(r.Host) {
 		return false
 	}
-	page := web.Page{Status: http.StatusServiceUnavailable, Title: "No workspace answers at this address", Text: "It may be stopped or starting, or may not exist."}
+	page, isLink := pageNoWorkspace, r.URL.Path == access.LinkPath
 	// The waiting page finds the workspace by the host's name, and takes the port from the routing's status.
 	next, shortNext := WaitingPage("https://"+r.Host+r.URL.RequestURI()), WaitingPage("https://"+r.Host+"/")
 	switch {
 	case !web.IsPageLoad(r):
-	case r.URL.Path == access.LinkPath || access.IsLinkSession(web.Cookie(r, access.SessionCookie)):
-		// The holder of a link may have no account, so they are not sent to a login.
-		page.Text = "Your link has ended, or its workspace is not running. Try again later, or ask for a new link."
-		page.Actions = []web.Action{{Label: "Log in with an account", URL: p.Origin + shortNext}}
+	case isLink && !p.Directory.HasLink(access.LinkDigest(r.URL.Query().Get(access.ParamToken))), !isLink && access.IsLinkSession(web.Cookie(r, access.SessionCookie)):
+		page = p.pageForLink(r.Host)
 	case len(next) <= web.MaxKeptPath:
 		web.Redirect(w, p.Origin+next)
 		return true
@@ -37,6 +35,16 @@ func (p *Portal) CatchAll(w http.ResponseWriter, r *http.Request) bool {
 	w.Header().Set("Retry-After", "5")
 	web.Site{}.Write(w, r, page)
 	return true
+}
+
+var pageNoWorkspace = web.Page{Status: http.StatusServiceUnavailable, Title: "No workspace answers at this address", Text: "It may be stopped or starting, or may not exist."}
+
+// pageForLink is for someone who has come by a link, but has not presented a valid one. They may have no account, so they are not sent to a login.
+func (p *Portal) pageForLink(host string) web.Page {
+	page := pageNoWorkspace
+	page.Text = "Your link has ended, or its workspace is not running. Open the link that you were sent again, or ask for a new one."
+	page.Actions = []web.Action{{Label: "Log in with an account", URL: p.Origin + WaitingPage("https://"+host+"/")}}
+	return page
 }
 
 // isWorkspaceHost reports whether a host can be a workspace's. The login service's own names, such as its Service's, cannot.

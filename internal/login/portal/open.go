@@ -47,11 +47,11 @@ func (req request) targetFor(w *directory.Workspace, view access.ListedWorkspace
 	return target
 }
 
-// destination returns a location's URL and origin, or nothing if the workspace is stopped or the target has no URL yet. Both hosts
-// that it can use come from the routing's status, so a request cannot redirect to a host of its own choice.
+// destination returns a location's URL and origin, or nothing if the workspace is stopped or stopping, or the target has no URL yet.
+// Both hosts that it can use come from the routing's status, so a request cannot redirect to a host of its own choice.
 func destination(w *directory.Workspace, target *directory.Target, wanted location) (address, origin string) {
 	u, err := url.Parse(target.URL)
-	if err != nil || u.Host == "" || w.IsStopped() {
+	if err != nil || u.Host == "" || w.IsStopped() || w.IsGoingDown() {
 		return "", ""
 	}
 	u.Scheme = strings.Replace(u.Scheme, "ws", "http", 1)
@@ -101,7 +101,7 @@ func (req request) pageForMissingTarget(w *directory.Workspace, view access.List
 	case access.PortOf(wanted.target) == 0:
 		return web.Page{}, refused(http.StatusNotFound, "%v", view.NoSuchTarget(wanted.target))
 	case w.IsStopped():
-		page := pageWaiting(view.Label(), view.State, "")
+		page := req.pageWaiting(w, view.Label(), view.State, "")
 		page.Detail = "Port " + wanted.target + " is closed. Once the workspace is running, this page offers its owner to open it."
 		return page, nil
 	case view.Role != access.RoleOwner:

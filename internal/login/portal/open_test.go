@@ -68,7 +68,7 @@ func TestWhereABookmarkLeads(t *testing.T) {
 
 func TestCatchAll(t *testing.T) {
 	cfg := m.Config(t, "allowed_suffixes=other.example")
-	p := &Portal{Origin: "https://login.apps.example:8443", Settings: func() *config.Config { return cfg }}
+	p := &Portal{Origin: "https://login.apps.example:8443", Directory: &memoryDirectory{}, Settings: func() *config.Config { return cfg }}
 	for _, tc := range []struct{ method, address, accept, want string }{
 		{"GET", "https://a.apps.example/deep?a=b", "text/html", "302 https://a.apps.example/deep?a=b"},
 		{"GET", "https://A.Other.Example.:8443/", "text/html", "302 https://A.Other.Example.:8443/"},

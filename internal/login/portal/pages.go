@@ -59,23 +59,26 @@ func sentence(text string) string {
 }
 
 // pageWaiting shows the state of a workspace or a target, which is its subject. address is empty until the target has a URL.
-func pageWaiting(subject string, state access.State, address string) web.Page {
+func (req request) pageWaiting(w *directory.Workspace, subject string, state access.State, address string) web.Page {
 	page := web.Page{
 		Status: http.StatusServiceUnavailable, Title: subject + " " + state.Headline, Text: state.Explanation, Advice: state.Advice(), Cause: state.Detail,
-		Detail: "This page goes on by itself as soon as the app answers.", Task: &web.Task{Name: web.TaskWaitForWorkspace}, Actions: []web.Action{ActionHome},
+		Detail: "This page goes on by itself as soon as the app answers.", Task: &web.Task{Name: web.TaskWaitForWorkspace}, Actions: req.startButton(w),
 	}
 	switch {
 	case state.IsWell():
 		page.Title, page.Text = subject+" is opening", "The workspace is running."
-	case state.Phase == string(v1alpha1.PhaseStopped):
+	case state.Phase == string(v1alpha1.PhaseStopped) && state.Reason != access.StateStartFailed:
 		page.Icon = web.IconIdle
 	case !state.WaitingHelps:
 		page.Icon = web.IconError
 	}
 	if state.StartURL != "" {
-		page.Actions = []web.Action{{Label: "Start it", URL: state.StartURL, NewTab: true}, ActionHome}
+		page.Actions = []web.Action{{Label: "Start it", URL: state.StartURL, NewTab: true}}
 	} else if address != "" {
-		page.Actions = []web.Action{{Label: "Try it now", URL: address}, ActionHome}
+		page.Actions = append(page.Actions, web.Action{Label: "Try it now", URL: address})
+	}
+	if req.who.Link == "" {
+		page.Actions = append(page.Actions, ActionHome)
 	}
 	return page
 }

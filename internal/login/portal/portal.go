@@ -1,5 +1,6 @@
 // Package portal serves the login service's home page: the list of a user's workspaces, sharing, bookmarks, ports on demand,
-// and the waiting page for a workspace that is stopped or starting. The command line gets the same data from a JSON API.
+// starting and stopping, and the waiting page for a workspace that is stopped or starting. The command line gets the same data
+// from a JSON API.
 package portal
 
 import (
@@ -15,6 +16,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/login/control"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
@@ -40,6 +42,7 @@ type Directory interface {
 	Get(ctx context.Context, key client.ObjectKey) (*directory.Workspace, error)
 	ByOrigin(ctx context.Context, origin string) (*directory.Workspace, error)
 	FindPort(who access.Identity, origin string) (client.ObjectKey, int32)
+	HasLink(digest string) bool
 	IsCurrent() bool
 	Create(ctx context.Context, s *v1alpha1.WorkspaceShare) error
 	Delete(ctx context.Context, s *v1alpha1.WorkspaceShare) error
@@ -52,7 +55,9 @@ type Portal struct {
 	Settings  func() *config.Config
 	Log       logr.Logger
 	// Changes counts changes to shares. Its only label takes the values in ChangeOutcomes.
-	Changes *prometheus.CounterVec
+	Changes    *prometheus.CounterVec
+	Control    *control.Service
+	HasSession func(*http.Request) bool
 	// AuthenticateBrowser writes the response itself, and returns false, if the browser has no session.
 	AuthenticateBrowser func(http.ResponseWriter, *http.Request) (access.Identity, bool)
 	AuthenticateAPI     func(*http.Request) (access.Identity, *access.ErrorResponse)
@@ -70,6 +75,8 @@ type request struct {
 	w   http.ResponseWriter
 	r   *http.Request
 	who access.Identity
+	// isVisit means that a person has opened a bookmark or a waiting page, which wakes a workspace that is asleep.
+	isVisit bool
 }
 
 // Register adds the portal's pages, except for those of WithBookmarks, and its API to mux.
@@ -78,18 +85,25 @@ func (p *Portal) Register(mux *http.ServeMux) {
 	mux.Handle("GET /{$}", p.page(request.showHome))
 	mux.Handle("GET "+managePath+workspace, p.page(request.showWorkspace))
 	mux.Handle("POST "+managePath+workspace, p.page(request.postForm))
-	mux.Handle("GET "+waitPath, p.page(request.waitForURL))
-	for pattern, serve := range map[string]func(request) error{
+	mux.Handle("GET "+waitPath, p.atWaitingPage(request.waitForURL))
+	mux.Handle("POST "+waitPath, p.atWaitingPage(request.startForURL))
+	api := map[string]func(request) error{
 		"GET " + access.WorkspacesPath:                                          request.getListing,
 		"GET " + access.WorkspacesPath + "/" + workspace:                        request.getWorkspace,
 		"POST " + access.WorkspacesPath + "/" + workspace + "/shares":           request.postShare,
 		"DELETE " + access.WorkspacesPath + "/" + workspace + "/shares/{share}": request.deleteShare,
-	} {
+	}
+	for suffix, action := range actions {
+		mux.Handle("GET "+managePath+workspace+suffix, p.page(func(req request) error { return req.showButton(action) }))
+		mux.Handle("POST "+managePath+workspace+suffix, p.page(func(req request) error { return req.postButton(action) }))
+		api["POST "+access.WorkspacesPath+"/"+workspace+suffix] = func(req request) error { return req.postAction(action) }
+	}
+	for pattern, serve := range api {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 			who, failure := p.AuthenticateAPI(r)
 			if failure == nil {
-				req := request{p, w, r, who}
+				req := request{Portal: p, w: w, r: r, who: who}
 				failure = req.errorResponse(serve(req))
 			}
 			if failure != nil {
@@ -103,7 +117,8 @@ func (p *Portal) Register(mux *http.ServeMux) {
 // app's, which a ServeMux would redirect to a cleaned form.
 func (p *Portal) WithBookmarks(next http.Handler) http.Handler {
 	handlers := map[string]http.Handler{
-		"GET " + access.OpenPath: p.page(request.openBookmark), "POST " + access.OpenPath: p.page(request.exposePort), "GET " + waitPath + "/": p.page(request.waitForTarget),
+		"GET " + access.OpenPath: p.visit(request.openBookmark), "POST " + access.OpenPath: p.page(request.exposePort),
+		"GET " + waitPath + "/": p.visit(request.waitForTarget), "POST " + waitPath + "/": p.page(request.startForTarget),
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		handler := next
@@ -120,7 +135,7 @@ func (p *Portal) page(serve func(request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 		if who, ok := p.AuthenticateBrowser(w, r); ok {
-			req := request{p, w, r, who}
+			req := request{Portal: p, w: w, r: r, who: who}
 			req.showError(serve(req))
 		}
 	})
@@ -148,6 +163,15 @@ func (req request) errorResponse(err error) *access.ErrorResponse {
 // workspace returns the workspace that the request's path names and the user's view of it, or errNotFound.
 func (req request) workspace() (*directory.Workspace, access.ListedWorkspace, error) {
 	return req.viewOf(req.Directory.Get(req.r.Context(), client.ObjectKey{Namespace: req.r.PathValue("namespace"), Name: req.r.PathValue("name")}))
+}
+
+func keyOf(view access.ListedWorkspace) client.ObjectKey {
+	return client.ObjectKey{Namespace: view.Namespace, Name: view.Name}
+}
+
+// nameInPath returns the workspace that the request's path names, for the log. It may not exist.
+func (req request) nameInPath() string {
+	return fmt.Sprintf("%.64s/%.253s", req.r.PathValue("namespace"), req.r.PathValue("name"))
 }
 
 func (req request) viewOf(w *directory.Workspace, err error) (*directory.Workspace, access.ListedWorkspace, error) {

@@ -25,6 +25,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
+	"github.com/workspace-routing/workspace-routing/internal/login/control"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
@@ -58,10 +59,12 @@ const markupText = `"></script><blink>`
 
 // memoryDirectory is a Directory without a cluster. Its workspaces are built by the real directory.WorkspaceOf.
 type memoryDirectory struct {
-	config   *config.Config
-	routings []*v1alpha1.WorkspaceRouting
-	shares   []*v1alpha1.WorkspaceShare
-	// writes has a line for each successful Create and Delete.
+	config     *config.Config
+	routings   []*v1alpha1.WorkspaceRouting
+	shares     []*v1alpha1.WorkspaceShare
+	requests   []*v1alpha1.WorkspaceRequest
+	controller func(*v1alpha1.WorkspaceRequest)
+	// writes has a line for each successful Create, Delete and Submit.
 	writes            []string
 	reads             int
 	stale             bool
@@ -91,7 +94,13 @@ func (d *memoryDirectory) Get(_ context.Context, key client.ObjectKey) (*directo
 	}
 	d.reads++
 	shares := slices.DeleteFunc(slices.Clone(d.shares), func(s *v1alpha1.WorkspaceShare) bool { return s.Spec.Routing != key.Name })
-	return directory.WorkspaceOf(d.routings[at].DeepCopy(), shares, d.config, time.Now()), nil
+	w := directory.WorkspaceOf(d.routings[at].DeepCopy(), shares, d.config, time.Now())
+	w.SetRequests(d.requests)
+	return w, nil
+}
+
+func (d *memoryDirectory) HasLink(digest string) bool {
+	return slices.ContainsFunc(d.shares, func(s *v1alpha1.WorkspaceShare) bool { return s.Spec.LinkDigest == digest })
 }
 
 func (d *memoryDirectory) ByOrigin(ctx context.Context, origin string) (*directory.Workspace, error) {
@@ -188,6 +197,10 @@ func newFixture(t *testing.T) *fixture {
 		SignAppCheck: func(_ string, check access.AppCheck) (string, error) {
 			return fmt.Sprint("open-port-", check.OpenPort), nil
 		},
+	}
+	f.portal.HasSession = func(r *http.Request) bool { return users[r.Header.Get("Cookie")].User != "" }
+	f.portal.Control = &control.Service{
+		Directory: f, Log: f.portal.Log, Requests: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "requests"}, []string{"outcome"}), Allow: func(string) bool { return true },
 	}
 	f.portal.Register(f.mux)
 	return f

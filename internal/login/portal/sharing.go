@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -29,7 +28,7 @@ const (
 // ChangeOutcomes are the values of the label of Portal.Changes.
 var ChangeOutcomes = []string{changeMade, changeRevoked, changeRefused}
 
-// asOwner runs write only if the user owns the workspace, and logs and counts failures. Every write goes through it.
+// asOwner runs write only if the user owns the workspace, and logs and counts failures. Every change to a share goes through it.
 func (req request) asOwner(write func(*directory.Workspace) error) error {
 	w, err := req.ownWorkspace()
 	if err == nil {
@@ -37,7 +36,7 @@ func (req request) asOwner(write func(*directory.Workspace) error) error {
 	}
 	if err != nil {
 		req.Changes.WithLabelValues(changeRefused).Inc()
-		req.Log.Info("Change refused", "user", req.who.User, "workspace", fmt.Sprintf("%.64s/%.253s", req.r.PathValue("namespace"), req.r.PathValue("name")), "cause", err.Error())
+		req.Log.Info("Change refused", "user", req.who.User, "workspace", req.nameInPath(), "cause", err.Error())
 	}
 	return err
 }
@@ -178,13 +177,20 @@ func bodyError(err error) error {
 	return refused(http.StatusBadRequest, "the request cannot be read: %.200s", err.Error())
 }
 
-func (req request) postShare() error {
-	var wanted access.NewShare
-	decoder := json.NewDecoder(req.r.Body)
-	// If a misspelt "for" or "until" were ignored, the share would last longer than intended.
+func readJSON[T any](r *http.Request) (body T, _ error) {
+	decoder := json.NewDecoder(r.Body)
+	// If a misspelt "for" or "until" were ignored, a share would last longer than intended.
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&wanted); err != nil {
-		return bodyError(err)
+	if err := decoder.Decode(&body); err != nil {
+		return body, bodyError(err)
+	}
+	return body, nil
+}
+
+func (req request) postShare() error {
+	wanted, err := readJSON[access.NewShare](req.r)
+	if err != nil {
+		return err
 	}
 	made, err := req.createShare(wanted, "")
 	if err == nil {

@@ -23,6 +23,7 @@ var (
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
 		"connect": access.ConnectCommand, "names": access.People.Names, "sentence": sentence, "linkTo": linkTo, "bookmark": bookmark,
 		"manage": func(w access.ListedWorkspace) string { return managePath + w.FullName() },
+		"card":   func(data templateData, w access.ListedWorkspace) workspaceCard { return workspaceCard{w, data.maxHold} },
 		"row":    func(data templateData, s access.ListedShare, port *openPort) shareRow { return shareRow{data, s, port} },
 	}).Parse(markup))
 )
@@ -47,7 +48,8 @@ type templateData struct {
 	User, Origin, SupportURL, SignOutURL string
 
 	access.Listing
-	Search string
+	Search  string
+	maxHold time.Duration
 
 	Workspace            access.ListedWorkspace
 	Limits               config.Shares
@@ -72,6 +74,20 @@ type shareRow struct {
 	Page templateData
 	access.ListedShare
 	Port *openPort
+}
+
+// workspaceCard is a workspace with the admin's limit for its holds.
+type workspaceCard struct {
+	access.ListedWorkspace
+	maxHold time.Duration
+}
+
+// Holds returns the lengths to offer for a hold. There are none for a workspace that does not sleep.
+func (c workspaceCard) Holds() []option {
+	if !c.CanStop || c.Sleep == nil || c.Sleep.DueAt.IsZero() || c.maxHold == 0 {
+		return nil
+	}
+	return durationsUpTo(c.maxHold, min(4*time.Hour, c.maxHold).String(), time.Hour, 4*time.Hour, 8*time.Hour, access.Day)
 }
 
 // openPort is a port on demand, with the shares that give guests access to it.
@@ -119,13 +135,17 @@ type option struct {
 }
 
 // Durations returns the options of a form's "How long" field, up to the admin's maximum.
-func (data templateData) Durations(action string) (options []option) {
+func (data templateData) Durations(action string) []option {
 	limit := data.Limits.MaxDuration
 	chosen := min(8*time.Hour, limit).String()
 	if data.Form.Do == action {
 		chosen = data.Form.For
 	}
-	usual := []time.Duration{time.Hour, 8 * time.Hour, 24 * time.Hour, 7 * 24 * time.Hour}
+	return durationsUpTo(limit, chosen, time.Hour, 8*time.Hour, access.Day, 7*access.Day)
+}
+
+// durationsUpTo returns the usual durations that are below a limit, and the limit.
+func durationsUpTo(limit time.Duration, chosen string, usual ...time.Duration) (options []option) {
 	for _, d := range append(slices.DeleteFunc(usual, func(d time.Duration) bool { return d >= limit }), limit) {
 		options = append(options, option{d.String(), access.FormatDuration(d), d.String() == chosen})
 	}
@@ -150,6 +170,7 @@ func (data templateData) Targets(action string) (options []option) {
 
 func (req request) render(status int, title, name string, data templateData) error {
 	data.User, data.Origin, data.SupportURL = req.who.User, req.Origin, req.Settings().OIDC.SupportURL
+	data.maxHold = req.Settings().Sleep.MaxHold
 	data.SignOutURL = access.Request{Return: req.r.URL.RequestURI()}.SignOutURL()
 	var body strings.Builder
 	if err := templates.ExecuteTemplate(&body, name, data); err != nil {

@@ -27,29 +27,38 @@ func WaitingPage(address string) string {
 	return path
 }
 
-func (req request) waitForURL() error {
+// locationInQuery returns the location that the waiting page's paramURL names.
+func (req request) locationInQuery() (location, error) {
 	u, err := url.Parse(req.r.URL.Query().Get(paramURL))
 	if err != nil {
-		return errNotFound
+		return location{}, errNotFound
 	}
 	// OpenShift's error page passes on the URL as it was requested, which may be with http.
 	u.Scheme = "https"
 	origin, err := access.OriginOf(u.String())
 	if err != nil {
-		return errNotFound
+		return location{}, errNotFound
 	}
 	wanted := location{origin: origin, path: u.RequestURI()}
 	if u.Fragment != "" {
 		wanted.path += "#" + u.EscapedFragment()
 	}
-	w, view, err := req.viewOf(req.Directory.ByOrigin(req.r.Context(), origin))
+	return wanted, nil
+}
+
+func (req request) waitForURL() error {
+	wanted, err := req.locationInQuery()
+	if err != nil {
+		return err
+	}
+	w, view, err := req.viewOf(req.Directory.ByOrigin(req.r.Context(), wanted.origin))
 	if err == nil {
 		if target := req.targetFor(w, view, wanted); target != nil {
 			return req.wait(w, view, target, wanted)
 		}
 		err = errNotShared
 	}
-	if key, port := req.Directory.FindPort(req.who, origin); port != 0 {
+	if key, port := req.Directory.FindPort(req.who, wanted.origin); port != 0 {
 		// The port's bookmark says that it is closed, and offers to open it.
 		web.Redirect(req.w, access.OpenPath+key.String()+"/"+strconv.Itoa(int(port))+wanted.path)
 		return nil
@@ -73,17 +82,28 @@ func (req request) waitForTarget() error {
 
 // wait responds with a target's waiting page, or with its progress when that page polls.
 func (req request) wait(w *directory.Workspace, view access.ListedWorkspace, target *directory.Target, wanted location) error {
+	w, view, err := req.wake(w, view)
+	if err != nil {
+		return err
+	} else if target = w.TargetAt(target.Hash); target == nil {
+		return errNotShared
+	}
 	address, origin := destination(w, target, wanted)
-	if target.Tunnel && address != "" {
+	current := w.StateOf(req.who, target, false)
+	if target.Tunnel && address != "" && (current.IsWell() || !w.HasWorkloads()) {
 		req.show(pageTunnel(view, target))
 		return nil
+	} else if target.Tunnel {
+		// The page shows the progress of a start, and then the command.
+		address = ""
 	}
 	isOpenAtCatchAll := wanted.origin != "" && !target.Protected
 	pageIf := func(isSilent bool) web.Page {
 		state := w.StateOf(req.who, target, isSilent)
-		return pageWaiting(subjectOf(view, target, state), state, address)
+		return req.pageWaiting(w, subjectOf(view, target, state), state, address)
 	}
-	var progress web.Progress
+	// Each poll for a large routing is a request to the API server.
+	progress := web.Progress{Quick: (current.WaitingHelps || current.IsWell()) && !req.Directory.IsLarge(keyOf(view))}
 	if address != "" && req.isPoll() {
 		silent := pageIf(true)
 		progress.IfSilent = &web.Texts{Title: silent.Title, Text: silent.Text, Advice: silent.Advice}

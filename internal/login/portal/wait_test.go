@@ -88,7 +88,7 @@ func TestTheWaitingPage(t *testing.T) {
 					if tc.hasURL {
 						origin := f.origins["web"]
 						probe := origin + access.PresencePath + "?token=open-port-0"
-						equal(t, "progress", got, web.Progress{Title: tc.title, Digest: got.Digest, Next: origin + "/page?a=b", Probe: probe, Proxied: true, IfSilent: got.IfSilent})
+						equal(t, "progress", got, web.Progress{Title: tc.title, Digest: got.Digest, Next: origin + "/page?a=b", Probe: probe, Proxied: true, IfSilent: got.IfSilent, Quick: true})
 					} else {
 						equal(t, "the destination", got.Next, "")
 					}

@@ -13,6 +13,11 @@ func (d description) with(detail string) access.State {
 	return access.State(d)
 }
 
+func (d description) because(reason access.StateReason) description {
+	d.Reason = reason
+	return d
+}
+
 // passing describes a wait that is expected to end by itself.
 func passing(explanation, ifItLasts string) description {
 	return description{Phase: string(v1alpha1.PhasePreparing), Headline: "is starting", Explanation: explanation, WaitingHelps: true, NextStep: ifItLasts}
@@ -23,19 +28,45 @@ func stuck(phase v1alpha1.Phase, headline, explanation, nextStep string) descrip
 	return description{Phase: string(phase), Headline: headline, Explanation: explanation, NextStep: nextStep}
 }
 
+func beingStopped(explanation string) description {
+	d := passing(explanation, adminChecksController).because(access.StateStopping)
+	d.Headline = "is stopping"
+	return d
+}
+
 func noAddress(explanation, nextStep string) description {
 	return stuck(v1alpha1.PhasePreparing, "has no address", explanation, nextStep)
 }
 
 const (
-	isStopped    = "It is stopped. Its addresses work again when it starts."
-	adminGrants  = "An admin has to grant the controller its rights."
-	adminIfLasts = "If this lasts more than a few minutes, an admin has to run workspace-routing doctor."
+	isStopped             = "It is stopped. Its addresses work again when it starts."
+	membersStart          = "Its owner or a member has to start it."
+	adminChecksController = "If this lasts, an admin has to check the controller."
+	adminGrants           = "An admin has to grant the controller its rights."
+	adminIfLasts          = "If this lasts more than a few minutes, an admin has to run workspace-routing doctor."
 )
 
 var (
 	stoppedWithLink    = stuck(v1alpha1.PhaseStopped, "is stopped", isStopped, "Its owner has to start it.")
 	stoppedWithoutLink = stuck(v1alpha1.PhaseStopped, "is stopped", isStopped, "Its owner has to start it, in the tool that created it or with kubectl.")
+	stoppedInSpec      = stuck(v1alpha1.PhaseStopped, "is stopped", "It is stopped by its settings. Its addresses work again when it starts.",
+		"Its owner has to change that setting, in the tool that created it or with kubectl.")
+
+	asleep = stuck(v1alpha1.PhaseStopped, "is asleep", "It went to sleep at %s, because nobody was using it.",
+		"Anyone who has access wakes it by opening it.").because(access.StateAsleep)
+	stoppedByUser = stuck(v1alpha1.PhaseStopped, "is stopped", "It was stopped by %s at %s.", membersStart).because(access.StateStoppedByUser)
+	scaledToZero  = stuck(v1alpha1.PhaseStopped, "is stopped", "It has been stopped since %s, by another tool or with kubectl.", membersStart).because(access.StateScaledToZero)
+	startFailed   = stuck(v1alpha1.PhaseStopped, "could not be started", "The start at %s did not work, and is not tried again by itself.",
+		"Its owner or an admin has to remove the cause. Its owner or a member can then start it.").because(access.StateStartFailed)
+
+	startRequested    = passing("The controller has been asked to start it.", adminChecksController).because(access.StateStarting)
+	startingWorkloads = passing("It has been started. Its addresses are not set up yet.", adminIfLasts).because(access.StateStarting)
+	stopRequested     = beingStopped("The controller has been asked to stop it.")
+	stopping          = beingStopped("The controller is stopping it.")
+	notStopping       = stuck(v1alpha1.PhasePreparing, "has not stopped", "The controller has begun to stop it, and should have finished by now.",
+		"An admin has to check the controller.").because(access.StateStopping)
+	unanswered = stuck(v1alpha1.PhasePreparing, "is waiting for the controller", "The controller has been asked to %s it, and has not answered.",
+		"An admin has to check the controller.").because(access.StateUnanswered)
 
 	awaitingController = passing("It is waiting to be set up.", "If this lasts, its owner has to check its routing class, and an admin has to check the controller.")
 	awaitingAddress    = passing("It is starting. Its addresses are being set up.", adminIfLasts)
@@ -66,6 +97,8 @@ var (
 
 	noPod = stuck(v1alpha1.PhasePreparing, "is not running", "It has had no ready pod for more than 5 minutes.",
 		"Its owner has to check its pod, which may be missing, may lack its image, or may keep crashing.")
+	podFailing = stuck(v1alpha1.PhasePreparing, "is not running", "Its pod cannot start, or keeps crashing.",
+		"Its owner has to remove the cause, or ask an admin to.").because(access.StatePodFailing)
 	silentApp = stuck(v1alpha1.PhaseReady, "does not answer", "The workspace is running, but nothing listens on port %d, or the app there gives no answer.",
 		"Waiting helps only if the app is still starting. Otherwise someone in the workspace has to start it.")
 

@@ -36,6 +36,12 @@ type Facts struct {
 	Target *Target
 	// StartURL is the admin's page that starts the workspace, or empty.
 	StartURL string
+	// Pending is the last request to start or stop the workspace that the controller has not answered, or nil.
+	Pending *v1alpha1.WorkspaceRequest
+	// CannotRequest means that the login service lacks the CRD or the permissions for WorkspaceRequests.
+	CannotRequest bool
+	// ForGuest leaves out people's names and technical causes.
+	ForGuest bool
 	Now      time.Time
 }
 
@@ -51,21 +57,20 @@ type Target struct {
 	IsSilent bool
 }
 
-// Describe returns the state of a workspace, or of one of its targets. Only its Detail has text that guests must not see.
+// Describe returns the state of a workspace, or of one of its targets.
 func Describe(f Facts) access.State {
-	var state access.State
+	state, isStopOrStart := f.stopOrStart()
 	target, missing := f.Target, status.LacksPermission(&f.Routing.Status)
 	lacksURL := target != nil && !target.HasURL || target == nil && f.Routing.Status.Phase != v1alpha1.PhaseReady
 	switch {
-	case f.Routing.Annotations[dwr.AnnotationPhase] == dwr.PhaseFailed:
-		state = devWorkspaceFailed.with(f.devWorkspaceDetail())
-		state.StartURL = f.StartURL
-	case f.Routing.Spec.Stopped:
-		state = f.stopped()
+	case isStopOrStart:
 	case missing != nil && lacksURL:
 		state = noPermission.with(f.routingName() + ": " + missing.Message)
 	case missing != nil && policy.SidecarPort(f.Routing.Status.PodAdditions) != 0 && (target == nil || !target.IsOpen):
 		state = noLogins.with(f.routingName() + ": " + missing.Message)
+	case f.failingPod() != nil:
+		state = podFailing.with(f.routingName() + ": " + asSentence(f.failingPod().Message) + " " + f.doctorHint())
+		state.Explanation += f.cause(f.failingPod().Message)
 	case lacksURL && target != nil && target.Share != nil:
 		state = f.portWithoutURL()
 	case lacksURL:
@@ -74,6 +79,9 @@ func Describe(f Facts) access.State {
 		state = f.withURL()
 	}
 	state.Detail = status.Truncate(state.Detail, maxDetail)
+	if f.ForGuest {
+		state.Detail = ""
+	}
 	return state
 }
 
@@ -89,18 +97,6 @@ func (f Facts) devWorkspaceDetail() string {
 	notes := f.Routing.Annotations
 	detail := fmt.Sprintf("DevWorkspace %s/%s is %s: %s", f.Routing.Namespace, notes[dwr.AnnotationName], notes[dwr.AnnotationPhase], notes[dwr.AnnotationMessage])
 	return strings.TrimSuffix(detail, ": ")
-}
-
-func (f Facts) stopped() access.State {
-	if f.StartURL != "" {
-		state := stoppedWithLink.with("")
-		state.StartURL = f.StartURL
-		return state
-	}
-	if name := Alias(f.Routing); name != "" {
-		return stoppedWithoutLink.with(fmt.Sprintf(`kubectl -n %s patch devworkspace %s --type merge -p '{"spec":{"started":true}}'`, f.Routing.Namespace, name))
-	}
-	return stoppedWithoutLink.with(f.routingName() + " has spec.stopped: true. Set it to false, and start the workspace's pod.")
 }
 
 // withoutURL describes a routing whose addresses are not all there.
@@ -193,8 +189,7 @@ func (f Facts) withURL() access.State {
 	case f.Routing.Annotations[dwr.AnnotationPhase] == dwr.PhaseStarting:
 		return devWorkspaceStarting.with(f.devWorkspaceDetail())
 	case pod != nil && pod.Status == metav1.ConditionFalse:
-		detail := fmt.Sprintf("%s has had no ready pod since %s. Check with: workspace-routing doctor -n %s %s",
-			f.routingName(), pod.LastTransitionTime.UTC().Format(time.RFC3339), f.Routing.Namespace, f.Routing.Name)
+		detail := fmt.Sprintf("%s has had no ready pod since %s. %s", f.routingName(), pod.LastTransitionTime.UTC().Format(time.RFC3339), f.doctorHint())
 		if f.isPast(pod.LastTransitionTime, podPatience) {
 			return noPod.with(detail)
 		}
