@@ -25,6 +25,8 @@ type target struct {
 	healthPath, loginCallbackPath string
 	// mayProbe means that anonymous callers may have the sidecar probe the app's health.
 	mayProbe bool
+	// wantsScript means that the app's pages get the script that detects input.
+	wantsScript bool
 }
 
 // host returns the public host, with its port unless that is 443.
@@ -33,7 +35,10 @@ func (t target) host() string { return strings.TrimPrefix(t.origin, "https://") 
 func (p *policy) targetAt(origin string) target {
 	hostHash := access.HostHashAt(origin)
 	e, known := p.Endpoints[hostHash]
-	return target{origin: origin, hostHash: hostHash, app: e.App, healthPath: e.HealthPath, loginCallbackPath: e.LoginCallbackPath, mayProbe: known && e.IsListedHTTP()}
+	return target{
+		origin: origin, hostHash: hostHash, app: e.App, healthPath: e.HealthPath, loginCallbackPath: e.LoginCallbackPath,
+		mayProbe: known && e.IsListedHTTP(), wantsScript: p.Sleep != nil && !e.NoScript,
+	}
 }
 
 // resolveTarget picks the target by the Host header. Forging that gains nothing: grants and sessions are bound to the origin.

@@ -153,7 +153,11 @@ func (s *Sidecar) reserve(w http.ResponseWriter, r *http.Request, scope *request
 	if current := s.policies.Current(); current == nil || !current.policy.People.Include(scope.Identity) {
 		guest = &guestKey{access.LowerASCII(scope.User), scope.Link}
 	}
-	reserved, full := s.upstream.capacity.reserve(r.Context(), guest, costOf(r, scope.app, guest != nil))
+	cost := costOf(r, scope.app, guest != nil)
+	if scope.getsScript() {
+		cost += scriptCost
+	}
+	reserved, full := s.upstream.capacity.reserve(r.Context(), guest, cost)
 	if full == nil {
 		return reserved
 	}

@@ -54,12 +54,18 @@ func echoApp(w http.ResponseWriter, r *http.Request) {
 }
 
 func serveSidecar(t *testing.T, protocol string, memory int64) servedSidecar {
-	policy, directory, guests := testPolicy(), t.TempDir(), access.People{Groups: []string{"guests"}}
-	port := listen(t, "127.0.0.1:0", protocol, echoApp)
-	policy.Endpoints = map[string]access.Endpoint{
-		"ide": {App: access.App{Port: port, Protocol: protocol}, People: guests},
-		"ssh": {App: access.App{Port: port, Protocol: access.ProtocolTCP}, People: guests},
-	}
+	port, guests := listen(t, "127.0.0.1:0", protocol, echoApp), access.People{Groups: []string{"guests"}}
+	return serveSidecarWith(t, memory, func(p *access.Policy) {
+		p.Endpoints = map[string]access.Endpoint{
+			"ide": {App: access.App{Port: port, Protocol: protocol}, People: guests},
+			"ssh": {App: access.App{Port: port, Protocol: access.ProtocolTCP}, People: guests},
+		}
+	})
+}
+
+func serveSidecarWith(t *testing.T, memory int64, change func(*access.Policy)) servedSidecar {
+	policy, directory := testPolicy(), t.TempDir()
+	change(&policy)
 	writePolicy(t, directory, policy)
 	check(t, os.WriteFile(filepath.Join(directory, access.SessionKeyFile), key, 0o600))
 	s, err := New(t.Context(), directory, slog.New(slog.DiscardHandler))

@@ -51,13 +51,14 @@ func (c cookieStore) signingKey() jose.SigningKey {
 	return jose.SigningKey{Algorithm: jose.HS256, Key: c.key}
 }
 
-// check returns the current state of a request's session. A request from another site does not count as activity.
+// check returns the current state of a request's session. A request from another site does not count as activity, and nor does a
+// report of the script, which a forgotten tab sends too.
 func (c cookieStore) check(r *http.Request, scope *requestScope) (who session, valid bool) {
 	cookie, now := c.decode(r, scope.origin), time.Now()
 	switch {
 	case !now.Before(cookie.expiry):
 		return session{}, false
-	case scope.isFromWorkspace(r):
+	case scope.isFromWorkspace(r) && r.URL.Path != reportPath:
 		who, valid = c.sessions.Touch(cookie, scope.policy, now)
 	default:
 		c.sessions.Add(cookie, scope.policy, now)

@@ -22,6 +22,8 @@ func scopeOf(r *http.Request) *requestScope { return r.Context().Value(scopeKey{
 const abortDelay = time.Second
 
 func (s *Sidecar) forward(w http.ResponseWriter, r *http.Request, scope *requestScope) {
+	maySleep := scope.policy != nil && scope.policy.Sleep != nil
+	scope.isDocumentLoad = !scope.byToken && loadsDocument(r)
 	scope.policy = nil // A connection can stay open for hours, and must not keep an old policy in memory.
 	reserved := s.reserve(w, r, scope)
 	if reserved == nil {
@@ -32,7 +34,7 @@ func (s *Sidecar) forward(w http.ResponseWriter, r *http.Request, scope *request
 		r = web.LimitSockets(r)
 	}
 	if !scope.app.IsTunnel() {
-		scope.meter = s.meterRequest(r, scope)
+		scope.meter = s.meterRequest(r, scope, maySleep)
 	}
 	if web.IsUpgrade(r) {
 		s.forwardUpgrade(w, r, scope, reserved)
@@ -51,10 +53,10 @@ type upstream struct {
 	capacity *capacity
 }
 
-func newUpstream(log *slog.Logger, originOf func(port int32) string, showError func(http.ResponseWriter, *http.Request, error)) *upstream {
+func newUpstream(log *slog.Logger, pages *coverage, originOf func(port int32) string, showError func(http.ResponseWriter, *http.Request, error)) *upstream {
 	return &upstream{capacity: newCapacity(forwardingMemory(debug.SetMemoryLimit(-1))), ReverseProxy: httputil.ReverseProxy{
 		Rewrite:        rewriteRequest,
-		ModifyResponse: func(response *http.Response) error { return rewriteResponse(response, originOf) },
+		ModifyResponse: func(response *http.Response) error { return rewriteResponse(response, pages, originOf) },
 		Transport:      newAppTransport(),
 		BufferPool:     &bufferPool{},
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),

@@ -2,7 +2,7 @@ package sidecar
 
 import "slices"
 
-// side is one end of a tunnel.
+// side is one end of a connection.
 type side int
 
 const (

@@ -52,6 +52,8 @@ const (
 	tunnelCost    = 48 << 10
 	// tlsCost is for the buffers of a TLS connection to the app.
 	tlsCost = 64 << 10
+	// scriptCost is for adding the script to a compressed page.
+	scriptCost = 128 << 10
 	// bodyCost is the buffer for a request's body. Over HTTP/2 it has the size of the app's largest frame, up to maxBodyCost.
 	bodyCost, maxBodyCost = 32 << 10, 512 << 10
 	// minGuestCost limits the number of guests' connections. The two sockets of each can hold 512 KiB in the kernel, which

@@ -18,7 +18,7 @@ func rewriteRequest(r *httputil.ProxyRequest) {
 	r.Out.URL.RawQuery = r.In.URL.RawQuery
 	// A trailer could carry an identity past the filter below.
 	r.Out.Trailer = nil
-	r.Out.Body = scope.meter.body(r.Out.Body)
+	r.Out.Body = scope.meter.requestBody(r.Out.Body)
 
 	header := r.Out.Header
 	for name := range header {
@@ -48,6 +48,10 @@ func rewriteRequest(r *httputil.ProxyRequest) {
 	} else {
 		setPublicAddress(r.Out, scope.target)
 	}
+	if scope.getsScript() {
+		acceptOnlyGzip(header)
+	}
+	restoreETag(header, scope.getsScript())
 	restoreIfModifiedSince(header)
 	if scope.frameAncestors != "" {
 		// After a 304, the browser would use a cached page that lacks frame-ancestors.
@@ -69,13 +73,15 @@ func restoreWebSocketCase(header http.Header) {
 	}
 }
 
-func rewriteResponse(response *http.Response, originOf func(port int32) string) error {
+func rewriteResponse(response *http.Response, pages *coverage, originOf func(port int32) string) error {
 	scope, header := scopeOf(response.Request), response.Header
 	if cookies := header["Set-Cookie"]; cookies != nil {
 		header["Set-Cookie"] = slices.DeleteFunc(cookies, isSidecarCookie)
 	}
 	delete(header, access.RefusalHeader)
 	keepOwnReferrer(header)
+	// requireRevalidation replaces the header in which an app can forbid changes.
+	mayChange := scope.getsScript() && mayTransform(header)
 	requireRevalidation(response.Request, header)
 	if scope.app.Localhost {
 		rewriteFromLocalhost(header, scope.target, originOf)
@@ -84,7 +90,10 @@ func rewriteResponse(response *http.Response, originOf func(port int32) string) 
 		header.Add("Content-Security-Policy", "frame-ancestors "+scope.frameAncestors)
 	}
 	if response.StatusCode != http.StatusSwitchingProtocols {
-		response.Body = scope.meter.body(response.Body)
+		response.Body = scope.meter.responseBody(response)
+	}
+	if scope.isDocumentLoad {
+		return rewriteDocument(response, scope, mayChange, pages)
 	}
 	return nil
 }

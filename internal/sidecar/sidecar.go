@@ -23,6 +23,7 @@ type Sidecar struct {
 	tokens      tokenAuthenticator
 	upstream    *upstream
 	activity    activity
+	coverage    coverage
 	checking    sync.Mutex
 }
 
@@ -39,8 +40,9 @@ type requestScope struct {
 	keyRevision int
 	// frameAncestors, if set, is added to the Content-Security-Policy of the app's response.
 	frameAncestors string
-	// meter is set when the request is forwarded.
-	meter meter
+	// These are set when the request is forwarded. isDocumentLoad means that a browser with a session is loading a page.
+	meter          *meter
+	isDocumentLoad bool
 }
 
 type handlerFunc func(http.ResponseWriter, *http.Request, *requestScope)
@@ -51,7 +53,7 @@ func New(ctx context.Context, directory string, log *slog.Logger) (*Sidecar, err
 	s.sessions = sessions{startedAt: time.Now(), signedOut: map[string]int64{}}
 	s.connections = connections{policies: &s.policies, sessions: &s.sessions, open: map[*requestScope]context.CancelCauseFunc{}}
 	s.tokens = tokenAuthenticator{policies: &s.policies, log: log, logLimit: rate.NewLimiter(1, 100)}
-	s.upstream = newUpstream(log, s.publicOriginOf, s.showAppError)
+	s.upstream = newUpstream(log, &s.coverage, s.publicOriginOf, s.showAppError)
 	if err := s.policies.Reload(); err != nil {
 		return nil, err
 	}
@@ -92,6 +94,7 @@ func (s *Sidecar) admit(w http.ResponseWriter, r *http.Request, scope *requestSc
 		authorise(w, r, scope, s.tokens.logRefusal, login.start) &&
 		checkSource(w, r, scope) &&
 		requireTunnelHandshake(w, r, scope) &&
+		s.serveScript(w, r, scope) &&
 		serveAppState(w, r, scope, s.upstream.Transport) &&
 		refreshSession(w, r, scope, &s.sessions, login.client, login.renew)
 }

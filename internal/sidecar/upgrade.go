@@ -116,8 +116,8 @@ func switchProtocols(w http.ResponseWriter, response *http.Response, socket net.
 	response.Body = http.NoBody
 	early, _ := buffered.Peek(buffered.Reader.Buffered())
 	client, toApp := connection.(halfCloser), bytes.Clone(early)
-	meter := &scopeOf(response.Request).meter
-	fromClient, fromApp := meter.stream(chosen), meter.stream(chosen)
+	meter := scopeOf(response.Request).meter
+	fromClient, fromApp := meter.stream(clientSide, chosen), meter.stream(appSide, chosen)
 	if len(toApp) > 0 {
 		fromClient(toApp)
 	}
