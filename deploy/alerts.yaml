@@ -101,6 +101,16 @@ spec:
       for: 30m
       labels:
         severity: warning
+    - alert: WorkspaceRoutingSleepsPostponed
+      annotations:
+        description: Very many fell due at once, so it stops them slowly. Check that
+          people can reach their workspaces, through the router and the login service.
+        summary: The controller has been postponing the sleep of idle workspaces for
+          30 minutes.
+      expr: max(workspace_routing_postponed_sleeps) > 0
+      for: 30m
+      labels:
+        severity: warning
     - alert: WorkspaceRoutingStillRetiring
       annotations:
         description: They are deleted when their workspaces stop, or after cluster.routing.retire_after.

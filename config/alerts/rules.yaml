@@ -78,6 +78,13 @@ spec:
           annotations:
             summary: The controller keeps repairing objects of kind {{ $labels.kind }}.
             description: Another controller or a webhook probably changes them. Their managedFields name the writers.
+        - alert: WorkspaceRoutingSleepsPostponed
+          expr: max(workspace_routing_postponed_sleeps) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: The controller has been postponing the sleep of idle workspaces for 30 minutes.
+            description: Very many fell due at once, so it stops them slowly. Check that people can reach their workspaces, through the router and the login service.
         - alert: WorkspaceRoutingStillRetiring
           expr: max(workspace_routing_retiring_objects) > 0
           for: 7d
