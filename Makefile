@@ -78,10 +78,10 @@ test-apps: cluster-tools browser-tools apps ## Work in code-server, JupyterLab a
 chaos: cluster-tools ## Run the chaos test for longer [SEED=1] [STEPS=3000]
 	$(WITH_TOOLS) go test -count=1 -timeout 0 -run Chaos -v ./test -chaos.seed $(or $(SEED),$$RANDOM) -chaos.steps $(or $(STEPS),3000)
 
-bench: cluster-tools ## Measure speed, requests and memory [BENCHFLAGS='-only rush -runs 1']
+bench: cluster-tools browser-tools ## Measure speed, requests and memory; the part wake needs Chromium and certutil [BENCHFLAGS='-only rush -runs 1']
 	@hack/tools.sh $(CURDIR)/bin/peer oauth2-proxy=7.15.1
 	go build -ldflags '-s -w' -o bin/ . ./cmd/proxy ./hack/bench
-	$(WITH_TOOLS) bin/bench -controller bin/workspace-routing -proxy bin/proxy -peer bin/peer/bin/oauth2-proxy $(BENCHFLAGS)
+	$(WITH_NODE) bin/bench -controller bin/workspace-routing -proxy bin/proxy -peer bin/peer/bin/oauth2-proxy $(BENCHFLAGS)
 
 # The linter's cache holds file names, so it cannot be shared with another checkout.
 lint: tools ## Run go vet and golangci-lint

@@ -101,18 +101,27 @@ func (l *lab) startWorkspaces(ctx context.Context) ([]runningWorkspace, error) {
 	})
 }
 
-// startSidecarOf plays the kubelet once, so only the controller's calls can bring the sidecar a newer policy.
-func (l *lab) startSidecarOf(ctx context.Context, routing *v1alpha1.WorkspaceRouting) (w runningWorkspace, _ error) {
+// objectsOf returns the data of a routing's one Secret, and its one Service.
+func (l *lab) objectsOf(ctx context.Context, routing *v1alpha1.WorkspaceRouting) (map[string][]byte, *corev1.Service, error) {
 	var secrets corev1.SecretList
 	var services corev1.ServiceList
 	own := []client.ListOption{client.InNamespace(routing.Namespace), client.MatchingLabels{v1alpha1.LabelWorkspaceID: routing.Name}}
-	address, port, err := localcluster.FreeAddress(ctx)
-	if err := errors.Join(err, l.List(ctx, &secrets, own...), l.List(ctx, &services, own...)); err != nil {
-		return w, err
+	if err := errors.Join(l.List(ctx, &secrets, own...), l.List(ctx, &services, own...)); err != nil {
+		return nil, nil, err
 	} else if len(secrets.Items) != 1 || len(services.Items) != 1 {
-		return w, fmt.Errorf("%s has %d Secrets and %d Services", routing.Name, len(secrets.Items), len(services.Items))
+		return nil, nil, fmt.Errorf("%s has %d Secrets and %d Services", routing.Name, len(secrets.Items), len(services.Items))
 	}
-	mount, files := filepath.Join(l.Dir, routing.Name), secrets.Items[0].Data
+	return secrets.Items[0].Data, &services.Items[0], nil
+}
+
+// startSidecarOf plays the kubelet once, so only the controller's calls can bring the sidecar a newer policy.
+func (l *lab) startSidecarOf(ctx context.Context, routing *v1alpha1.WorkspaceRouting) (w runningWorkspace, _ error) {
+	files, service, objectsErr := l.objectsOf(ctx, routing)
+	address, port, err := localcluster.FreeAddress(ctx)
+	if err := errors.Join(objectsErr, err); err != nil {
+		return w, err
+	}
+	mount := filepath.Join(l.Dir, routing.Name)
 	if err := writeFiles(mount, files); err != nil {
 		return w, err
 	}
@@ -130,7 +139,7 @@ func (l *lab) startSidecarOf(ctx context.Context, routing *v1alpha1.WorkspaceRou
 	if err := await(ctx, "the sidecar listens", func() bool { return w.statusFor(ctx, leaver) != 0 }); err != nil {
 		return w, err
 	}
-	return w, l.Back(ctx, &services.Items[0], func(corev1.ServicePort) int { return port })
+	return w, l.Back(ctx, service, func(corev1.ServicePort) int { return port })
 }
 
 // statusFor sends a request with the session of a member of the group, and returns the status, or 0 after an error.

@@ -27,7 +27,8 @@ var (
 	large          = flag.Int("large", 10000, "routings at scale")
 	huge           = flag.Int("huge", 50000, "routings in the fleet, of which a tenth run")
 	tenantCount    = flag.Int("tenants", 2000, "bound namespaces, with one routing in each")
-	only           = flag.String("only", "rush,crowd,logins,adapter,neighbours,scale,fleet,tenants,routers,clutter,recovery,sidecar,sockets,flood,loginflood,tokens,portal,injector,removal,block", "the parts to run")
+	window         = flag.Duration("window", 17*time.Minute, "how long the part sleep counts writes; a workspace in use gets one every 15 minutes")
+	only           = flag.String("only", "rush,crowd,logins,adapter,neighbours,scale,fleet,tenants,routers,clutter,recovery,sidecar,sockets,flood,loginflood,tokens,portal,injector,removal,block,sleep,wake", "the parts to run")
 	bareProxyTo    = flag.String("bare-proxy-to", "", "internal: act as the bare reverse proxy for this URL")
 	listen         = flag.String("listen", "", "internal: the bare reverse proxy's address")
 )
@@ -76,6 +77,7 @@ func run(ctx context.Context) error {
 		"rush": rush, "crowd": crowd, "scale": scale, "routers": routers, "clutter": clutter, "recovery": recovery, "sidecar": sidecar,
 		"logins": logins, "adapter": adapter, "neighbours": neighbours, "fleet": fleet, "injector": injector, "tokens": tokens, "portal": portal,
 		"removal": removal, "block": block, "sockets": sockets, "flood": flood, "loginflood": loginFlood, "tenants": tenants,
+		"sleep": sleep, "wake": wake,
 	}
 	s := samples{}
 	for name := range strings.SplitSeq(*only, ",") {

@@ -51,7 +51,7 @@ type reading struct {
 	permissionRequests float64
 }
 
-var counted = []string{"workspaceroutings", "devworkspaceroutings", "services", "ingresses", "routes", "httproutes", "secrets", "networkpolicies", "events"}
+var counted = []string{"workspaceroutings", "devworkspaceroutings", "services", "ingresses", "routes", "httproutes", "secrets", "networkpolicies", "events", "deployments"}
 
 func (l *lab) read(ctx context.Context) (reading, error) {
 	c, err := rest.HTTPClientFor(l.Config)

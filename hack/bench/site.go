@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,6 +32,7 @@ const (
 // site is a lab with the controller, the login service and Traefik, and one workspace whose sidecar runs.
 type site struct {
 	*lab
+	router         *localcluster.Router
 	transport      *http.Transport
 	provider       *mockoidc.MockOIDC
 	login, sidecar *localcluster.Process
@@ -46,14 +47,8 @@ func (l *lab) asSite(ctx context.Context, experiment func(*site) error) error {
 	if err != nil {
 		return err
 	}
-	at := &site{lab: l, transport: router.Transport()}
-	dial := at.transport.DialContext
-	at.transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		if host, is := strings.CutSuffix(address, ":443"); is {
-			address = fmt.Sprint(host, ":", router.HTTPSPort)
-		}
-		return dial(ctx, network, address)
-	}
+	at := &site{lab: l, router: router, transport: router.Transport()}
+	at.config["cluster.routing.https_port"] = strconv.Itoa(router.HTTPSPort)
 	at.transport.MaxIdleConnsPerHost = workers
 	if at.provider, err = mockoidc.Run(); err != nil {
 		return err
