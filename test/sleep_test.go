@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -134,7 +135,9 @@ func TestRefusedAndUndoneChangesAreNotRepeated(t *testing.T) {
 	w.awaitReplicas(statefulSet, "shop", 0)
 	w.until("shop", "has recorded the stop", func(r *routing) bool { return !r.Status.Sleep.Stop.Pending })
 	w.scale(statefulSet, "shop", 2)
-	w.until("shop", "is Stopped and backs off", func(r *routing) bool { return r.Status.Phase == stopped && degraded(r).Reason == v1alpha1.ReasonBackOff })
+	w.until("shop", "is Stopped and backs off", func(r *routing) bool {
+		return r.Status.Phase == stopped && degraded(r).Reason == v1alpha1.ReasonBackOff
+	})
 	w.staysQuiet()
 	equal(t, "the replicas during the back-off", w.replicas(statefulSet, "shop"), 2)
 
@@ -242,4 +245,33 @@ func TestOnlyIdleWorkspacesSleep(t *testing.T) {
 	w.awaitStop("held", v1alpha1.ReasonIdle)
 	w.awaitStop("used", v1alpha1.ReasonIdle)
 	w.loggedNoError()
+}
+
+func TestSleepsAfterAnOutageArePaced(t *testing.T) {
+	startFirst(t)
+	w := begin(t, withTraefik, loginOnPaper)
+	// The idle time is long until all of them run, so that none sleeps before the outage.
+	const burst, count = 20, 24
+	for i := range count {
+		w.applyTied(fmt.Sprint("w", i))
+		w.runPod(fmt.Sprint("w", i))
+	}
+	w.reconfigure(settings{"sleep.after": "10s"})
+	w.api.down()
+	down := time.Now()
+	eventually(t, "the outage has outlasted the idle time", func() bool { return time.Since(down) > 11*time.Second })
+	w.api.up()
+	back := time.Now().Truncate(time.Second)
+
+	postponed := func(r routing) bool {
+		return conditionOf(&r, v1alpha1.ConditionMaySleep).Reason == v1alpha1.ReasonMeltdown
+	}
+	eventually(t, "a sleep is postponed", func() bool { return slices.ContainsFunc(w.routings(), postponed) })
+	eventually(t, "the gauge shows it", func() bool { return w.metricSum("workspace_routing_postponed_sleeps") > 0 })
+	eventually(t, "a postponed workspace has had its turn", func() bool { return w.metricSum(`workspace_routing_sleeps_total{reason="Idle"}`) > burst })
+	for _, r := range w.routings() {
+		if stop := r.Status.Sleep.Stop; stop != nil && stop.At.Sub(back) < 10*time.Second {
+			t.Errorf("%s slept %s after the outage", r.Name, stop.At.Sub(back))
+		}
+	}
 }

@@ -121,3 +121,15 @@ func TestTheLoginCallbackPathAsPeopleWriteIt(t *testing.T) {
 		}
 	}
 }
+
+func TestActivityScript(t *testing.T) {
+	for written, want := range map[string]struct{ noScript, isIgnored bool }{
+		"false": {noScript: true}, `"False"`: {noScript: true}, "true": {}, `""`: {}, "maybe": {isIgnored: true}, "0": {isIgnored: true},
+	} {
+		rendering := m.Render(m.Routing(t, m.Login+m.Endpoints("{name: web, targetPort: 8080, secure: true, attributes: {activityScript: "+written+"}}")), m.Config(t))
+		noScript := strings.Contains(string(rendering.PolicySecret().Data[access.PolicyFile]), `"noScript":true`)
+		if note := rendering.Endpoint("web").Note; noScript != want.noScript || strings.Contains(note, "activityScript is ignored") != want.isIgnored {
+			t.Errorf("%s: noScript is %t, and the note is %q", written, noScript, note)
+		}
+	}
+}

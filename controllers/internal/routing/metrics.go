@@ -133,9 +133,9 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	gauge(m.retiring, all.retiring)
 	gauge(m.configValid, oneIf(m.controller.settings.Valid()))
 	gauge(m.meltdown, oneIf(!m.controller.router.uptime().Up && all.silent > 0))
-	postponed, now := 0, time.Now()
+	postponed := 0
 	for _, e := range routings {
-		postponed += oneIf(e.Value.HasWorkloads && m.controller.states.Get(e.Key).idle.IsPostponed(now))
+		postponed += oneIf(e.Value.HasWorkloads && m.controller.states.Get(e.Key).idle.IsPostponed())
 	}
 	gauge(m.postponed, postponed)
 }

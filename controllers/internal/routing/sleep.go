@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -19,6 +20,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
+
+// turnRetry is the least time after which a workspace whose sleep was postponed asks again.
+const turnRetry = 15 * time.Second
 
 // workloadsResult is what a pass has found and done about a routing's workloads.
 type workloadsResult struct {
@@ -91,11 +95,15 @@ func (r *Controller) siblingOf(entry *cached.Entry) (name string) {
 }
 
 // takeTurn paces the sleeps of the whole cluster, so that a fault that makes every workspace look idle cannot stop them all at once.
-func (r *Controller) takeTurn(now time.Time) time.Time {
+func (r *Controller) takeTurn(now time.Time) (retryAt time.Time) {
 	perMinute := sleep.Pace(r.workloads.Len())
 	r.sleepPace.SetLimitAt(now, rate.Limit(perMinute)/60)
 	r.sleepPace.SetBurstAt(now, perMinute)
-	return now.Add(r.sleepPace.ReserveN(now, 1).DelayFrom(now))
+	// Reserving a later turn would let workspaces that keep falling due and being used again hold up all others without limit.
+	if r.sleepPace.AllowN(now, 1) {
+		return time.Time{}
+	}
+	return now.Add(wait.Jitter(turnRetry, 2))
 }
 
 // finishWorkloads records a pass's stops and starts, and deletes the requests that it has answered. That waits for a stored

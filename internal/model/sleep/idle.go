@@ -26,12 +26,13 @@ type Timer struct {
 	undisturbedSince time.Time
 	after            time.Duration
 	heldUntil        int64
-	// turn is when the pacing of sleeps lets this workspace stop. It is zero until the workspace is idle.
-	turn time.Time
+	// hasTurn means that the pacing of sleeps has let this idle workspace stop. retryAt is set while it has refused.
+	hasTurn bool
+	retryAt time.Time
 }
 
 // IsPostponed reports whether an idle workspace is waiting for its turn to stop.
-func (t Timer) IsPostponed(now time.Time) bool { return now.Before(t.turn) }
+func (t Timer) IsPostponed() bool { return !t.retryAt.IsZero() }
 
 // IdleFacts are the inputs for the decision whether a workspace is idle.
 type IdleFacts struct {
@@ -41,7 +42,7 @@ type IdleFacts struct {
 	// APIServer is the controller's connection, which begins anew when the controller starts.
 	APIServer lifecycle.Uptime
 	Now       time.Time
-	// TakeTurn returns when one more workspace may stop.
+	// TakeTurn returns zero if one more workspace may stop now, and otherwise when to ask again.
 	TakeTurn func() time.Time
 }
 
@@ -76,28 +77,35 @@ func (t *Timer) Check(f IdleFacts) Idleness {
 	settled := latest(t.undisturbedSince, f.APIServer.Since).Add(min(f.Rule.After, access.WarningTime))
 	due := latest(f.Usage.IdleSince.Add(f.Rule.After), f.Usage.HeldUntil, held, settled)
 	if f.Now.Before(due) {
-		t.turn = time.Time{}
+		t.hasTurn, t.retryAt = false, time.Time{}
 		return Idleness{Wake: due}
 	}
 	if !f.Usage.IsComplete {
 		return Idleness{}
 	}
-	isConfirmed := func(due time.Time) bool {
-		return !f.Usage.AskedAt.Before(due) && f.Now.Sub(f.Usage.AskedAt) <= maxAnswerAge
-	}
-	if t.turn.IsZero() && isConfirmed(due) {
-		t.turn = f.TakeTurn()
-	}
-	switch next := f.Usage.AskedAt.Add(minCallInterval); {
-	case t.IsPostponed(f.Now):
-		return Idleness{Wake: t.turn, Reason: v1alpha1.ReasonMeltdown, Message: "it is idle, but very many workspaces have fallen due at once, " +
-			"so they are stopped a few at a time (meltdown protection); if nobody can reach them, an admin has to find the fault"}
-	case isConfirmed(due):
-		return Idleness{IsDue: true, IsIdle: true}
+	return t.confirm(f, due)
+}
+
+// confirm is for a workspace that has been due since a time, as far as its sidecars' last answers go.
+func (t *Timer) confirm(f IdleFacts, due time.Time) Idleness {
+	result := Idleness{IsDue: true}
+	switch next := latest(f.Usage.AskedAt.Add(minCallInterval), t.retryAt); {
+	case !f.Usage.AskedAt.Before(latest(due, t.retryAt)) && f.Now.Sub(f.Usage.AskedAt) <= maxAnswerAge:
+		if !t.hasTurn {
+			t.retryAt = f.TakeTurn()
+		}
+		t.hasTurn = t.retryAt.IsZero()
+		result.IsIdle, result.Wake = t.hasTurn, t.retryAt
 	case f.Now.Before(next):
-		return Idleness{IsDue: true, Wake: next}
+		result.Wake = next
+	default:
+		result.NeedsAnswers = true
 	}
-	return Idleness{IsDue: true, NeedsAnswers: true}
+	if t.IsPostponed() {
+		result.Reason, result.Message = v1alpha1.ReasonMeltdown, "it is idle, but very many workspaces have fallen due at once, "+
+			"so they are stopped a few at a time (meltdown protection); if nobody can reach them, an admin has to find the fault"
+	}
+	return result
 }
 
 // fault returns the result for a workspace whose silence proves nothing.

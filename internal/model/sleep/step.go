@@ -270,11 +270,13 @@ func (s *Step) finishStart(result Result) {
 		message := fmt.Sprintf("the cluster refused to start %s: %s", s.Changes[result.Done].Workload, result.Failure)
 		s.Events = append(s.Events, Event{Reason: EventStartFailed, Message: message, IsWarning: true})
 		s.answer(v1alpha1.ActionStart, message)
-		if stop := s.Status.Stop; s.isRunning() {
-			s.Status.Stop = nil
-		} else if stop == nil || stop.Pending || stop.Reason == v1alpha1.ReasonStopped {
-			// With the reason Stopped, the next pass would try again.
-			s.Status.Stop = &v1alpha1.Stop{Reason: v1alpha1.ReasonScaledToZero, At: s.now()}
+		if stop := s.Status.Stop; stop != nil {
+			// The workloads that did start are stopped again, so that the next start finds all of them as they were.
+			stop.Pending = s.isRunning()
+			if stop.Reason == v1alpha1.ReasonStopped {
+				// With this reason, the next pass would try again.
+				stop.Reason = v1alpha1.ReasonScaledToZero
+			}
 		}
 	case result.Done == len(s.Changes):
 		if s.Status.Stop != nil || result.Done > 0 {
