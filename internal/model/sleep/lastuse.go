@@ -50,11 +50,11 @@ func podsHold(s *v1alpha1.SleepStatus) time.Time {
 }
 
 // NextUsageWrite returns the earliest time for a write of a status that only reports usage. reportedAt is when a write last did so.
-// The first use after a start needs no wait, and neither does the first hold from inside the pod, or its early end.
+// The first use after a start needs no wait, and neither does a hold from inside the pod that is new, much longer or ended early.
 func NextUsageWrite(stored, next *v1alpha1.WorkspaceRoutingStatus, reportedAt time.Time) time.Time {
 	ready := meta.FindStatusCondition(stored.Conditions, v1alpha1.ConditionReady)
 	isFirstUse := stored.LastUsedAt == nil || ready != nil && stored.LastUsedAt.Before(&ready.LastTransitionTime) && reportedAt.Before(ready.LastTransitionTime.Time)
-	if isFirstUse || podsHold(stored.Sleep).IsZero() != podsHold(next.Sleep).IsZero() {
+	if isFirstUse || podsHold(next.Sleep).Sub(podsHold(stored.Sleep)).Abs() > ReportInterval {
 		return time.Time{}
 	}
 	if reportedAt.IsZero() && !next.LastUsedAt.Before(stored.LastUsedAt) {

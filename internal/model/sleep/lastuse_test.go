@@ -53,7 +53,8 @@ func TestWhenUsageIsWritten(t *testing.T) {
 		{"a stored time from a wrong clock", statusWith(-60, 500, 0), 0, -1, 0, now, -1, 0},
 		{"the first hold", statusWith(-60, -5, 0), -5, -1, 60, now, -1, 60},
 		{"a hold past the cap", statusWith(-60, -5, 0), -5, -1, 600, now, -1, 120},
-		{"a longer hold", statusWith(-60, -5, 10), -5, -1, 60, later, -1, 60},
+		{"a hold that a job renews", statusWith(-60, -5, 55), -5, -1, 60, later, -1, 60},
+		{"a much longer hold", statusWith(-60, -5, 10), -5, -1, 60, now, -1, 60},
 		{"a hold that is ended early", statusWith(-60, -5, 60), -5, -1, -1, now, -1, 0},
 		{"a hold that has run out", statusWith(-60, -30, -5), -30, -30, -1, nothing, -30, -5},
 	} {
