@@ -30,7 +30,7 @@ func watched(t *testing.T) *Timer {
 }
 
 func TestIdleness(t *testing.T) {
-	in := func(d time.Duration) time.Time { return start.Add(d) }
+	in := start.Add
 	degrade := func(reason string) func(*IdleFacts) {
 		return func(f *IdleFacts) {
 			f.Routing.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionDegraded, Reason: reason}}
