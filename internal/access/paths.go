@@ -41,6 +41,8 @@ const (
 	LinkPath = "/.workspace-routing/link"
 	// SyncPath takes a sealed SyncRequest from the controller, whatever the Host header is.
 	SyncPath = "/.workspace-routing/sync"
+	// AppStatePath tells a caller who has access whether the app answers, with 204 or 502.
+	AppStatePath = "/.workspace-routing/app"
 	// PresencePath responds with 204 to any origin, so that a waiting page can tell when a host reaches a sidecar. With an
 	// AppCheck as ParamToken, it responds with 502 while the app does not answer.
 	PresencePath = "/.workspace-routing/here"

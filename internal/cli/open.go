@@ -43,7 +43,7 @@ func openCommand() *cobra.Command {
 		if err := checkTarget(w, target); err != nil {
 			return err
 		} else if !w.IsWell() {
-			cmd.PrintErrln(client.Printable(w.FullName() + " " + cmp.Or(w.Headline, "is "+w.Phase) + ". " + w.Text()))
+			cmd.PrintErrln(client.Describe(w))
 		}
 		address := c.Bookmark(w, target)
 		if _, err := fmt.Fprintln(cmd.OutOrStdout(), address); err != nil {
@@ -132,12 +132,23 @@ func printListing(out io.Writer, listing access.Listing, search string) error {
 
 func printWorkspace(t table, w access.ListedWorkspace) {
 	title := w.FullName() + " is " + w.Phase
+	if w.Reason == access.StateAsleep {
+		title += " (asleep)"
+	}
 	if w.Role != access.RoleOwner {
 		title += ", and is shared with you by " + cmp.Or(w.Owner, "its owner")
 	}
 	t.row("", title)
 	if !w.IsWell() {
 		t.row("  ", w.Text())
+	}
+	if w.CanStart {
+		t.row("  ", "Start it with: workspace-routing start "+w.FullName())
+	}
+	if w.Sleep != nil {
+		for _, sentence := range w.Sleep.Sentences() {
+			t.row("  ", sentence)
+		}
 	}
 	for _, e := range w.Endpoints {
 		where := cmp.Or(e.URL, "(no address)")

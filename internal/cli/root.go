@@ -60,7 +60,8 @@ func Command(solvers render.Solvers) *cobra.Command {
 			cmd.AddCommand(command)
 		}
 	}
-	addGroup("To use your workspaces, with no kubeconfig:", authCommand(), openCommand(), shareCommand(), tokenCommand(), connectCommand())
+	addGroup("To use your workspaces, with no kubeconfig:", authCommand(), openCommand(), shareCommand(), tokenCommand(), connectCommand(),
+		startCommand(), stopCommand(), keepAwakeCommand())
 	addGroup("To set workspaces up:", renderCommand(solvers), injectCommand(solvers), validateCommand(solvers), doctorCommand(solvers))
 	addGroup("To review or end someone's access, as an admin:", inventoryCommand(solvers), blockCommand(), unblockCommand())
 	addGroup("Servers:", loginCommand(), injectorCommand(solvers))

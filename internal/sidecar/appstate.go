@@ -14,8 +14,7 @@ import (
 )
 
 const (
-	// appStatePath tells a caller who has access whether the app answers.
-	appStatePath = "/.workspace-routing/app"
+	appStatePath = access.AppStatePath
 	// answerTimeout leaves time for a development server that compiles its first page on demand.
 	answerTimeout = 10 * time.Second
 )

@@ -14,6 +14,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/go-jose/go-jose/v4/jwt"
@@ -150,17 +151,17 @@ func accountToken(file, loginURL string) (string, error) {
 	return token, err
 }
 
-// Token gets a token for the endpoint at a URL.
-func (c *Client) Token(ctx context.Context, address string) (access.TokenResponse, error) {
-	origin, err := access.OriginOf(withScheme(address))
-	if err != nil {
-		return access.TokenResponse{}, err
-	}
+// token gets a token for the endpoint at an origin. It wakes the workspace only if wake is set.
+func (c *Client) token(ctx context.Context, origin string, wake bool) (access.TokenResponse, error) {
 	subject, err := c.subject()
 	if err != nil {
 		return access.TokenResponse{}, err
 	}
-	return c.exchange(ctx, url.Values{"grant_type": {access.GrantExchange}, "subject_token_type": {access.SubjectJWT}, "subject_token": {subject}, "resource": {origin}})
+	form := url.Values{"grant_type": {access.GrantExchange}, "subject_token_type": {access.SubjectJWT}, "subject_token": {subject}, "resource": {origin}}
+	if wake {
+		form.Set(access.ParamWake, "true")
+	}
+	return c.exchange(ctx, form)
 }
 
 func (c *Client) exchange(ctx context.Context, form url.Values) (access.TokenResponse, error) {
@@ -181,28 +182,43 @@ func (e *unexpectedResponse) Error() string {
 	return fmt.Sprintf("%s answered %d %s; it is down, is not a login service, or is too old for this command", e.loginURL, e.status, http.StatusText(e.status))
 }
 
-func call[T any](ctx context.Context, c *Client, method, path string, header http.Header, body string) (result T, _ error) {
+func call[T any](ctx context.Context, c *Client, method, path string, header http.Header, body string) (T, error) {
+	result, _, err := callForStatus[T](ctx, c, method, path, header, body)
+	return result, err
+}
+
+func callForStatus[T any](ctx context.Context, c *Client, method, path string, header http.Header, body string) (result T, status int, _ error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.LoginURL+path, strings.NewReader(body))
 	if err != nil {
-		return result, err
+		return result, 0, err
 	}
 	request.Header = header
 	response, err := c.http.Do(request)
 	if err != nil {
-		return result, fmt.Errorf("reach the login service: %w", withCAHint(err))
+		return result, 0, fmt.Errorf("reach the login service: %w", withCAHint(err))
 	}
 	defer response.Body.Close()
-	decoder, failure := json.NewDecoder(io.LimitReader(response.Body, maxResponseBytes)), &access.ErrorResponse{Status: response.StatusCode}
+	status = response.StatusCode
+	decoder, failure := json.NewDecoder(io.LimitReader(response.Body, maxResponseBytes)), &access.ErrorResponse{Status: status}
 	switch {
-	case response.StatusCode == http.StatusNoContent:
-		return result, nil
-	case response.StatusCode < http.StatusMultipleChoices && decoder.Decode(&result) == nil:
-		return result, nil
+	case status == http.StatusNoContent:
+		return result, status, nil
+	case status < http.StatusMultipleChoices && decoder.Decode(&result) == nil:
+		return result, status, nil
 	case decoder.Decode(failure) == nil && failure.Description != "":
-		failure.Description = Printable(failure.Description)
-		return result, failure
+		failure.Description, failure.AsleepSince = Printable(failure.Description), onLocalClock(failure.AsleepSince, response)
+		return result, status, failure
 	}
-	return result, &unexpectedResponse{c.LoginURL, response.StatusCode}
+	return result, status, &unexpectedResponse{c.LoginURL, status}
+}
+
+// onLocalClock converts a time in a response from the cluster's clock to this machine's, which may be wrong by any amount.
+func onLocalClock(t time.Time, response *http.Response) time.Time {
+	sent, err := http.ParseTime(response.Header.Get("Date"))
+	if err != nil || t.IsZero() {
+		return t
+	}
+	return time.Now().Round(0).Add(t.Sub(sent))
 }
 
 func withCAHint(err error) error {

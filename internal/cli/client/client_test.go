@@ -134,7 +134,7 @@ func TestARedirectTakesNoCredentialAlong(t *testing.T) {
 	c, err := newClient(server.URL, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	noError(t, err)
 	c.subject = func() (string, error) { return "secret", nil }
-	issued, err := c.Token(t.Context(), "shop.example.com")
+	issued, err := c.token(t.Context(), "https://shop.example.com", false)
 	outcomeHas(t, "the response", issued, err, "answered 307")
 }
 

@@ -83,8 +83,11 @@ func (c Credential) save() error {
 	return os.Rename(temp.Name(), file)
 }
 
-// Forget deletes the credential, if there is one.
+// Forget deletes the credential, if there is one, and the record of tunnels.
 func Forget() error {
+	for _, directory := range historyDirectories() {
+		_ = os.RemoveAll(directory) // What is left has only times, which soon stop counting.
+	}
 	file, err := CredentialFile()
 	if err == nil {
 		err = os.Remove(file)

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -25,21 +26,50 @@ type Endpoint struct {
 	IsTunnel bool
 	client   *Client
 
+	waiting    Waiting
+	neverWakes bool
+	history    *history
+	// waking is a lock that is held while the workspace is woken. answerBy is until when its endpoint is then waited for.
+	waking               chan struct{}
+	answerBy, answeredAt atomic.Pointer[time.Time]
+
 	mu              sync.Mutex
 	token, problem  string
 	renewAt, expiry time.Time
 }
 
 // Endpoint gets a first token for a URL, which shows whether the user has access and whether the endpoint is a tunnel.
+// Neither that nor any later use of the endpoint wakes the workspace.
 func (c *Client) Endpoint(ctx context.Context, address string) (*Endpoint, error) {
-	issued, err := c.Token(ctx, address)
+	return c.WakeEndpoint(ctx, address, Background, Waiting{Timeout: time.Minute})
+}
+
+// WakeEndpoint is like Endpoint, but wakes the workspace as far as the caller may, and waits until it is running.
+func (c *Client) WakeEndpoint(ctx context.Context, address string, caller Caller, waiting Waiting) (*Endpoint, error) {
+	origin, err := access.OriginOf(withScheme(address))
 	if err != nil {
 		return nil, err
 	}
-	e := &Endpoint{client: c, IsTunnel: issued.Protocol == access.ProtocolTCP}
+	e := &Endpoint{Origin: origin, client: c, waiting: waiting, neverWakes: caller == Background, history: &history{name: historyName(origin)}, waking: make(chan struct{}, 1)}
+	if _, err := e.wake(ctx, caller); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// renew gets a new token, whatever the age of the cached one.
+func (e *Endpoint) renew(ctx context.Context, wake bool) error {
+	issued, err := e.client.token(ctx, e.Origin, wake)
+	if err != nil {
+		return err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.token == "" {
+		e.IsTunnel = issued.Protocol == access.ProtocolTCP
+	}
 	e.cacheToken(issued)
-	e.Origin, err = access.OriginOf(withScheme(address))
-	return e, err
+	return nil
 }
 
 // cacheToken uses the wall clock, because the monotonic clock stops while a laptop sleeps.
@@ -57,13 +87,14 @@ func (e *Endpoint) Problem() string {
 }
 
 // Token returns the cached token, renewed at half its lifetime. While the login service is down, it is used until it expires.
+// A renewal never wakes the workspace.
 func (e *Endpoint) Token(ctx context.Context) (string, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if time.Now().Before(e.renewAt) {
 		return e.token, nil
 	}
-	issued, err := e.client.Token(ctx, e.Origin)
+	issued, err := e.client.token(ctx, e.Origin, false)
 	failure, responded := errors.AsType[*access.ErrorResponse](err)
 	switch isRefused := responded && failure.Status == http.StatusBadRequest; {
 	case err == nil:

@@ -50,7 +50,7 @@ func isLoopback(host string) bool {
 type stdio struct {
 	io.Reader
 	out io.Writer
-	// fail ok the tunnel after a write error, since standard input may never end by itself.
+	// fail ends the tunnel after a write error, since standard input may never end by itself.
 	fail context.CancelCauseFunc
 }
 
@@ -69,12 +69,13 @@ func (s stdio) CloseWrite() error {
 	return nil
 }
 
-// Pipe connects in and out to one tunnel. It ok out when the remote end has finished sending.
+// Pipe connects in and out to one tunnel. It closes out when the remote end has finished sending.
 func (e *Endpoint) Pipe(ctx context.Context, in io.Reader, out io.Writer) error {
-	t, err := e.Dial(ctx)
+	t, err := e.dialAwake(ctx)
 	if err != nil {
 		return err
 	}
+	defer e.history.track(ctx)()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	return t.Relay(ctx, stdio{in, out, fail})
@@ -87,6 +88,8 @@ func (e *Endpoint) Serve(ctx context.Context, listener net.Listener, report func
 	if e.IsTunnel {
 		err = e.serveTunnels(ctx, listener, report)
 	} else {
+		// No other process makes these requests, and there are too many of them to record each in a file.
+		e.history = &history{}
 		server := &http.Server{Handler: e.reverseProxy(report), ReadHeaderTimeout: 30 * time.Second, Protocols: new(http.Protocols)}
 		// gRPC tools speak h2c.
 		server.Protocols.SetHTTP1(true)
@@ -114,8 +117,9 @@ func (e *Endpoint) serveTunnels(ctx context.Context, listener net.Listener, repo
 		}
 		open.Go(func() {
 			defer connection.Close()
-			t, err := e.Dial(ctx)
+			t, err := e.dialAwake(ctx)
 			if err == nil {
+				defer e.history.track(ctx)()
 				err = t.Relay(ctx, &filteredConn{TCPConn: connection.(*net.TCPConn), report: report})
 			}
 			if err != nil && ctx.Err() == nil {
@@ -140,11 +144,16 @@ func (e *Endpoint) reverseProxy(report func(error)) http.Handler {
 			http.Error(w, "This port is for programs on this machine, and not for other sites' pages.", http.StatusForbidden)
 			return
 		}
+		if err := e.wakeFor(r); err != nil {
+			fail(w, r, err)
+			return
+		}
 		token, err := e.Token(r.Context())
 		if err != nil {
 			fail(w, r, err)
 			return
 		}
+		defer e.history.track(r.Context())()
 		local := "http://" + r.Host
 		web.Forward(&httputil.ReverseProxy{
 			Transport: transport, ErrorHandler: fail, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, 0),
@@ -155,6 +164,7 @@ func (e *Endpoint) reverseProxy(report func(error)) http.Handler {
 				replaceOrigin(r.Out.Header, "Referer", local, e.Origin)
 			},
 			ModifyResponse: func(response *http.Response) error {
+				e.noteAnswer(response.StatusCode)
 				replaceOrigin(response.Header, "Location", e.Origin, local)
 				if refusesToken(response) {
 					e.invalidateToken()

@@ -13,12 +13,17 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-func callAPI[T any](ctx context.Context, c *Client, method, path, body string) (result T, _ error) {
+func callAPI[T any](ctx context.Context, c *Client, method, path, body string) (T, error) {
+	result, _, err := callAPIForStatus[T](ctx, c, method, path, body)
+	return result, err
+}
+
+func callAPIForStatus[T any](ctx context.Context, c *Client, method, path, body string) (result T, status int, _ error) {
 	subject, err := c.subject()
 	if err != nil {
-		return result, err
+		return result, 0, err
 	}
-	return call[T](ctx, c, method, access.WorkspacesPath+path, http.Header{"Authorization": {"Bearer " + subject}, "Content-Type": {"application/json"}}, body)
+	return callForStatus[T](ctx, c, method, access.WorkspacesPath+path, http.Header{"Authorization": {"Bearer " + subject}, "Content-Type": {"application/json"}}, body)
 }
 
 // Workspaces returns one page of the user's workspaces that match a search.

@@ -1,0 +1,109 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/workspace-routing/workspace-routing/internal/access"
+)
+
+// request posts to one of the paths that the controller has to answer. isAnswered is false if it has not done so yet.
+func (c *Client) request(ctx context.Context, w access.ListedWorkspace, suffix, body string) (_ access.ListedWorkspace, isAnswered bool, _ error) {
+	after, status, err := callAPIForStatus[access.ListedWorkspace](ctx, c, http.MethodPost, pathOf(w)+suffix, body)
+	if unexpected, ok := errors.AsType[*unexpectedResponse](err); ok && (unexpected.status == http.StatusNotFound || unexpected.status == http.StatusMethodNotAllowed) {
+		err = fmt.Errorf("the login service at %s is too old to start, stop or keep a workspace awake; ask your admin to upgrade it", c.LoginURL)
+	}
+	return after, status == http.StatusOK, err
+}
+
+// Start asks for a workspace to be started, and returns its state just after that.
+func (c *Client) Start(ctx context.Context, w access.ListedWorkspace) (access.ListedWorkspace, error) {
+	after, _, err := c.request(ctx, w, access.StartSuffix, "")
+	return after, err
+}
+
+// Stop asks for a workspace to be stopped, and returns its state just after that.
+func (c *Client) Stop(ctx context.Context, w access.ListedWorkspace) (access.ListedWorkspace, error) {
+	after, _, err := c.request(ctx, w, access.StopSuffix, "")
+	return after, err
+}
+
+// KeepAwake sets or ends a hold. It fails unless the controller has confirmed that.
+func (c *Client) KeepAwake(ctx context.Context, w access.ListedWorkspace, hold access.NewHold) (access.ListedWorkspace, error) {
+	body, err := json.Marshal(hold)
+	if err != nil {
+		return w, err
+	}
+	after, isAnswered, err := c.request(ctx, w, access.KeepAwakeSuffix, string(body))
+	if err == nil && !isAnswered {
+		err = errors.New("the controller has not answered yet, so the request is not in force; ask your admin whether it is running, or check later with: workspace-routing open --show " +
+			Printable(w.FullName()))
+	}
+	return after, err
+}
+
+// lagPolls is how often a state has to be seen before it counts as a failure. Another replica of the login service may not know
+// of the request yet, and then reports the state from before it.
+const lagPolls = 4
+
+// Await follows a workspace from a state until isDone, or until waiting no longer helps.
+func (c *Client) Await(ctx context.Context, w access.ListedWorkspace, waiting Waiting, isDone func(access.State) bool) (access.ListedWorkspace, error) {
+	if isDone(w.State) {
+		return w, nil
+	} else if w.WaitingHelps {
+		waiting.Progress(w.Explanation)
+	}
+	ctx, cancel := waiting.withTimeout(ctx, time.Now().Add(waiting.Timeout))
+	defer cancel()
+	stuck := 0
+	err := poll(ctx, func() (bool, error) {
+		current, err := c.Workspace(ctx, w.Namespace+"/"+w.Name)
+		if err != nil {
+			return !isTransient(err), err
+		}
+		switch w = current; {
+		case isDone(w.State):
+			return true, nil
+		case w.WaitingHelps:
+			stuck = 0
+			waiting.Progress(w.Explanation)
+		default:
+			stuck++
+		}
+		return stuck >= lagPolls, errors.New(Describe(w))
+	})
+	return w, err
+}
+
+// Describe returns a workspace's name and state, for a terminal.
+func Describe(w access.ListedWorkspace) string {
+	if w.IsWell() {
+		return Printable(w.FullName() + " is running.")
+	} else if w.Headline == "" {
+		w.Headline = "is " + w.Phase
+	}
+	return Printable(w.FullName() + " " + w.Headline + ". " + w.Text())
+}
+
+// AwaitRouter waits until the router leads to the sidecar of each protected endpoint, which can take a moment after a start.
+func (c *Client) AwaitRouter(ctx context.Context, w access.ListedWorkspace) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*routerLag)
+	defer cancel()
+	for _, e := range w.Endpoints {
+		origin, err := access.OriginOf(e.URL)
+		if err != nil || !e.Protected {
+			continue
+		}
+		if err := poll(ctx, func() (bool, error) {
+			err := c.askSidecar(ctx, origin+access.PresencePath, http.Header{})
+			return err == nil, err
+		}); err != nil {
+			return fmt.Errorf("%s cannot be reached from here yet: %w", Printable(origin), err)
+		}
+	}
+	return nil
+}
