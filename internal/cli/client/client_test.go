@@ -48,6 +48,7 @@ func outcomeHas[T any](t *testing.T, what string, result T, err error, want stri
 func newHome(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv("TMPDIR", t.TempDir())
 }
 
 // sends is what a client would send, and where.
