@@ -45,7 +45,7 @@ func diagnoseController(routing *v1alpha1.WorkspaceRouting, solvers render.Solve
 		return brokenf("if this lasts, ask your admin whether the controller is running and ready", "no controller has answered the latest spec")
 	case missing != nil:
 		return diagnoseMissingRight(missing.Message)
-	case status.Phase == v1alpha1.PhaseStopped:
+	case status.Phase == v1alpha1.PhaseStopped && !hasStoppedWorkloads(routing):
 		return brokenf("start the workspace, or set spec.stopped to false", "the workspace is stopped")
 	}
 	found := passedf("%s, class %s", status.Phase, status.RoutingClass)

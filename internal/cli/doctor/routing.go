@@ -49,6 +49,9 @@ func (d *Doctor) Examine(ctx context.Context, key client.ObjectKey) error {
 	if !d.run(ctx, checks...) {
 		return errors.New("the controller is not serving the routing as its spec asks")
 	}
+	if isRunning, err := d.examineSleep(ctx, w); !isRunning {
+		return err
+	}
 
 	var endpoints []*endpoint
 	var failed int

@@ -2,7 +2,10 @@ package doctor
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +23,16 @@ func hasStoppedWorkloads(routing *v1alpha1.WorkspaceRouting) bool {
 	return sleep.StopOf(routing) != nil && !sleep.IsStoppedBySpec(routing)
 }
 
+// examineSleep prints what there is to say about a workspace's sleep. One that is not running has no endpoints to check.
+func (d *Doctor) examineSleep(ctx context.Context, w *workspace) (isRunning bool, _ error) {
+	now := time.Now()
+	stop := diagnoseStop(w.routing, now)
+	if !d.report("sleep", slices.Concat([]finding{stop}, diagnoseSleep(w.routing, now), d.checkWorkloads(ctx, w))...) {
+		return false, errors.New("the workspace is stopped")
+	}
+	return !hasStoppedWorkloads(w.routing), nil
+}
+
 // diagnoseStop says why a routing's workloads are stopped. Only a sleep is not broken, because the workspace's URLs then still lead to it.
 func diagnoseStop(routing *v1alpha1.WorkspaceRouting, now time.Time) finding {
 	start := fmt.Sprintf("workspace-routing start %s/%s", routing.Namespace, cmp.Or(state.Alias(routing), routing.Name))
@@ -27,7 +40,7 @@ func diagnoseStop(routing *v1alpha1.WorkspaceRouting, now time.Time) finding {
 	case access.StateAsleep:
 		return finding{passed, found.Explanation, "to wake it, open its bookmark or run: " + start + "; doctor can then check its endpoints"}
 	case access.StateStartFailed:
-		return brokenf("remove the cause, and run: "+start, "%s %s", found.Explanation, found.Detail)
+		return brokenf("remove the cause, and run: "+start, "%s", found.Explanation)
 	case access.StateStoppedByUser, access.StateScaledToZero:
 		return brokenf("its owner or a member starts it on the home page, or with: "+start, "%s", found.Explanation)
 	case access.StateStopping:
