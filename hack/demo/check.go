@@ -31,6 +31,7 @@ func (t tour) check(ctx context.Context) error {
 		{w.terminal, "auth login, token and connect work as the guide prints them"},
 		{w.share, "a share lets the stranger in"},
 		{w.link, "a link needs no account"},
+		{w.sleep, "an idle workspace sleeps, and its URL wakes it for its owner and not for a stranger"},
 	} {
 		start := time.Now()
 		if err := step.check(ctx); err != nil {

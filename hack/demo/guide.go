@@ -11,7 +11,7 @@ import (
 type tour struct {
 	demo
 	origins
-	Login, Dashboard, Notebook string
+	Login, Dashboard, Notebook, Lab string
 	// Port is that of the dev server.
 	Port int
 	// Source is the command that sets up a shell.
@@ -30,11 +30,10 @@ func (t tour) Commands() commands {
 }
 
 // guide fits a screen of 24 lines.
-var guide = template.Must(template.New("").Parse(`
-Paste the commands into a second terminal. The first sets their variables, PATH and KUBECONFIG.
+var guide = template.Must(template.New("").Parse(`Paste the commands into a second terminal. The first sets their variables, PATH and KUBECONFIG.
 BROWSER is a Chromium that trusts the demo's certificate. For another browser, see {{.Dashboard}}
      {{.Source}}
-1. Home: choose ` + owner + `, who has studio (running) and notebook (stopped).
+1. Home: choose ` + owner + `, who has studio (running), notebook (stopped) and lab.
      "$BROWSER" {{.Login}}
 2. Port: open studio's editor, follow its link to port {{.Port}}, and confirm.
 3. Stopped: open notebook's own URL, click "Start it", and go back to the tab that waits.
@@ -47,7 +46,9 @@ BROWSER is a Chromium that trusts the demo's certificate. For another browser, s
 6. Link: on the same page, make a link to preview, and copy it.
 7. Others: sign out, and repeat step 1 as ` + guest + `, then as ` + stranger + `.
    Sign out again, and open your link, which needs no account.
-
+8. Sleep: lab sleeps after 30 s without use. As the owner, wake it at its URL; then leave the tab alone.
+     "$BROWSER" {{.Lab}}
+     kubectl get deployment lab; workspace-routing doctor lab    # then try: stop, start, keep-awake
 Logins, tokens and shares are in "$LOG". This machine plays the pod: a port that you open leads to
 that port on 127.0.0.1, and connect --listen needs a port other than echo's. Ctrl-C ends everything.
 `))

@@ -11,10 +11,13 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,7 +29,8 @@ import (
 const syncPeriod = 500 * time.Millisecond
 
 // kubelet stands in for the workspaces' pods, since this cluster has no nodes. A routing with a login gets
-// the real sidecar, whose pod is this machine. One small app is behind every other port.
+// the real sidecar, whose pod is this machine. One small app is behind every other port. The pod of a routing that has a
+// Deployment runs while that has replicas.
 type kubelet struct {
 	cluster  *localcluster.Cluster
 	app      *httptest.Server
@@ -39,6 +43,8 @@ type kubelet struct {
 type sidecar struct {
 	*localcluster.Process
 	port int
+	// services are those whose EndpointSlice leads to the sidecar.
+	services sets.Set[client.ObjectKey]
 }
 
 func startKubelet(ctx context.Context, cluster *localcluster.Cluster) *kubelet {
@@ -77,13 +83,15 @@ func repeat(ctx context.Context, do func(context.Context) error) {
 func (k *kubelet) sync(ctx context.Context) error {
 	var routings v1alpha1.WorkspaceRoutingList
 	var services corev1.ServiceList
-	if err := errors.Join(k.cluster.List(ctx, &routings), k.cluster.List(ctx, &services, client.HasLabels{v1alpha1.LabelWorkspaceID})); err != nil {
+	var deployments appsv1.DeploymentList
+	if err := errors.Join(k.cluster.List(ctx, &routings), k.cluster.List(ctx, &services, client.HasLabels{v1alpha1.LabelWorkspaceID}),
+		k.cluster.List(ctx, &deployments, client.HasLabels{v1alpha1.LabelSleepsWith})); err != nil {
 		return err
 	}
 	var errs []error
 	wanted := map[types.UID]bool{}
 	for i := range routings.Items {
-		if routing := &routings.Items[i]; sidecarSecret(routing) != "" {
+		if routing := &routings.Items[i]; sidecarSecret(routing) != "" && !isScaledToZero(routing, deployments.Items) {
 			wanted[routing.UID] = true
 			errs = append(errs, k.runSidecar(ctx, routing))
 		}
@@ -92,12 +100,22 @@ func (k *kubelet) sync(ctx context.Context) error {
 		if !wanted[uid] {
 			s.Kill()
 			delete(k.sidecars, uid)
+			// A Service of the same name comes back at the next start, and must not have a ready pod at once.
+			for key := range s.services {
+				errs = append(errs, k.cluster.Delete(ctx, &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}))
+			}
 		}
 	}
 	for i := range services.Items {
 		errs = append(errs, k.back(ctx, &services.Items[i]))
 	}
 	return errors.Join(errs...)
+}
+
+func isScaledToZero(routing *v1alpha1.WorkspaceRouting, deployments []appsv1.Deployment) bool {
+	return slices.ContainsFunc(deployments, func(d appsv1.Deployment) bool {
+		return d.Namespace == routing.Namespace && d.Labels[v1alpha1.LabelSleepsWith] == routing.Name && *d.Spec.Replicas == 0
+	})
 }
 
 // sidecarSecret is empty for a routing whose pod would not be running our sidecar.
@@ -121,7 +139,7 @@ func (k *kubelet) runSidecar(ctx context.Context, routing *v1alpha1.WorkspaceRou
 	}
 	process, err := localcluster.Run(directory+".log", nil, *proxy, "--listen="+address, "--directory="+directory)
 	if err == nil {
-		k.sidecars[routing.UID] = sidecar{process, port}
+		k.sidecars[routing.UID] = sidecar{process, port, sets.New[client.ObjectKey]()}
 	}
 	return err
 }
@@ -135,6 +153,8 @@ func (k *kubelet) back(ctx context.Context, service *corev1.Service) error {
 	isProxied := func(port corev1.ServicePort) bool { return port.TargetPort.Type == intstr.String }
 	if s.Process == nil && slices.ContainsFunc(service.Spec.Ports, isProxied) {
 		return nil
+	} else if s.Process != nil {
+		s.services.Insert(client.ObjectKeyFromObject(service))
 	}
 	return k.cluster.Back(ctx, service, func(port corev1.ServicePort) int {
 		if isProxied(port) {

@@ -90,7 +90,7 @@ func (v visitor) await(ctx context.Context, address string, w want) (got answer,
 
 // open follows a link, and chooses the visitor's account if the provider asks.
 func (v visitor) open(ctx context.Context, address string) (answer, error) {
-	header := http.Header{"Accept": {"text/html"}}
+	header := http.Header{"Accept": {"text/html"}, "Sec-Fetch-Mode": {"navigate"}, "Sec-Fetch-Dest": {"document"}, "Sec-Fetch-Site": {"none"}, "Sec-Fetch-User": {"?1"}}
 	got, err := v.send(ctx, http.MethodGet, address, header, "")
 	if err != nil || got.url.Path != mockoidc.AuthorizationEndpoint {
 		return got, err

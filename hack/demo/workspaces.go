@@ -1,12 +1,17 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"strings"
 
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -37,7 +42,7 @@ func urlsOf(routing *v1alpha1.WorkspaceRouting) map[string]string {
 	return byName
 }
 
-// startWorkspaces leaves studio running behind its sidecar, and notebook stopped behind the catch-all.
+// startWorkspaces leaves studio running behind its sidecar, notebook stopped behind the catch-all, and lab about to sleep.
 func (t *tour) startWorkspaces(ctx context.Context) error {
 	dev, err := listen(ctx, devPort)
 	if err != nil {
@@ -47,6 +52,10 @@ func (t *tour) startWorkspaces(ctx context.Context) error {
 	t.Port = portOf(dev)
 	a := apps{t.cluster, t.Login + access.OpenPath + namespace + "/studio/{{port}}", t.Port}
 
+	lab, err := t.startSample(ctx, "lab", a)
+	if err != nil {
+		return err
+	}
 	notebook, err := t.startSample(ctx, "notebook", a)
 	if err != nil {
 		return err
@@ -59,7 +68,7 @@ func (t *tour) startWorkspaces(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.origins, t.Notebook = originsOf(studio), urlsOf(notebook)["notes"]
+	t.origins, t.Notebook, t.Lab = originsOf(studio), urlsOf(notebook)["notes"], urlsOf(lab)["bench"]
 	for _, origin := range []string{t.Editor, t.Preview, t.API} {
 		if _, err := t.awaitStatus(ctx, origin, http.StatusUnauthorized); err != nil {
 			return err
@@ -69,15 +78,25 @@ func (t *tour) startWorkspaces(ctx context.Context) error {
 	return err
 }
 
-// startSample moves an endpoint whose port is taken on this machine, or the sidecar would lead to whatever has it.
+// startSample applies a file that has a routing, and may have a workload after it. It moves an endpoint whose port is taken on this
+// machine, or the sidecar would lead to whatever has it.
 func (d demo) startSample(ctx context.Context, name string, a apps) (*v1alpha1.WorkspaceRouting, error) {
 	manifest, err := os.ReadFile(samplePath(name))
 	if err != nil {
 		return nil, err
 	}
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(manifest)))
+	first, err := documents.Read()
 	var routing v1alpha1.WorkspaceRouting
-	if err := yaml.UnmarshalStrict(manifest, &routing); err != nil {
+	if err := errors.Join(err, yaml.UnmarshalStrict(first, &routing)); err != nil {
 		return nil, fmt.Errorf("%s: %w", samplePath(name), err)
+	}
+	workload, err := documents.Read()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s: %w", samplePath(name), err)
+	}
+	if *once && routing.Spec.SleepAfter != "" {
+		routing.Spec.SleepAfter = access.MinIdleTime.String()
 	}
 	endpoints := routing.Spec.Endpoints["tools"]
 	for i, e := range endpoints {
@@ -91,5 +110,5 @@ func (d demo) startSample(ctx context.Context, name string, a apps) (*v1alpha1.W
 	if manifest, err = yaml.Marshal(routing); err != nil {
 		return nil, err
 	}
-	return d.apply(ctx, name, manifest)
+	return d.apply(ctx, name, fmt.Appendf(manifest, "---\n%s", workload))
 }
