@@ -168,10 +168,17 @@ func (e *Endpoint) retryAfterWake(ctx context.Context, request func(context.Cont
 		}
 		return isFinal, err
 	})
-	if soon := time.Now().Add(routerLag); err == nil && soon.Before(*deadline) {
-		e.answerBy.Store(&soon)
+	if err == nil {
+		e.endRetriesSoon()
 	}
 	return true, err
+}
+
+// endRetriesSoon is called once the endpoint has answered, so that a later failure is reported without a long wait.
+func (e *Endpoint) endRetriesSoon() {
+	if deadline, soon := e.answerBy.Load(), time.Now().Add(routerLag); deadline != nil && soon.Before(*deadline) {
+		e.answerBy.CompareAndSwap(deadline, &soon)
+	}
 }
 
 // AwaitAnswer waits until the app answers, if the workspace has just been woken.
@@ -217,17 +224,15 @@ func (e *Endpoint) dialAwake(ctx context.Context) (t *tunnel.Tunnel, _ error) {
 		t, err = e.Dial(ctx)
 		return err
 	}
-	if tried, err := e.retryAfterWake(ctx, dial); tried {
-		return t, err
-	}
 	dialErr := dial(ctx)
 	if dialErr == nil {
+		e.endRetriesSoon()
 		return t, nil
 	}
 	if wasDown, err := e.wake(ctx, e.limit(MayReconnect)); wasDown && err != nil {
 		return nil, err
 	}
-	// Another connection may have done the waking.
+	// This also applies if the workspace was woken before this connection, or by another.
 	if tried, err := e.retryAfterWake(ctx, dial); tried {
 		return t, err
 	}
