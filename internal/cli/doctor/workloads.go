@@ -19,7 +19,7 @@ import (
 var workloadKinds = []struct {
 	*kinds.Kind
 	template string
-}{{kinds.Deployment, "template"}}
+}{{kinds.Deployment, "template"}, {kinds.StatefulSet, "template"}, {kinds.Sandbox, "podTemplate"}, {kinds.Notebook, "template"}}
 
 // workloadLabels are the labels of a workload, and those of its pod template.
 type workloadLabels struct {
