@@ -40,9 +40,6 @@ func (d demo) showLogin(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if _, err := d.cluster.Kubectl(ctx, "", "apply", "-f", "deploy/sleep.yaml"); err != nil {
-		return err
-	}
 	controller, err := d.startController(ctx, map[string]string{
 		"cluster.routing.tls": "router",
 		"gateway.parent":      localcluster.Gateway + "/websecure",

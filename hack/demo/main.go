@@ -56,7 +56,7 @@ func run(ctx context.Context) (err error) {
 	}
 	fmt.Println("Starting etcd, kube-apiserver and Traefik on loopback")
 	var d demo
-	if d.cluster, err = localcluster.Start(ctx, localcluster.Options{GatewayAPI: true, Controllers: true}); err != nil {
+	if d.cluster, err = localcluster.Start(ctx, localcluster.Options{GatewayAPI: true, Controllers: true, Sleep: *withLogin}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.cluster.Stop()) }()

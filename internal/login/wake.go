@@ -34,5 +34,8 @@ func notRunning(who access.Identity, w *directory.Workspace, target *directory.T
 	default:
 		refusal.NotRunning = access.NotRunningStopped
 	}
+	if view, _ := w.View(who); view.CanStart {
+		refusal.Description += " At a terminal: workspace-routing start " + view.FullName()
+	}
 	return refusal
 }

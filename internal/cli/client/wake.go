@@ -136,8 +136,8 @@ func (e *Endpoint) admitWake(caller Caller, asleep access.ErrorResponse) error {
 	if now := time.Now(); caller == MayReconnect {
 		if isReconnect(e.history.lastAt(now), asleep.AsleepSince, now) {
 			_ = e.history.record(now)
-			return fmt.Errorf("%s This attempt has not woken it, because it looks like a program that reconnects by itself. "+
-				"Start it with workspace-routing start, or wake it with: workspace-routing token %s", asleep.Description, e.Origin)
+			return fmt.Errorf("%s\nThis attempt has not woken it, because it looks like a program that reconnects by itself. "+
+				"To wake it all the same, run: workspace-routing token %s", asleep.Description, e.Origin)
 		}
 		// A time this old refuses nothing. It shows whether the coming connection can be recorded.
 		if err := e.history.record(now.Add(-quietTime)); err != nil {
