@@ -99,68 +99,76 @@ func (c *console) doctor(name string) *consoleJob {
 }
 
 func TestStartAndStopAtATerminal(t *testing.T) {
+	startFirst(t)
 	l := beginLogins(t, "ingress")
 	ana, guest, agent := l.consoleOf(person("ana")), l.consoleOf(person("guest")), l.newConsole()
 	check(t, l.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: l.meta("agent")}))
 	agent.env = append(agent.env, "WORKSPACE_ROUTING_CA_FILE="+agent.caFile, "WORKSPACE_ROUTING_TOKEN_FILE="+agent.write("token", l.projectedToken("agent", l.loginURL), 0o600))
-	shop, endPod := l.tiedWorkspace("shop", guestsEndpoint("ide", l.appPort, "http"))
-	ide, start := shop["ide"], "workspace-routing start "+l.namespace+"/shop"
-	l.patch(l.routing("shop"), fmt.Sprintf(`spec: {access: {users: ["%s%s:agent"]}}`, access.AccountPrefix, l.namespace))
-	ana.awaitListed("shop", ":agent")
-	ana.awaitListed("shop", "It sleeps after 1 hour")
+	// The login service sees every test's workspaces, so only a name that no other test uses works without its namespace.
+	kiosk, endPod := l.tiedWorkspace("kiosk", guestsEndpoint("ide", l.appPort, "http"))
+	ide, start := kiosk["ide"], "workspace-routing start "+l.namespace+"/kiosk"
+	l.patch(l.routing("kiosk"), fmt.Sprintf(`spec: {access: {users: ["%s%s:agent"]}}`, access.AccountPrefix, l.namespace))
+	ana.awaitListed("kiosk", ":agent")
+	ana.awaitListed("kiosk", "It sleeps after 1 hour")
 
 	t.Log("a running workspace")
-	equal(t, "what a needless start prints", ana.begin("start", "shop").succeeds(), ide+"\n")
+	equal(t, "what a needless start prints", ana.begin("start", "kiosk").succeeds(), ide+"\n")
 	for _, args := range [][]string{{"start"}, {"stop"}, {"keep-awake", "--for=1h"}} {
-		guest.begin(append(args, "shop")...).fails("only the workspace's owner and members")
+		guest.begin(append(args, "kiosk")...).fails("only the workspace's owner and members")
 	}
-	ana.begin("keep-awake", "shop").fails("--for needs a duration")
-	ana.begin("keep-awake", "shop", "--for=2d").fails("1 day")
-	ana.begin("start", "shop", "--timeout=0").fails("--timeout")
-	contains(t, agent.begin("keep-awake", "shop", "--for=6h").succeeds(), "is kept awake until")
-	equal(t, "the hold", time.Until(l.routing("shop").Status.Sleep.Holds[0].Until.Time).Round(time.Hour), 6*time.Hour)
+	ana.begin("keep-awake", "kiosk").fails("--for needs a duration")
+	ana.begin("keep-awake", "kiosk", "--for=2d").fails("1 day")
+	ana.begin("start", "kiosk", "--timeout=0").fails("--timeout")
+	contains(t, agent.begin("keep-awake", "kiosk", "--for=6h").succeeds(), "is kept awake until")
+	equal(t, "the hold", time.Until(l.routing("kiosk").Status.Sleep.Holds[0].Until.Time).Round(time.Hour), 6*time.Hour)
 	l.createWorkload(deployment, "helper", "", 1)
-	l.patch(l.workload(deployment, "helper"), "spec: {template: {metadata: {labels: {"+v1alpha1.LabelSleepsWith+": shop}}}}")
-	doctor := ana.doctor("shop")
+	l.patch(l.workload(deployment, "helper"), "spec: {template: {metadata: {labels: {"+v1alpha1.LabelSleepsWith+": kiosk}}}}")
+	doctor := ana.doctor("kiosk")
 	doctor.exitCode()
-	contains(t, doctor.out.String(), "It sleeps after 1 hour", "StatefulSet shop", ":agent has asked", "Deployment helper has the label", "on its pod template")
-	contains(t, ana.begin("keep-awake", "shop", "--for=0").succeeds(), "No person's hold")
-	equal(t, "the holds", len(l.routing("shop").Status.Sleep.Holds), 0)
+	contains(t, doctor.out.String(), "It sleeps after 1 hour", "StatefulSet kiosk", ":agent has asked", "Deployment helper has the label", "on its pod template")
+	contains(t, ana.begin("keep-awake", "kiosk", "--for=0").succeeds(), "No person's hold")
+	equal(t, "the holds", len(l.routing("kiosk").Status.Sleep.Holds), 0)
 
 	t.Log("a deliberate stop")
 	for range 2 {
-		contains(t, ana.begin("stop", "shop").succeeds(), "is stopped", "by ana@example.com")
-		equal(t, "the replicas", l.world.replicas(statefulSet, "shop"), 0)
+		contains(t, ana.begin("stop", "kiosk").succeeds(), "is stopped", "by ana@example.com")
+		equal(t, "the replicas", l.world.replicas(statefulSet, "kiosk"), 0)
 	}
 	endPod()
 	ana.begin("token", ide).fails("stopped by ana@example.com", start)
 	guest.begin("connect", "--listen=0", ide).fails("Its owner or a member has to start it")
-	doctor = ana.doctor("shop")
+	doctor = ana.doctor("kiosk")
 	doctor.fails("the workspace is stopped")
 	contains(t, doctor.out.String(), "BROKEN", "stopped by ana@example.com", start)
-	equal(t, "the replicas after those", l.world.replicas(statefulSet, "shop"), 0)
+	equal(t, "the replicas after those", l.world.replicas(statefulSet, "kiosk"), 0)
 
 	t.Log("starts that do not work")
 	l.api.failing(http.StatusForbidden, "patch statefulsets/scale")
-	ana.begin("start", "shop").fails("injected fault")
+	ana.begin("start", "kiosk").fails("injected fault")
 	l.api.inject(nil)
-	equal(t, "what --no-wait prints", ana.begin("start", "shop", "--no-wait").succeeds(), l.loginURL+access.OpenPath+l.namespace+"/shop\n")
-	l.awaitReplicas(statefulSet, "shop", 1)
-	ana.begin("start", "shop", "--timeout=300ms").fails("gave up after 300ms")
+	equal(t, "what --no-wait prints", ana.begin("start", "kiosk", "--no-wait").succeeds(), l.loginURL+access.OpenPath+l.namespace+"/kiosk\n")
+	l.awaitReplicas(statefulSet, "kiosk", 1)
+	ana.begin("start", "kiosk", "--timeout=300ms").fails("gave up after 300ms")
 
 	t.Log("a start")
-	ana.begin("stop", "shop").succeeds()
-	starting := agent.begin("start", l.namespace+"/shop")
+	ana.begin("stop", "kiosk").succeeds()
+	starting := agent.begin("start", l.namespace+"/kiosk")
 	starting.tells("no ready pod")
 	equal(t, "start has ended without a pod", starting.ended.Load(), false)
-	l.startPod("shop")
+	l.startPod("kiosk")
 	equal(t, "what start prints", starting.succeeds(), ide+"\n")
 	equal(t, "mentions of the pod in "+starting.errs.String(), strings.Count(starting.errs.String(), "no ready pod"), 1)
 	appSaw(t, fetch(l.httpClient(), ide, access.TokenHeader, agent.token(ide)))
 
-	l.patch(l.routing("shop"), "spec: {stopped: true}")
-	ana.awaitListed("shop", "spec.stopped")
-	ana.begin("start", "shop").fails("spec.stopped: true")
+	l.patch(l.routing("kiosk"), "spec: {stopped: true}")
+	ana.awaitListed("kiosk", "spec.stopped")
+	ana.begin("start", "kiosk").fails("spec.stopped: true")
+
+	t.Log("a workspace with no workload")
+	l.workspace("plain", "{owner: ana@example.com}")
+	ana.awaitListed(l.namespace+"/plain", "plain is Ready")
+	ana.begin("start", l.namespace+"/plain").succeeds()
+	ana.begin("stop", l.namespace+"/plain").fails(v1alpha1.LabelSleepsWith)
 }
 
 // sshJob runs OpenSSH through connect, with a session whose input and output go to a port.
@@ -208,7 +216,7 @@ func TestPeopleWakeAWorkspaceAndReconnectLoopsDoNot(t *testing.T) {
 	for _, name := range names {
 		// Without this, it would sleep again during a slow test.
 		l.patch(l.awaitStop(name, v1alpha1.ReasonIdle), "spec: {sleepAfter: 1h}")
-		ana.awaitListed(name, "(asleep)")
+		ana.awaitListed(l.namespace+"/"+name, "(asleep)")
 	}
 
 	t.Log("what must not wake")
@@ -222,7 +230,7 @@ func TestPeopleWakeAWorkspaceAndReconnectLoopsDoNot(t *testing.T) {
 	isRefused(t, "a forgotten tab", fetch(http.DefaultClient, "http://"+proxyAt, "Sec-Fetch-Site", "same-origin"), http.StatusBadGateway, "is asleep")
 	ana.begin("token", "--no-wake", api["api"]).fails("is asleep")
 	contains(t, ana.doctor("shop").succeeds(), "It went to sleep", "through a tunnel")
-	guest.begin("start", "shop").fails("only the workspace's owner and members")
+	guest.begin("start", l.namespace+"/shop").fails("only the workspace's owner and members")
 	l.awaitIdle()
 	for _, name := range names {
 		equal(t, "the last request for "+name, l.routing(name).Status.Sleep.LastRequest, nil)
@@ -266,5 +274,4 @@ func TestPeopleWakeAWorkspaceAndReconnectLoopsDoNot(t *testing.T) {
 	equal(t, "what the guest's ssh prints", visitor.succeeds(), "hello (5 bytes)")
 	appSaw(t, fetch(l.httpClient(), api["api"], access.TokenHeader, strings.TrimSpace(token.succeeds())))
 	equal(t, "who has woken it", l.routing("shop").Status.Sleep.LastRequest.User, "guest@example.com")
-	t.Log(visitor.errs.String(), pool.errs.String(), proxy.errs.String())
 }

@@ -46,9 +46,9 @@ BROWSER is a Chromium that trusts the demo's certificate. For another browser, s
 6. Link: on the same page, make a link to preview, and copy it.
 7. Others: sign out, and repeat step 1 as ` + guest + `, then as ` + stranger + `.
    Sign out again, and open your link, which needs no account.
-8. Sleep: lab sleeps after 30 s without use. As the owner, wake it at its URL; then leave the tab alone.
+8. Sleep: lab sleeps after 30 s without use. Wake it as the owner, and then leave its tab alone.
+   At the terminal, try workspace-routing with: doctor lab, stop lab, start lab, keep-awake lab --for 1h
      "$BROWSER" {{.Lab}}
-     kubectl get deployment lab; workspace-routing doctor lab    # then try: stop, start, keep-awake
 Logins, tokens and shares are in "$LOG". This machine plays the pod: a port that you open leads to
 that port on 127.0.0.1, and connect --listen needs a port other than echo's. Ctrl-C ends everything.
 `))

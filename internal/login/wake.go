@@ -30,7 +30,7 @@ func notRunning(who access.Identity, w *directory.Workspace, target *directory.T
 	case state.IsWell() || !w.IsStopped() && !w.IsGoingDown() && (!waits || !w.HasWorkloads()):
 		return nil
 	case state.WaitingHelps && !w.IsGoingDown():
-		refusal.NotRunning = access.NotRunningStarting
+		refusal.NotRunning, refusal.Description = access.NotRunningStarting, state.Explanation
 	default:
 		refusal.NotRunning = access.NotRunningStopped
 	}

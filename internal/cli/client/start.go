@@ -23,12 +23,19 @@ func (c *Client) request(ctx context.Context, w access.ListedWorkspace, suffix, 
 // Start asks for a workspace to be started, and returns its state just after that.
 func (c *Client) Start(ctx context.Context, w access.ListedWorkspace) (access.ListedWorkspace, error) {
 	after, _, err := c.request(ctx, w, access.StartSuffix, "")
+	// The login service refuses if it could not start the workspace, even one that is running.
+	if statusOf(err) == http.StatusConflict && w.IsWell() {
+		return w, nil
+	}
 	return after, err
 }
 
 // Stop asks for a workspace to be stopped, and returns its state just after that.
 func (c *Client) Stop(ctx context.Context, w access.ListedWorkspace) (access.ListedWorkspace, error) {
 	after, _, err := c.request(ctx, w, access.StopSuffix, "")
+	if statusOf(err) == http.StatusConflict && w.Reason == access.StateStoppedBySpec {
+		return w, nil
+	}
 	return after, err
 }
 
