@@ -85,13 +85,9 @@ func guestsEndpoint(name string, port int, protocol string) string {
 }
 
 // awaitListed waits until the login service shows a text about a workspace.
-func (c *console) awaitListed(name, text string) (shown string) {
+func (c *console) awaitListed(name, text string) {
 	c.t.Helper()
-	eventually(c.t, "open shows "+text, func() bool {
-		shown = c.begin("open", "--show", name).succeeds()
-		return strings.Contains(shown, text)
-	})
-	return shown
+	eventually(c.t, "open shows "+text, func() bool { return strings.Contains(c.begin("open", "--show", name).succeeds(), text) })
 }
 
 func (c *console) doctor(name string) *consoleJob {

@@ -30,7 +30,8 @@ func (t tour) Commands() commands {
 }
 
 // guide fits a screen of 24 lines.
-var guide = template.Must(template.New("").Parse(`Paste the commands into a second terminal. The first sets their variables, PATH and KUBECONFIG.
+var guide = template.Must(template.New("").Parse(`
+Paste the commands into a second terminal. The first sets their variables, PATH and KUBECONFIG.
 BROWSER is a Chromium that trusts the demo's certificate. For another browser, see {{.Dashboard}}
      {{.Source}}
 1. Home: choose ` + owner + `, who has studio (running), notebook (stopped) and lab.

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -115,11 +113,17 @@ func (h *history) track(ctx context.Context) (end func()) {
 	}
 	count(1)
 	ctx, cancel := context.WithCancel(ctx)
-	var refresher wait.Group
+	var refresher sync.WaitGroup
 	// Errors are reported only when they matter, which is when a workspace is woken.
 	if h.name != "" {
-		refresher.Start(func() {
-			wait.UntilWithContext(ctx, func(context.Context) { _ = h.record(time.Now().Add(refreshInterval)) }, refreshInterval)
+		refresher.Go(func() {
+			for ticks := time.Tick(refreshInterval); ctx.Err() == nil; {
+				_ = h.record(time.Now().Add(refreshInterval))
+				select {
+				case <-ctx.Done():
+				case <-ticks:
+				}
+			}
 		})
 	}
 	return func() {

@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"net/url"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/tunnel"
@@ -39,25 +38,28 @@ func (w Waiting) withTimeout(ctx context.Context, deadline time.Time) (context.C
 	return context.WithDeadlineCause(ctx, deadline, fmt.Errorf("gave up after %s, which --timeout changes", w.Timeout))
 }
 
-// poll calls attempt until it is done or ctx ends. An attempt that is not done returns an error that says what it waits for.
+// errPending makes the library repeat an attempt.
+var errPending = errors.New("not done yet")
+
+// poll calls attempt until it is done or ctx ends. An attempt that is not done can return an error that says what it waits for.
 func poll(ctx context.Context, attempt func() (done bool, _ error)) error {
 	var last error
-	delay := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 1.5, Cap: 500 * time.Millisecond, Steps: math.MaxInt32}
-	unfinished := delay.DelayFunc().Until(ctx, true, true, func(context.Context) (bool, error) {
-		done, err := attempt()
-		if err != nil && ctx.Err() != nil {
-			return false, nil
+	delays := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 1.5, MaxInterval: 500 * time.Millisecond}
+	result, ended := backoff.Retry(ctx, func() (result, again error) {
+		switch done, err := attempt(); {
+		case err != nil && ctx.Err() != nil:
+			// An attempt that has been cut short says less than the one before it.
+		case done:
+			return err, nil
+		default:
+			last = err
 		}
-		last = err
-		return done, nil
-	})
-	switch {
-	case unfinished == nil:
-		return last
-	case last == nil:
-		return context.Cause(ctx)
+		return nil, errPending
+	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(0))
+	if ended != nil && last != nil {
+		return fmt.Errorf("%w: %w", ended, last)
 	}
-	return fmt.Errorf("%w: %w", context.Cause(ctx), last)
+	return cmp.Or(ended, result)
 }
 
 // isTransient reports whether a call to the login service may succeed if it is repeated.
