@@ -61,6 +61,10 @@ func upgradeTerminal(u *upgrade) {
 		return leaving.beginTool(today.program(t), "auth", "logout").succeeds()
 	}
 	contains(t, logOut(), "has not been ended at the login service", "until its admin upgrades it")
+	for _, args := range [][]string{{"start", name}, {"stop", name}, {"keep-awake", name, "--for=1h"}} {
+		ana.beginTool(today.program(t), args...).fails("is too old to start, stop or keep a workspace awake")
+	}
+	connects(ana, today)
 
 	u.installToday(l.world)
 	l.stopLoginService()
