@@ -222,7 +222,7 @@ func TestOnlyIdleWorkspacesSleep(t *testing.T) {
 	})
 
 	// The job's sidecar restarts and forgets its hold, and the controller restarts. The wake shows when another idle time has passed.
-	job = w.runPod("job")
+	w.runPod("job")
 	w.restart()
 	idle.remove()
 	equal(t, "the answer to Wake", w.answerTo(w.request("idle", v1alpha1.ActionWake, 0)), "")

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/workspace-routing/workspace-routing/internal/model/workload"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -54,7 +55,7 @@ func (d *deployment) startFailures() []finding {
 	found := slices.DeleteFunc(slices.Clone(d.dependencies), func(f finding) bool { return f.level != broken })
 	for i := range d.pods {
 		for _, container := range d.pods[i].Status.ContainerStatuses {
-			if cannotPull(container) {
+			if workload.CannotPull(container) {
 				const change = "correct the image's name or, for a private registry, set imagePullSecrets"
 				return append(found, brokenf(cmp.Or(helmAdvice(d, change), change+" in Deployment "+d.key().String()),
 					"pod %s cannot pull the image %s (%s)", d.pods[i].Name, container.Image, container.State.Waiting.Reason))

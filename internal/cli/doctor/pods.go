@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/workspace-routing/workspace-routing/internal/model/inject"
+	"github.com/workspace-routing/workspace-routing/internal/model/workload"
 )
 
 func (w *workspace) diagnosePods() finding {
@@ -36,7 +37,7 @@ func (w *workspace) diagnoseReadiness() finding {
 		switch waiting := container.State.Waiting; {
 		// This reason only says that an init container has not started or finished.
 		case waiting == nil || waiting.Reason == "PodInitializing":
-		case cannotPull(container) && w.isSidecar(container.Name):
+		case workload.CannotPull(container) && w.isSidecar(container.Name):
 			return diagnoseImagePull(pod, container)
 		default:
 			cause = "container " + container.Name + ": " + waiting.Reason
@@ -47,11 +48,6 @@ func (w *workspace) diagnoseReadiness() finding {
 
 func isReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
-}
-
-func cannotPull(container corev1.ContainerStatus) bool {
-	waiting := container.State.Waiting
-	return waiting != nil && slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}, waiting.Reason)
 }
 
 func (w *workspace) isSidecar(name string) bool {
