@@ -35,7 +35,10 @@
     try {
       for (const type of inputEvents) view.addEventListener(type, onEvent, { capture: true, passive: true });
       view.addEventListener("blur", scanSoon);
-      view.addEventListener("pointerover", watchEntered, true);
+      view.addEventListener("pointerover", watchTarget, true);
+      view.document.addEventListener("load", watchTarget, true);
+      view.addEventListener("click", markDownload, true);
+      view.navigation?.addEventListener("navigate", markDownload);
     } catch {}
     try {
       // An app's global variable named length hides the number of frames.
@@ -43,10 +46,18 @@
     } catch {}
   }
 
-  // A window does not list the frames that are in a shadow root.
-  function watchEntered(event) {
+  // watchTarget gets to a frame before the next scan does. A window also does not list the frames that are in a shadow root.
+  function watchTarget(event) {
     const view = event.composedPath()[0].contentWindow;
     if (view) watch(view);
+  }
+
+  // Firefox's request for a link with the attribute download looks like a page load, so the saved file would get this script.
+  // The navigate event also covers a link that is not in the document, but older browsers lack it.
+  function markDownload(event) {
+    const url = typeof event.downloadRequest === "string" ? event.destination.url : event.composedPath().find((node) => node.matches?.("a[download]"))?.href;
+    if (!url?.startsWith?.(`${location.origin}/`)) return;
+    document.cookie = `__Host-workspace-routing-download=${encodeURIComponent(new URL(url).pathname)}; Secure; Path=/; Max-Age=5; SameSite=Strict`;
   }
 
   // isFocusHidden reports whether the focus is in a frame that this script cannot listen to.

@@ -9,17 +9,29 @@ import (
 	"maps"
 	"mime"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 
 	stateless "github.com/klauspost/compress/gzip"
 
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
+// downloadCookie has the path of a link with the attribute download that has just been clicked, escaped a second time.
+// The script sets it, because nothing else tells Firefox's request for such a link from a page load.
+const downloadCookie = access.CookiePrefix + "download"
+
+func isMarkedDownload(r *http.Request) bool {
+	path, _ := url.PathUnescape(web.Cookie(r, downloadCookie))
+	return path != "" && hashPath(path) == hashPath(r.URL.EscapedPath())
+}
+
 // loadsDocument reports whether a browser will show the response to a request as a page, in a tab or a frame, if it is HTML.
 func loadsDocument(r *http.Request) bool {
-	return (web.IsNavigation(r) || web.IsFormPost(r)) && r.Header.Get("Range") == "" && strings.Contains(r.Header.Get("Accept"), "text/html")
+	isShown := (web.IsNavigation(r) || web.IsFormPost(r)) && strings.Contains(r.Header.Get("Accept"), "text/html")
+	return isShown && r.Header.Get("Range") == "" && !isMarkedDownload(r)
 }
 
 // getsScript reports whether the response to a forwarded request gets the script if it is a document.

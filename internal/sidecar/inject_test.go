@@ -53,6 +53,8 @@ func TestWhichResponsesGetTheScript(t *testing.T) {
 		}},
 		{name: "a fetch", request: []string{"Sec-Fetch-Mode", "cors", "Sec-Fetch-Dest", "empty", "Accept", "text/html"}},
 		{name: "a link with the attribute download", request: []string{"Sec-Fetch-Mode", "navigate", "Sec-Fetch-Dest", "empty"}},
+		{name: "the same in Firefox", request: append([]string{"Cookie", downloadCookie + "=%2F"}, pageLoad...)},
+		{name: "a page just after a download", request: append([]string{"Cookie", downloadCookie + "=%2Ffile"}, pageLoad...), want: true},
 		{name: "a program", request: append([]string{access.TokenHeader, ""}, pageLoad...)},
 		{name: "HEAD", method: "HEAD"},
 		{name: "a range", request: append([]string{"Range", "bytes=0-"}, pageLoad...)},
