@@ -49,12 +49,13 @@ func startTCPEcho(t *testing.T) (port int, connections *atomic.Int32) {
 }
 
 // startSSHD lets in the key that it leaves in the console's home, and returns the account to ask for.
-func (c *console) startSSHD() (port int, account string) {
+func (c *console) startSSHD(options ...string) (port int, account string) {
 	t, key := c.t, filepath.Join(c.home, "key")
 	c.beginTool("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).succeeds()
 	address, port := freeAddress(t)
 	settings := fmt.Sprintf("ListenAddress %s\nHostKey %s\nAuthorizedKeysFile %[2]s.pub\nStrictModes no\nPidFile none\nSubsystem sftp internal-sftp\n", address, key)
 	command := []string{must(exec.LookPath("sshd"))(t), "-D", "-e", "-f", c.write("sshd_config", settings, 0o644)}
+	command = append(command, options...)
 	me := must(user.Current())(t)
 	if me.Uid == "0" {
 		// As root, sshd needs a user and a folder of its own on the machine. The capability lets it reach root's files.

@@ -11,12 +11,12 @@ const patience = 60_000;
 
 // The first scenario starts the browser. If a filter leaves a script none, after does not run, and the browser would keep it alive.
 let browser;
-after(() => browser?.close());
+after(async () => (await browser)?.close());
 
 // newTab opens a tab in a profile of its own. Nothing may intercept its requests, or Playwright would answer preflights itself.
 async function newTab(t, options) {
-  browser ??= await launch(scene.browser, scene.certificate);
-  const profile = await browser.newContext({ reducedMotion: "reduce", ...options });
+  browser ??= launch(scene.browser, scene.certificate);
+  const profile = await (await browser).newContext({ reducedMotion: "reduce", ...options });
   profile.setDefaultTimeout(patience);
   t.after(async () => {
     if (!t.passed) for (const tab of profile.pages()) await describe(t, tab);
