@@ -106,6 +106,7 @@ func run(ctx context.Context) error {
 	s.ratio("memory with clutter / without", "clutter: peak MiB with", "clutter: peak MiB without")
 	s.ratio("sidecar's throughput / a bare proxy's", throughput, throughput+ofBare)
 	s.ratio("sidecar's throughput / oauth2-proxy's", throughput, throughput+ofPeer)
+	s.ratio("the same with sleep on", throughput+withSleep, throughput+ofPeer)
 	s.ratio("sidecar's CPU for each request / oauth2-proxy's", requestCPU, requestCPU+ofPeer)
 	s.ratio("sidecar's memory / oauth2-proxy's", proxyPeak, proxyPeak+ofPeer)
 	s.ratio("sidecar's CPU with a token / with a session", credentialCPU+withToken, credentialCPU+withSession)

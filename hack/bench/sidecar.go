@@ -12,17 +12,19 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/localcluster"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-// The measures of a proxy. Those of the others end in ofBare or ofPeer.
+// The measures of a proxy. Those of the others end in ofBare, ofPeer or withSleep.
 const (
 	throughput = "sidecar: requests/s"
 	requestCPU = "sidecar: CPU, µs for each request"
 	proxyPeak  = "sidecar: peak MiB"
 	ofBare     = " of a bare proxy"
 	ofPeer     = " of oauth2-proxy"
+	withSleep  = " with sleep on"
 )
 
 const warmUp = time.Second
@@ -32,8 +34,8 @@ type contender struct {
 	suffix, program string
 	args            []string
 	// listenFlag takes its address.
-	listenFlag string
-	hasLogin   bool
+	listenFlag         string
+	hasLogin, maySleep bool
 }
 
 // bareProxy is Go's reverse proxy, changed only to keep its connections open.
@@ -48,7 +50,7 @@ func bareProxy(ctx context.Context) error {
 	return web.RunServer(ctx, server, 0, server.ListenAndServe)
 }
 
-// sidecar puts a bare proxy, oauth2-proxy and ours in turn in front of one app, each as its own process.
+// sidecar puts a bare proxy, oauth2-proxy, and ours without and with sleep, in turn in front of one app, each as its own process.
 func sidecar(ctx context.Context, s samples) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -62,12 +64,14 @@ func sidecar(ctx context.Context, s samples) error {
 		return err
 	}
 	peer, peerErr := newPeer(ctx, app)
-	ours, oursErr := newSidecar(ctx, app, directory)
-	if err := errors.Join(peerErr, oursErr); err != nil {
+	ours, oursErr := newSidecar(ctx, app, directory, nil)
+	sleeping, sleepingErr := newSidecar(ctx, app, filepath.Join(directory, "sleep"), &access.Sleep{AfterSeconds: 3600})
+	sleeping.suffix, sleeping.maySleep = withSleep, true
+	if err := errors.Join(peerErr, oursErr, sleepingErr); err != nil {
 		return err
 	}
 	bare := contender{suffix: ofBare, program: os.Args[0], args: []string{"-bare-proxy-to=" + app.url()}, listenFlag: "-listen"}
-	for _, c := range []contender{bare, peer, ours} {
+	for _, c := range []contender{bare, peer, ours, sleeping} {
 		if err := c.run(ctx, directory, func(address string, pid int) error { return c.measure(ctx, s, app, address, pid) }); err != nil {
 			return fmt.Errorf("%s: %w", c.program, err)
 		}
@@ -109,6 +113,11 @@ func (c contender) measure(ctx context.Context, s samples, app *cannedApp, addre
 			return errors.Join(errors.New("a request with no session was not refused"), err)
 		}
 	}
+	if c.maySleep {
+		if err := reportAsScript(ctx, address, cookies); err != nil {
+			return err
+		}
+	}
 	if _, err := load(ctx, address, workspaceOrigin, cookieHeader(cookies), warmUp); err != nil {
 		return err
 	}
@@ -129,5 +138,5 @@ func (c contender) measure(ctx context.Context, s samples, app *cannedApp, addre
 	s.add(proxyPeak+c.suffix, peak)
 	s.add("sidecar: client and app, µs a request"+c.suffix, (ownAfter-ownBefore)*1e6/requests)
 	s.add("sidecar: % of requests that dial the app"+c.suffix, float64(app.connections.Load()-connectionsBefore)*100/requests)
-	return errors.Join(proxyErr, ownErr)
+	return errors.Join(proxyErr, ownErr, c.measureBrowser(ctx, s, address, pid, cookies))
 }

@@ -22,7 +22,7 @@ var (
 	errNotTheApp = errors.New("the answer is not the app's")
 )
 
-// cannedApp gives one answer to every request, which must have no body.
+// cannedApp gives one answer to every request but those of browserTraffics. A request must have no body.
 type cannedApp struct {
 	address     *net.TCPAddr
 	connections atomic.Int64
@@ -37,6 +37,7 @@ func startApp(ctx context.Context) (*cannedApp, error) {
 	app := &cannedApp{address: listener.Addr().(*net.TCPAddr)}
 	answer := fmt.Appendf(nil, "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nDate: %s\r\nContent-Length: %d\r\n\r\n%s",
 		time.Now().UTC().Format(http.TimeFormat), len(answerBody), answerBody)
+	pages := pageAnswers()
 	go func() {
 		for {
 			connection, err := listener.Accept()
@@ -44,7 +45,7 @@ func startApp(ctx context.Context) (*cannedApp, error) {
 				return
 			}
 			app.connections.Add(1)
-			go answerAll(connection, answer)
+			go answerAll(connection, answer, pages)
 		}
 	}()
 	return app, nil
@@ -52,10 +53,21 @@ func startApp(ctx context.Context) (*cannedApp, error) {
 
 func (a *cannedApp) url() string { return "http://" + a.address.String() }
 
-func answerAll(connection net.Conn, answer []byte) {
+func answerAll(connection net.Conn, answer []byte, pages map[string][]byte) {
 	defer connection.Close()
-	for in := bufio.NewReaderSize(connection, 8<<10); skipHeader(in) == nil; {
-		if _, err := connection.Write(answer); err != nil {
+	for in := bufio.NewReaderSize(connection, 8<<10); ; {
+		line, err := in.ReadSlice('\n')
+		path, _, _ := bytes.Cut(bytes.TrimPrefix(line, []byte("GET ")), []byte(" "))
+		reply, isSocket := pages[string(path)], string(path) == socketPath
+		if err != nil || skipHeader(in) != nil {
+			return
+		} else if isSocket {
+			acceptAndEcho(connection)
+			return
+		} else if reply == nil {
+			reply = answer
+		}
+		if _, err := connection.Write(reply); err != nil {
 			return
 		}
 	}

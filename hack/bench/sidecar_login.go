@@ -43,20 +43,20 @@ func newPeer(ctx context.Context, app *cannedApp) (contender, error) {
 }
 
 // newSidecar writes the sidecar's Secret into a directory.
-func newSidecar(ctx context.Context, app *cannedApp, directory string) (contender, error) {
+func newSidecar(ctx context.Context, app *cannedApp, directory string, sleep *access.Sleep) (contender, error) {
 	loginURL, _, err := startLoginStandIn(ctx)
 	if err != nil {
 		return contender{}, err
 	}
-	return sidecarFor(loginURL, directory, map[string]access.Endpoint{access.HostHashAt(workspaceOrigin): {App: access.App{Port: int32(app.address.Port)}}})
+	return sidecarFor(loginURL, directory, sleep, map[string]access.Endpoint{access.HostHashAt(workspaceOrigin): {App: access.App{Port: int32(app.address.Port)}}})
 }
 
-func sidecarFor(loginURL, directory string, endpoints map[string]access.Endpoint) (contender, error) {
+func sidecarFor(loginURL, directory string, sleep *access.Sleep, endpoints map[string]access.Endpoint) (contender, error) {
 	policy, err := json.Marshal(access.Policy{
 		Workspace: "team/shop", LoginURL: loginURL, KeysURL: loginURL + access.KeysPath, SessionSeconds: 12 * 3600,
-		People: access.People{Users: []string{owner}}, Origins: []string{workspaceOrigin}, Endpoints: endpoints,
+		People: access.People{Users: []string{owner}}, Origins: []string{workspaceOrigin}, Endpoints: endpoints, Sleep: sleep,
 	})
-	return contender{program: *proxyPath, args: []string{"-directory=" + directory}, listenFlag: "-listen", hasLogin: true}, errors.Join(err,
+	return contender{program: *proxyPath, args: []string{"-directory=" + directory}, listenFlag: "-listen", hasLogin: true}, errors.Join(err, os.MkdirAll(directory, 0o700),
 		os.WriteFile(filepath.Join(directory, access.PolicyFile), policy, 0o600),
 		os.WriteFile(filepath.Join(directory, access.SessionKeyFile), []byte(rand.Text()+rand.Text()), 0o600))
 }

@@ -62,7 +62,7 @@ func inWorkspace(ctx context.Context, experiment func(context.Context, workspace
 	app := httptest.NewServer(http.HandlerFunc(serveSocketApp))
 	defer app.Close()
 	portOf := func(listener net.Listener) int32 { return int32(listener.Addr().(*net.TCPAddr).Port) }
-	c, err := sidecarFor(loginURL, directory, map[string]access.Endpoint{
+	c, err := sidecarFor(loginURL, directory, nil, map[string]access.Endpoint{
 		access.HostHashAt(workspaceOrigin): {App: access.App{Port: portOf(app.Listener)}, People: access.People{Users: []string{guest}}},
 		access.HostHashAt(tunnelOrigin):    {App: access.App{Port: portOf(echo), Protocol: access.ProtocolTCP}},
 	})
@@ -74,14 +74,13 @@ func inWorkspace(ctx context.Context, experiment func(context.Context, workspace
 
 const streamPath, downloadPath = "/stream", "/download"
 
-// serveSocketApp echoes after an upgrade, whose frames the sidecar does not read. Its response at streamPath
+// serveSocketApp echoes after an upgrade, without reading the frames. Its response at streamPath
 // falls silent, and that at downloadPath never ends.
 func serveSocketApp(w http.ResponseWriter, r *http.Request) {
 	switch controller := http.NewResponseController(w); {
 	case r.Header.Get("Upgrade") != "":
 		if connection, _, err := controller.Hijack(); err == nil {
-			fmt.Fprint(connection, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
-			echoAll(connection)
+			acceptAndEcho(connection)
 		}
 	case r.URL.Path == streamPath:
 		_, _ = w.Write(make([]byte, usedBytes))
@@ -92,6 +91,11 @@ func serveSocketApp(w http.ResponseWriter, r *http.Request) {
 			_, err = w.Write(data)
 		}
 	}
+}
+
+func acceptAndEcho(connection net.Conn) {
+	fmt.Fprint(connection, "HTTP/1.1 101 Switching Protocols\r\n"+upgradeFields+"\r\n")
+	echoAll(connection)
 }
 
 func echoAll(connection net.Conn) {
@@ -158,6 +162,8 @@ func (c tunnelClient) Write(data []byte) (int, error) {
 // roundTrip sends a number of bytes, which is a multiple of 64 KiB, and checks their echo.
 func roundTrip(connection io.ReadWriter, size int) error {
 	sent := bytes.Repeat(answerBody, 64)
+	// The sidecar follows a WebSocket's frames, so this makes the bytes one frame.
+	copy(sent, "\x82\x7e\xff\xfc")
 	go func() {
 		for range size / len(sent) {
 			// A failure also fails the reads below.
