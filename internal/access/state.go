@@ -40,7 +40,7 @@ const (
 	// StateStarting means that a start has been asked for, and that the controller has not reported on it yet. The usual states of a
 	// workspace that has no address or no ready pod follow, which have WaitingHelps and no reason.
 	StateStarting StateReason = "Starting"
-	// StateStartFailed means that the last start was refused or has failed, so that the workspace is still stopped.
+	// StateStartFailed means that the last start was refused or has failed.
 	StateStartFailed StateReason = "StartFailed"
 	// StatePodFailing means that the workspace's pod cannot start, or keeps crashing.
 	StatePodFailing StateReason = "PodFailing"

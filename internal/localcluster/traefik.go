@@ -23,9 +23,10 @@ import (
 const (
 	Suffix      = "workspaces.localhost"
 	OtherSuffix = "other.localhost"
-	// The browser tests use these two. They are not under localhost, which some apps trust by default.
+	// The browser tests use these three. They are not under localhost, which some apps trust by default.
 	BrowserSuffix = "workspaces.test"
 	PortalSuffix  = "portal.test"
+	WakeSuffix    = "wake.test"
 	// Gateway has the listeners "web" and "websecure".
 	Gateway = "default/traefik"
 )
@@ -50,7 +51,7 @@ func (c *Cluster) StartTraefik(ctx context.Context, gatewayAPI bool) (*Router, e
 	}
 	r.HTTPPort, r.HTTPSPort = httpPort, httpsPort
 	var key []byte
-	if r.Certificate, key, err = cert.GenerateSelfSignedCertKey("*."+Suffix, nil, []string{"*." + OtherSuffix, "*." + BrowserSuffix, "*." + PortalSuffix}); err != nil {
+	if r.Certificate, key, err = cert.GenerateSelfSignedCertKey("*."+Suffix, nil, []string{"*." + OtherSuffix, "*." + BrowserSuffix, "*." + PortalSuffix, "*." + WakeSuffix}); err != nil {
 		return nil, err
 	}
 	dynamic := filepath.Join(c.Dir, "traefik.yaml")

@@ -14,6 +14,17 @@ const workers = {
   "/preloading-worker.js": worker("event.preloadResponse.then((loaded) => loaded ?? fetch(event.request))", "registration.navigationPreload.enable()"),
 };
 
+// As a development server's page does, this one reloads itself when it loses its server. It says when no input counts any more.
+const reloadsItself = `<script>
+  const timer = setInterval(async () => {
+    if (navigator.userActivation.isActive) return;
+    console.log("left alone");
+    if ((await fetch("/user")).status !== 503) return;
+    clearInterval(timer);
+    location.reload();
+  }, 200);
+</script>`;
+
 // What is under /cached/ may be cached for an hour. A path that ends in "dated" has no ETag.
 function isCachedAlready({ url, headers }, response) {
   if (!url.startsWith("/cached/")) return false;
@@ -47,8 +58,8 @@ async function startApp(port, status = 200) {
     } else if (request.url.endsWith(".js")) {
       response.setHeader("Content-Type", "text/javascript").end(workers[request.url] ?? "");
     } else {
-      const frame = request.url === "/nested" ? "<iframe></iframe>" : "";
-      response.setHeader("Content-Type", "text/html").end(`<!doctype html><link rel="icon" href="data:,"><h1>Hello, ${user}</h1>${frame}`);
+      const more = { "/nested": "<iframe></iframe>", "/reloads-itself": reloadsItself }[request.url] ?? "";
+      response.setHeader("Content-Type", "text/html").end(`<!doctype html><link rel="icon" href="data:,"><h1>Hello, ${user}</h1>${more}`);
     }
   });
   new WebSocketServer({ server }).on("connection", (socket, request) => {

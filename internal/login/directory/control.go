@@ -130,7 +130,7 @@ func (w *Workspace) Request(who access.Identity, wish Wish) (v1alpha1.WorkspaceR
 	case wish.Action == v1alpha1.ActionKeepAwake:
 		return spec, w.checkHold(spec, wish.Hold)
 	case wish.Action == v1alpha1.ActionWake && (w.AsleepSince().IsZero() || w.IsClosedToLogins()),
-		wish.Action == v1alpha1.ActionStart && !w.IsGoingDown(),
+		wish.Action == v1alpha1.ActionStart && !w.IsGoingDown() && w.describe(who, "", nil).Reason != access.StateStartFailed,
 		// A stop of a workspace that is asleep keeps visits from waking it.
 		wish.Action == v1alpha1.ActionStop && w.IsGoingDown() && w.AsleepSince().IsZero():
 		return spec, ErrNothingToDo

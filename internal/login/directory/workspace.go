@@ -59,7 +59,10 @@ func WorkspaceOf(routing *v1alpha1.WorkspaceRouting, shares []*v1alpha1.Workspac
 func newWorkspace(routing *v1alpha1.WorkspaceRouting, shares []*v1alpha1.WorkspaceShare, cfg *config.Config, blocks revocation.Blocks, now time.Time) *Workspace {
 	status.FillLegacyServices(&routing.Status)
 	w := &Workspace{evaluator: share.Evaluator{Routing: routing, Additions: routing.Status.PodAdditions, Config: cfg, Blocks: blocks}, alias: state.Alias(routing), now: now}
-	w.shares = w.evaluator.Evaluate(shares, now)
+	// Any stop closes the ports, and the evaluator knows only of spec.stopped.
+	evaluator, effective := w.evaluator, *routing
+	evaluator.Routing, effective.Spec.Stopped = &effective, w.IsStopped()
+	w.shares = evaluator.Evaluate(shares, now)
 	builder := policy.Builder{Routing: routing, Endpoints: w.addEndpoints()}
 	w.Policy = builder.Build(share.InForce(routing, w.shares))
 	for _, e := range w.shares {

@@ -28,14 +28,14 @@ func DescribeSleep(routing *v1alpha1.WorkspaceRouting, now time.Time) (s access.
 	}
 	message := asSentence(status.Truncate(condition.Message, maxDetail))
 	if s.DueAt = sleep.DueAt(routing).UTC(); s.DueAt.IsZero() {
-		s.Summary = strings.TrimSpace("It does not go to sleep at present. " + message)
+		s.Summary = whyAwake(message)
 	} else if s.Summary = "It sleeps after " + access.FormatDuration(routing.Status.Sleep.After.Duration) + " without use"; s.DueAt.After(now) {
 		s.Summary += ", at " + formatTime(s.DueAt) + " at the earliest."
 	} else {
 		s.Summary += ", which can be at any moment unless it is in use."
 	}
-	if condition.Reason == v1alpha1.ReasonSleepErasesData {
-		s.Warning = message
+	if condition.Reason == v1alpha1.ReasonSleepErasesData && message != "" {
+		s.Warning = strings.ToUpper(message[:1]) + message[1:]
 	}
 	if routing.Status.Sleep == nil {
 		return s
@@ -51,6 +51,19 @@ func DescribeSleep(routing *v1alpha1.WorkspaceRouting, now time.Time) (s access.
 		}
 	}
 	return s
+}
+
+// whyAwake makes a sentence of the message of the condition MaySleep. Most of those begin by saying that the workspace stays awake.
+func whyAwake(message string) string {
+	for _, start := range []string{"it does not sleep", "it stays awake"} {
+		if cause, found := strings.CutPrefix(message, start); found {
+			return "It does not go to sleep" + cause
+		}
+	}
+	if message == "" {
+		return "It does not go to sleep at present."
+	}
+	return "It does not go to sleep at present: " + message
 }
 
 // reportDelay is how late the status can report a use: sleep.ReportInterval, and the minute between two polls of the sidecar.

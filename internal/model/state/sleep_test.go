@@ -72,11 +72,14 @@ func TestDescribeStopsAndStarts(t *testing.T) {
 		"a wake is asked for": {[]change{idle, asked(v1alpha1.ActionWake)}, `^Starting \| Preparing \| is starting \| wait .*has been asked`},
 		"no answer":           {[]change{idle, asked(v1alpha1.ActionStart), after(time.Minute)}, `^Unanswered .* act .*asked to start it.*An admin has to.*system/user-1`},
 
-		"a failed start":          {[]change{idle, answered(v1alpha1.ActionWake, time.Minute, "secret policy")}, `^StartFailed \| Stopped .* act .*The cause: secret policy\. \| Its owner or an admin has to`},
-		"before the current stop": {[]change{idle, answered(v1alpha1.ActionStart, -time.Minute, "secret policy")}, `^Asleep`},
-		"a refused hold":          {[]change{idle, answered(v1alpha1.ActionKeepAwake, time.Minute, "secret policy")}, `^Asleep`},
-		"a second try":            {[]change{idle, answered(v1alpha1.ActionWake, 0, "secret policy"), asked(v1alpha1.ActionStart)}, `^Starting`},
-		"a failing pod":           {[]change{failing}, `^PodFailing \| Preparing \| is not running \| act .*The cause: secret image\..*Its owner has to`},
+		"a failed start":            {[]change{idle, answered(v1alpha1.ActionWake, time.Minute, "secret policy")}, `^StartFailed \| Stopped .* act .*The cause: secret policy\. \| Its owner or an admin has to`},
+		"before the current stop":   {[]change{idle, answered(v1alpha1.ActionStart, -time.Minute, "secret policy")}, `^Asleep`},
+		"a refused hold":            {[]change{idle, answered(v1alpha1.ActionKeepAwake, time.Minute, "secret policy")}, `^Asleep`},
+		"a second try":              {[]change{idle, answered(v1alpha1.ActionWake, 0, "secret policy"), asked(v1alpha1.ActionStart)}, `^Starting`},
+		"a start of some workloads": {[]change{noPod, answered(v1alpha1.ActionStart, 0, "secret policy")}, `^StartFailed \| Preparing`},
+		"a pod that is lost later":  {[]change{noPod, answered(v1alpha1.ActionStart, -time.Hour, "secret policy")}, `^ \| Preparing \| is starting`},
+		"a wake that came too late": {[]change{byUser, answered(v1alpha1.ActionWake, 0, "not asleep")}, `^StoppedByUser`},
+		"a failing pod":             {[]change{failing}, `^PodFailing \| Preparing \| is not running \| act .*The cause: secret image\..*Its owner has to`},
 
 		"a DevWorkspace that is asleep":  {[]change{ofOperator, stopped, idle}, `^Asleep`},
 		"one that has just been started": {[]change{ofOperator, stopped}, `^Starting .* wait`},
@@ -124,8 +127,9 @@ func TestDescribeSleep(t *testing.T) {
 			printed(5*time.Hour) + ` at the earliest. \| It is kept awake until ` + printed(3*time.Hour) + `, as cy@example.com has asked. \| A program in the workspace keeps`,
 		},
 		"a hold that has ended": {[]change{maySleep, held("cy@example.com", time.Minute), after(2 * time.Minute)}, `at the earliest\.$`},
-		"it would lose files":   {[]change{condition(v1alpha1.ConditionMaySleep, metav1.ConditionTrue, v1alpha1.ReasonSleepErasesData, "a sleep erases tmp")}, `earliest. \| .*erases tmp\.$`},
-		"it may not sleep":      {[]change{condition(v1alpha1.ConditionMaySleep, metav1.ConditionFalse, v1alpha1.ReasonUseNotVisible, "endpoint db is internal")}, `^It does not go to sleep.* db is internal\.$`},
+		"it would lose files":   {[]change{condition(v1alpha1.ConditionMaySleep, metav1.ConditionTrue, v1alpha1.ReasonSleepErasesData, "a sleep erases tmp")}, `earliest. \| A sleep erases tmp\.$`},
+		"it may not sleep":      {[]change{condition(v1alpha1.ConditionMaySleep, metav1.ConditionFalse, v1alpha1.ReasonUseNotVisible, "it does not sleep, because db is internal")}, `^It does not go to sleep, because db is internal\.$`},
+		"a back-off":            {[]change{condition(v1alpha1.ConditionMaySleep, metav1.ConditionFalse, v1alpha1.ReasonBackOff, "something else started it")}, `^It does not go to sleep at present: something else`},
 		"asleep":                {[]change{maySleep, used("Hold", ""), stop(v1alpha1.ReasonIdle)}, `^It was last used at [^|]*from inside the workspace\.$`},
 	} {
 		f := factsWith(t, append([]change{deployment}, tc.changes...)...)

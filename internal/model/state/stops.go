@@ -34,17 +34,22 @@ func (f Facts) stopOrStart() (_ access.State, applies bool) {
 			state.StartURL = f.StartURL
 		}
 		return state, true
+	case sleep.IsStoppedBySpec(f.Routing):
+		return f.stoppedBySpec(), true
 	case stop != nil && stop.Pending && f.isPast(stop.At, routerPatience):
 		return notStopping.with(f.doctorHint()), true
 	case stop != nil && stop.Pending:
 		return stopping.with(""), true
-	case sleep.IsStoppedBySpec(f.Routing):
-		return f.stoppedBySpec(), true
 	case stop != nil:
 		return f.stoppedWorkloads(stop, last), true
 	case f.Routing.Spec.Stopped:
 		// The routing of a DevWorkspace that has been started follows it a moment later.
 		return startingWorkloads.with(""), true
+	case isStart(last) && last.Error != "" && f.lacksPodSince(last.At):
+		// Only some of the workloads have been started.
+		state := f.failedStart(last)
+		state.Phase = string(v1alpha1.PhasePreparing)
+		return state, true
 	}
 	return access.State{}, false
 }
@@ -85,9 +90,9 @@ func (f Facts) stoppedBySpec() access.State {
 
 func (f Facts) stoppedWorkloads(stop *v1alpha1.Stop, last *v1alpha1.RequestResult) (state access.State) {
 	switch at := formatTime(stop.At.Time); {
-	case isStart(last) && last.Error != "" && !last.At.Before(&stop.At):
-		state = startFailed.with(f.routingName() + ": " + last.Error)
-		state.Explanation = fmt.Sprintf(state.Explanation, formatTime(last.At.Time)) + f.cause(last.Error)
+	// A wake that has lost a race with another kind of stop is refused, and that stop is then the thing to explain.
+	case isStart(last) && last.Error != "" && !last.At.Before(&stop.At) && (last.Action == v1alpha1.ActionStart || stop.Reason == v1alpha1.ReasonIdle):
+		state = f.failedStart(last)
 	case stop.Reason == v1alpha1.ReasonIdle:
 		state = asleep.with("")
 		state.Explanation = fmt.Sprintf(state.Explanation, at)
@@ -110,6 +115,18 @@ func (f Facts) stoppedWorkloads(stop *v1alpha1.Stop, last *v1alpha1.RequestResul
 		}
 	}
 	return state
+}
+
+func (f Facts) failedStart(result *v1alpha1.RequestResult) access.State {
+	state := startFailed.with(f.routingName() + ": " + result.Error)
+	state.Explanation = fmt.Sprintf(state.Explanation, formatTime(result.At.Time)) + f.cause(result.Error)
+	return state
+}
+
+// lacksPodSince reports whether the workspace has had no ready pod since a start. The condition follows the start by a moment.
+func (f Facts) lacksPodSince(start metav1.Time) bool {
+	pod := meta.FindStatusCondition(f.Routing.Status.Conditions, v1alpha1.ConditionPodReady)
+	return pod != nil && pod.Status == metav1.ConditionFalse && pod.LastTransitionTime.Sub(start.Time) < controllerPatience
 }
 
 // failingPod returns the condition PodReady if it says why the pod cannot run, and otherwise nil.

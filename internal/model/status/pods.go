@@ -11,10 +11,10 @@ import (
 )
 
 // ServiceToWatch returns the Service whose pods the condition PodReady describes, or "" if the routing is not to have that
-// condition. Only the login service's pages read it, so a routing that has no owner is spared the status write for each start.
+// condition. Only the login service's pages read it, so a routing that has no owner and no workloads is spared a write for each start.
 func ServiceToWatch(r *render.Rendering) string {
 	at := slices.IndexFunc(r.Endpoints, func(e *render.Endpoint) bool { return e.Route != nil })
-	if at < 0 || r.Routing.Spec.Access.Owner == "" || r.Routing.Spec.Stopped {
+	if at < 0 || r.Routing.Spec.Access.Owner == "" && r.Routing.Status.Sleep == nil || r.Routing.Spec.Stopped {
 		return ""
 	}
 	return r.Endpoints[at].Backend.Service
