@@ -57,6 +57,7 @@ func (l *logins) requestsMade() int {
 }
 
 func TestWhoStartsStopsAndWakesAWorkspace(t *testing.T) {
+	startFirst(t)
 	l := beginLoginsWithLinks(t)
 	agent, agentToken := l.accountWithToken("agent")
 	tester, testerToken := l.accountWithToken("tester")

@@ -54,8 +54,9 @@ func (s State) IsWell() bool { return s.Explanation == "" }
 // Advice says whether waiting helps, and who has to do what. It is empty for the state from an earlier release's login service.
 func (s State) Advice() string {
 	switch {
-	case s.NextStep == "" || s.Phase == "Ready":
+	case s.NextStep == "" || s.Phase == "Ready" || s.Reason == StateAsleep:
 		// Only the person can tell whether an app in a running workspace is about to start, which NextStep then says.
+		// A sleep is no fault, and needs no warning.
 		return s.NextStep
 	case s.WaitingHelps:
 		return "Waiting should be enough. " + s.NextStep

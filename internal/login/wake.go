@@ -24,12 +24,16 @@ func (x *exchange) wake(who access.Identity, w *directory.Workspace, origin stri
 // caller has sent access.ParamWake, and so asks again until the workspace is ready.
 func notRunning(who access.Identity, w *directory.Workspace, target *directory.Target, waits bool) *access.ErrorResponse {
 	state, refusal := w.StateOf(who, target, false), invalidTarget("%s", w.ProblemOf(who, target))
+	// A workspace runs on while the controller is late with a stop.
+	isOverdue := state.Reason == access.StateUnanswered || state.Reason == access.StateStopping
 	switch since := w.AsleepSince(); {
 	case !since.IsZero() && !waits:
 		refusal.NotRunning, refusal.AsleepSince = access.NotRunningAsleep, since
-	case state.IsWell() || !w.IsStopped() && !w.IsGoingDown() && (!waits || !w.HasWorkloads()):
+	case w.IsStopping():
+		refusal.NotRunning = access.NotRunningStopped
+	case !w.IsStopped() && (!waits || !w.HasWorkloads() || state.IsWell() || isOverdue):
 		return nil
-	case state.WaitingHelps && !w.IsGoingDown():
+	case state.WaitingHelps:
 		refusal.NotRunning, refusal.Description = access.NotRunningStarting, state.Explanation
 	default:
 		refusal.NotRunning = access.NotRunningStopped

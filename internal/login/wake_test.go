@@ -24,19 +24,22 @@ func TestWhyATokenHasToWait(t *testing.T) {
 		sleep   *v1alpha1.SleepStatus
 		pod     string
 		pending v1alpha1.RequestAction
+		age     time.Duration
 		want    string
 	}{
-		"running":               {sleep: &v1alpha1.SleepStatus{}, want: "token token"},
-		"asleep":                {sleep: stopped(v1alpha1.ReasonIdle, false), want: "asleep starting"},
-		"falling asleep":        {sleep: stopped(v1alpha1.ReasonIdle, true), want: "asleep starting"},
-		"woken":                 {sleep: stopped(v1alpha1.ReasonIdle, false), pending: v1alpha1.ActionWake, want: "starting starting"},
-		"no ready pod":          {sleep: &v1alpha1.SleepStatus{}, pod: v1alpha1.ReasonNoReadyPod, want: "token starting"},
-		"no pod or workload":    {pod: v1alpha1.ReasonNoReadyPod, want: "token token"},
-		"a failing pod":         {sleep: &v1alpha1.SleepStatus{}, pod: v1alpha1.ReasonPodFailing, want: "token stopped"},
-		"a failed start":        {sleep: failed, want: "stopped stopped"},
-		"stopped by a user":     {sleep: stopped(v1alpha1.ReasonStoppedByUser, false), want: "stopped stopped"},
-		"a stop is asked for":   {sleep: &v1alpha1.SleepStatus{}, pending: v1alpha1.ActionStop, want: "stopped stopped"},
-		"stopped by other tool": {sleep: stopped(v1alpha1.ReasonScaledToZero, false), want: "stopped stopped"},
+		"running":              {sleep: &v1alpha1.SleepStatus{}, want: "token token"},
+		"asleep":               {sleep: stopped(v1alpha1.ReasonIdle, false), want: "asleep starting"},
+		"falling asleep":       {sleep: stopped(v1alpha1.ReasonIdle, true), want: "asleep starting"},
+		"woken":                {sleep: stopped(v1alpha1.ReasonIdle, false), pending: v1alpha1.ActionWake, want: "starting starting"},
+		"no ready pod":         {sleep: &v1alpha1.SleepStatus{}, pod: v1alpha1.ReasonNoReadyPod, want: "token starting"},
+		"no pod or workload":   {pod: v1alpha1.ReasonNoReadyPod, want: "token token"},
+		"a failing pod":        {sleep: &v1alpha1.SleepStatus{}, pod: v1alpha1.ReasonPodFailing, want: "token stopped"},
+		"a failed start":       {sleep: failed, want: "stopped stopped"},
+		"stopped by a user":    {sleep: stopped(v1alpha1.ReasonStoppedByUser, false), want: "stopped stopped"},
+		"a stop is asked for":  {sleep: &v1alpha1.SleepStatus{}, pending: v1alpha1.ActionStop, want: "stopped stopped"},
+		"a stop has no answer": {sleep: &v1alpha1.SleepStatus{}, pending: v1alpha1.ActionStop, age: time.Minute, want: "token token"},
+		"a wake has no answer": {sleep: stopped(v1alpha1.ReasonIdle, false), pending: v1alpha1.ActionWake, age: time.Minute, want: "stopped stopped"},
+		"scaled to zero":       {sleep: stopped(v1alpha1.ReasonScaledToZero, false), want: "stopped stopped"},
 	} {
 		r, ana := shop(t), access.Identity{User: "ana@example.com"}
 		r.Status.Sleep, r.Status.ExposedEndpoints["tools"][0].URL = tc.sleep, originOf("ide")
@@ -45,7 +48,7 @@ func TestWhyATokenHasToWait(t *testing.T) {
 		}
 		w := workspaceOf(r)
 		ask := func(action v1alpha1.RequestAction) {
-			w.SetRequests([]*v1alpha1.WorkspaceRequest{{ObjectMeta: metav1.ObjectMeta{UID: "1", CreationTimestamp: now}, Spec: v1alpha1.WorkspaceRequestSpec{Action: action, RoutingUID: r.UID}}})
+			w.SetRequests([]*v1alpha1.WorkspaceRequest{{ObjectMeta: metav1.ObjectMeta{UID: "1", CreationTimestamp: metav1.NewTime(now.Add(-tc.age))}, Spec: v1alpha1.WorkspaceRequestSpec{Action: action, RoutingUID: r.UID}}})
 		}
 		result := func(who access.Identity, waits bool) string {
 			_, err := tokenFor(who, w, originOf("ide"), waits, time.Now())

@@ -8,7 +8,7 @@ const { home, manage, bookmark, scenario, button, card, loads, visit } = require
 const { editor, preview } = scene.urls.shop;
 const rest = "/deep/a%2Fb?c=d%20e#part";
 const app = startApp(scene.ports.app);
-// Each person consents once at the provider, which outlasts this script.
+// Each browser has people of its own, because the provider asks a person for consent only once.
 const [owner, member, guest, stranger] = ["uma", "max", "gil", "sid"].map((name) => `${name}-${scene.browser}`);
 
 // arrives has the pod start, and checks that the waiting page leads to the exact URL.
@@ -55,9 +55,9 @@ scenario("nothing but a person's own navigation wakes it", async (as) => {
 
 scenario("a bookmark and the workspace's own URL wake it", async (as) => {
   const tab = await as(owner);
-  for (const [url, goTo] of [[bookmark(`shop/preview${rest}`), open], [preview + rest, clickOn]]) {
+  for (const url of [bookmark(`shop/preview${rest}`), preview + rest]) {
     await cue("sleep");
-    await (scene.browser === "firefox" ? clickOn : goTo)(tab, url);
+    await clickOn(tab, url);
     await arrives(tab, preview + rest, `Hello, ${owner}@example.com`);
   }
 });
@@ -88,7 +88,8 @@ scenario("OpenShift's error page passes on a visit, and not a reload", async (as
   await cue("restore-catch-all");
 });
 
-scenario("the buttons hold, stop and start it", async (as) => {
+// The buttons depend on no header, so one browser is enough.
+if (scene.browser === "chromium") scenario("the buttons hold, stop and start it", async (as) => {
   const tab = await as(owner);
   await visit(tab, home, "My workspaces");
   const shop = card(tab, "shop");

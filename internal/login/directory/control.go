@@ -79,8 +79,15 @@ func (w *Workspace) stop() *v1alpha1.Stop {
 	return cmp.Or(w.routing().Status.Sleep, &v1alpha1.SleepStatus{}).Stop
 }
 
-// IsGoingDown reports whether the workspace is stopped or being stopped, or will be once the controller has answered its requests.
-func (w *Workspace) IsGoingDown() bool {
+// IsStopping reports whether a stop is under way. One that the controller is late with does not count, so that people can still
+// get into a workspace that runs on.
+func (w *Workspace) IsStopping() bool {
+	found := w.describe(access.Identity{}, "", nil)
+	return found.Reason == access.StateStopping && found.WaitingHelps
+}
+
+// isGoingDown reports whether the workspace is stopped or being stopped, or will be once the controller has answered its requests.
+func (w *Workspace) isGoingDown() bool {
 	if r := w.pendingStopOrStart(); r != nil {
 		return r.Spec.Action == v1alpha1.ActionStop
 	}
@@ -130,9 +137,9 @@ func (w *Workspace) Request(who access.Identity, wish Wish) (v1alpha1.WorkspaceR
 	case wish.Action == v1alpha1.ActionKeepAwake:
 		return spec, w.checkHold(spec, wish.Hold)
 	case wish.Action == v1alpha1.ActionWake && (w.AsleepSince().IsZero() || w.IsClosedToLogins()),
-		wish.Action == v1alpha1.ActionStart && !w.IsGoingDown() && w.describe(who, "", nil).Reason != access.StateStartFailed,
+		wish.Action == v1alpha1.ActionStart && !w.isGoingDown() && w.describe(who, "", nil).Reason != access.StateStartFailed,
 		// A stop of a workspace that is asleep keeps visits from waking it.
-		wish.Action == v1alpha1.ActionStop && w.IsGoingDown() && w.AsleepSince().IsZero():
+		wish.Action == v1alpha1.ActionStop && w.isGoingDown() && w.AsleepSince().IsZero():
 		return spec, ErrNothingToDo
 	}
 	return spec, nil
@@ -168,8 +175,8 @@ func (w *Workspace) checkHold(spec v1alpha1.WorkspaceRequestSpec, length time.Du
 		return refusal(http.StatusBadRequest, "the admin allows no holds here (sleep.max_hold is 0)")
 	case length > limit:
 		return refusal(http.StatusBadRequest, "a hold may last %s at most here (the admin's sleep.max_hold)", access.FormatDuration(limit))
-	case length > 0 && w.IsGoingDown():
-		return refusal(http.StatusConflict, "the workspace is stopped; start it first, and then keep it awake")
+	case length > 0 && w.isGoingDown():
+		return refusal(http.StatusConflict, "the workspace is stopped or being stopped; start it first, and then keep it awake")
 	case len(w.pending) > 0:
 		if w.pending[len(w.pending)-1].Spec == spec {
 			return ErrNothingToDo

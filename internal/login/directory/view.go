@@ -63,9 +63,7 @@ func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, visible
 	}
 	view.People = access.People(routing.Spec.Access.People)
 	view.CanStart, view.CanStop = w.Allows(who, v1alpha1.ActionStart), w.Allows(who, v1alpha1.ActionStop)
-	if found := state.DescribeSleep(routing, w.now); len(found.Sentences()) > 0 {
-		view.Sleep = &found
-	}
+	view.Sleep = w.listedSleep()
 	for _, e := range w.shares {
 		if e.Phase != v1alpha1.ShareExpired {
 			view.Shares = append(view.Shares, w.listedShare(e))
@@ -73,6 +71,17 @@ func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, visible
 	}
 	view.PendingChange, view.DeliveryProblem = w.pendingChange(), w.deliveryProblem()
 	return view, true
+}
+
+func (w *Workspace) listedSleep() *access.ListedSleep {
+	found := state.DescribeSleep(w.routing(), w.now)
+	if slices.ContainsFunc(w.pending, func(r *v1alpha1.WorkspaceRequest) bool { return r.Spec.Action == v1alpha1.ActionKeepAwake }) {
+		found.Holds = append(found.Holds, "The controller has not yet answered a request to set or end a hold. If this lasts, an admin has to check the controller.")
+	}
+	if len(found.Sentences()) == 0 {
+		return nil
+	}
+	return &found
 }
 
 // StateOf describes one target to a user. isSilent means that a request has found no app there.

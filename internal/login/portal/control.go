@@ -135,7 +135,7 @@ func pageConfirmStop(view access.ListedWorkspace) web.Page {
 		page.Text += fmt.Sprintf(" These ports close, and their shares end: %s.", strings.Join(ports, ", "))
 	}
 	if view.Sleep != nil {
-		page.Detail = strings.Join(view.Sleep.Holds, " ")
+		page.Detail = strings.TrimSpace(strings.Join(view.Sleep.Holds, " ") + " " + view.Sleep.Warning)
 	}
 	return page
 }

@@ -153,3 +153,15 @@ func TestPagesOfferWhatCanBeDone(t *testing.T) {
 	f.sendAction("owner", shopPage, access.StartSuffix, "").shows("/wait/team/shop")
 	f.get("owner", "/wait/team/shop").shows("shop is starting", "The controller has been asked").hides("Start it")
 }
+
+func TestPagesSayThatTheControllerHasNotAnswered(t *testing.T) {
+	f := newFixture(t)
+	maySleep(f)
+	for _, action := range []v1alpha1.RequestAction{v1alpha1.ActionKeepAwake, v1alpha1.ActionStop} {
+		f.requests = append(f.requests, &v1alpha1.WorkspaceRequest{Spec: v1alpha1.WorkspaceRequestSpec{Action: action, RoutingUID: f.shop.UID}})
+	}
+	f.get("owner", shopPage).shows("not yet answered a request to set or end a hold", "asked to stop it, and has not answered", "An admin has to").hides("kept awake", "stopped by")
+	f.get("guest", shopBookmark).hasStatus(http.StatusFound).shows(f.origins["web"])
+	f.requests[1].CreationTimestamp = metav1.Now()
+	f.get("guest", shopBookmark).shows("shop is stopping").hides(f.origins["web"])
+}

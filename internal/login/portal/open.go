@@ -51,7 +51,7 @@ func (req request) targetFor(w *directory.Workspace, view access.ListedWorkspace
 // Both hosts that it can use come from the routing's status, so a request cannot redirect to a host of its own choice.
 func destination(w *directory.Workspace, target *directory.Target, wanted location) (address, origin string) {
 	u, err := url.Parse(target.URL)
-	if err != nil || u.Host == "" || w.IsStopped() || w.IsGoingDown() {
+	if err != nil || u.Host == "" || w.IsStopped() || w.IsStopping() {
 		return "", ""
 	}
 	u.Scheme = strings.Replace(u.Scheme, "ws", "http", 1)
