@@ -76,7 +76,8 @@ func TestBrowserWake(t *testing.T) {
 // openShiftErrorPage serves the chart's page, as OpenShift's router does for a host that has no route.
 func (s *stage) openShiftErrorPage(suffix string) http.Handler {
 	text := strings.NewReplacer("LOGIN_URL", s.LoginURL, "SUFFIXES", suffix).Replace(string(must(os.ReadFile("../deploy/chart/files/error-page.http"))(s.t)))
-	page := must(http.ReadResponse(bufio.NewReader(strings.NewReader(text)), nil))(s.t)
+	page, err := http.ReadResponse(bufio.NewReader(strings.NewReader(text)), nil)
+	check(s.t, err)
 	defer page.Body.Close()
 	body := must(io.ReadAll(page.Body))(s.t)
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

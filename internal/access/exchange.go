@@ -31,7 +31,7 @@ const (
 	IssuedTokenType = "urn:ietf:params:oauth:token-type:access_token"
 )
 
-// ParamWake, with the value true, makes an exchange at TokenPath wake a workspace that is asleep. No token is then issued until
+// ParamWake with the value true makes an exchange at TokenPath wake a workspace that is asleep. No token is then issued until
 // the workspace is ready: the response is an error with NotRunningStarting, and the program sends the same request again, a few
 // times a second at most. A router can take a few seconds more to serve the ready pod. Without the parameter nothing wakes.
 // A login service of an earlier release ignores it.

@@ -27,6 +27,7 @@ type State struct {
 // StateReason lets a program tell apart the states that have to do with stopping and starting.
 type StateReason string
 
+// The reasons.
 const (
 	// StateAsleep is a stop for being idle, which a visit or ParamWake ends.
 	StateAsleep StateReason = "Asleep"

@@ -56,7 +56,7 @@ func TestWhatDoctorSaysOfSleep(t *testing.T) {
 		{"in use", sleep("") + maySleep("True", "SleepsWhenIdle") + "lastUsedAt: " + eleven + ", lastUsedBy: {kind: Tunnel, user: bo}",
 			[]string{"ok sleep It sleeps after 2 hours", "13:00", "Deployment web", "by bo, through a tunnel"}},
 		{"held", sleep("holds: [{user: bo, until: "+one+"}, {until: "+one+"}]") + maySleep("True", "SleepsWhenIdle"), []string{"as bo has asked", "A program in the workspace"}},
-		{"a volume", sleep("") + maySleep("True", "SleepErasesData"), []string{"WARNING sleep the cause"}},
+		{"a volume", sleep("") + maySleep("True", "SleepErasesData"), []string{"WARNING sleep The cause"}},
 		{"never", sleep("") + maySleep("False", "Never"), []string{"ok sleep It does not go to sleep"}},
 		{"unseen use", sleep("") + maySleep("False", "UseNotVisible"), []string{"WARNING sleep It does not go to sleep", "the cause"}},
 		{"a back-off", sleep("backOff: {count: 1, until: " + one + ", message: Git has undone it}"), []string{"WARNING sleep The next stop is postponed until 2030-01-01 13:00 UTC. Git has undone it"}},

@@ -45,7 +45,7 @@ func (req request) awaitAnswer(made *v1alpha1.WorkspaceRequest) (w *directory.Wo
 	// After a time-out, the workspace's state says how things stand.
 	_ = wait.ExponentialBackoffWithContext(req.writeContext(), answerPolls, func(context.Context) (bool, error) {
 		if w, view, err = req.workspace(); err != nil {
-			return true, nil
+			return false, err
 		} else if made == nil {
 			return !w.HasPendingRequests(), nil
 		}
@@ -53,7 +53,7 @@ func (req request) awaitAnswer(made *v1alpha1.WorkspaceRequest) (w *directory.Wo
 		if failure != "" {
 			err = refused(http.StatusConflict, "the controller has not done that: %s", failure)
 		}
-		return err != nil || isAnswered && view.Reason != access.StateStopping, nil
+		return isAnswered && view.Reason != access.StateStopping, err
 	})
 	return w, view, err
 }
