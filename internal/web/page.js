@@ -138,7 +138,7 @@ function restoreForm(fields) {
 const localTime = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 for (const time of document.querySelectorAll("time")) time.textContent = localTime(time.dateTime);
 // The sentences that a terminal shows too have their times in UTC.
-for (const text of document.querySelectorAll("#text, .card > p > small, .why > p, .sleep > p")) {
+for (const text of document.querySelectorAll("#text, .card > p > small, .why > p:first-child, .sleep > p")) {
   text.textContent = text.textContent.replace(/(\d{4}-\d\d-\d\d) (\d\d:\d\d) UTC/g, (_, day, time) => localTime(`${day}T${time}Z`));
 }
 
