@@ -2,11 +2,13 @@ package test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
+	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
 func TestKeysInSSHKeepAWorkspaceAwakeAndKeepAlivesDoNot(t *testing.T) {
@@ -18,6 +20,8 @@ func TestKeysInSSHKeepAWorkspaceAwakeAndKeepAlivesDoNot(t *testing.T) {
 	l.applyTied("shop", "sleepAfter: 1h", endpoints(tcpEndpoint("ssh", sshPort)))
 	address := urls(l.routing("shop"))["ssh"]
 	l.playKubelet("shop", map[string]string{"ssh": overHTTPS(address)})
+	// Traefik connects from loopback here, as a program in the pod would.
+	isRefused(t, "a hold through the router", send(l.httpClient(), http.MethodPost, overHTTPS(address)+access.KeepAwakePath+"?for=1h"), http.StatusForbidden, "inside the workspace's pod")
 
 	// The account may have no shell, so the keys go to a port that echoes them, as a terminal would.
 	ssh := func(options ...string) *consoleJob {

@@ -59,12 +59,13 @@ func answerAll(connection net.Conn, answer []byte, pages map[string][]byte) {
 		line, err := in.ReadSlice('\n')
 		path, _, _ := bytes.Cut(bytes.TrimPrefix(line, []byte("GET ")), []byte(" "))
 		reply, isSocket := pages[string(path)], string(path) == socketPath
-		if err != nil || skipHeader(in) != nil {
+		switch {
+		case err != nil || skipHeader(in) != nil:
 			return
-		} else if isSocket {
+		case isSocket:
 			acceptAndEcho(connection)
 			return
-		} else if reply == nil {
+		case reply == nil:
 			reply = answer
 		}
 		if _, err := connection.Write(reply); err != nil {

@@ -184,6 +184,7 @@
   // The first report waits for the page's <meta> policy. If that forbids reports, the sidecar must not get even one.
   const start = () => timer || report();
   document.addEventListener("DOMContentLoaded", start);
+  addEventListener("pagehide", start);
   setTimeout(start, 2 * second);
   document.addEventListener("visibilitychange", () => timer && (hasInput || !document.hidden) && report());
   window[watchKey] = watch;

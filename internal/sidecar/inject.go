@@ -2,7 +2,6 @@ package sidecar
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/base64"
 	"errors"
 	"io"
@@ -13,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	stateless "github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/web"
@@ -156,14 +155,14 @@ func addScript(response *http.Response, origin string) (isAdded bool, err error)
 // compressor compresses each piece of its source by itself. So it holds nothing back, and needs no window between reads.
 type compressor struct {
 	source io.Reader
-	writer *stateless.Writer
+	writer *gzip.Writer
 	ready  bytes.Buffer
 	err    error
 }
 
 func newCompressor(source io.Reader) *compressor {
 	c := &compressor{source: source}
-	c.writer, _ = stateless.NewWriterLevel(&c.ready, stateless.StatelessCompression) // The level is valid.
+	c.writer, _ = gzip.NewWriterLevel(&c.ready, gzip.StatelessCompression) // The level is valid.
 	return c
 }
 

@@ -56,6 +56,7 @@ func TestWhoseTrafficIsUse(t *testing.T) {
 		{"a heartbeat", []step{wait(time.Minute), heartbeat(page)}, ""},
 		{"a WebSocket", []step{wait(2 * loadTime), webSocket}, ""},
 		{"a call to another endpoint", []step{request(previewOrigin+"/api", "Origin", ideOrigin)}, ""},
+		{"the same beside a silent page at /", []step{load(ideOrigin + "/"), wait(loadTime), request(previewOrigin+"/api", "Referer", ideOrigin+"/")}, ""},
 		{"a report", []step{reports(page)}, ""},
 		{"the script", []step{request(ideOrigin + scriptPath)}, ""},
 		{"a reload by script", []step{load(page)}, ""},
@@ -94,7 +95,7 @@ func TestABrowsersLongResponses(t *testing.T) {
 			body, app := io.Pipe()
 			defer app.Close()
 			b.sidecar.upstream.Transport = roundTripper(func(r *http.Request) (*http.Response, error) {
-				return &http.Response{Request: r, StatusCode: 200, Header: http.Header{"Content-Disposition": {disposition}}, Body: body}, nil
+				return &http.Response{Request: r, StatusCode: http.StatusOK, Header: http.Header{"Content-Disposition": {disposition}}, Body: body}, nil
 			})
 			b.report(ideOrigin+"/", false)
 			go b.send(newRequest("GET", ideOrigin+"/file"))

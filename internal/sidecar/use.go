@@ -77,7 +77,11 @@ func (s *Sidecar) meterRequest(r *http.Request, scope *requestScope, maySleep bo
 // sourceOf finds the page that has sent a request, which may be at another of the workspace's endpoints.
 func (s *Sidecar) sourceOf(r *http.Request, scope *requestScope) trafficSource {
 	origin, path := splitURL(r.Referer())
-	source := trafficSource{pagesKey: scope.pagesAt(cmp.Or(r.Header.Get("Origin"), origin)), path: hashPath(path)}
+	source := trafficSource{pagesKey: scope.pagesAt(cmp.Or(r.Header.Get("Origin"), origin))}
+	// For another origin, a browser puts / in place of the page's path.
+	if origin == scope.origin {
+		source.path = hashPath(path)
+	}
 	// A page can withhold its origin. One that reloads itself may have its first Referer again, which can be of any site.
 	if source.origin == "" || source.origin == "null" || web.IsPageLoad(r) {
 		source.origin = scope.origin
