@@ -893,10 +893,15 @@ spec:
                           description: The object's name.
                           type: string
                         replicas:
-                          description: The number of replicas that a start gives it.
-                            It is 1 or 0 for a kind that has no replicas.
+                          description: The number of replicas that it last ran with,
+                            which a start gives back. It is 1 for a kind that has
+                            no replicas.
                           format: int32
                           type: integer
+                        stopped:
+                          description: True if it is stopped along with the workspace.
+                            A start leaves the others alone.
+                          type: boolean
                       required:
                       - kind
                       - name

@@ -120,7 +120,7 @@ func TestRefusedAndUndoneChangesAreNotRepeated(t *testing.T) {
 	equal(t, "the answer to the next Stop", w.answerTo(w.request("shop", v1alpha1.ActionStop, 0)), "")
 
 	w.settle()
-	w.api.failing(http.StatusInternalServerError, scale)
+	w.api.failing(http.StatusForbidden, scale)
 	contains(t, w.answerTo(w.request("shop", v1alpha1.ActionStart, 0)), "refused to start StatefulSet shop")
 	w.awaitEvent("shop", "StartFailed")
 	w.awaitIdle()
@@ -146,6 +146,45 @@ func TestRefusedAndUndoneChangesAreNotRepeated(t *testing.T) {
 	w.awaitReplicas(statefulSet, "shop", 0)
 	w.patch(w.routing("shop"), "spec: {stopped: false}")
 	w.awaitReplicas(statefulSet, "shop", 2)
+}
+
+func TestFaultsLoseNoRecordOfAStop(t *testing.T) {
+	w := begin(t, withTraefik, loginOnPaper)
+	w.applyTied("shop")
+	w.scale(statefulSet, "shop", 3)
+	const scale = "patch statefulsets/scale"
+
+	w.api.inject(func(c call) (injected injection) {
+		if c.String() == scale {
+			injected = injection{code: http.StatusGatewayTimeout, applied: true}
+		}
+		return injected
+	})
+	equal(t, "the answer to a Stop that is made and times out", w.answerTo(w.request("shop", v1alpha1.ActionStop, 0)), "")
+	w.awaitStop("shop", v1alpha1.ReasonStoppedByUser)
+	w.settle()
+
+	// The API server is unavailable for a moment, and the watch then misses the start.
+	thaw := w.api.freeze("statefulsets")
+	w.api.failing(http.StatusServiceUnavailable, scale)
+	request := w.request("shop", v1alpha1.ActionStart, 0)
+	eventually(t, "the controller has tried again", func() bool { return w.api.seen(scale) > 1 })
+	w.api.inject(nil)
+	equal(t, "the answer to Start", w.answerTo(request), "")
+	w.await("shop", ready)
+	equal(t, "the replicas", w.replicas(statefulSet, "shop"), 3)
+	thaw()
+
+	equal(t, "the answer to KeepAwake", w.answerTo(w.request("shop", v1alpha1.ActionKeepAwake, 3600)), "")
+	check(t, w.Delete(t.Context(), w.workload(statefulSet, "shop")))
+	w.until("shop", "has no workload", func(r *routing) bool { return r.Status.Sleep == nil })
+	w.createWorkload(statefulSet, "shop", "shop", 1)
+	w.until("shop", "has its hold again", func(r *routing) bool { return r.Status.Sleep != nil && len(r.Status.Sleep.Holds) == 1 })
+
+	w.api.failing(http.StatusInternalServerError, "create ingresses")
+	w.patch(w.routing("shop"), "spec: {sleepAfter: 1h, "+endpoints(secure, api)+"}")
+	contains(t, w.awaitMaySleep("shop", v1alpha1.ReasonNotReady), "until all of its addresses")
+	equal(t, "the Warning Events about a stop", slices.Contains(w.warnings("shop"), "StopUndone"), false)
 }
 
 func TestAFailingPodIsNamed(t *testing.T) {
@@ -184,8 +223,9 @@ func TestOnlyIdleWorkspacesSleep(t *testing.T) {
 	equal(t, "the answer to KeepAwake", w.answerTo(w.request("held", v1alpha1.ActionKeepAwake, 3600)), "")
 
 	used, job, second := w.runPod("used"), w.runPod("job"), sleepPod{w, "two-pods", w.serveSecret("two-pods", &transcript{})}
-	w.listPod("two-pods", "second", second.port)
+	secondSlice := w.listPod("two-pods", "second", second.port)
 	job.hold("1h")
+	endUse, endSecondUse := used.keepUsing(), second.keepUsing()
 	for _, name := range []string{"held", "never", "open", "internal", "two-pods"} {
 		w.runPod(name)
 	}
@@ -198,15 +238,7 @@ func TestOnlyIdleWorkspacesSleep(t *testing.T) {
 	idle := w.runPod("idle")
 	idle.hold("0")
 	w.runPod("accepts")
-	useUntil := func(what string, holds func() bool) {
-		t.Helper()
-		eventually(t, what, func() bool {
-			used.hold("0")
-			second.hold("0")
-			return holds()
-		})
-	}
-	useUntil("the idle workspaces sleep", func() bool {
+	eventually(t, "the idle workspaces sleep", func() bool {
 		return w.routing("idle").Status.Phase == stopped && w.routing("accepts").Status.Phase == stopped
 	})
 	asleep := w.awaitStop("idle", v1alpha1.ReasonIdle)
@@ -217,9 +249,11 @@ func TestOnlyIdleWorkspacesSleep(t *testing.T) {
 	contains(t, w.awaitEvent("idle", "Slept"), "nobody has used it")
 	contains(t, w.controller.Log(), "msg=Slept workspace="+w.namespace+"/idle")
 	w.metricIs(`sleeps_total{reason="Idle"}`, 2)
-	useUntil("the first uses are reported", func() bool {
+	eventually(t, "the first uses are reported", func() bool {
 		return w.routing("used").Status.LastUsedAt != nil && w.routing("two-pods").Status.LastUsedAt != nil && len(w.routing("job").Status.Sleep.Holds) == 1
 	})
+
+	equal(t, "the job's policy has its own hold", strings.Contains(string(w.policySecret("job").Data[access.PolicyFile]), "heldUntil"), false)
 
 	// The job's sidecar restarts and forgets its hold, and the controller restarts. The wake shows when another idle time has passed.
 	w.runPod("job")
@@ -230,8 +264,9 @@ func TestOnlyIdleWorkspacesSleep(t *testing.T) {
 	w.await("idle", ready)
 	w.runPod("idle")
 	usedVersion := w.routing("used").ResourceVersion
-	useUntil("it sleeps again", func() bool { return w.routing("idle").Status.Phase == stopped })
+	eventually(t, "it sleeps again", func() bool { return w.routing("idle").Status.Phase == stopped })
 	equal(t, "the version of the routing that is in use", w.routing("used").ResourceVersion, usedVersion)
+	contains(t, string(w.policySecret("job").Data[access.PolicyFile]), "heldUntil")
 	for _, name := range awake {
 		equal(t, "the replicas of "+name, w.replicas(statefulSet, name), 1)
 	}
@@ -241,9 +276,18 @@ func TestOnlyIdleWorkspacesSleep(t *testing.T) {
 	contains(t, w.awaitMaySleep("unreachable", v1alpha1.ReasonPodUnreachable), "the connection is refused")
 	contains(t, w.awaitMaySleep("released", v1alpha1.ReasonSidecarOutdated), "earlier release")
 
+	// The pod that is in use goes, and leaves one that has long been idle.
+	endUse()
+	endSecondUse()
+	second.hold("0")
+	left := time.Now().Truncate(time.Second)
+	check(t, w.Delete(t.Context(), secondSlice))
 	equal(t, "the answer to the end of a hold", w.answerTo(w.request("held", v1alpha1.ActionKeepAwake, 0)), "")
 	w.awaitStop("held", v1alpha1.ReasonIdle)
 	w.awaitStop("used", v1alpha1.ReasonIdle)
+	if unused := w.awaitStop("two-pods", v1alpha1.ReasonIdle).Status.Sleep.Stop.At.Sub(left); unused < 10*time.Second {
+		t.Errorf("it slept %s after the pod in use had gone", unused)
+	}
 	w.loggedNoError()
 }
 

@@ -1,10 +1,13 @@
 package test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -140,8 +144,21 @@ func (p sleepPod) remove() {
 func (p sleepPod) hold(duration string) {
 	p.t.Helper()
 	if got := send(http.DefaultClient, http.MethodPost, fmt.Sprintf("http://localhost:%d%s?for=%s", p.port, access.KeepAwakePath, duration)); got.code != http.StatusOK {
-		p.t.Fatalf("keep-awake: %d %s", got.code, got.body)
+		p.t.Errorf("keep-awake: %d %s", got.code, got.body)
 	}
+}
+
+// keepUsing uses the pod twice a second, until the test ends or end is called.
+func (p sleepPod) keepUsing() (end func()) {
+	ctx, cancel := context.WithCancel(p.t.Context())
+	var user sync.WaitGroup
+	user.Go(func() { wait.Until(func() { p.hold("0") }, 500*time.Millisecond, ctx.Done()) })
+	end = func() {
+		cancel()
+		user.Wait()
+	}
+	p.t.Cleanup(end)
+	return end
 }
 
 // awaitEvent waits for an Event about an object, and returns its message.

@@ -92,6 +92,8 @@ const (
 	ReasonNoWorkload = "NoWorkload"
 	// ReasonUseNotVisible means that the workspace has no sidecar, or an endpoint whose traffic does not pass the sidecar.
 	ReasonUseNotVisible = "UseNotVisible"
+	// ReasonNotReady means that the workspace lacks an address or a pod, so that nobody may be able to use it.
+	ReasonNotReady = "NotReady"
 	// ReasonBackOff means that the last stop was refused or undone. It is also a reason of the condition Degraded.
 	ReasonBackOff = "BackOff"
 )

@@ -50,8 +50,12 @@ type Workload struct {
 	// The object's name.
 	Name string `json:"name"`
 
-	// The number of replicas that a start gives it. It is 1 or 0 for a kind that has no replicas.
+	// The number of replicas that it last ran with, which a start gives back. It is 1 for a kind that has no replicas.
 	Replicas int32 `json:"replicas"`
+
+	// True if it is stopped along with the workspace. A start leaves the others alone.
+	// +optional
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // Hold keeps a workspace awake until a time.

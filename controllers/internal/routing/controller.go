@@ -51,7 +51,6 @@ type Controller struct {
 	revocations *revocations.Store
 	workloads   *workloads.Cache
 	requests    requests.Store
-	sleepPace   *rate.Limiter
 	sidecars    *sidecars.Deliverer
 	blocks      *revoke.BlockReporter
 	permissions *permissions.Tracker
@@ -66,7 +65,10 @@ type Controller struct {
 	expectations kube.Expectations
 	states       kube.PerObject[state]
 	router       routerMonitor
-	metrics      *metrics
+	// sleepPace paces the sleeps by withWorkloads, which counts the routings that have workloads.
+	sleepPace     *rate.Limiter
+	withWorkloads atomic.Int64
+	metrics       *metrics
 }
 
 // Start begins to cache routings, and adds the controller to the manager.

@@ -135,7 +135,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	gauge(m.meltdown, oneIf(!m.controller.router.uptime().Up && all.silent > 0))
 	postponed := 0
 	for _, e := range routings {
-		postponed += oneIf(e.Value.HasWorkloads && m.controller.states.Get(e.Key).idle.IsPostponed())
+		postponed += oneIf(e.Value.HasWorkloads && m.controller.states.Get(e.Key).sleep.idle.IsPostponed())
 	}
 	gauge(m.postponed, postponed)
 }

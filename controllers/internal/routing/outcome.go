@@ -38,6 +38,8 @@ type results struct {
 	policyWake time.Time
 	// sleepWake is when the workspace may be idle, and podsWake is when to look again why it has no ready pod.
 	sleepWake, podsWake time.Time
+	// hasPlannedStop means that the workloads are to be stopped by the next pass.
+	hasPlannedStop bool
 	// requestsErr is from deleting the WorkspaceRequests that have been answered.
 	requestsErr error
 }
@@ -58,8 +60,8 @@ func (r results) outcome(wasRetrying bool, now time.Time) Outcome {
 	if r.children.HasServicesOrRoutes() {
 		o.Wake = lifecycle.Earliest(o.Wake, r.stopWake)
 	}
-	// Status events are ignored during retries, so the first pass that succeeds schedules its own follow-up.
-	if wasRetrying && !o.Retry {
+	// Status events are ignored during retries, so the first pass that succeeds schedules its own follow-up, and so does a planned stop.
+	if wasRetrying && !o.Retry || r.hasPlannedStop && r.status.stored {
 		o.Wake = now
 	}
 	return o

@@ -39,7 +39,7 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	}
 
 	s.belongTo(routing.UID)
-	driven, err := r.driveWorkloads(ctx, entry, routing, solver, cfg, grants, s)
+	driven, err := r.driveWorkloads(ctx, entry, routing, solver, cfg, grants, &s.sleep)
 	if err != nil {
 		return results{aborted: true, routingErr: err}
 	}
@@ -48,7 +48,7 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 
 	now, revoked := time.Now(), r.revocationsAt(entry.Key)
 	rendering := render.With(solver, routing, cfg, render.Related{
-		Shares: entry.Value.Uninterrupted.Apply(r.shares.Of(entry.Key), routing), Revoked: revoked, Sleep: sleep.PolicyFor(driven.Status, cfg), Now: now,
+		Shares: entry.Value.Uninterrupted.Apply(r.shares.Of(entry.Key), routing), Revoked: revoked, Sleep: sleep.PolicyFor(driven.Status, driven.usage, cfg), Now: now,
 	})
 	if missing := r.missingPermission(rendering, grants); missing != nil {
 		return r.passWithoutPermission(ctx, rendering, snapshot, grants, *missing, driven, s)
@@ -76,8 +76,8 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	}
 
 	result := results{
-		aborted: set.Stale || driven.lostRace, routingErr: classErr, children: set.Seen,
-		routesWake: routesWake, stopWake: stop.Wake, policyWake: rendering.Revoked.NextExpiry, sleepWake: driven.Wake, podsWake: s.pods.next,
+		aborted: set.Stale || driven.needsRetry, routingErr: classErr, children: set.Seen,
+		routesWake: routesWake, stopWake: stop.Wake, policyWake: rendering.Revoked.NextExpiry, sleepWake: driven.Wake, hasPlannedStop: driven.hasPlannedStop, podsWake: s.pods.next,
 	}
 	if !set.Stale {
 		observed.Policy, s.workspace = r.deliverPolicy(rendering, set.Seen), nil
@@ -94,7 +94,7 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 		result.shares = r.syncShares(ctx, routing, rendering.Shares, status.Served{Rendering: rendering, Children: set.Seen, Status: &next}, now)
 	}
 
-	r.expectations.Expect(entry.Key, slices.Concat(driven.writes, set.Writes, result.status.writes, result.shares.writes))
+	r.expectations.Expect(entry.Key, slices.Concat(set.Writes, result.status.writes, result.shares.writes))
 	result.childrenWake = s.end(result, stop, time.Now())
 	return result
 }

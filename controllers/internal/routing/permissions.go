@@ -90,7 +90,7 @@ func (r *Controller) passWithoutPermission(ctx context.Context, rendering *rende
 		result.requestsErr = r.finishWorkloads(ctx, routing, driven, result.status.stored)
 		result.shares = r.syncShares(ctx, routing, rendering.Shares, status.Served{Rendering: rendering, Children: seen, Status: &next}, timers.Now)
 	}
-	r.expectations.Expect(key, slices.Concat(driven.writes, set.Writes, result.status.writes, result.shares.writes))
+	r.expectations.Expect(key, slices.Concat(set.Writes, result.status.writes, result.shares.writes))
 	return result
 }
 

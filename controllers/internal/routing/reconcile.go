@@ -77,8 +77,5 @@ func (r *Controller) cacheReflects(write kube.Write) bool {
 	case kinds.WorkspaceShare:
 		return r.shares.Reflects(write)
 	}
-	if reflects, isWorkload := r.workloads.Reflects(write); isWorkload {
-		return reflects
-	}
 	return r.children.Reflects(write)
 }

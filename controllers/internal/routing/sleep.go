@@ -1,10 +1,13 @@
 package routing
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -13,6 +16,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/controllers/internal/permissions"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 	"github.com/workspace-routing/workspace-routing/internal/model/workload"
@@ -21,8 +25,40 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
-// turnRetry is the least time after which a workspace whose sleep was postponed asks again.
-const turnRetry = 15 * time.Second
+const (
+	// turnRetry is the least time after which a workspace whose sleep was postponed asks again.
+	turnRetry = 15 * time.Second
+	// changePatience is how long the change of a workload is retried after errors that may pass, before it counts as refused.
+	changePatience = 10 * time.Second
+	// recordPatience is how long the holds and replicas of workloads that have gone are remembered.
+	recordPatience = 10 * time.Minute
+)
+
+// sleepState is the part of a routing's state that is about its workloads.
+type sleepState struct {
+	idle sleep.Timer
+	// applied has the changes that the cache does not show yet.
+	applied []workload.Change
+	// failingSince is set while changes fail with errors that may pass.
+	failingSince time.Time
+	// lost is the status.sleep that was dropped at lostAt, because the routing had no workloads any more.
+	lost   *v1alpha1.SleepStatus
+	lostAt time.Time
+}
+
+// catchUp corrects cached workloads by the controller's own changes, which would otherwise seem to have been undone.
+// Each change had a resource version as its precondition, so it is missing exactly while the cache still has that version.
+func (s *sleepState) catchUp(workloads []workload.Workload) {
+	s.applied = slices.DeleteFunc(s.applied, func(change workload.Change) bool {
+		at := slices.IndexFunc(workloads, func(w workload.Workload) bool {
+			return w.UID == change.Workload.UID && w.ResourceVersion == change.Workload.ResourceVersion
+		})
+		if at >= 0 {
+			workloads[at].Replicas = change.Replicas
+		}
+		return at < 0
+	})
+}
 
 // workloadsResult is what a pass has found and done about a routing's workloads.
 type workloadsResult struct {
@@ -32,13 +68,12 @@ type workloadsResult struct {
 	areStopped bool
 	usage      delivery.Usage
 	events     []sleep.Event
-	writes     []kube.Write
-	// lostRace means that a workload has changed since the cache saw it.
-	lostRace bool
+	// needsRetry means that a change was neither made nor refused.
+	needsRetry, hasPlannedStop bool
 }
 
 // driveWorkloads stops or starts a routing's workloads if that is due or has been asked for.
-func (r *Controller) driveWorkloads(ctx context.Context, entry *cached.Entry, routing *v1alpha1.WorkspaceRouting, class solver.Solver, cfg *config.Config, grants *permissions.Grants, s *state) (result workloadsResult, err error) {
+func (r *Controller) driveWorkloads(ctx context.Context, entry *cached.Entry, routing *v1alpha1.WorkspaceRouting, class solver.Solver, cfg *config.Config, grants *permissions.Grants, s *sleepState) (result workloadsResult, err error) {
 	result.usage = r.sidecars.Usage(entry.Key)
 	// A custom class that wraps class oidc has the same sidecar.
 	isSupported := class.Class().Name == "oidc" || policy.SidecarPort(routing.Status.PodAdditions) != 0
@@ -48,12 +83,18 @@ func (r *Controller) driveWorkloads(ctx context.Context, entry *cached.Entry, ro
 		}
 	}
 	if count := len(result.workloads); count == 0 || count > sleep.MaxWorkloads {
-		s.idle, result.workloads, result.Report = sleep.Timer{}, nil, sleep.WithoutWorkloads(routing, isSupported, count)
+		if routing.Status.Sleep != nil {
+			*s = sleepState{lost: routing.Status.Sleep, lostAt: time.Now()}
+		}
+		result.workloads, result.Report = nil, sleep.WithoutWorkloads(routing, isSupported, count)
 		return result, nil
+	}
+	if s.catchUp(result.workloads); time.Since(s.lostAt) > recordPatience {
+		s.lost = nil
 	}
 
 	facts := sleep.Facts{
-		Routing: routing, Workloads: result.workloads, Request: r.nextRequest(routing), Config: cfg,
+		Routing: routing, Earlier: s.lost, Workloads: result.workloads, Request: r.nextRequest(routing), Config: cfg,
 		Rule: sleep.RuleFor(routing, cfg, r.siblingOf(entry)), Now: time.Now(),
 	}
 	if !grants.Writes {
@@ -68,20 +109,35 @@ func (r *Controller) driveWorkloads(ctx context.Context, entry *cached.Entry, ro
 	}
 
 	step := sleep.Next(facts)
-	var applied sleep.Result
-	for _, change := range step.Changes {
-		write, err := r.workloads.Apply(ctx, routing.Namespace, change)
-		if err != nil {
-			if result.lostRace = kube.IsBenign(err) || ctx.Err() != nil; !result.lostRace {
-				applied.Failure = status.Truncate(err.Error(), 500)
-			}
-			break
-		}
-		applied.Done, result.writes = applied.Done+1, append(result.writes, write)
-	}
+	applied := r.applyChanges(ctx, routing.Namespace, step.Changes, s)
 	step.Finish(applied)
+	result.needsRetry, result.hasPlannedStop = applied.Done < len(step.Changes) && applied.Failure == "", step.HasPlannedStop
 	result.Report, result.areStopped, result.events = step.Report(), step.IsStopped(), step.Events
+	if len(s.applied) > 0 {
+		// If a change is undone while the watch is down, the cache never shows a difference that would bring a pass.
+		result.Wake = lifecycle.Earliest(result.Wake, facts.Now.Add(changePatience))
+	}
 	return result, nil
+}
+
+// applyChanges makes changes until one fails. A change that has timed out may have been made, so it is not taken for refused at once.
+func (r *Controller) applyChanges(ctx context.Context, namespace string, changes []workload.Change, s *sleepState) (result sleep.Result) {
+	failingSince, hasFailedBefore := cmp.Or(s.failingSince, time.Now()), !s.failingSince.IsZero()
+	s.failingSince = time.Time{}
+	for _, change := range changes {
+		switch err := r.workloads.Apply(ctx, namespace, change); {
+		case err == nil:
+			result.Done, s.applied = result.Done+1, append(s.applied, change)
+			continue
+		case kube.IsBenign(err):
+		case apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || hasFailedBefore && time.Since(failingSince) > changePatience:
+			result.Failure = status.Truncate(err.Error(), 500)
+		default:
+			s.failingSince = failingSince
+		}
+		break
+	}
+	return result
 }
 
 // siblingOf returns the name of another routing that selects the same pods, or "".
@@ -96,7 +152,7 @@ func (r *Controller) siblingOf(entry *cached.Entry) (name string) {
 
 // takeTurn paces the sleeps of the whole cluster, so that a fault that makes every workspace look idle cannot stop them all at once.
 func (r *Controller) takeTurn(now time.Time) (retryAt time.Time) {
-	perMinute := sleep.Pace(r.workloads.Len())
+	perMinute := sleep.Pace(int(r.withWorkloads.Load()))
 	r.sleepPace.SetLimitAt(now, rate.Limit(perMinute)/60)
 	r.sleepPace.SetBurstAt(now, perMinute)
 	// Reserving a later turn would let workspaces that keep falling due and being used again hold up all others without limit.

@@ -13,7 +13,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
-	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -29,7 +28,7 @@ type state struct {
 	stoppedAt *metav1.MicroTime
 	// workspace is for the statuses of blocks. It is nil if the routing has no policy.
 	workspace *delivery.Workspace
-	idle      sleep.Timer
+	sleep     sleepState
 	pods      podCheck
 	// usageReportedAt is when a status with a later use was last written, and usageDue is when the next may be.
 	usageReportedAt, usageDue time.Time

@@ -58,6 +58,7 @@ func (r *Controller) routingChanged(old, current *cached.Entry) {
 	if current == nil {
 		r.permissions.RoutingDeleted(key.Namespace)
 	}
+	r.withWorkloads.Add(int64(oneIf(current != nil && current.Value.HasWorkloads) - oneIf(old != nil && old.Value.HasWorkloads)))
 	for _, version := range []*cached.Entry{old, current} {
 		if version != nil && !cached.SelectsSamePods(old, current) {
 			// Whether a workspace may sleep depends on the other routings for its pods.

@@ -52,6 +52,9 @@ func (d *Deliverer) announceUsage(routing client.ObjectKey, w *workspace, before
 func (w *workspace) usage() delivery.Usage {
 	listed, gone := w.split()
 	usage := delivery.CombineUsage(listed, gone, w.Digest)
+	if w.podLeftAt.After(usage.IdleSince) {
+		usage.IdleSince = w.podLeftAt
+	}
 	if w.hasTooMany {
 		usage.IsComplete, usage.Obstacle = false, tooManyPods
 	}

@@ -36,6 +36,8 @@ type workspace struct {
 	hasTooMany bool
 	// refreshedAt is set from a call of Refresh until every pod has answered.
 	refreshedAt time.Time
+	// podLeftAt is when a pod last left the EndpointSlices. It may have been in use until then.
+	podLeftAt time.Time
 }
 
 type pod struct {
@@ -66,8 +68,9 @@ func (w *workspace) setPods(slices []*kube.Entry[slice], startsWith string, now 
 	for id, p := range w.pods {
 		if !listed[id] && len(w.pods) > 2*maxPods {
 			delete(w.pods, id)
-		} else if !listed[id] && p.leftAt.IsZero() {
-			p.leftAt = now
+		}
+		if !listed[id] && p.leftAt.IsZero() {
+			p.leftAt, w.podLeftAt = now, now
 		}
 	}
 	return toCall

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -26,7 +25,6 @@ type entry = kube.Entry[workload.Summary]
 type Cache struct {
 	client *kube.Client
 	scopes map[*workload.Kind]*kube.Scope[workload.Summary]
-	count  atomic.Int64
 }
 
 // NewCache returns an empty cache. It calls changed for the routing of each workload that changes, and refused if a watch is forbidden.
@@ -41,7 +39,7 @@ func NewCache(c *kube.Client, changed func(routing client.ObjectKey), refused fu
 		}
 		cache.scopes[kind] = kube.NewScope(c, kube.Source{Kind: kind.Kind, Label: kind.Label}, func(source kube.Source) *kube.Store[workload.Summary] {
 			store := kube.NewStore(source, summarize, index)
-			store.OnChange(func(old, current *entry) { cache.announce(old, current, changed) })
+			store.OnChange(func(old, current *entry) { announce(old, current, changed) })
 			return store
 		})
 		cache.scopes[kind].Refused = refused
@@ -61,20 +59,16 @@ func index(e *entry) []string {
 }
 
 // announce ignores a change that leaves the summary alone, such as most changes of a workload's status.
-func (c *Cache) announce(old, current *entry, changed func(routing client.ObjectKey)) {
+func announce(old, current *entry, changed func(routing client.ObjectKey)) {
 	if old != nil && current != nil && old.UID == current.UID && old.Value == current.Value {
 		return
 	}
-	for e, change := range map[*entry]int64{old: -1, current: 1} {
+	for _, e := range []*entry{old, current} {
 		if e != nil && e.Value.Routing != "" {
-			c.count.Add(change)
 			changed(routingOf(e))
 		}
 	}
 }
-
-// Len returns the number of workloads that have consented.
-func (c *Cache) Len() int { return int(c.count.Load()) }
 
 // Sources returns the kinds that the cluster serves. Each is cached once the controller may watch it.
 func (c *Cache) Sources(apis kube.APIs) []kube.Watchable {
@@ -146,23 +140,9 @@ func (c *Cache) controlsDevWorkspace(ctx context.Context, routing *v1alpha1.Work
 }
 
 // Apply stops or starts a workload in a namespace.
-func (c *Cache) Apply(ctx context.Context, namespace string, change workload.Change) (kube.Write, error) {
-	w := change.Workload
-	object := w.Kind.New()
+func (c *Cache) Apply(ctx context.Context, namespace string, change workload.Change) error {
+	object := change.Workload.Kind.New()
 	object.SetNamespace(namespace)
-	object.SetName(w.Name)
-	object.SetUID(w.UID)
-	object.SetResourceVersion(w.ResourceVersion)
-	return kube.WroteOver(object), c.client.MergePatch(ctx, object, w.Kind.Subresource, change.Patch(time.Now()))
-}
-
-// Reflects reports whether the cache has caught up with a write. isWorkload is false for a write of any other kind.
-func (c *Cache) Reflects(write kube.Write) (reflects, isWorkload bool) {
-	for kind, scope := range c.scopes {
-		if kind.Kind == write.Kind {
-			store := scope.In(write.Key.Namespace)
-			return store == nil || store.Reflects(write), true
-		}
-	}
-	return false, false
+	object.SetName(change.Workload.Name)
+	return c.client.MergePatch(ctx, object, change.Workload.Kind.Subresource, change.Patch(time.Now()))
 }

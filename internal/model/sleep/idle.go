@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -19,6 +21,8 @@ const (
 	// outageRecheck is how often a workspace is looked at while the API server is unreachable.
 	outageRecheck = 10 * time.Second
 )
+
+const stays = "it stays awake, because "
 
 // Timer is what the controller remembers about a workspace's idleness. A restart loses it, which only postpones a sleep.
 type Timer struct {
@@ -75,13 +79,15 @@ func (t *Timer) Check(f IdleFacts) Idleness {
 		*t = Timer{undisturbedSince: f.Now, after: f.Rule.After, heldUntil: held.Unix()}
 	}
 	settled := latest(t.undisturbedSince, f.APIServer.Since).Add(min(f.Rule.After, access.WarningTime))
-	due := latest(f.Usage.IdleSince.Add(f.Rule.After), f.Usage.HeldUntil, held, settled)
+	// The stored use may be that of a pod which has gone while the controller was down.
+	idleSince := latest(f.Usage.IdleSince, ptr.Deref(f.Routing.Status.LastUsedAt, metav1.Time{}).Time)
+	due := latest(idleSince.Add(f.Rule.After), f.Usage.HeldUntil, held, settled)
 	if f.Now.Before(due) {
 		t.hasTurn, t.retryAt = false, time.Time{}
 		return Idleness{Wake: due}
 	}
 	if !f.Usage.IsComplete {
-		return Idleness{}
+		return Idleness{Reason: v1alpha1.ReasonNotReady, Message: stays + "it has no pod, or one whose sidecar has not answered"}
 	}
 	return t.confirm(f, due)
 }
@@ -110,7 +116,6 @@ func (t *Timer) confirm(f IdleFacts, due time.Time) Idleness {
 
 // fault returns the result for a workspace whose silence proves nothing.
 func (f IdleFacts) fault() (_ Idleness, isDisturbed bool) {
-	const stays = "it stays awake, because "
 	degraded, obstacle := meta.FindStatusCondition(f.Routing.Status.Conditions, v1alpha1.ConditionDegraded), f.Usage.Obstacle
 	switch {
 	case obstacle.State == delivery.Outdated:
@@ -128,5 +133,5 @@ func (f IdleFacts) fault() (_ Idleness, isDisturbed bool) {
 	return Idleness{}, f.Routing.Status.Phase == v1alpha1.PhasePreparing
 }
 
-// Pace returns how many workspaces may fall asleep in one minute, and also at once, out of those that have a workload.
-func Pace(workloads int) int { return max(20, workloads/50) }
+// Pace returns how many workspaces may fall asleep in one minute, and also at once, out of those that have workloads.
+func Pace(workspaces int) int { return max(20, workspaces/50) }

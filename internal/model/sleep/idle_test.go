@@ -50,7 +50,8 @@ func TestIdleness(t *testing.T) {
 		{"an answer from just before it was due", func(f *IdleFacts) {
 			f.Usage.AskedAt, f.Usage.IdleSince = in(-time.Millisecond), in(-time.Hour)
 		}, Idleness{IsDue: true, Wake: in(999 * time.Millisecond)}, false},
-		{"no pod, or one that has not answered", func(f *IdleFacts) { f.Usage.IsComplete = false }, Idleness{}, false},
+		{"no pod, or one that has not answered", func(f *IdleFacts) { f.Usage.IsComplete = false }, Idleness{Reason: v1alpha1.ReasonNotReady}, false},
+		{"a use that only the status has", func(f *IdleFacts) { f.Routing.Status.LastUsedAt = new(metav1.NewTime(start)) }, Idleness{Wake: in(time.Hour)}, false},
 		{"the sidecar's clock says that a hold still lasts", func(f *IdleFacts) { f.Usage.HeldUntil = in(time.Hour) }, Idleness{Wake: in(time.Hour)}, false},
 		{"the controller's clock says so", func(f *IdleFacts) {
 			f.Routing.Status.Sleep.Holds = []v1alpha1.Hold{{Until: metav1.NewTime(in(time.Hour))}}

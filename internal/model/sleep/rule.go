@@ -3,11 +3,13 @@ package sleep
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
@@ -82,9 +84,13 @@ func visibility(routing *v1alpha1.WorkspaceRouting, cfg *config.Config, sibling 
 }
 
 // PolicyFor returns the part of the sidecar's policy that is about sleep, or nil.
-func PolicyFor(s *v1alpha1.SleepStatus, cfg *config.Config) *access.Sleep {
+func PolicyFor(s *v1alpha1.SleepStatus, usage delivery.Usage, cfg *config.Config) *access.Sleep {
 	if s == nil || s.After == nil {
 		return nil
+	}
+	// Only a sidecar that has restarted has to be told of the pod's own hold. Telling it always would cost a write for each renewal.
+	if hasForgotten := usage.IsComplete && usage.OwnHoldUntil.IsZero(); !hasForgotten {
+		s = &v1alpha1.SleepStatus{After: s.After, BackOff: s.BackOff, Holds: slices.DeleteFunc(slices.Clone(s.Holds), isPods)}
 	}
 	return &access.Sleep{AfterSeconds: int64(s.After.Seconds()), MaxHoldSeconds: int64(cfg.Sleep.MaxHold.Seconds()), HeldUntil: max(heldUntil(s).Unix(), 0)}
 }

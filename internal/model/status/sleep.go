@@ -31,6 +31,9 @@ func setSleep(status *v1alpha1.WorkspaceRoutingStatus, report sleep.Report, now 
 		status.Message = report.StopMessage
 		setCondition(status, v1alpha1.ConditionReady, false, finding{reason: report.StopReason, message: report.StopMessage}, now)
 	}
+	if status.Phase == v1alpha1.PhasePreparing && report.MaySleep.Status == metav1.ConditionTrue {
+		report.MaySleep = metav1.Condition{Reason: v1alpha1.ReasonNotReady, Message: "it stays awake until all of its addresses are there"}
+	}
 	if c := report.MaySleep; c.Reason == "" || status.Phase == v1alpha1.PhaseStopped {
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionMaySleep)
 	} else {
