@@ -152,6 +152,8 @@ func TestPortsOnDemand(t *testing.T) {
 			isClosed()
 			after := l.until("shop", "lists no share", func(r *routing) bool { return r.Status.AppliedShares == nil })
 			after.ResourceVersion, after.ManagedFields = before.ResourceVersion, before.ManagedFields
+			// The visits above are use, which the status reports.
+			after.Status.LastUsedAt, after.Status.LastUsedBy = before.Status.LastUsedAt, before.Status.LastUsedBy
 			equal(t, "the routing", string(must(json.Marshal(after))(t)), string(must(json.Marshal(before))(t)))
 			equal(t, "the Service's version", l.service("shop").ResourceVersion, service.ResourceVersion)
 
