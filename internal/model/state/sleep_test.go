@@ -83,7 +83,7 @@ func TestDescribeStopsAndStarts(t *testing.T) {
 
 		"a DevWorkspace that is asleep":  {[]change{ofOperator, stopped, idle}, `^Asleep`},
 		"one that has just been started": {[]change{ofOperator, stopped}, `^Starting .* wait`},
-		"one that has failed":            {[]change{ofOperator, stopped, idle, failed, startURL}, `^ \| Failed .*secret image$`},
+		"one that has failed":            {[]change{ofOperator, stopped, idle, failed, startURL}, `^ \| Failed .*The cause: secret image\. \| .*secret image$`},
 		"one that is started again":      {[]change{ofOperator, stopped, failed, answered(v1alpha1.ActionStart, 0, "")}, `^Starting`},
 		"one that fails again":           {[]change{ofOperator, stopped, failed, answered(v1alpha1.ActionStart, 0, ""), after(time.Minute)}, `^ \| Failed`},
 	} {

@@ -30,6 +30,7 @@ func (f Facts) stopOrStart() (_ access.State, applies bool) {
 		return startingWorkloads.with(""), true
 	case hasFailed:
 		state := devWorkspaceFailed.with(f.devWorkspaceDetail())
+		state.Explanation += f.cause(f.Routing.Annotations[dwr.AnnotationMessage])
 		if !f.canStart() {
 			state.StartURL = f.StartURL
 		}
