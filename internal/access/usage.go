@@ -34,6 +34,8 @@ type Usage struct {
 	HeldFor time.Duration `json:"heldFor,omitempty"`
 	// OwnHold is what remains of the hold from inside the pod. It is 0 once that has ended, and nil if the sidecar has had none.
 	OwnHold *time.Duration `json:"ownHold,omitempty"`
+	// HasEndedHold means that a program has ended the pod's hold since the sidecar started, and with it any hold from before that start.
+	HasEndedHold bool `json:"hasEndedHold,omitempty"`
 }
 
 // Use says who or what has used a workspace. User has at most MaxUseUser bytes, and is empty for UseHold.

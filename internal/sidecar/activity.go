@@ -16,8 +16,9 @@ type activity struct {
 	// usedAt is when the sidecar started, until there is a use.
 	usedAt time.Time
 	// The hold was set at heldAt, for heldFor. heldAt is zero if there has been none.
-	heldAt  time.Time
-	heldFor time.Duration
+	heldAt       time.Time
+	heldFor      time.Duration
+	hasEndedHold bool
 }
 
 // Record notes a use that is happening now.
@@ -34,6 +35,7 @@ func (a *activity) Hold(length time.Duration, sleep *access.Sleep) time.Duration
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.lastUse, a.usedAt = access.Use{Kind: access.UseHold}, now
+	a.hasEndedHold = a.hasEndedHold || length == 0
 	if length == 0 || length > a.remainingHold(sleep, now) {
 		a.heldAt, a.heldFor = now, length
 	}
@@ -58,7 +60,7 @@ func (a *activity) Usage(sleep *access.Sleep) access.Usage {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := time.Now()
-	usage := access.Usage{IdleFor: now.Sub(a.usedAt), LastUse: a.lastUse}
+	usage := access.Usage{IdleFor: now.Sub(a.usedAt), LastUse: a.lastUse, HasEndedHold: a.hasEndedHold}
 	if user := usage.LastUse.User; len(user) > access.MaxUseUser {
 		usage.LastUse.User = strings.ToValidUTF8(user[:access.MaxUseUser], "")
 	}

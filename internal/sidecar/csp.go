@@ -47,7 +47,7 @@ func (p csp) with(source func(values []string) string, names ...string) csp {
 	return p
 }
 
-// allowScript returns a header's policies, changed so that they also allow our script and its reports, and nothing else.
+// allowScript returns a header's policies, changed so that they also allow our script and its reports. No other script gains the right to run.
 func allowScript(policies, origin string) string {
 	exactly := func(path string) func([]string) string {
 		return func(values []string) string {

@@ -44,6 +44,12 @@ func isDocument(response *http.Response) bool {
 	return hasPage && strings.EqualFold(strings.TrimSpace(mediaType), "text/html") && !isAttachment(header) && !isSandboxed(header)
 }
 
+// mayBeOtherPage reports whether a browser may show a response as a page although its type is not text/html.
+func mayBeOtherPage(header http.Header) bool {
+	mediaType := header.Get("Content-Type")
+	return (mediaType == "" || strings.HasPrefix(mediaType, "application/xhtml+xml")) && !isAttachment(header)
+}
+
 // isAttachment reports whether a browser saves a response as a file, as it does for every type of disposition but inline.
 func isAttachment(header http.Header) bool {
 	kind, _, _ := strings.Cut(header.Get("Content-Disposition"), ";")
@@ -122,11 +128,15 @@ func addScript(response *http.Response, origin string) (isAdded bool, err error)
 	var body io.Reader = response.Body
 	isCompressed := strings.EqualFold(header.Get("Content-Encoding"), "gzip")
 	if isCompressed {
-		if body, err = gzip.NewReader(body); errors.Is(err, io.EOF) {
+		decompressor, err := gzip.NewReader(body)
+		if errors.Is(err, io.EOF) {
 			return false, nil
 		} else if err != nil {
 			return false, err
 		}
+		// Bytes after the end of the compressed page must not make the whole response fail.
+		decompressor.Multistream(false)
+		body = decompressor
 	}
 	first := make([]byte, 1<<10)
 	n, err := io.ReadAtLeast(body, first, len(utf8BOM))
@@ -191,14 +201,16 @@ func rewriteDocument(response *http.Response, scope *requestScope, mayChange boo
 		if header := headerWithScript(response.Header, scope.origin); header != nil {
 			response.Header = header
 		}
-		return nil
+		hasScript = true
+	case mayBeOtherPage(response.Header) && response.StatusCode == http.StatusOK:
 	case !isDocument(response):
 		return nil
 	case mayChange:
 		hasScript, err = addScript(response, scope.origin)
 	}
-	// The page around a frame sees that frame's input.
-	if !web.IsFrame(r) && !web.IsPrefetch(r) {
+	// The page around a frame sees that frame's input, and the frame's script leaves the reports to it. Behind a service worker,
+	// any page may be a frame.
+	if mayBeFrame := web.IsFrame(r) || hasScript && web.IsForwardedNavigation(r); !mayBeFrame && !web.IsPrefetch(r) {
 		pages.Served(scope.pagesAt(scope.origin), r.URL.EscapedPath(), !web.IsForwardedNavigation(r), hasScript)
 	}
 	return err

@@ -41,8 +41,12 @@ func senderOf(r *http.Request, t target, byToken bool) sender {
 	return byPage
 }
 
-// longTransfer is the time after which a browser's upload or download counts as use even if the script sees no input.
-const longTransfer = 5 * time.Second
+// A browser's upload or download counts as use even if the script sees no input, once it has lasted for longTransfer. So does a
+// request with more than largeUpload bytes, because apps send a large file as many quick requests.
+const (
+	longTransfer = 5 * time.Second
+	largeUpload  = 256 << 10
+)
 
 // meter reports the traffic of one forwarded request or WebSocket as use. A nil meter reports nothing.
 type meter struct {
@@ -126,7 +130,8 @@ func (m *meter) responseBody(response *http.Response) io.ReadCloser {
 		return response.Body
 	}
 	body := &meteredBody{ReadCloser: response.Body, meter: m, from: appSide}
-	if isAttachment(response.Header) {
+	// A stream of events, which a forgotten tab may keep open, has no length.
+	if isAttachment(response.Header) || response.ContentLength > 0 {
 		body.transferStart = time.Now()
 	}
 	return body
@@ -138,13 +143,14 @@ type meteredBody struct {
 	from  side
 	// transferStart is set for an upload or a download, which a sleep would cut short.
 	transferStart time.Time
+	size          int64
 }
 
 func (b *meteredBody) Read(data []byte) (int, error) {
 	n, err := b.ReadCloser.Read(data)
-	switch {
+	switch b.size += int64(n); {
 	case n == 0:
-	case !b.transferStart.IsZero() && time.Since(b.transferStart) > longTransfer:
+	case !b.transferStart.IsZero() && time.Since(b.transferStart) > longTransfer, b.from == clientSide && b.size > largeUpload:
 		b.meter.activity.Record(b.meter.use)
 	default:
 		b.meter.observe(b.from)

@@ -27,6 +27,8 @@ type Usage struct {
 	LastUsedAt time.Time
 	// OwnHoldUntil is the end of the hold from inside a pod, which may have passed. It is zero if no sidecar has had one.
 	OwnHoldUntil time.Time
+	// HasEndedHold means that a hold from before the sidecars started no longer counts.
+	HasEndedHold bool
 }
 
 // usageOf converts a report to times. The sidecar took its measurements between began and now.
@@ -34,7 +36,7 @@ type Usage struct {
 func usageOf(report access.Usage, began, now time.Time) Usage {
 	const longest = 10 * 365 * access.Day
 	bounded := func(d time.Duration) time.Duration { return min(max(d, 0), longest) }
-	u := Usage{IsComplete: true, AskedAt: began, IdleSince: now.Add(-bounded(report.IdleFor))}
+	u := Usage{IsComplete: true, AskedAt: began, HasEndedHold: report.HasEndedHold, IdleSince: now.Add(-bounded(report.IdleFor))}
 	if report.HeldFor > 0 {
 		u.HeldUntil = now.Add(bounded(report.HeldFor))
 	}
@@ -70,7 +72,7 @@ func CombineUsage(listed, gone []Pod, wanted string) Usage {
 			all.AskedAt = p.usage.AskedAt
 		}
 		all.IdleSince, all.HeldUntil = later(all.IdleSince, p.usage.IdleSince), later(all.HeldUntil, p.usage.HeldUntil)
-		all.OwnHoldUntil = later(all.OwnHoldUntil, p.usage.OwnHoldUntil)
+		all.OwnHoldUntil, all.HasEndedHold = later(all.OwnHoldUntil, p.usage.OwnHoldUntil), all.HasEndedHold || p.usage.HasEndedHold
 	}
 	for _, p := range slices.Concat(listed, gone) {
 		if p.usage.LastUsedAt.After(all.LastUsedAt) {
@@ -86,7 +88,7 @@ const Tolerance = 2 * time.Second
 // HasOtherHold reports whether the hold from inside a pod has been set, extended or ended since an earlier usage.
 func (u Usage) HasOtherHold(earlier Usage) bool {
 	isActive := u.OwnHoldUntil.After(u.AskedAt.Add(Tolerance)) || earlier.OwnHoldUntil.After(u.AskedAt.Add(Tolerance))
-	return isActive && u.OwnHoldUntil.Sub(earlier.OwnHoldUntil).Abs() > Tolerance
+	return u.HasEndedHold && !earlier.HasEndedHold || isActive && u.OwnHoldUntil.Sub(earlier.OwnHoldUntil).Abs() > Tolerance
 }
 
 func later(a, b time.Time) time.Time {

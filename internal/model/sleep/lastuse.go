@@ -20,8 +20,7 @@ func AddUsage(status *v1alpha1.WorkspaceRoutingStatus, usage delivery.Usage, max
 		status.LastUsedBy = &v1alpha1.Use{Kind: string(usage.LastUse.Kind), User: usage.LastUse.User}
 	}
 	s := status.Sleep
-	// A sidecar that has restarted reports no hold, and the stored one then stays.
-	if s == nil || s.Stop != nil && !s.Stop.Pending || usage.OwnHoldUntil.IsZero() {
+	if s == nil || s.Stop != nil && !s.Stop.Pending || usage.OwnHoldUntil.IsZero() || lacksStoredHold(usage, s) {
 		return changed
 	}
 	stored, until := podsHold(s), usage.OwnHoldUntil
@@ -37,6 +36,11 @@ func AddUsage(status *v1alpha1.WorkspaceRoutingStatus, usage delivery.Usage, max
 		status.Sleep.Holds = append(status.Sleep.Holds, v1alpha1.Hold{Until: metav1.NewTime(until).Rfc3339Copy()})
 	}
 	return true
+}
+
+// lacksStoredHold reports whether the sidecars have restarted and forgotten a longer hold from inside the pod, which then still counts.
+func lacksStoredHold(usage delivery.Usage, s *v1alpha1.SleepStatus) bool {
+	return !usage.HasEndedHold && podsHold(s).After(usage.OwnHoldUntil.Add(delivery.Tolerance))
 }
 
 // podsHold returns the end of the hold from inside the pod, or zero.

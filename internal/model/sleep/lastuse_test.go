@@ -56,10 +56,11 @@ func TestWhenUsageIsWritten(t *testing.T) {
 		{"a hold that a job renews", statusWith(-60, -5, 55), -5, -1, 60, later, -1, 60},
 		{"a much longer hold", statusWith(-60, -5, 10), -5, -1, 60, now, -1, 60},
 		{"a hold that is ended early", statusWith(-60, -5, 60), -5, -1, -1, now, -1, 0},
+		{"a shorter hold at a sidecar that has restarted", statusWith(-60, -5, 60), -5, -1, 10, later, -1, 60},
 		{"a hold that has run out", statusWith(-60, -30, -5), -30, -30, -1, nothing, -30, -5},
 	} {
 		next, got := *tc.stored, nothing
-		if AddUsage(&next, delivery.Usage{LastUse: access.Use{Kind: access.UseInput}, LastUsedAt: at(tc.used), OwnHoldUntil: at(tc.hold)}, 2*time.Hour, start) {
+		if AddUsage(&next, delivery.Usage{LastUse: access.Use{Kind: access.UseInput}, LastUsedAt: at(tc.used), OwnHoldUntil: at(tc.hold), HasEndedHold: tc.hold < 0}, 2*time.Hour, start) {
 			got = map[bool]string{true: later, false: now}[NextUsageWrite(tc.stored, &next, at(tc.reported)).After(start)]
 		}
 		if want := statusWith(0, tc.wantUsed, tc.wantHold); got != tc.want || !next.LastUsedAt.Equal(want.LastUsedAt) || !podsHold(next.Sleep).Equal(at(tc.wantHold)) {

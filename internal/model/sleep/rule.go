@@ -89,7 +89,7 @@ func PolicyFor(s *v1alpha1.SleepStatus, usage delivery.Usage, cfg *config.Config
 		return nil
 	}
 	// Only a sidecar that has restarted has to be told of the pod's own hold. Telling it always would cost a write for each renewal.
-	if hasForgotten := usage.IsComplete && usage.OwnHoldUntil.IsZero(); !hasForgotten {
+	if !usage.IsComplete || !lacksStoredHold(usage, s) {
 		s = &v1alpha1.SleepStatus{After: s.After, BackOff: s.BackOff, Holds: slices.DeleteFunc(slices.Clone(s.Holds), isPods)}
 	}
 	return &access.Sleep{AfterSeconds: int64(s.After.Seconds()), MaxHoldSeconds: int64(cfg.Sleep.MaxHold.Seconds()), HeldUntil: max(heldUntil(s).Unix(), 0)}
