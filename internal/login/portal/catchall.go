@@ -51,7 +51,12 @@ func (p *Portal) pageForLink(host string) web.Page {
 func (p *Portal) isWorkspaceHost(hostPort string) bool {
 	host, _ := web.SplitHost(hostPort)
 	own, _ := web.SplitHost(strings.TrimPrefix(p.Origin, "https://"))
+	return host != own && (naming.MayBeHost(host) || p.hasSuffix(host))
+}
+
+// hasSuffix reports whether a host is under one of the suffixes in the admin's settings.
+func (p *Portal) hasSuffix(host string) bool {
 	settings := p.Settings()
 	isUnder := func(suffix string) bool { return suffix != "" && strings.HasSuffix(host, "."+suffix) }
-	return host != own && (naming.MayBeHost(host) || isUnder(settings.Suffix) || slices.ContainsFunc(settings.AllowedSuffixes, isUnder))
+	return isUnder(settings.Suffix) || slices.ContainsFunc(settings.AllowedSuffixes, isUnder)
 }

@@ -62,7 +62,7 @@ func (p *Portal) atWaitingPage(serve func(request) error) http.Handler {
 		case err == nil && query.Has(paramVisit) && r.Method == http.MethodGet:
 			// The parameter must not stay in the address bar, or the waiting page would wake the workspace whenever it reloads itself.
 			next := WaitingPage(query.Get(paramURL))
-			if from, err := url.Parse(r.Referer()); err == nil && from.Host != "" && from.Host == u.Host && web.IsPageLoad(r) && !web.IsPrefetch(r) {
+			if p.comesFrom(r, u) && web.IsPageLoad(r) && !web.IsPrefetch(r) {
 				rememberVisit(w, r, next)
 			}
 			web.Redirect(w, next)
@@ -73,6 +73,13 @@ func (p *Portal) atWaitingPage(serve func(request) error) http.Handler {
 			p.visit(serve).ServeHTTP(w, r)
 		}
 	})
+}
+
+// comesFrom reports whether a request comes from a page at one of a workspace's own URLs. A workspace is found by its host's hash,
+// which any site can put into a host of its own, so the suffix is checked too. Only the controller knows the one that OpenShift provides.
+func (p *Portal) comesFrom(r *http.Request, address *url.URL) bool {
+	from, err := url.Parse(r.Referer())
+	return err == nil && from.Host != "" && from.Host == address.Host && (p.Settings().Suffix == "" || p.hasSuffix(from.Hostname()))
 }
 
 // asLinkHolder calls serve for the holder of a valid link. Anyone else gets the same page, whether or not the workspace exists.

@@ -127,10 +127,15 @@ func TestAVisitOutlastsAScriptsStep(t *testing.T) {
 		asleep(f)
 		page := WaitingPage(f.origins["web"] + "/a")
 		equal(t, "the cookie for another site", byScript(f, page+"&visit=1", "", "Referer", "https://other.example/").cookie(), "")
+		// A workspace is found by the hash alone, which anyone can put into a host of their own.
+		lookAlike := "https://shop-" + access.HostHashAt(f.origins["web"]) + ".other.example/"
+		equal(t, "the cookie for a look-alike host", byScript(f, WaitingPage(lookAlike)+"&visit=1", "", "Referer", lookAlike).cookie(), "")
 		got := byScript(f, page+"&visit=1", "", "Referer", f.origins["web"]+"/")
 		equal(t, "the next URL", got.Header().Get("Location"), page)
 		byScript(f, page, got.cookie())
 		equal(t, "requests", f.writes, []string{"Wake ana@example.com 0"})
+		f.config.Suffix = ""
+		equal(t, "the cookie with OpenShift's own suffix", byScript(f, page+"&visit=1", "", "Referer", f.origins["web"]+"/").cookie(), got.cookie())
 	})
 }
 
