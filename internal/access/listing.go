@@ -87,7 +87,8 @@ func (w ListedWorkspace) Warnings() string {
 // ListedSleep says when a workspace sleeps, and what has kept it awake. Why it has stopped is in its State.
 type ListedSleep struct {
 	// Summary says when the workspace sleeps, or why it does not. Holds has a sentence for each hold in force. LastUse says who or
-	// what has last used the workspace. Warning says what a sleep would erase. Each may be empty, and their times are in UTC.
+	// what has last used the workspace. Warning says why a recent stop has failed, and what a sleep would erase.
+	// Each may be empty, and their times are in UTC.
 	Summary string   `json:"summary,omitempty"`
 	Holds   []string `json:"holds,omitempty"`
 	LastUse string   `json:"lastUse,omitempty"`

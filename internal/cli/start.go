@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/cli/client"
 )
@@ -77,8 +76,6 @@ func startCommand() *cobra.Command {
 	})
 }
 
-func isStopped(s access.State) bool { return s.Phase == string(v1alpha1.PhaseStopped) }
-
 func stopCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "stop [NAMESPACE/]NAME", Short: "Stop a workspace until its owner or a member starts it", Args: cobra.ExactArgs(1),
@@ -91,7 +88,7 @@ func stopCommand() *cobra.Command {
 			w, err = c.Stop(cmd.Context(), w)
 		}
 		if err == nil {
-			w, err = c.Await(cmd.Context(), w, *waiting, isStopped)
+			w, err = c.AwaitStop(cmd.Context(), w, *waiting)
 		}
 		if err != nil {
 			return err

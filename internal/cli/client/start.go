@@ -86,6 +86,15 @@ func (c *Client) Await(ctx context.Context, w access.ListedWorkspace, waiting Wa
 	return w, err
 }
 
+// AwaitStop follows a workspace until it is stopped. If it runs on, the error says why.
+func (c *Client) AwaitStop(ctx context.Context, w access.ListedWorkspace, waiting Waiting) (access.ListedWorkspace, error) {
+	w, err := c.Await(ctx, w, waiting, func(s access.State) bool { return s.Phase == "Stopped" })
+	if err != nil && w.Sleep != nil && w.Sleep.Warning != "" {
+		err = fmt.Errorf("%w %s", err, Printable(w.Sleep.Warning))
+	}
+	return w, err
+}
+
 // Describe returns a workspace's name and state, for a terminal.
 func Describe(w access.ListedWorkspace) string {
 	if w.IsWell() {

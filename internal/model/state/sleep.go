@@ -40,6 +40,10 @@ func DescribeSleep(routing *v1alpha1.WorkspaceRouting, now time.Time) (s access.
 	if routing.Status.Sleep == nil {
 		return s
 	}
+	// The controller can give up on a stop after the page or the command that asked for it has stopped waiting for the answer.
+	if last := routing.Status.Sleep.LastRequest; last != nil && last.Action == v1alpha1.ActionStop && last.Error != "" && now.Sub(last.At.Time) < failedStopShown {
+		s.Warning = strings.TrimSpace("The stop at " + formatTime(last.At.Time) + " did not work." + Facts{}.cause(last.Error) + " " + s.Warning)
+	}
 	for _, hold := range routing.Status.Sleep.Holds {
 		switch {
 		case !hold.Until.After(now):
@@ -52,6 +56,9 @@ func DescribeSleep(routing *v1alpha1.WorkspaceRouting, now time.Time) (s access.
 	}
 	return s
 }
+
+// failedStopShown is how long the description has a stop that has failed.
+const failedStopShown = 15 * time.Minute
 
 // whyAwake makes a sentence of the message of the condition MaySleep. Most of those begin by saying that the workspace stays awake.
 func whyAwake(message string) string {

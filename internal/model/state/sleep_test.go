@@ -126,11 +126,13 @@ func TestDescribeSleep(t *testing.T) {
 			[]change{maySleep, held("cy@example.com", 3*time.Hour), held("", 5*time.Hour)},
 			printed(5*time.Hour) + ` at the earliest. \| It is kept awake until ` + printed(3*time.Hour) + `, as cy@example.com has asked. \| A program in the workspace keeps`,
 		},
-		"a hold that has ended": {[]change{maySleep, held("cy@example.com", time.Minute), after(2 * time.Minute)}, `at the earliest\.$`},
-		"it would lose files":   {[]change{condition(v1alpha1.ConditionMaySleep, metav1.ConditionTrue, v1alpha1.ReasonSleepErasesData, "a sleep erases tmp")}, `earliest. \| A sleep erases tmp\.$`},
-		"it may not sleep":      {[]change{condition(v1alpha1.ConditionMaySleep, metav1.ConditionFalse, v1alpha1.ReasonUseNotVisible, "it does not sleep, because db is internal")}, `^It does not go to sleep, because db is internal\.$`},
-		"a back-off":            {[]change{condition(v1alpha1.ConditionMaySleep, metav1.ConditionFalse, v1alpha1.ReasonBackOff, "something else started it")}, `^It does not go to sleep at present: something else`},
-		"asleep":                {[]change{maySleep, used("Hold", ""), stop(v1alpha1.ReasonIdle)}, `^It was last used at [^|]*from inside the workspace\.$`},
+		"a hold that has ended":   {[]change{maySleep, held("cy@example.com", time.Minute), after(2 * time.Minute)}, `at the earliest\.$`},
+		"it would lose files":     {[]change{condition(v1alpha1.ConditionMaySleep, metav1.ConditionTrue, v1alpha1.ReasonSleepErasesData, "a sleep erases tmp")}, `earliest. \| A sleep erases tmp\.$`},
+		"it may not sleep":        {[]change{condition(v1alpha1.ConditionMaySleep, metav1.ConditionFalse, v1alpha1.ReasonUseNotVisible, "it does not sleep, because db is internal")}, `^It does not go to sleep, because db is internal\.$`},
+		"a back-off":              {[]change{condition(v1alpha1.ConditionMaySleep, metav1.ConditionFalse, v1alpha1.ReasonBackOff, "something else started it")}, `^It does not go to sleep at present: something else`},
+		"a stop that has failed":  {[]change{maySleep, answered(v1alpha1.ActionStop, 0, "the scale is locked")}, `earliest. \| The stop at .* did not work. The cause: the scale is locked\.$`},
+		"the same, an hour later": {[]change{maySleep, answered(v1alpha1.ActionStop, 0, "the scale is locked"), after(time.Hour)}, `in use\.$`},
+		"asleep":                  {[]change{maySleep, used("Hold", ""), stop(v1alpha1.ReasonIdle)}, `^It was last used at [^|]*from inside the workspace\.$`},
 	} {
 		f := factsWith(t, append([]change{deployment}, tc.changes...)...)
 		m.Matches(t, name, strings.Join(state.DescribeSleep(f.Routing, f.Now).Sentences(), " | "), tc.want)
