@@ -28,20 +28,26 @@ func TestAPageCannotWriteIntoATunnel(t *testing.T) {
 		"POST /" + strings.Repeat("x", 100<<10) + " HTTP/1.1\r\nOrigin: null\r\n\r\n": false,
 		"POST /" + strings.Repeat("x", 2<<20):                                         false,
 	} {
-		go func() {
-			if program, err := new(net.Dialer).DialContext(t.Context(), "tcp", listener.Addr().String()); err == nil {
-				_, _ = io.WriteString(program, sent)
-				program.Close()
+		for _, isAsleep := range []bool{false, true} {
+			go func() {
+				if program, err := new(net.Dialer).DialContext(t.Context(), "tcp", listener.Addr().String()); err == nil {
+					_, _ = io.WriteString(program, sent)
+					program.Close()
+				}
+			}()
+			connection, err := listener.Accept()
+			if err != nil {
+				t.Fatal(err)
 			}
-		}()
-		connection, err := listener.Accept()
-		if err != nil {
-			t.Fatal(err)
-		}
-		got, err := io.ReadAll(&filteredConn{TCPConn: connection.(*net.TCPConn), report: func(error) {}})
-		connection.Close()
-		if passes && (err != nil || string(got) != sent) || !passes && (!errors.Is(err, errCrossSite) || len(got) > 0) {
-			t.Errorf("%.60q: got %.60q, %v", sent, got, err)
+			filtered := &filteredConn{TCPConn: connection.(*net.TCPConn), report: func(error) {}}
+			if isAsleep {
+				filtered.caller()
+			}
+			got, err := io.ReadAll(filtered)
+			connection.Close()
+			if passes && (err != nil || string(got) != sent) || !passes && (!errors.Is(err, errCrossSite) || len(got) > 0) {
+				t.Errorf("%.60q, asleep %t: got %.60q, %v", sent, isAsleep, got, err)
+			}
 		}
 	}
 }

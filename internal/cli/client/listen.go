@@ -71,7 +71,7 @@ func (s stdio) CloseWrite() error {
 
 // Pipe connects in and out to one tunnel. It closes out when the remote end has finished sending.
 func (e *Endpoint) Pipe(ctx context.Context, in io.Reader, out io.Writer) error {
-	t, err := e.dialAwake(ctx)
+	t, err := e.dialAwake(ctx, func() Caller { return MayReconnect })
 	if err != nil {
 		return err
 	}
@@ -117,10 +117,11 @@ func (e *Endpoint) serveTunnels(ctx context.Context, listener net.Listener, repo
 		}
 		open.Go(func() {
 			defer connection.Close()
-			t, err := e.dialAwake(ctx)
+			filtered := &filteredConn{TCPConn: connection.(*net.TCPConn), report: report}
+			t, err := e.dialAwake(ctx, filtered.caller)
 			if err == nil {
 				defer e.history.track(ctx)()
-				err = t.Relay(ctx, &filteredConn{TCPConn: connection.(*net.TCPConn), report: report})
+				err = t.Relay(ctx, filtered)
 			}
 			if err != nil && ctx.Err() == nil {
 				report(err)

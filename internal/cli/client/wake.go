@@ -220,8 +220,9 @@ func (c *Client) askSidecar(ctx context.Context, address string, header http.Hea
 	return cmp.Or(Refusal(response), fmt.Errorf("%s answers %d %s; check that its app is running", request.URL.Host, response.StatusCode, http.StatusText(response.StatusCode)))
 }
 
-// dialAwake opens a tunnel, and wakes the workspace if that is why it cannot.
-func (e *Endpoint) dialAwake(ctx context.Context) (t *tunnel.Tunnel, _ error) {
+// dialAwake opens a tunnel, and wakes the workspace if that is why it cannot. caller is called only after a failure, since it may
+// wait for data.
+func (e *Endpoint) dialAwake(ctx context.Context, caller func() Caller) (t *tunnel.Tunnel, _ error) {
 	dial := func(ctx context.Context) (err error) {
 		t, err = e.Dial(ctx)
 		return err
@@ -231,7 +232,7 @@ func (e *Endpoint) dialAwake(ctx context.Context) (t *tunnel.Tunnel, _ error) {
 		e.endRetriesSoon()
 		return t, nil
 	}
-	if wasDown, err := e.wake(ctx, e.limit(MayReconnect)); wasDown && err != nil {
+	if wasDown, err := e.wake(ctx, e.limit(caller())); wasDown && err != nil {
 		return nil, err
 	}
 	// This also applies if the workspace was woken before this connection, or by another.

@@ -2,6 +2,8 @@ package client
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -158,6 +160,43 @@ func TestWithNoPlaceToWriteAWakeWarns(t *testing.T) {
 	outcomeHas(t, "a pool's retry within one process", "woken", err, notWoken)
 }
 
+func TestWhatWakesThroughATunnelsPort(t *testing.T) {
+	const get = "GET / HTTP/1.1\r\nHost: localhost\r\n"
+	for name, tc := range map[string]struct {
+		sent  string
+		wakes bool
+	}{
+		"ssh":                              {"SSH-2.0-OpenSSH\r\n", true},
+		"a client that waits for a banner": {"", true},
+		"curl":                             {get + "\r\n", true},
+		"a typed address":                  {get + "Sec-Fetch-Site: none\r\nSec-Fetch-User: ?1\r\n\r\n", true},
+		"a tab that polls":                 {get + "Sec-Fetch-Site: same-origin\r\n\r\n", false},
+		"a link on another site":           {get + "Sec-Fetch-Site: cross-site\r\nSec-Fetch-User: ?1\r\n\r\n", false},
+		"a site that resolves to loopback": {"GET / HTTP/1.1\r\nHost: other.example\r\nUser-Agent: Mozilla/5.0\r\n\r\n", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			newHome(t)
+			s := &sleeper{asleepSince: time.Now()}
+			e := s.attempt(t, "connect --listen", Deliberate, "woken")
+			// The workspace is asleep again. Its start fails, so that no tunnel is dialled.
+			e.invalidateToken()
+			s.wakes, s.afterWake = 0, []*access.ErrorResponse{refusal(access.NotRunningStopped, "A quota is full.")}
+			listener, err := Listen(t.Context(), "0")
+			noError(t, err)
+			reported := make(chan error, 1)
+			go func() { _ = e.Serve(t.Context(), listener, func(err error) { reported <- err }) }()
+			connection, err := new(net.Dialer).DialContext(t.Context(), "tcp", listener.Addr().String())
+			noError(t, err)
+			defer connection.Close()
+			_, err = io.WriteString(connection, tc.sent)
+			noError(t, err)
+			if err := <-reported; (s.wakes > 0) != tc.wakes {
+				t.Errorf("%d requests to wake, and the error: %v", s.wakes, err)
+			}
+		})
+	}
+}
+
 func TestWaitingForAWake(t *testing.T) {
 	newHome(t)
 	synctest.Test(t, func(t *testing.T) {
@@ -202,6 +241,16 @@ func TestFollowingAStart(t *testing.T) {
 			outcomeHas(t, polls, got.Phase, err, want)
 		})
 	}
+}
+
+func TestAStopThatFailsLateSaysWhy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		running := access.ListedWorkspace{Namespace: "a", Name: "shop", State: access.State{Phase: "Ready"}, Sleep: &access.ListedSleep{Warning: "The stop did not work."}}
+		c := &Client{LoginURL: someLogin, subject: func() (string, error) { return "secret", nil }}
+		c.http = &http.Client{Transport: inProcess(func(w http.ResponseWriter, _ *http.Request) { web.WriteJSON(w, http.StatusOK, running) })}
+		_, err := c.AwaitStop(t.Context(), access.ListedWorkspace{Namespace: "a", Name: "shop"}, Waiting{time.Minute, func(string) {}})
+		outcomeHas(t, "stop", "stopped", err, "error: a/shop is running. The stop did not work.")
+	})
 }
 
 func TestAHoldIsClaimedOnlyOnceItIsConfirmed(t *testing.T) {
