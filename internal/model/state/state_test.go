@@ -139,12 +139,12 @@ func TestDescribe(t *testing.T) {
 	}
 }
 
-func TestOnlyTheDetailRepeatsWhatUsersAndTheClusterWrote(t *testing.T) {
+func TestGuestsDoNotSeeWhatUsersAndTheClusterWrote(t *testing.T) {
 	private := "private" + strings.Repeat(".", 5000)
 	for _, changes := range [][]change{{notReady(v1alpha1.PhaseFailed, v1alpha1.ReasonInvalid, private)}, {devWorkspace(dwr.PhaseFailed, private)}} {
 		got := state.Describe(factsWith(t, changes...))
 		m.Matches(t, "the detail", fmt.Sprint(len(got.Detail), " ", got.Detail), `^2400 .*private`)
-		if got.Detail = ""; strings.Contains(fmt.Sprint(got), "private") {
+		if got = state.Describe(factsWith(t, append(changes, forGuest)...)); strings.Contains(fmt.Sprint(got), "private") {
 			t.Errorf("guests would see %+v", got)
 		}
 	}
