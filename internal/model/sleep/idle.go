@@ -18,6 +18,8 @@ const (
 	maxAnswerAge = 3 * time.Second
 	// minCallInterval keeps a sidecar that always claims to be nearly due from being called without a pause.
 	minCallInterval = time.Second
+	// startPatience is how long a workspace with no ready pod stays awake, however short its idle time is.
+	startPatience = 15 * time.Minute
 	// outageRecheck is how often a workspace is looked at while the API server is unreachable.
 	outageRecheck = 10 * time.Second
 )
@@ -81,6 +83,12 @@ func (t *Timer) Check(f IdleFacts) Idleness {
 	settled := latest(t.undisturbedSince, f.APIServer.Since).Add(min(f.Rule.After, access.WarningTime))
 	// The stored use may be that of a pod which has gone while the controller was down.
 	idleSince := latest(f.Usage.IdleSince, ptr.Deref(f.Routing.Status.LastUsedAt, metav1.Time{}).Time)
+	// Nobody can use an app that is still starting. One that never starts sleeps in the end, since it costs as much as any other.
+	if pod := meta.FindStatusCondition(f.Routing.Status.Conditions, v1alpha1.ConditionPodReady); pod != nil {
+		if idleSince = latest(idleSince, pod.LastTransitionTime.Time); pod.Status != metav1.ConditionTrue {
+			settled = latest(settled, pod.LastTransitionTime.Add(startPatience))
+		}
+	}
 	due := latest(idleSince.Add(f.Rule.After), f.Usage.HeldUntil, held, settled)
 	if f.Now.Before(due) {
 		t.hasTurn, t.retryAt = false, time.Time{}

@@ -36,6 +36,11 @@ func TestIdleness(t *testing.T) {
 			f.Routing.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionDegraded, Reason: reason}}
 		}
 	}
+	podReady := func(status metav1.ConditionStatus, since, after time.Duration) func(*IdleFacts) {
+		return func(f *IdleFacts) {
+			f.Rule.After, f.Routing.Status.Conditions = after, []metav1.Condition{{Type: v1alpha1.ConditionPodReady, Status: status, LastTransitionTime: metav1.NewTime(in(since))}}
+		}
+	}
 	idle := Idleness{IsDue: true, IsIdle: true}
 	for _, tc := range []struct {
 		name   string
@@ -60,6 +65,9 @@ func TestIdleness(t *testing.T) {
 		{"no idle time", func(f *IdleFacts) { f.Rule.After = 0 }, Idleness{}, true},
 		{"stopped", func(f *IdleFacts) { f.Routing.Spec.Stopped = true }, Idleness{}, true},
 		{"no addresses yet", func(f *IdleFacts) { f.Routing.Status.Phase = v1alpha1.PhasePreparing }, Idleness{}, true},
+		{"an app that has only just started", podReady(metav1.ConditionTrue, -time.Minute, time.Hour), Idleness{Wake: in(59 * time.Minute)}, false},
+		{"one that is still starting, with a short idle time", podReady(metav1.ConditionFalse, -5*time.Minute, time.Minute), Idleness{Wake: in(10 * time.Minute)}, true},
+		{"one that has not started for the idle time", podReady(metav1.ConditionFalse, -time.Hour, time.Hour), idle, false},
 		{"one endpoint has failed", func(f *IdleFacts) { f.Routing.Status.Phase = v1alpha1.PhaseFailed }, idle, false},
 		{"an API outage", func(f *IdleFacts) { f.APIServer.Up = false }, Idleness{Wake: in(outageRecheck)}, true},
 		{"just after one, or after a restart", func(f *IdleFacts) { f.APIServer.Since = in(-time.Minute) }, Idleness{Wake: in(4 * time.Minute)}, false},
