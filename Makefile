@@ -33,7 +33,7 @@ test: cluster-tools tools clients ## Run the tests [KUBERNETES_VERSION=1.29.4] [
 	$(WITH_TOOLS) go test -vet=off -count=1 -parallel 6 -timeout 40m $(or $(PACKAGES),./test ./deploy ./...) $(TESTFLAGS)
 
 # These cover each class, and each use of Secrets.
-SCOPE_TESTS := Classes|ClusterTLS|DriftIsRepaired|NoWayAround|AccessReview|OIDCLetsIn|ReachEveryPod|PortsOnDemand|DevWorkspaceLifecycle|ARestoredRouting|MissingTLSSecret
+SCOPE_TESTS := Classes|ClusterTLS|DriftIsRepaired|NoWayAround|AccessReview|OIDCLetsIn|ReachEveryPod|PortsOnDemand|DevWorkspaceLifecycle|ARestoredRouting|MissingTLSSecret|FollowsAndDrives
 
 test-scope: cluster-tools tools clients ## Run each class's tests with the rights that the chart renders for rbac.scope=namespaces [TESTFLAGS='-run Name']
 	$(WITH_TOOLS) go test -vet=off -count=1 -parallel 6 -timeout 40m ./test -run '$(SCOPE_TESTS)' -scope namespaces $(TESTFLAGS)
@@ -42,7 +42,7 @@ test-unit: ## Run the tests that need no cluster and no tool [TESTFLAGS='-run Na
 	@go test $(UNIT_PACKAGES) -skip '$(SLOW_TESTS)' $(TESTFLAGS)
 
 # The test binary is also the controller, the login service and the sidecar. These tests keep them busiest.
-RACE_TESTS := Chaos|Moving|MakeBeforeBreak|ConfigIsReloaded|Standby|DevWorkspace|OIDC|SigningKeys|WhatIsNew|SigningOut
+RACE_TESTS := Chaos|Moving|MakeBeforeBreak|ConfigIsReloaded|Standby|DevWorkspace|OIDC|SigningKeys|WhatIsNew|SigningOut|OnlyIdle
 
 # The race detector's reports need no debug information, which takes time to compile. Each test binary
 # sleeps for a second before it exits, so more packages run at once than there are cores.

@@ -70,14 +70,13 @@ type site struct {
 	router *localcluster.Router
 }
 
-// The shared clusters. Each is started by the first test that needs it.
+// The shared clusters. Each is started by the first test that needs it. openShift lacks the rights for sleep.
 var (
 	// kubernetes has no router and no optional CRDs. Tests play the router's part, as on openShift.
-	kubernetes = shared(false, func() localcluster.Options { return localcluster.Options{Controllers: true} })
+	kubernetes = shared(false, func() localcluster.Options { return localcluster.Options{Controllers: true, Sleep: true} })
 	openShift  = shared(false, func() localcluster.Options {
 		return localcluster.Options{OpenShift: true, Controllers: true, CRDs: []string{*devWorkspaceCRD, "testdata/devworkspaces.yaml"}}
 	})
-	// withTraefik alone has the rights for sleep.
 	withTraefik = shared(true, func() localcluster.Options {
 		return localcluster.Options{GatewayAPI: true, Controllers: true, Sleep: true}
 	})

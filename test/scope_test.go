@@ -135,6 +135,9 @@ func TestAnInstallMovesToRightsByNamespaceAndBack(t *testing.T) {
 	browser, subject := l.signedIn(person("ana")), l.projectedToken("agent", l.loginURL)
 	appSaw(t, l.awaitEntry(browser, shop["ide"]))
 	team.awaitPolicyApplied("shop", v1alpha1.ReasonConfirmed)
+	// A restart makes the controller call the sidecar, so that the write of the first use is not still to come.
+	l.restart()
+	team.until("shop", "has its first use", func(r *routing) bool { return r.Status.LastUsedAt != nil })
 	l.settle()
 	version := team.routing("shop").ResourceVersion
 

@@ -33,7 +33,7 @@ func (w *world) applyTied(name string, parts ...string) {
 }
 
 func TestARoutingFollowsAndDrivesItsWorkloads(t *testing.T) {
-	w := begin(t, withTraefik, loginOnPaper)
+	w := begin(t, kubernetes, noRouter, loginOnPaper)
 	w.createWorkload(deployment, "api", "shop", 3)
 	w.createWorkload(deployment, "spare", "shop", 0)
 	w.createWorkload(deployment, "unlabelled", "", 2)
@@ -98,7 +98,7 @@ func TestARoutingFollowsAndDrivesItsWorkloads(t *testing.T) {
 }
 
 func TestRefusedAndUndoneChangesAreNotRepeated(t *testing.T) {
-	w := begin(t, withTraefik, loginOnPaper)
+	w := begin(t, kubernetes, noRouter, loginOnPaper)
 	w.applyTied("shop")
 	const scale = "patch statefulsets/scale"
 
@@ -149,7 +149,7 @@ func TestRefusedAndUndoneChangesAreNotRepeated(t *testing.T) {
 }
 
 func TestFaultsLoseNoRecordOfAStop(t *testing.T) {
-	w := begin(t, withTraefik, loginOnPaper)
+	w := begin(t, kubernetes, noRouter, loginOnPaper)
 	w.applyTied("shop")
 	w.scale(statefulSet, "shop", 3)
 	const scale = "patch statefulsets/scale"
@@ -188,7 +188,7 @@ func TestFaultsLoseNoRecordOfAStop(t *testing.T) {
 }
 
 func TestAFailingPodIsNamed(t *testing.T) {
-	w := begin(t, withTraefik, loginOnPaper)
+	w := begin(t, kubernetes, noRouter, loginOnPaper)
 	w.applyTied("shop")
 	pod := &corev1.Pod{ObjectMeta: w.meta("shop-0"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "example.com/typo"}}}}
 	pod.Labels = map[string]string{"app": "shop"}
@@ -208,7 +208,7 @@ func TestAFailingPodIsNamed(t *testing.T) {
 // Each workspace here has a reason to stay awake, except for those that show that the idle time has passed.
 func TestOnlyIdleWorkspacesSleep(t *testing.T) {
 	startFirst(t)
-	w := begin(t, withTraefik, loginOnPaper, settings{"sleep.after": "10s", "sleep.max_hold": "2h"})
+	w := begin(t, kubernetes, noRouter, loginOnPaper, settings{"sleep.after": "10s", "sleep.max_hold": "2h"})
 	awake := []string{"used", "held", "job", "never", "open", "internal", "unreachable", "released", "two-pods"}
 	specs := map[string][]string{
 		"never": {"sleepAfter: never"}, "open": {endpoints(secure, api)}, "internal": {endpoints(secure, db)}, "accepts": {sleepsSoon, endpoints(secure, api)},
@@ -216,9 +216,6 @@ func TestOnlyIdleWorkspacesSleep(t *testing.T) {
 	for _, name := range append(awake, "idle", "accepts") {
 		w.applyTied(name, specs[name]...)
 	}
-	w.patch(w.workload(statefulSet, "idle"), "spec: {template: {spec: {volumes: [{name: home, emptyDir: {}}]}}}")
-	contains(t, w.awaitMaySleep("idle", v1alpha1.ReasonSleepErasesData), "the emptyDir volume home of StatefulSet idle")
-	contains(t, w.routing("idle").Status.Message, "emptyDir")
 	contains(t, w.answerTo(w.request("held", v1alpha1.ActionKeepAwake, 3*3600)), "2h0m0s", "sleep.max_hold")
 	equal(t, "the answer to KeepAwake", w.answerTo(w.request("held", v1alpha1.ActionKeepAwake, 3600)), "")
 
@@ -226,6 +223,9 @@ func TestOnlyIdleWorkspacesSleep(t *testing.T) {
 	secondSlice := w.listPod("two-pods", "second", second.port)
 	job.hold("1h")
 	endUse, endSecondUse := used.keepUsing(), second.keepUsing()
+	w.patch(w.workload(statefulSet, "used"), "spec: {template: {spec: {volumes: [{name: home, emptyDir: {}}]}}}")
+	contains(t, w.awaitMaySleep("used", v1alpha1.ReasonSleepErasesData), "the emptyDir volume home of StatefulSet used")
+	contains(t, w.routing("used").Status.Message, "emptyDir")
 	for _, name := range []string{"held", "never", "open", "internal", "two-pods"} {
 		w.runPod(name)
 	}
@@ -293,7 +293,7 @@ func TestOnlyIdleWorkspacesSleep(t *testing.T) {
 
 func TestSleepsAfterAnOutageArePaced(t *testing.T) {
 	startFirst(t)
-	w := begin(t, withTraefik, loginOnPaper)
+	w := begin(t, kubernetes, noRouter, loginOnPaper)
 	// The idle time is long until all of them run, so that none sleeps before the outage.
 	const burst, count = 20, 24
 	for i := range count {

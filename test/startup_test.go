@@ -38,7 +38,8 @@ func TestRequestsOnKubernetes(t *testing.T) {
 		if strings.Contains(c.path, "openshift") || strings.Contains(c.path, "gateway") {
 			t.Errorf("a request for an API that is not there: %s", c.path)
 		}
-		narrowed := strings.Contains(c.query, "labelSelector=workspacerouting.io%2Fworkspace-id") || strings.Contains(c.query, "metadata.name%3Dworkspace-routing")
+		narrowed := strings.Contains(c.query, "labelSelector=workspacerouting.io%2Fworkspace-id") || strings.Contains(c.query, "labelSelector=workspacerouting.io%2Fsleeps-with") ||
+			strings.Contains(c.query, "metadata.name%3Dworkspace-routing")
 		ourKind := strings.HasPrefix(c.resource, "workspace")
 		// The classes are read to find the router, and not kept.
 		if (c.verb == "list" || c.verb == "watch") && !ourKind && c.String() != "list ingressclasses" && !narrowed {

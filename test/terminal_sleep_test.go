@@ -95,7 +95,6 @@ func (c *console) doctor(name string) *consoleJob {
 }
 
 func TestStartAndStopAtATerminal(t *testing.T) {
-	startFirst(t)
 	l := beginLogins(t, "ingress")
 	ana, guest, agent := l.consoleOf(person("ana")), l.consoleOf(person("guest")), l.newConsole()
 	check(t, l.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: l.meta("agent")}))
@@ -174,7 +173,6 @@ func (c *console) sshJob(address, account, key string, port int) *consoleJob {
 }
 
 func TestPeopleWakeAWorkspaceAndReconnectLoopsDoNot(t *testing.T) {
-	startFirst(t)
 	l := beginLogins(t, "gateway")
 	ana, guest := l.consoleOf(person("ana")), l.consoleOf(person("guest"))
 	sshdPort, account := ana.startSSHD()

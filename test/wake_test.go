@@ -36,6 +36,15 @@ func (l *logins) postAt(replica int, token, path, body string) response {
 	return do(http.DefaultClient, request)
 }
 
+// postUntilAnswered repeats a request while the login service responds that the controller has not answered yet.
+func (l *logins) postUntilAnswered(token, path, body string) (got response) {
+	eventually(l.t, "the controller has answered "+path, func() bool {
+		got = l.postAt(1, token, path, body)
+		return got.code != http.StatusAccepted
+	})
+	return got
+}
+
 // notRunning asks for a token, and returns why there is none.
 func (l *logins) notRunning(subject, resource string, wake bool) (refusal access.ErrorResponse) {
 	form := url.Values{
@@ -57,7 +66,6 @@ func (l *logins) requestsMade() int {
 }
 
 func TestWhoStartsStopsAndWakesAWorkspace(t *testing.T) {
-	startFirst(t)
 	l := beginLoginsWithLinks(t)
 	agent, agentToken := l.accountWithToken("agent")
 	tester, testerToken := l.accountWithToken("tester")
@@ -118,8 +126,8 @@ func TestWhoStartsStopsAndWakesAWorkspace(t *testing.T) {
 	nobodyElseControlsIt()
 
 	isRefused(t, "a long hold", l.postAt(1, agentToken, "shop/keep-awake", `{"for": "25h"}`), http.StatusBadRequest, "1 day at most")
-	isRefused(t, "a hold", l.postAt(1, agentToken, "shop/keep-awake", `{"for": "6h"}`), http.StatusOK, `"heldUntil"`, agent+" has asked")
-	isRefused(t, "a stop", l.postAt(1, agentToken, "shop/stop", ""), http.StatusOK, `"reason":"StoppedByUser"`, `"canStart":true`)
+	isRefused(t, "a hold", l.postUntilAnswered(agentToken, "shop/keep-awake", `{"for": "6h"}`), http.StatusOK, `"heldUntil"`, agent+" has asked")
+	isRefused(t, "a stop", l.postUntilAnswered(agentToken, "shop/stop", ""), http.StatusOK, `"reason":"StoppedByUser"`, `"canStart":true`)
 	equal(t, "the replicas after the stop", l.world.replicas(statefulSet, "shop"), 0)
 	for _, seen := range []response{visit(guest, bookmark), l.submit(guest, l.loginURL+"/wait/"+l.namespace+"/shop"), visit(l.browser(), link), l.submit(l.browser(), link)} {
 		contains(t, seen.body, "It was stopped by its owner or a member")

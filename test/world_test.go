@@ -354,13 +354,25 @@ func (w *world) awaitResync() {
 	w.awaitIdle()
 }
 
-// staysQuiet restarts the controller, which makes it look at every routing, and expects no write.
+// staysQuiet restarts the controller, which makes it look at every routing, and expects no write. The exception is a workspace's
+// first use, which the controller learns of at a restart, or else within a minute.
 func (w *world) staysQuiet() {
 	w.t.Helper()
+	used := func() int {
+		return len(slices.DeleteFunc(w.routings(), func(r routing) bool { return r.Status.LastUsedAt == nil }))
+	}
 	w.settle()
+	usedBefore := used()
 	w.restart()
 	w.awaitResync()
-	equal(w.t, "writes after a restart", w.writes(), nil)
+	var writes []string
+	var firstUses int
+	eventually(w.t, "the proxy has recorded each write of a first use", func() bool {
+		writes = append(writes, w.writes()...)
+		firstUses = used() - usedBefore
+		return len(writes) >= firstUses
+	})
+	equal(w.t, "writes after a restart", writes, slices.Repeat([]string{"update workspaceroutings/status"}, firstUses))
 }
 
 // response is an HTTP response with its body read, and with the URL that the last redirect led to.
