@@ -78,11 +78,12 @@ func (s *stage) openShiftErrorPage(suffix string) http.Handler {
 	text := strings.NewReplacer("LOGIN_URL", s.LoginURL, "SUFFIXES", suffix).Replace(string(must(os.ReadFile("../deploy/chart/files/error-page.http"))(s.t)))
 	page, err := http.ReadResponse(bufio.NewReader(strings.NewReader(text)), nil)
 	check(s.t, err)
-	defer page.Body.Close()
 	body := must(io.ReadAll(page.Body))(s.t)
+	check(s.t, page.Body.Close())
+	status, header := page.StatusCode, page.Header
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		maps.Copy(w.Header(), page.Header)
-		w.WriteHeader(page.StatusCode)
+		maps.Copy(w.Header(), header)
+		w.WriteHeader(status)
 		_, _ = w.Write(body)
 	})
 }

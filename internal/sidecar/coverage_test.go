@@ -34,7 +34,7 @@ func TestADownloadWithoutADispositionIsUse(t *testing.T) {
 		body, app := io.Pipe()
 		defer app.Close()
 		b.sidecar.upstream.Transport = roundTripper(func(r *http.Request) (*http.Response, error) {
-			return &http.Response{Request: r, StatusCode: 200, ContentLength: 1 << 36, Header: http.Header{"Content-Type": {"application/x-tar"}}, Body: body}, nil
+			return &http.Response{Request: r, StatusCode: http.StatusOK, ContentLength: 1 << 36, Header: http.Header{"Content-Type": {"application/x-tar"}}, Body: body}, nil
 		})
 		b.report(ideOrigin+"/", false)
 		go b.send(newRequest("GET", ideOrigin+"/data.tar", append([]string{"Sec-Fetch-User", "?1", "Referer", ideOrigin + "/"}, pageLoad...)...))
@@ -57,7 +57,7 @@ func TestAnUploadInChunksIsUse(t *testing.T) {
 		var last access.UseKind
 		for range 30 {
 			last += b.useBy(func() {
-				r := httptest.NewRequest("PUT", ideOrigin+"/api/contents/data", bytes.NewReader(make([]byte, 1<<20)))
+				r := httptest.NewRequest(http.MethodPut, ideOrigin+"/api/contents/data", bytes.NewReader(make([]byte, 1<<20)))
 				r.Header = newRequest("PUT", ideOrigin, "Origin", ideOrigin, "Referer", ideOrigin+"/").Header
 				equal(t, "status", b.send(r).Code, 200)
 			})

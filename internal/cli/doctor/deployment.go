@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workspace-routing/workspace-routing/internal/model/workload"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/workload"
 )
 
 // deployment is the Deployment of one of our programs. It has its name even if reading it has failed.
