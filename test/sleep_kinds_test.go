@@ -37,7 +37,14 @@ func TestCustomKindsStopAndStart(t *testing.T) {
 		w.awaitGone(w.request(name, v1alpha1.ActionStop, 0))
 		equal(t, "the policy has an idle time", strings.Contains(string(w.policySecret(name).Data[access.PolicyFile]), "sleep"), false)
 	}
-	w.helmUpgrade(append(scoped, "sleep.enabled=true", "sleep.kinds={Sandbox,Notebook,DevWorkspace}")...)
+	withSleep := slices.Concat(scoped, []string{"sleep.enabled=true", "sleep.kinds={Sandbox,Notebook,DevWorkspace}"})
+	// That version has no admission policies, so the rights must not be installed.
+	if strings.Contains(w.kubectl("", "get", "--raw", "/version"), `"v1.29.`) {
+		_, err := w.helm([]string{"upgrade"}, w.namespace, maps.Clone(w.data), withSleep...)
+		contains(t, fmt.Sprint(err), "needs a ValidatingAdmissionPolicy")
+		return
+	}
+	w.helmUpgrade(withSleep...)
 	w.restart()
 
 	fields := map[string]func() string{
