@@ -13,6 +13,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 )
 
 // workloadKinds are the kinds that take the label for sleep, with the field of spec that has their pod template.
@@ -59,7 +60,7 @@ func (w *workspace) diagnoseWorkload(l workloadLabels) finding {
 		return finding{warning, name + " has the label " + key + " on its pod template, where it has no effect", "put it in the workload's own metadata: " + label}
 	case l.own.Has(key) && runsThePods && !namesARouting:
 		return finding{warning, fmt.Sprintf("the label %s of %s has the value %q, which is no routing's name", key, name, l.own[key]), label}
-	case !l.own.Has(key) && runsThePods && (routing.Spec.SleepAfter != "" || routing.Status.Sleep != nil) && !strings.EqualFold(routing.Spec.SleepAfter, "never"):
+	case !l.own.Has(key) && runsThePods && (routing.Spec.SleepAfter != "" || routing.Status.Sleep != nil) && !strings.EqualFold(routing.Spec.SleepAfter, sleep.Never):
 		return finding{warning, name + " runs this workspace's pods, and lacks the label that lets it sleep", label}
 	}
 	return finding{}

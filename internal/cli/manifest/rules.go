@@ -1,15 +1,12 @@
 package manifest
 
 import (
-	"regexp"
-	"strings"
-	"time"
 	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 )
 
 // checkRules repeats the CRD's CEL rules for a new routing, because linking the CEL interpreter would cost every controller 7 MiB.
@@ -25,7 +22,8 @@ func checkRules(spec *v1alpha1.WorkspaceRoutingSpec) []string {
 	for key, value := range spec.PodSelector {
 		require(size(key) <= 317 && size(value) <= 63, field.NewPath("spec", "podSelector"), "a label key may have 317 characters and a value 63")
 	}
-	require(isIdleTime(spec.SleepAfter), field.NewPath("spec", "sleepAfter"), "give a duration of at least 10s, such as 30m, 8h or 2d, or never")
+	_, idleTimeErr := sleep.ParseAfter(spec.SleepAfter)
+	require(spec.SleepAfter == "" || idleTimeErr == nil, field.NewPath("spec", "sleepAfter"), "give a duration of at least 10s, such as 30m, 8h or 2d, or never")
 	path := field.NewPath("spec", "endpoints")
 	for component, endpoints := range spec.Endpoints {
 		require(size(component) <= 63, path, "a component's name may have 63 characters")
@@ -38,15 +36,4 @@ func checkRules(spec *v1alpha1.WorkspaceRoutingSpec) []string {
 		}
 	}
 	return describe(invalid)
-}
-
-var (
-	neverOrDays   = regexp.MustCompile(`^(never|[1-9][0-9]{0,3}d([0-9]{1,4}[hms])*)?$`)
-	plainDuration = regexp.MustCompile(`^([0-9]{1,6}([.][0-9]+)?[hms])+$`)
-)
-
-func isIdleTime(text string) bool {
-	text = strings.ToLower(text)
-	duration, err := time.ParseDuration(text)
-	return neverOrDays.MatchString(text) || plainDuration.MatchString(text) && err == nil && duration >= access.MinIdleTime
 }
