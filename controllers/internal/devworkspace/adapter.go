@@ -150,7 +150,7 @@ func (a *Adapter) start(ctx context.Context) error {
 }
 
 func summarize(source *dwr.DevWorkspaceRouting, err error) (s summary) {
-	if _, s.hasOurClass = classOf(source.Spec.RoutingClass); !s.hasOurClass {
+	if _, s.hasOurClass = dwr.ClassOf(source.Spec.RoutingClass); !s.hasOurClass {
 		return s
 	}
 	if err != nil {

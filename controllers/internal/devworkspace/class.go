@@ -2,7 +2,6 @@ package devworkspace
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
@@ -11,15 +10,7 @@ import (
 // annotationClass has the class of a routing's latest source, if that is not the class that the routing was made with.
 const annotationClass = "workspacerouting.io/devworkspace-class"
 
-// classOf returns the WorkspaceRouting class for one of the operator's routing classes, and whether that class is one of ours.
-func classOf(sourceClass string) (string, bool) {
-	if sourceClass == dwr.Class {
-		return "", true
-	}
-	return strings.CutPrefix(sourceClass, dwr.Class+"-")
-}
-
-// operatorClass is the inverse of classOf.
+// operatorClass is the inverse of dwr.ClassOf.
 func operatorClass(class string) string {
 	if class == "" {
 		return dwr.Class
@@ -37,7 +28,7 @@ func namesForeignClass(workspace *dwr.DevWorkspace) bool {
 	if workspace == nil || workspace.Spec.RoutingClass == "" {
 		return false
 	}
-	_, isOurs := classOf(workspace.Spec.RoutingClass)
+	_, isOurs := dwr.ClassOf(workspace.Spec.RoutingClass)
 	return !isOurs
 }
 
@@ -47,11 +38,11 @@ type classResolver func(*v1alpha1.WorkspaceRouting) string
 // serves reports whether a routing can be kept for a source of this class. Classes are compared only when the source's class
 // changes. So a later change of the default class replaces no routing, and takes no login away.
 func (resolve classResolver) serves(routing *v1alpha1.WorkspaceRouting, sourceClass string) bool {
-	class, isOurs := classOf(sourceClass)
+	class, isOurs := dwr.ClassOf(sourceClass)
 	if !isOurs {
 		return false
 	}
-	latest, _ := classOf(latestClass(routing))
+	latest, _ := dwr.ClassOf(latestClass(routing))
 	return class == latest ||
 		resolve(routing) == resolve(&v1alpha1.WorkspaceRouting{Spec: v1alpha1.WorkspaceRoutingSpec{RoutingClass: class}})
 }

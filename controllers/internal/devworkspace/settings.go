@@ -25,13 +25,13 @@ type settings struct {
 // RoutingClass is from the routing's spec.
 func readSettings(annotations map[string]string, class, routingClass string) settings {
 	madeWith := class
-	if named, _ := classOf(class); named != routingClass {
+	if named, _ := dwr.ClassOf(class); named != routingClass {
 		madeWith = operatorClass(routingClass)
 	}
 	found := settings{values: map[string]string{}}
 	for key, value := range annotations {
 		prefix, name, isSetting := strings.Cut(key, dwr.SettingInfix)
-		if _, isOurs := classOf(prefix); !isSetting || !isOurs {
+		if _, isOurs := dwr.ClassOf(prefix); !isSetting || !isOurs {
 			continue
 		}
 		if _, isOverridden := annotations[class+dwr.SettingInfix+name]; prefix == class || prefix == madeWith && !isOverridden {

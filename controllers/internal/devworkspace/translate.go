@@ -24,7 +24,7 @@ func isStopped(source *dwr.DevWorkspaceRouting) bool {
 
 // specFor translates a source into a WorkspaceRouting's spec, apart from the fields that settings fill in.
 func specFor(source *dwr.DevWorkspaceRouting) v1alpha1.WorkspaceRoutingSpec {
-	class, _ := classOf(source.Spec.RoutingClass)
+	class, _ := dwr.ClassOf(source.Spec.RoutingClass)
 	spec := source.Spec.DeepCopy()
 	return v1alpha1.WorkspaceRoutingSpec{
 		WorkspaceID:  spec.DevWorkspaceID,

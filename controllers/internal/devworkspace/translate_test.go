@@ -24,7 +24,7 @@ func parse[T any](t *testing.T, text string) *T {
 func TestClassOf(t *testing.T) {
 	for class, want := range map[string]string{"workspace-routing": "ours ", "workspace-routing-oidc": "ours oidc", "basic": "", "workspace-routings": "", "": ""} {
 		var got string
-		if name, ours := classOf(class); ours {
+		if name, ours := dwr.ClassOf(class); ours {
 			got = "ours " + name
 		}
 		if got != want {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 )
 
 const (
@@ -11,10 +13,6 @@ const (
 	devWorkspaceAPIVersion = "workspace.devfile.io/v1alpha2"
 	// The DevWorkspace Operator puts this label on a workspace's pod.
 	labelDevWorkspaceName = "controller.devfile.io/devworkspace_name"
-	// adapterClass is the DevWorkspace routingClass that selects our default class. With "-CLASS" appended, it selects CLASS.
-	adapterClass = "workspace-routing"
-	// sleepAfterSuffix follows the routingClass in the key of the annotation that has a DevWorkspace's idle time.
-	sleepAfterSuffix = ".routing.controller.devfile.io/sleep-after"
 )
 
 type devWorkspace struct {
@@ -60,16 +58,13 @@ func convertDevWorkspace(d *document, options DevfileOptions) (Routing, []string
 		}
 		notes = append(notes, fmt.Sprintf("spec.contributions: cannot be fetched, so any endpoints of %q are left out", names))
 	}
-	if class := workspace.Spec.RoutingClass; options.Class == "" && class != "" && class != adapterClass {
-		if own, ours := strings.CutPrefix(class, adapterClass+"-"); ours {
-			options.Class = own
-		} else {
-			notes = append(notes, fmt.Sprintf("spec.routingClass: %q is another controller's, so the default class is used; choose one with --class", class))
-		}
-	}
-	if class := cmp.Or(workspace.Spec.RoutingClass, adapterClass); class == adapterClass || strings.HasPrefix(class, adapterClass+"-") {
-		key := class + sleepAfterSuffix
+	class := cmp.Or(workspace.Spec.RoutingClass, dwr.Class)
+	if own, isOurs := dwr.ClassOf(class); isOurs {
+		key := class + dwr.SettingInfix + dwr.SettingSleepAfter
 		c.sleepAfter, c.sleepAfterField = strings.TrimSpace(workspace.Metadata.Annotations[key]), "metadata.annotations["+key+"]"
+		options.Class = cmp.Or(options.Class, own)
+	} else if options.Class == "" {
+		notes = append(notes, fmt.Sprintf("spec.routingClass: %q is another controller's, so the default class is used; choose one with --class", class))
 	}
 	if options.Name == "" {
 		c.nameField = "metadata.name"

@@ -83,6 +83,7 @@ func TestDevWorkspaceProblems(t *testing.T) {
 }
 
 func TestADevWorkspacesIdleTime(t *testing.T) {
+	const sleepAfterSuffix = ".routing.controller.devfile.io/sleep-after"
 	const field = "f: metadata.annotations[workspace-routing" + sleepAfterSuffix + "]: "
 	for _, test := range []struct {
 		class, prefix, value, want string

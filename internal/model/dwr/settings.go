@@ -12,10 +12,19 @@ const (
 // Class is the operator's routing class that selects our default class. Followed by "-<class>", it selects that class.
 const Class = "workspace-routing"
 
+// ClassOf returns the WorkspaceRouting class for one of the operator's routing classes, and whether that class is one of ours.
+func ClassOf(operatorClass string) (string, bool) {
+	if operatorClass == Class {
+		return "", true
+	}
+	return strings.CutPrefix(operatorClass, Class+"-")
+}
+
 // HasSetting reports whether the DevWorkspace has a setting for any of our classes.
 func (w *DevWorkspace) HasSetting(name string) bool {
 	for key := range w.Annotations {
-		if class, found := strings.CutSuffix(key, SettingInfix+name); found && (class == Class || strings.HasPrefix(class, Class+"-")) {
+		class, isSetting := strings.CutSuffix(key, SettingInfix+name)
+		if _, isOurs := ClassOf(class); isSetting && isOurs {
 			return true
 		}
 	}
