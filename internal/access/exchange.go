@@ -77,6 +77,11 @@ type ErrorResponse struct {
 
 func (e *ErrorResponse) Error() string { return e.Description }
 
+// Refused returns the response to a request that is not carried out, with a cause that the user may read.
+func Refused(status int, format string, args ...any) *ErrorResponse {
+	return &ErrorResponse{Status: status, Code: "refused", Description: fmt.Sprintf(format, args...)}
+}
+
 // Unavailable is sent in place of an error whose cause only an admin may see.
 var Unavailable = &ErrorResponse{
 	Status: http.StatusServiceUnavailable, Code: "temporarily_unavailable", Description: "that cannot be done right now; the login service's log has the cause",

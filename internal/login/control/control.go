@@ -82,7 +82,7 @@ func (s *Service) submit(ctx context.Context, who access.Identity, w *directory.
 	defer cancel()
 	request, isNew, err := s.Directory.Submit(ctx, who, spec)
 	if errors.Is(err, directory.ErrTooManyRequests) {
-		err = &access.ErrorResponse{Status: http.StatusConflict, Code: "refused", Description: err.Error()}
+		err = access.Refused(http.StatusConflict, "%v", err)
 	}
 	return request, isNew, err
 }

@@ -126,11 +126,11 @@ func (w *Workspace) Request(who access.Identity, wish Wish) (v1alpha1.WorkspaceR
 	}
 	switch isMember := w.People.Include(who); {
 	case wish.Action != v1alpha1.ActionWake && !isMember, !w.IsVisibleTo(who):
-		return spec, refusal(http.StatusForbidden, "only the workspace's owner and members can start it, stop it or keep it awake")
+		return spec, access.Refused(http.StatusForbidden, "only the workspace's owner and members can start it, stop it or keep it awake")
 	case wish.Action == v1alpha1.ActionStart && sleep.IsStoppedBySpec(routing):
 		return spec, w.whyStoppedBySpec(who)
 	case w.cannotRequest:
-		return spec, refusal(http.StatusConflict, "workspaces cannot be started, stopped or kept awake here, because the CRD or the permissions for "+
+		return spec, access.Refused(http.StatusConflict, "workspaces cannot be started, stopped or kept awake here, because the CRD or the permissions for "+
 			"WorkspaceRequests are missing; an admin has to apply this release's CRDs and RBAC")
 	case !w.HasWorkloads():
 		return spec, w.whyNoWorkloads()
@@ -145,17 +145,13 @@ func (w *Workspace) Request(who access.Identity, wish Wish) (v1alpha1.WorkspaceR
 	return spec, nil
 }
 
-func refusal(status int, format string, args ...any) error {
-	return &access.ErrorResponse{Status: status, Code: "refused", Description: fmt.Sprintf(format, args...)}
-}
-
 func (w *Workspace) whyStoppedBySpec(who access.Identity) error {
 	if address := w.describe(who, "", nil).StartURL; address != "" {
-		return refusal(http.StatusConflict, "the workspace cannot be started here while its routing has spec.stopped: true; its owner can start it at %s", address)
+		return access.Refused(http.StatusConflict, "the workspace cannot be started here while its routing has spec.stopped: true; its owner can start it at %s", address)
 	} else if w.alias != "" {
 		return w.whyNoWorkloads()
 	}
-	return refusal(http.StatusConflict, "the workspace cannot be started while its routing has spec.stopped: true; its owner has to set that to false, "+
+	return access.Refused(http.StatusConflict, "the workspace cannot be started while its routing has spec.stopped: true; its owner has to set that to false, "+
 		"in the tool that created it or with kubectl")
 }
 
@@ -164,19 +160,19 @@ func (w *Workspace) whyNoWorkloads() error {
 	if w.alias != "" {
 		consent = "put the annotation CLASS.routing.controller.devfile.io/sleep-after on its DevWorkspace, with its routing class as CLASS"
 	}
-	return refusal(http.StatusConflict, "the workspace has no workload that may be stopped and started; its owner has to %s, and an admin has to set sleep.enabled", consent)
+	return access.Refused(http.StatusConflict, "the workspace has no workload that may be stopped and started; its owner has to %s, and an admin has to set sleep.enabled", consent)
 }
 
 func (w *Workspace) checkHold(spec v1alpha1.WorkspaceRequestSpec, length time.Duration) error {
 	switch limit := min(w.evaluator.Config.Sleep.MaxHold, math.MaxInt32*time.Second); {
 	case length < 0 || length > 0 && length < time.Second:
-		return refusal(http.StatusBadRequest, "a hold lasts at least a second; give 0 to end one")
+		return access.Refused(http.StatusBadRequest, "a hold lasts at least a second; give 0 to end one")
 	case length > 0 && limit == 0:
-		return refusal(http.StatusBadRequest, "the admin allows no holds here (sleep.max_hold is 0)")
+		return access.Refused(http.StatusBadRequest, "the admin allows no holds here (sleep.max_hold is 0)")
 	case length > limit:
-		return refusal(http.StatusBadRequest, "a hold may last %s at most here (the admin's sleep.max_hold)", access.FormatDuration(limit))
+		return access.Refused(http.StatusBadRequest, "a hold may last %s at most here (the admin's sleep.max_hold)", access.FormatDuration(limit))
 	case length > 0 && w.isGoingDown():
-		return refusal(http.StatusConflict, "the workspace is stopped or being stopped; start it first, and then keep it awake")
+		return access.Refused(http.StatusConflict, "the workspace is stopped or being stopped; start it first, and then keep it awake")
 	case len(w.pending) > 0:
 		if w.pending[len(w.pending)-1].Spec == spec {
 			return ErrNothingToDo

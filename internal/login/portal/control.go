@@ -29,7 +29,7 @@ func (req request) ask(action v1alpha1.RequestAction, holdFor string) (made *v1a
 	w, _, err := req.workspace()
 	if err == nil && action == v1alpha1.ActionKeepAwake {
 		if wish.Hold, err = access.ParseDuration(holdFor); err != nil {
-			err = refused(http.StatusBadRequest, "the length of the hold: %v", err)
+			err = access.Refused(http.StatusBadRequest, "the length of the hold: %v", err)
 		}
 	}
 	if err != nil {
@@ -51,7 +51,7 @@ func (req request) awaitAnswer(made *v1alpha1.WorkspaceRequest) (w *directory.Wo
 		}
 		failure, isAnswered := w.AnswerTo(made)
 		if failure != "" {
-			err = refused(http.StatusConflict, "the controller has not done that: %s", failure)
+			err = access.Refused(http.StatusConflict, "the controller has not done that: %s", failure)
 		}
 		return isAnswered && view.Reason != access.StateStopping, err
 	})

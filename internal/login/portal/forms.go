@@ -87,7 +87,7 @@ func (req request) postForm() error {
 		made, err = req.createShare(f.newShare(), field("key"))
 		outcome = url.Values{paramMade: {made.Name}}
 	default:
-		return refused(http.StatusBadRequest, "the form does not say what to do")
+		return access.Refused(http.StatusBadRequest, "the form does not say what to do")
 	}
 	switch failure, isPublic := errors.AsType[*access.ErrorResponse](err); {
 	case isPublic && failure != errNotFound:

@@ -13,7 +13,7 @@ import (
 func (req request) listing() (access.Listing, error) {
 	query := req.r.URL.Query()
 	if utf8.RuneCountInString(query.Get(access.ParamSearch)) > maxSearch {
-		return access.Listing{}, refused(http.StatusBadRequest, "a search may have %d characters", maxSearch)
+		return access.Listing{}, access.Refused(http.StatusBadRequest, "a search may have %d characters", maxSearch)
 	}
 	keys := req.Directory.Search(req.who, access.CleanName(query.Get(access.ParamSearch)))
 	page, _ := strconv.Atoi(query.Get(access.ParamPage))

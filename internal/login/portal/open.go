@@ -99,17 +99,17 @@ func (req request) pageForMissingTarget(w *directory.Workspace, view access.List
 	case view.Role == access.RoleGuest:
 		return web.Page{}, errNotShared
 	case access.PortOf(wanted.target) == 0:
-		return web.Page{}, refused(http.StatusNotFound, "%v", view.NoSuchTarget(wanted.target))
+		return web.Page{}, access.Refused(http.StatusNotFound, "%v", view.NoSuchTarget(wanted.target))
 	case w.IsStopped():
 		page := req.pageWaiting(w, view.Label(), view.State, "")
 		page.Detail = "Port " + wanted.target + " is closed. Once the workspace is running, this page offers its owner to open it."
 		return page, nil
 	case view.Role != access.RoleOwner:
-		return web.Page{}, refused(http.StatusForbidden, "port %s is closed, and only the workspace's owner, %s, can open it", wanted.target, view.Owner)
+		return web.Page{}, access.Refused(http.StatusForbidden, "port %s is closed, and only the workspace's owner, %s, can open it", wanted.target, view.Owner)
 	}
 	draft, err := w.Draft(access.NewShare{Target: wanted.target}, "", req.Origin)
 	if err != nil {
-		return web.Page{}, refused(http.StatusForbidden, "%v", err)
+		return web.Page{}, access.Refused(http.StatusForbidden, "%v", err)
 	}
 	return pageConfirmPort(view, w.Listed(draft).Target, w.Limits().MaxDuration, req.r.URL.RequestURI()), nil
 }

@@ -147,10 +147,6 @@ var errNotFound = &access.ErrorResponse{Status: http.StatusNotFound, Code: "not_
 // errNotShared is for a guest, and is the same for a missing target and for one that they may not open.
 var errNotShared = &access.ErrorResponse{Status: http.StatusNotFound, Code: "not_found", Description: "this endpoint is not shared with you"}
 
-func refused(status int, format string, args ...any) *access.ErrorResponse {
-	return &access.ErrorResponse{Status: status, Code: "refused", Description: fmt.Sprintf(format, args...)}
-}
-
 // errorResponse converts an error to the user's response, or nil to nil. It logs an internal error, and hides its text.
 func (req request) errorResponse(err error) *access.ErrorResponse {
 	if failure, isPublic := err.(*access.ErrorResponse); isPublic || err == nil { //nolint:errorlint // A wrapped error is internal.

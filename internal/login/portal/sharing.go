@@ -46,7 +46,7 @@ func (req request) ownWorkspace() (*directory.Workspace, error) {
 	case err != nil:
 		return nil, err
 	case !w.IsOwnedBy(req.who):
-		return nil, refused(http.StatusForbidden, "only the workspace's owner, %s, can change who has access", view.Owner)
+		return nil, access.Refused(http.StatusForbidden, "only the workspace's owner, %s, can change who has access", view.Owner)
 	case !req.Directory.IsCurrent():
 		return nil, errors.New("the workspace's owner may have changed, since the watch's connection to the API server is down")
 	default:
@@ -85,7 +85,7 @@ func (req request) createShare(wanted access.NewShare, formKey string) (made acc
 func (req request) create(w *directory.Workspace, wanted access.NewShare, formKey string) (made access.ListedShare, _ error) {
 	draft, err := w.Draft(wanted, formKey, req.Origin)
 	if err != nil {
-		return made, refused(http.StatusBadRequest, "%v", err)
+		return made, access.Refused(http.StatusBadRequest, "%v", err)
 	}
 	if !draft.Exists {
 		err = req.add(draft)
@@ -105,7 +105,7 @@ func (req request) create(w *directory.Workspace, wanted access.NewShare, formKe
 func (req request) add(draft directory.Draft) error {
 	// The owner needs to see the message of a quota or of an admission policy.
 	if err := req.Directory.Create(req.writeContext(), draft.Share); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
-		return refused(http.StatusForbidden, "the cluster has refused it: %.500s", err.Error())
+		return access.Refused(http.StatusForbidden, "the cluster has refused it: %.500s", err.Error())
 	} else if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (req request) add(draft directory.Draft) error {
 		return cmp.Or[error](err, errNotFound)
 	} else if !w.HasRoomFor(draft) {
 		// Another replica has used the last place meanwhile.
-		return cmp.Or[error](req.Directory.Delete(req.writeContext(), draft.Share), refused(http.StatusBadRequest, "%v", directory.ErrTooMany))
+		return cmp.Or[error](req.Directory.Delete(req.writeContext(), draft.Share), access.Refused(http.StatusBadRequest, "%v", directory.ErrTooMany))
 	}
 	made := w.Listed(draft)
 	req.Changes.WithLabelValues(changeMade).Inc()
@@ -126,7 +126,7 @@ func (req request) add(draft directory.Draft) error {
 // writeContext outlasts the request. A browser abandons the first request of a double click, which must not leave a change half done.
 func (req request) writeContext() context.Context { return context.WithoutCancel(req.r.Context()) }
 
-var errNothingToRevoke = refused(http.StatusNotFound, "the workspace has no share, shared endpoint or open port of that name; it may have ended already")
+var errNothingToRevoke = access.Refused(http.StatusNotFound, "the workspace has no share, shared endpoint or open port of that name; it may have ended already")
 
 // revoke deletes the share with the given name, or all shares of an endpoint or a port. It reports whether the controller had
 // delivered them all, and so will also report when their removal has arrived.
@@ -172,9 +172,9 @@ func (req request) awaitRemoval(w *directory.Workspace, shares []*v1alpha1.Works
 
 func bodyError(err error) error {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return refused(http.StatusRequestEntityTooLarge, "the request is larger than %d KiB", maxFormBytes>>10)
+		return access.Refused(http.StatusRequestEntityTooLarge, "the request is larger than %d KiB", maxFormBytes>>10)
 	}
-	return refused(http.StatusBadRequest, "the request cannot be read: %.200s", err.Error())
+	return access.Refused(http.StatusBadRequest, "the request cannot be read: %.200s", err.Error())
 }
 
 func readJSON[T any](r *http.Request) (body T, _ error) {
