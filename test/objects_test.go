@@ -116,12 +116,14 @@ func (w *world) awaitDegraded(name, reason string) *routing {
 	return w.until(name, "is Ready and degraded by "+reason, func(r *routing) bool { return r.Status.Phase == ready && degraded(r).Reason == reason })
 }
 
-func degraded(r *routing) metav1.Condition {
-	if condition := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionDegraded); condition != nil {
+func conditionOf(r *routing, name string) metav1.Condition {
+	if condition := meta.FindStatusCondition(r.Status.Conditions, name); condition != nil {
 		return *condition
 	}
 	return metav1.Condition{}
 }
+
+func degraded(r *routing) metav1.Condition { return conditionOf(r, v1alpha1.ConditionDegraded) }
 
 func exposed(r *routing, name string) v1alpha1.ExposedEndpoint {
 	for _, component := range slices.Sorted(maps.Keys(r.Status.ExposedEndpoints)) {

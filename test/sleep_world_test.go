@@ -12,7 +12,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -76,13 +75,6 @@ func (w *world) awaitMaySleep(name, reason string) string {
 	w.t.Helper()
 	r := w.until(name, "has MaySleep with the reason "+reason, func(r *routing) bool { return conditionOf(r, v1alpha1.ConditionMaySleep).Reason == reason })
 	return conditionOf(r, v1alpha1.ConditionMaySleep).Message
-}
-
-func conditionOf(r *routing, name string) metav1.Condition {
-	if c := meta.FindStatusCondition(r.Status.Conditions, name); c != nil {
-		return *c
-	}
-	return metav1.Condition{}
 }
 
 // request creates a WorkspaceRequest of ana's, as the login service would.

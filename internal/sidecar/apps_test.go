@@ -124,6 +124,6 @@ func TestThePageForNoAppNamesThePortAndWaits(t *testing.T) {
 		w := httptest.NewRecorder()
 		p.forward(w, newRequest(method, ideOrigin, pageLoad...), &requestScope{target: ide, session: sessionOf(ana, time.Now().Add(time.Hour))})
 		equal(t, method+" names the port", strings.Contains(w.Body.String(), "Nothing listens on port 3100"), true)
-		equal(t, method+" waits", strings.Contains(w.Body.String(), `{"name":"await","page":"`+appStatePath+`"}`), waits)
+		equal(t, method+" waits", strings.Contains(w.Body.String(), `{"name":"await","page":"`+access.AppStatePath+`"}`), waits)
 	}
 }

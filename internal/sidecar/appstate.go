@@ -13,16 +13,13 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-const (
-	appStatePath = access.AppStatePath
-	// answerTimeout leaves time for a development server that compiles its first page on demand.
-	answerTimeout = 10 * time.Second
-)
+// answerTimeout leaves time for a development server that compiles its first page on demand.
+const answerTimeout = 10 * time.Second
 
 // answers reports whether an app responds, with any status. It asks for a path of ours, since the URL that the person is waiting
 // for may work only once.
 func answers(ctx context.Context, apps http.RoundTripper, app access.App) bool {
-	return statusOf(ctx, answerTimeout, apps, app, "", appStatePath) != 0
+	return statusOf(ctx, answerTimeout, apps, app, "", access.AppStatePath) != 0
 }
 
 // listens reports whether a port takes connections at the pod's own address, which is where a router sends an open endpoint's traffic.
@@ -45,7 +42,7 @@ func writeAppState(w http.ResponseWriter, isUp bool) {
 
 // serveAppState answers the polls of pageAppError.
 func serveAppState(w http.ResponseWriter, r *http.Request, scope *requestScope, apps http.RoundTripper) bool {
-	if r.URL.Path != appStatePath {
+	if r.URL.Path != access.AppStatePath {
 		return true
 	}
 	writeAppState(w, answers(r.Context(), apps, scope.app))
@@ -83,7 +80,7 @@ func pageAppError(r *http.Request, t target, cause error) web.Page {
 	if failed, ok := errors.AsType[*net.OpError](cause); ok && failed.Op == "dial" {
 		page.Text, page.Advice = fmt.Sprintf("Nothing listens on port %d. The app may still be starting.", t.app.Port), ""
 		if web.IsNavigation(r) {
-			page.Advice, page.Task = "This page goes on by itself when the app is up.", &web.Task{Name: web.TaskWaitForApp, Page: appStatePath}
+			page.Advice, page.Task = "This page goes on by itself when the app is up.", &web.Task{Name: web.TaskWaitForApp, Page: access.AppStatePath}
 		}
 	}
 	return page

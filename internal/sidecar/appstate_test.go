@@ -34,11 +34,11 @@ func TestWhetherTheAppAnswers(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			p := start(t, func(r *http.Request) (*http.Response, error) {
-				equal(t, "the path that the app gets", r.URL.Path, appStatePath)
+				equal(t, "the path that the app gets", r.URL.Path, access.AppStatePath)
 				return tc.app(r)
 			})
 			cookie := sessionCookie(t, key, access.SessionType, ideOrigin, time.Hour, ana)
-			equal(t, name+", for the sidecar's page", serve(p, newRequest("GET", ideOrigin+appStatePath, "Cookie", cookie)), tc.want)
+			equal(t, name+", for the sidecar's page", serve(p, newRequest("GET", ideOrigin+access.AppStatePath, "Cookie", cookie)), tc.want)
 			token := sign(t, published, access.AppCheckType, ideOrigin, time.Minute, access.AppCheck{})
 			equal(t, name+", for the login service's", serve(p, newRequest("GET", ideOrigin+access.PresencePath+"?token="+token)), tc.want)
 		})
@@ -62,7 +62,7 @@ func TestAStrangerLearnsNothingAboutTheApp(t *testing.T) {
 	}
 	valid := sign(t, published, access.AppCheckType, ideOrigin, time.Minute, check)
 	equal(t, "that token as a program's", serve(p, newRequest("GET", ideOrigin+"/", access.TokenHeader, valid)), http.StatusUnauthorized)
-	equal(t, "the other path", serve(p, newRequest("GET", ideOrigin+appStatePath)), http.StatusUnauthorized)
+	equal(t, "the other path", serve(p, newRequest("GET", ideOrigin+access.AppStatePath)), http.StatusUnauthorized)
 }
 
 func TestWhetherAnOpenEndpointListens(t *testing.T) {

@@ -50,7 +50,7 @@ func TestWhichRequestsAreUse(t *testing.T) {
 			{"doctor's check", access.CheckPath, token, ""},
 			{"doctor's probe", access.ProbePath + "?probe=upload", []string{access.ProbeHeader, token[1]}, ""},
 			{"the login service's waiting page", access.PresencePath, cookie, ""},
-			{"the page that waits for the app", appStatePath, cookie, ""},
+			{"the page that waits for the app", access.AppStatePath, cookie, ""},
 			{"a stranger", "/", append(pageLoad, "Sec-Fetch-User", "?1"), ""},
 			{"a stranger's token", "/", []string{access.TokenHeader, tokenOf(t, guest, ideOrigin)}, ""},
 			{"another site", "/", append(cookie, "Origin", otherOrigin), ""},

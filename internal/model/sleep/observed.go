@@ -10,6 +10,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 )
 
 // This file has what other programs conclude from a stored routing.
@@ -25,12 +26,6 @@ func StopOf(routing *v1alpha1.WorkspaceRouting) *v1alpha1.Stop {
 		return s.Stop
 	}
 	return nil
-}
-
-// IsAsleep reports whether a workspace has stopped for being idle, which is the only stop that a visit ends.
-func IsAsleep(routing *v1alpha1.WorkspaceRouting) bool {
-	stop := StopOf(routing)
-	return stop != nil && stop.Reason == v1alpha1.ReasonIdle && !IsStoppedBySpec(routing)
 }
 
 // IsStoppedBySpec reports whether spec.stopped forbids a start. On a DevWorkspace's routing, that field only mirrors the DevWorkspace.
@@ -51,9 +46,9 @@ func DueAt(routing *v1alpha1.WorkspaceRouting) time.Time {
 		idleSince = pod.LastTransitionTime.Time
 	}
 	if status.LastUsedAt != nil {
-		idleSince = latest(idleSince, status.LastUsedAt.Time)
+		idleSince = lifecycle.Latest(idleSince, status.LastUsedAt.Time)
 	}
-	return latest(idleSince.Add(status.Sleep.After.Duration), heldUntil(status.Sleep))
+	return lifecycle.Latest(idleSince.Add(status.Sleep.After.Duration), heldUntil(status.Sleep))
 }
 
 // ReportInterval is the shortest time between two writes of a status that only report a later use. It is just over a quarter of an hour.
@@ -62,12 +57,10 @@ const ReportInterval = 15*time.Minute + 5*time.Second
 // heldUntil returns the end of the holds and the back-off, or zero.
 func heldUntil(s *v1alpha1.SleepStatus) (until time.Time) {
 	for _, hold := range s.Holds {
-		until = latest(until, hold.Until.Time)
+		until = lifecycle.Latest(until, hold.Until.Time)
 	}
 	if s.BackOff != nil {
-		until = latest(until, s.BackOff.Until.Time)
+		until = lifecycle.Latest(until, s.BackOff.Until.Time)
 	}
 	return until
 }
-
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
