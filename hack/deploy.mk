@@ -8,10 +8,11 @@ override NAMESPACE := $(value NAMESPACE)
 override ROUTING_SUFFIX := $(value ROUTING_SUFFIX)
 override DEFAULT_ROUTING := $(value DEFAULT_ROUTING)
 override INJECTOR := $(value INJECTOR)
+override LOGIN_PROVIDER := $(value LOGIN_PROVIDER)
 override SLEEP := $(value SLEEP)
 override RBAC_SCOPE := $(value RBAC_SCOPE)
 override RBAC_NAMESPACES := $(value RBAC_NAMESPACES)
-export IMG ARCH NAMESPACE ROUTING_SUFFIX DEFAULT_ROUTING INJECTOR SLEEP RBAC_SCOPE RBAC_NAMESPACES
+export IMG ARCH NAMESPACE ROUTING_SUFFIX DEFAULT_ROUTING INJECTOR LOGIN_PROVIDER SLEEP RBAC_SCOPE RBAC_NAMESPACES
 
 .PHONY: image push release deploy undeploy delete-crd
 
@@ -27,10 +28,10 @@ push: ## Write the image and upload it: IMG=registry.example.com/name:tag [ARCH=
 release: tools ## Write the command line, images, chart and checksums to dist/ [VERSION=v1.2.3] [IMG=...] [TARGETS=linux/amd64]
 	@$(WITH_TOOLS) hack/release.sh
 
-deploy: ## Install into kubectl's current context: ROUTING_SUFFIX=... [IMG=...] [DEFAULT_ROUTING=...] [NAMESPACE=...] [INJECTOR=1] [SLEEP=1] [RBAC_SCOPE=namespaces] [RBAC_NAMESPACES='a b']
+deploy: ## Install into kubectl's current context: ROUTING_SUFFIX=... [IMG=...] [DEFAULT_ROUTING=...] [NAMESPACE=...] [INJECTOR=1] [LOGIN_PROVIDER=openshift] [SLEEP=1] [RBAC_SCOPE=namespaces] [RBAC_NAMESPACES='a b']
 	@hack/deploy.sh deploy
 
-undeploy: ## Remove the controller and the injector; routings, blocks, the ConfigMap and the namespace stay
+undeploy: ## Remove what make deploy has installed; routings, blocks, the ConfigMap and the namespace stay
 	@hack/deploy.sh undeploy
 
 delete-crd: ## Remove the CRDs, and with them every routing, share and block

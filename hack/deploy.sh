@@ -5,6 +5,7 @@ deploy_dir=$(dirname "$0")/../deploy
 
 name=workspace-routing
 injector=$name-injector
+login=$name-login
 tenant=$name-tenant
 sleep_role=$name-sleep
 # This label tells the bindings that make deploy made from those of an admin.
@@ -47,7 +48,7 @@ find_namespace() {
 # objects FILE only|except KINDS prints the objects of an install file, with the user's values in. A kind may be followed by /NAME.
 # In the form for Kubernetes it leaves out the rights that only OpenShift needs.
 objects() {
-  NS=$namespace IMAGE=${image:-} RUN=${run:-} FORM=${form:-} awk -v mode="$2" -v kinds="^($3)(/|\$)" '
+  NS=$namespace IMAGE=${image:-} RUN=${run:-} LOGIN_URL=${login_url:-} LOGIN_HOST=${login_host:-} FORM=${form:-} awk -v mode="$2" -v kinds="^($3)(/|\$)" '
     function flush() {
       if (!unneeded && ((kind "/" name) ~ kinds) == (mode == "only")) printf "---\n%s", object
       object = unneeded = name = ""
@@ -59,6 +60,7 @@ objects() {
     /^ +namespace: workspace-routing$/ || (kind == "Namespace" && /^  name: /) { set(ENVIRON["NS"]) }
     /^  name: .*-openshift$/ { unneeded = ENVIRON["FORM"] == "kubernetes" }
     kind == "MutatingWebhookConfiguration" && / expression: / { sub(/workspace-routing/, ENVIRON["NS"]) }
+    ENVIRON["LOGIN_URL"] != "" && !sub(/https:\/\/workspaces\.apps\.example\.com/, ENVIRON["LOGIN_URL"]) && kind == "Route" && /^  host: / { set(ENVIRON["LOGIN_HOST"]) }
     kind == "Deployment" && /^ +image: / { set(ENVIRON["IMAGE"]) }
     kind == "Deployment" && /^      labels:$/ { $0 = $0 "\n        workspacerouting.io/deploy: \"" ENVIRON["RUN"] "\"" }
     { object = object $0 "\n" }
@@ -136,6 +138,38 @@ find_sleep() {
   [[ ${SLEEP:-${installed:+1}} != 1 ]] || sleep_file=sleep${variant:+-$form$variant}
 }
 
+has_openshift_login() { [[ $(config_value oidc.provider) == openshift ]]; }
+
+# find_login SUFFIX sets login_url and login_host if the login through OpenShift is to be installed. A login URL in the ConfigMap is kept.
+find_login() {
+  local domain=$1
+  case ${LOGIN_PROVIDER:-} in
+  '') has_openshift_login || return 0 ;;
+  none) return 0 ;;
+  openshift) [[ $form == openshift ]] || die "LOGIN_PROVIDER=openshift needs OpenShift, and this cluster serves no Routes" ;;
+  *) die "LOGIN_PROVIDER '$LOGIN_PROVIDER' is neither openshift, to log people in through OpenShift, nor none, to remove that login; docs/oidc.md sets up other providers" ;;
+  esac
+  login_url=$(config_value oidc.login_url)
+  if [[ -z $login_url ]]; then
+    [[ -n $domain ]] || read -r domain _ <<<"$(kubectl get ingresses.config.openshift.io cluster --ignore-not-found -o 'jsonpath={.spec.appsDomain} {.spec.domain}')"
+    [[ -n $domain ]] || die "the cluster names no apps domain for the login host; set ROUTING_SUFFIX"
+    login_url=https://workspaces.$(tr '[:upper:]' '[:lower:]' <<<"$domain" | sed -E 's/^[* .]+//; s/[ .]+$//')
+  fi
+  login_url=${login_url%/}
+  login_url=${login_url%:443}
+  [[ $login_url =~ ^https://([-a-z0-9.]+)(:[0-9]+)?$ ]] || die "the login URL '$login_url' is not of the form https://workspaces.apps.example.com; correct oidc.login_url or ROUTING_SUFFIX"
+  login_host=${BASH_REMATCH[1]}
+}
+
+deploy_login() {
+  objects login-openshift only Deployment | kubectl apply -f -
+  await_rollout $login "login service" >&2 || die "the login service's rollout failed; make deploy LOGIN_PROVIDER=none removes it"
+  echo "People log in at $login_url with their OpenShift accounts."
+}
+
+# remove_login leaves alone a login service that uses another provider.
+remove_login() { ! has_openshift_login || objects login-openshift except '' | kubectl delete --ignore-not-found -f -; }
+
 # bind_tenants applies the tenant role and its bindings.
 bind_tenants() {
   local each file=$form$variant
@@ -170,7 +204,7 @@ remove_injector() {
 }
 
 deploy() {
-  local groups form=kubernetes suffix class serving existing has_injector changes=() undo=() outcome=0
+  local groups form=kubernetes suffix serving existing has_injector change changes=() undo=() outcome=0
   # This list names a group even while its own server is down, as OpenShift's can be.
   groups=$(kubectl get --raw /apis) || die "cannot ask the cluster for its APIs"
   [[ $groups == *'"APIGroupList"'* ]] || die "the cluster's answer to /apis is no list of APIs"
@@ -187,11 +221,15 @@ deploy() {
   find_sleep
   has_injector=$(k get deployment $injector --ignore-not-found -o name)
   suffix=$(config_value $suffix_key)
-  class=$(config_value $class_key)
   [[ -n ${ROUTING_SUFFIX:-$suffix} || $form == openshift ]] ||
     die "set ROUTING_SUFFIX to a domain with a wildcard DNS record, such as apps.example.com"
-  [[ -z ${ROUTING_SUFFIX:-} ]] || changes+=("$suffix_key=$ROUTING_SUFFIX") undo+=("$suffix_key=$suffix")
-  [[ -z ${DEFAULT_ROUTING:-} ]] || changes+=("$class_key=$DEFAULT_ROUTING") undo+=("$class_key=$class")
+  find_login "${ROUTING_SUFFIX:-$suffix}"
+  [[ -z ${ROUTING_SUFFIX:-} ]] || changes+=("$suffix_key=$ROUTING_SUFFIX")
+  [[ -z ${DEFAULT_ROUTING:-} ]] || changes+=("$class_key=$DEFAULT_ROUTING")
+  [[ -z ${login_url:-} ]] || changes+=(oidc.provider=openshift oidc.identity=name "oidc.login_url=$login_url" "oidc.image=$image")
+  for change in ${changes[@]+"${changes[@]}"}; do
+    undo+=("${change%%=*}=$(config_value "${change%%=*}")")
+  done
   serving=$(field deployment .status.availableReplicas)
 
   echo "Installing $image into namespace $namespace, in the form for $form, with scope $scope."
@@ -207,6 +245,12 @@ deploy() {
   fi
   objects "$form$variant" except "Namespace|Deployment|ClusterRole/$tenant" | kubectl apply -f -
   kubectl wait --for condition=Established crd "${crds[@]}" --timeout 60s >/dev/null
+  if [[ -n ${login_url:-} ]]; then
+    objects login-openshift except Deployment | kubectl apply -f -
+  elif [[ ${LOGIN_PROVIDER:-} == none ]] && has_openshift_login; then
+    remove_login
+    k patch configmap $name --type merge -p '{"data": {"oidc.provider": null, "oidc.identity": null, "oidc.login_url": null}}'
+  fi
   ((${#changes[@]} == 0)) || set_config "${changes[@]}"
   # A running controller outlives a bad ConfigMap, so only a new pod proves this one good. This label makes one.
   run=$(date +%s)-$$
@@ -224,6 +268,8 @@ deploy() {
   1) deploy_injector ;;
   0) remove_injector ;;
   esac
+  # Its pods need the signing key, which the controller has made by now.
+  [[ -z ${login_url:-} ]] || deploy_login
   echo "$name is ready."
   [[ $scope == cluster ]] || echo "It serves only the namespaces that are bound. To bind another, run:
   kubectl -n NAMESPACE create rolebinding $tenant --clusterrole=$tenant --serviceaccount=$namespace:$name"
@@ -233,6 +279,7 @@ deploy() {
 undeploy() {
   find_namespace
   remove_injector
+  remove_login
   # The controller goes before the rights that it needs to give up its lease.
   k delete deployment $name --ignore-not-found --cascade=foreground --timeout "${timeout}s"
   k delete lease $name --ignore-not-found

@@ -21,9 +21,9 @@ copy alerts/rules.yaml alerts.yaml
 
 # render VALUES prints the chart with the login and the injector, which the install files leave room for.
 render() {
-  helm template deploy/chart --namespace workspace-routing --kube-version 1.30.0 --set "$1" \
+  helm template deploy/chart --namespace workspace-routing --kube-version 1.30.0 \
     --set routingSuffix=example.com,injector.enabled=true,login.enabled=true \
-    --set login.url=https://example.com,login.issuer=https://example.com,login.clientID=example
+    --set login.url=https://example.com,login.issuer=https://example.com,login.clientID=example --set "$1"
 }
 
 # roles CHART FILE KINDS SUFFIXES writes the objects of a rendered chart whose kind and end of name match those patterns.
@@ -59,6 +59,9 @@ chart=$(render openshift=true)
 roles "$chart" openshift/rbac.yaml "$all" -openshift
 roles "$chart" openshift/tenant-patch.yaml "$all" -tenant
 roles "$chart" injector/rbac-openshift.yaml "$all" -injector-openshift
+chart=$(render openshift=true,login.provider=openshift,login.issuer=)
+roles "$chart" login-openshift/rbac.yaml "$all" -login-openshift
+roles "$chart" login-openshift/controller-rbac.yaml 'Role(Binding)?' -openshift
 
 # The bases for scope namespaces are patches, so both scopes have the same objects.
 patched='Deployment|(Cluster)?Role'
@@ -88,6 +91,7 @@ build openshift openshift.yaml
 build kubernetes-namespaces kubernetes-namespaces.yaml
 build openshift-namespaces openshift-namespaces.yaml
 build login login.yaml
+build login-openshift login-openshift.yaml
 build injector injector.yaml
 build injector-namespaces injector-namespaces.yaml
 build sleep sleep.yaml

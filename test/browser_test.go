@@ -60,9 +60,27 @@ func playArrival(t *testing.T, browser string) {
 	s.publish("shop", s.endpoint("editor", "app", ""), s.endpoint("saml", "app", "loginCallbackPath: /form-callback"))
 	s.publish("blog", s.endpoint("editor", "app", ""))
 	_, s.Ports["provider"] = freeAddress(t)
-	key := jose.SigningKey{Algorithm: jose.HS256, Key: must(os.ReadFile(filepath.Join(s.mounts["shop"], access.SessionKeyFile)))(t)}
-	s.AgeingSession = must(access.Sign(key, access.SessionType, s.URLs["shop"]["editor"], time.Now().Add(29*time.Minute), access.Identity{User: "ana@example.com"}))(t)
+	s.AgeingSession = s.ageingSession(access.Identity{User: "ana@example.com"})
 	s.play("arrival.test.js", nil)
+}
+
+func TestBrowserOpenShift(t *testing.T) {
+	w := begin(t, withTraefik, settings{"suffix": localcluster.BrowserSuffix, "tls": "router", "default_class": "oidc"})
+	o := addOpenShiftLogins(w)
+	s := &stage{logins: o.logins, scene: scene{
+		Browser: "chromium", Issuer: o.oauth.url, Certificate: string(w.router.Certificate), URLs: map[string]map[string]string{}, Ports: map[string]int{},
+	}}
+	s.publishWith("shop", "access: {owner: ana, groups: [team]}", s.endpoint("editor", "app", ""))
+	s.AgeingSession = s.ageingSession(access.Identity{User: "ana", ByName: true})
+	s.play("openshift.test.js", nil)
+	issued, valid := o.oauth.tokenState()
+	equal(t, "whether tokens were issued, and how many are left", fmt.Sprint(len(issued) > 0, valid), "true 0")
+}
+
+// ageingSession returns a cookie for the editor of the workspace shop.
+func (s *stage) ageingSession(who access.Identity) string {
+	key := jose.SigningKey{Algorithm: jose.HS256, Key: must(os.ReadFile(filepath.Join(s.mounts["shop"], access.SessionKeyFile)))(s.t)}
+	return must(access.Sign(key, access.SessionType, s.URLs["shop"]["editor"], time.Now().Add(29*time.Minute), who))(s.t)
 }
 
 // TestBrowserWaiting has no catch-all. Traefik drops an Ingress that has no ready pod, and keeps such an HTTPRoute.

@@ -18,7 +18,7 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspaceshares]
     verbs: [list, watch, create, delete]
-  # Identify a ServiceAccount by its token. A review stores nothing.
+  # Identify a ServiceAccount by its token, and with OpenShift's login a person too. A review stores nothing.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]

@@ -11,6 +11,7 @@ conditions:
   oidcClass: Class `oidc` or a custom class is allowed, or `loginURL` holds.
   loginURL: "`oidc.login_url` is set, which `login.enabled` does."
   loginService: "`login.enabled` is true."
+  openshiftLogin: "`loginService` holds, and `login.provider` is `openshift`."
   injector: "`injector.enabled` is true."
   devWorkspaces: "`rbac.devWorkspaces` is true, as it is by default."
   gatewayAPI: >-
@@ -136,6 +137,9 @@ roles:
       - {where: tenant, apiGroup: "", resources: [serviceaccounts], verbs: [get, patch], when: [namespaceScope, oauthClass, injector],
          why: Keep the OAuth redirect annotations on the ServiceAccount of a workspace's pod.}
 
+      - {where: own, apiGroup: "", resources: [configmaps], resourceNames: [kube-root-ca.crt], verbs: [get], when: [openshiftLogin],
+         why: "Read the default router's certificate chain, so that sidecars trust the login host."}
+
   - name: workspace-routing-sleep
     account: workspace-routing
     when: [sleep]
@@ -171,7 +175,7 @@ roles:
       - {where: cluster, apiGroup: workspacerouting.io, resources: [workspaceshares], verbs: [list, watch, create, delete],
          why: "Make and take back shares for their owners. The login service faces the internet, so it may write nothing else in users' namespaces."}
       - {where: cluster, apiGroup: authentication.k8s.io, resources: [tokenreviews], verbs: [create],
-         why: Identify a ServiceAccount by its token. A review stores nothing.}
+         why: "Identify a ServiceAccount by its token, and with OpenShift's login a person too. A review stores nothing."}
 
       - {where: own, apiGroup: "", resources: [configmaps], resourceNames: [workspace-routing], verbs: [list, watch],
          why: Read the config.}
@@ -181,6 +185,13 @@ roles:
          why: "Record sign-outs, and refuse the sessions that they ended."}
       - {where: own, apiGroup: workspacerouting.io, resources: [workspacerequests], verbs: [list, watch, create],
          why: "Ask the controller to start, stop or hold a workspace."}
+
+  - name: workspace-routing-login-openshift
+    account: workspace-routing-login
+    when: [openshiftLogin]
+    rules:
+      - {where: cluster, apiGroup: oauth.openshift.io, resources: [oauthaccesstokens], verbs: [delete],
+         why: "Delete a person's token once it has shown who they are. That takes the token's digest, and OpenShift gives every account this right by default."}
 
   - name: workspace-routing-injector
     account: workspace-routing-injector

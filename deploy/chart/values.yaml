@@ -97,14 +97,20 @@ injector:
   # How long each of the injector's self-signed certificates lasts, such as 720h. By default a year.
   certificateLifetime: ""
 
-# The login service of class oidc. It needs the Secret workspace-routing-oidc-client; see docs/oidc.md.
-# The controller makes its signing key.
+# The login service of class oidc. The controller makes its signing key.
 login:
   enabled: false
-  # The login service's public URL, such as https://login.example.com.
+  # With oidc it needs a URL, an issuer, a client and the Secret workspace-routing-oidc-client; see docs/oidc.md.
+  # With openshift, people log in through the cluster's own OAuth server, and no other value is needed; see docs/openshift.md.
+  provider: oidc
+  # The login service's public URL, such as https://login.example.com. With openshift it is workspaces.<suffix> by default.
   url: ""
-  issuer: ""
+  # With openshift: lets system:authenticated and system:authenticated:oauth, which everyone is in, give access.
+  allowVirtualGroups: false
+  # With openshift this may name an OAuthClient, which needs no consent page. Its secret goes into the same Secret.
   clientID: ""
+  # These five are for oidc only.
+  issuer: ""
   scopes: [openid, email]
   groupsClaim: ""
   # The claim that identifies users, if not email. Users must not be able to change it. Also set oidc.identity to name.

@@ -43,6 +43,8 @@ type ListedWorkspace struct {
 	// late or not at all. Guests get neither.
 	PendingChange   string `json:"pendingChange,omitempty"`
 	DeliveryProblem string `json:"deliveryProblem,omitempty"`
+	// AccessWarning is about a group that the workspace names in vain. Guests do not get it.
+	AccessWarning string `json:"accessWarning,omitempty"`
 	// Sleep is nil for guests, and if there is nothing to say about the workspace's use or its sleep.
 	Sleep *ListedSleep `json:"sleep,omitempty"`
 	// CanStart and CanStop say which of the two the user can ask for now. A request that they cannot make is refused with the cause.

@@ -5,6 +5,8 @@ const (
 	StartPath  = "/start"
 	KeysPath   = "/keys"
 	LogoutPath = "/logout"
+	// ProviderCallbackPath is where the identity provider sends the browser back to.
+	ProviderCallbackPath = "/callback"
 	// ProviderCheckPath returns a ProviderCheck. Like KeysPath it is served at every host, so it has the prefix that no app uses.
 	ProviderCheckPath = "/.workspace-routing/provider"
 	// TokenPath exchanges a credential or a ServiceAccount's token for a Token, and an authorization code for a credential.

@@ -21,7 +21,8 @@ const (
 	// Both are only for links that a person follows, because they also log in a browser that has signed out.
 	PromptFresh  Prompt = "fresh"
 	PromptSwitch Prompt = "switch"
-	// PromptRenew is the default for a browser whose session is still valid. It becomes PromptNone while the provider is down.
+	// PromptRenew is the default for a browser whose session is still valid. It becomes PromptNone if the provider is down, or
+	// would ask for a password.
 	PromptRenew Prompt = "renew"
 	// PromptDone means that the user has just returned from the provider.
 	PromptDone Prompt = "done"

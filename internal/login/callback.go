@@ -17,7 +17,10 @@ func (s *server) callback(w http.ResponseWriter, r *http.Request, c codec) {
 }
 
 func (f *flow) finishLogin(state loginState, isPending bool) error {
-	if state.Origin == "" {
+	query := f.r.URL.Query()
+	if query.Has("error") && !query.Has("state") {
+		return refusalErrorWithoutState(query.Get("error"), query.Get("error_description"))
+	} else if state.Origin == "" {
 		return refusalUnknownState
 	}
 	// Check a sidecar's request again, because its workspace may have been deleted while the user was at the provider.
@@ -27,7 +30,7 @@ func (f *flow) finishLogin(state loginState, isPending bool) error {
 		}
 	}
 	current, _ := f.currentSession(f.r, f.codec)
-	switch query, mark := f.r.URL.Query(), signOutMark(f.r); {
+	switch mark := signOutMark(f.r); {
 	case !isPending && current != nil:
 		// The user has pressed Back after logging in, and may have chosen another account. This code cannot be redeemed without its
 		// verifier, so a new login asks the provider who is there now. The sidecar's challenge may have been used, and is left out.
@@ -37,25 +40,25 @@ func (f *flow) finishLogin(state loginState, isPending bool) error {
 		return refusalStale
 	case mark != "" && mark != state.SignOut:
 		// This tab was at the provider while another one signed out.
-		f.writePage(f.w, f.r, pageStillSignedOut(f.request, f.provider.signOutURL))
+		f.writePage(f.w, f.r, pageStillSignedOut(f.request, f.provider.signOutURL()))
 		return nil
 	case query.Has("error"):
-		return refusalByProvider(query.Get("error"), query.Get("error_description"))
+		return f.provider.explainError(query.Get("error"), query.Get("error_description"))
 	}
-	who, err := f.provider.identify(f.r.Context(), f.r.URL.Query().Get("code"), state, f.log)
+	who, err := f.provider.identify(f.r.Context(), query.Get("code"), state)
 	if err != nil {
 		return err
 	}
 	if who, err = f.gate.checkNew(who); err != nil {
 		return refusalBlocked(who.User)
 	}
-	return f.createSession(who)
+	return f.createSession(who, state.Switch)
 }
 
 func (f *flow) isForWorkspace() bool { return f.request.Challenge != "" }
 
 // createSession replaces the browser's session. If that was another person's, it signs them out.
-func (f *flow) createSession(who access.Identity) error {
+func (f *flow) createSession(who access.Identity, isSwitch bool) error {
 	next := f.request.Origin + f.request.Return
 	var groupsToKeep []string
 	if f.isForWorkspace() {
@@ -68,16 +71,22 @@ func (f *flow) createSession(who access.Identity) error {
 	}
 	settings, id := f.settings.Load().OIDC, rand.Text()
 	var ended signOutResult
-	switch previous, _ := f.readLastSession(f.r, settings.MaxSession); {
+	previous, _ := f.readLastSession(f.r, settings.MaxSession)
+	switch {
 	case previous == nil:
 	case !previous.Is(who.User):
 		ended = f.endLogin(f.r, f.codec)
 	case f.gate.check(*previous) == nil:
 		id = previous.ID
 	}
-	// Only a script can put the fragment back on one of our own URLs. At a workspace, its sidecar's page does that.
-	showsPage := (len(ended.calls) > 0 || f.request.Origin == f.server.origin) && web.RunsScripts(f.r)
-	created := f.sessionAfterLogin(who, groupsToKeep, showsPage, time.Now())
+	var page *web.Page
+	if advice := f.provider.traits().switchAdvice; isSwitch && advice != "" && previous != nil && previous.Is(who.User) {
+		page = new(pageSameAccount(who.User, advice, next))
+	} else if (len(ended.calls) > 0 || f.request.Origin == f.server.origin) && web.RunsScripts(f.r) {
+		// Only a script can put the fragment back on one of our own URLs. At a workspace, its sidecar's page does that.
+		page = new(pageLoggedIn(who.User, ended, next, f.request.Return))
+	}
+	created := f.sessionAfterLogin(who, groupsToKeep, page != nil, time.Now())
 	created.ID = id
 	if err := f.writeSession(f.w, created, settings.SessionLifetime, settings.MaxSession); err != nil {
 		return err
@@ -88,8 +97,8 @@ func (f *flow) createSession(who access.Identity) error {
 	if !f.isForWorkspace() {
 		f.audit.pageLogin(who.User)
 	}
-	if showsPage {
-		f.writePage(f.w, f.r, pageLoggedIn(who.User, ended, next, f.request.Return))
+	if page != nil {
+		f.writePage(f.w, f.r, *page)
 	} else {
 		web.Redirect(f.w, next)
 	}

@@ -60,7 +60,7 @@ func TestLoginState(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			saved, taken := httptest.NewRecorder(), httptest.NewRecorder()
-			begun, err := codec{loginOrigin, ours}.newLoginState(saved, requestWith(), asked)
+			begun, err := codec{loginOrigin, ours}.newLoginState(saved, requestWith(), asked, "")
 			check(t, err)
 			_, err = jose.ParseSignedCompact(begun.encrypted, []jose.SignatureAlgorithm{access.GrantAlgorithm})
 			equal(t, "the provider can read the state", err == nil, false)

@@ -56,6 +56,16 @@ func nextStep(request access.Request, prompt access.Prompt, who *session, admitt
 	return stepProvider
 }
 
+// maxAgeWithoutRenewal relaxes a sidecar's max_age for a provider that would ask for a password. The sidecar asks for a login that
+// has that much time left. A session that is in use lasts until maxSession, so an older login may have enough too.
+func maxAgeWithoutRenewal(asked, maxSession time.Duration) time.Duration {
+	if asked == 0 {
+		// The first release's sidecars start a whole new lifetime with each grant.
+		return 0
+	}
+	return max(asked, maxSession-asked)
+}
+
 // grantFor builds the grant for an admitted user. The grant reveals only the groups that the workspace itself names.
 func grantFor(who *session, w *directory.Workspace, request access.Request, browser string) access.Grant {
 	identity, groups := who.Identity, w.GroupsOf(who.Identity, request.Origin)

@@ -99,7 +99,7 @@ func (x *exchange) issue(who caller, origin string, wake bool) (access.TokenResp
 	token, err := tokenFor(who.Identity, w, origin, wake, now)
 	if err != nil && w != nil && !w.Admits(who.Identity, access.HostHashAt(origin)) {
 		// Only the log gets the added text.
-		err = fmt.Errorf("%w%s", err, x.provider.explainMissingGroups(who.Identity))
+		err = fmt.Errorf("%w%s", err, x.explainGroups(who.Identity, w))
 	}
 	if err != nil {
 		return access.TokenResponse{}, err

@@ -76,7 +76,7 @@ func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 		return err
 	}
 	var w *directory.Workspace
-	var admitted, seesWorkspace bool
+	var admitted bool
 	who, blocked := f.currentSession(f.r, f.codec)
 	switch {
 	case blocked != nil && prompt == access.PromptNone:
@@ -89,11 +89,15 @@ func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 		if w, err = f.loadWorkspace(); err != nil {
 			return err
 		}
-		admitted, seesWorkspace = w.Admits(who.Identity, access.HostHashAt(f.request.Origin)), w.IsVisibleTo(who.Identity)
+		admitted = w.Admits(who.Identity, access.HostHashAt(f.request.Origin))
 	}
-	next := nextStep(f.request, prompt, who, admitted, time.Now())
-	if next == stepProvider && prompt == access.PromptRenew && !f.provider.isUp(f.r.Context()) {
-		// The sidecar has asked for half of a session's lifetime. Any session that is still valid is better than an error page.
+	request := f.request
+	if f.provider.traits().keepsNoSession {
+		request.MaxAge = maxAgeWithoutRenewal(request.MaxAge, f.settings.Load().OIDC.MaxSession)
+	}
+	next := nextStep(request, prompt, who, admitted, time.Now())
+	if next == stepProvider && prompt == access.PromptRenew && !f.provider.renewsSilently(f.r.Context()) {
+		// The sidecar has asked for half of a session's lifetime. Any session that is still valid is better than an error page or a form.
 		f.request.MaxAge *= 2
 		next = nextStep(f.request, access.PromptNone, who, admitted, time.Now())
 	}
@@ -101,12 +105,12 @@ func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 	case stepGrant:
 		return f.issueGrant(who, who, w, prompt)
 	case stepRefuse:
-		return f.provider.refusalNotShared(who.Identity, seesWorkspace)
+		return f.refusalNotShared(who.Identity, w)
 	case stepStopLoop:
 		return refusalStale
 	case stepReturnEmpty:
 		if who != nil && !admitted {
-			f.audit.refusal(f.fields, f.provider.refusalNotShared(who.Identity, seesWorkspace))
+			f.audit.refusal(f.fields, f.refusalNotShared(who.Identity, w))
 		}
 		web.Redirect(f.w, f.request.Callback("", ""))
 	case stepProvider:
@@ -118,12 +122,16 @@ func (f *flow) authorizeUser(prompt access.Prompt) (err error) {
 // redirectToProvider waits for a click if the browser has signed out, because some providers ignore the request to prompt.
 func (f *flow) redirectToProvider(prompt access.Prompt) error {
 	if signOutMark(f.r) != "" && !prompt.IsExplicit() {
-		f.writePage(f.w, f.r, pageStillSignedOut(f.request, f.provider.signOutURL))
+		f.writePage(f.w, f.r, pageStillSignedOut(f.request, f.provider.signOutURL()))
 		return nil
 	}
-	state, err := f.newLoginState(f.w, f.r, f.request)
+	state, err := f.newLoginState(f.w, f.r, f.request, prompt)
+	if err != nil {
+		return err
+	}
+	address, err := f.provider.loginURL(f.r.Context(), state)
 	if err == nil {
-		web.Redirect(f.w, f.provider.loginURL(state, prompt == access.PromptSwitch))
+		web.Redirect(f.w, address)
 	}
 	return err
 }

@@ -113,8 +113,8 @@ func TestTheResponseThatSetsASessionFitsARoutersBuffer(t *testing.T) {
 
 func TestARefusalNamesAMissingScope(t *testing.T) {
 	g := newRig(t)
-	g.provider.config.Scopes = []string{"openid", "email"}
+	g.oidc.config.Scopes = []string{"openid", "email"}
 	equal(t, "a member of the group", g.logIn(person("cy", "team")).Code, http.StatusForbidden)
 	contains(t, g.logged.String(), "the provider sent no groups", "--scopes (login.scopes), now openid,email,")
-	equal(t, "for a ServiceAccount", g.provider.explainMissingGroups(access.Identity{User: agent}), "")
+	equal(t, "for a ServiceAccount", g.explainGroups(access.Identity{User: agent}, g.shop.Workspace), "")
 }

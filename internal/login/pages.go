@@ -113,6 +113,14 @@ func pageStillSignedOut(request access.Request, providerSignOutURL string) web.P
 	}
 }
 
+// pageSameAccount waits for a click, so that a person who wanted another account can read why they may not have got one.
+func pageSameAccount(user, advice, next string) web.Page {
+	return web.Page{
+		Status: http.StatusOK, Title: "Your account has not changed", Text: "You are logged in as " + user + " again.", Advice: advice,
+		Actions: []web.Action{{Label: "Continue", URL: next}},
+	}
+}
+
 // pageLoggedIn makes the calls that sign a previous account out, and then goes on to next. If that sign-out has not been recorded,
 // it says so and waits for a click.
 func pageLoggedIn(user string, previous signOutResult, next, returnTo string) web.Page {

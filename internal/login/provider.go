@@ -1,184 +1,89 @@
 package login
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/url"
 	"os"
-	"slices"
 	"strings"
-	"sync"
 	"time"
+	"unicode"
 
-	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-logr/logr"
-	"golang.org/x/oauth2"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/login/directory"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// userinfoTimeout is short, because a login can succeed without the userinfo response.
-const userinfoTimeout = 5 * time.Second
+const (
+	// checkTimeout is below doctor's time-out, so that doctor can tell a silent provider from a silent login service.
+	checkTimeout = 6 * time.Second
+	// refusalMemory is how long check reports a failed login. The fault can be corrected elsewhere, and the next login may reach another replica.
+	refusalMemory = 10 * time.Minute
+)
 
-// upTimeout is short, because a page load waits for isUp.
-const upTimeout = 2 * time.Second
-
-// provider is the OIDC client. The identity provider's tokens never leave this type.
-type provider struct {
-	issuer, secretFile string
-	claims             claimRules
-	client             *http.Client
-	transport          *providerTransport
-	clientState        clientState
-	// config never holds the client secret. Its endpoint is set by discover.
-	config     oauth2.Config
-	discovered *oidc.Provider
-	// loginPrompt is the prompt value that makes the provider ask who is there, and switchPrompt makes it offer another account.
-	loginPrompt, switchPrompt string
-	// signOutURL may be empty.
-	signOutURL string
-
-	// checking guards the result of the last call of isUp.
-	checking  sync.Mutex
-	checkedAt time.Time
-	wasUp     bool
+// provider is the client of an identity provider. The provider's tokens never leave it. An error that is a *refusal has its own page.
+type provider interface {
+	traits() providerTraits
+	// discover has to succeed before any other request is made.
+	discover(ctx context.Context) error
+	// loginURL returns where the browser goes to log in.
+	loginURL(ctx context.Context, state loginState) (string, error)
+	// identify exchanges an authorization code for the person's identity.
+	identify(ctx context.Context, code string, state loginState) (access.Identity, error)
+	// explainError describes a login that has returned with an OAuth error in place of a code.
+	explainError(code, description string) *refusal
+	// explainMissingGroups returns a clause for the log line of a refusal of a person who has no groups.
+	explainMissingGroups() string
+	// renewsSilently reports whether a browser that is sent to the provider now can be expected to return with no form to fill in.
+	renewsSilently(ctx context.Context) bool
+	// signOutURL returns the provider's own sign-out page, or "" if it has none that a link can lead to.
+	signOutURL() string
+	// check finds out whether logins can work, for doctor.
+	check(ctx context.Context) (access.CheckResult, error)
 }
 
-func newProvider(options Options, redirectURL string) (*provider, error) {
-	p := &provider{
-		issuer: options.Issuer, secretFile: options.ClientSecretFile,
-		claims: claimRules{user: options.UserClaim, groups: options.GroupsClaim, trustEmail: options.TrustEmail},
-		config: oauth2.Config{ClientID: options.ClientID, RedirectURL: redirectURL, Scopes: options.Scopes},
-	}
-	if !slices.Contains(options.Scopes, oidc.ScopeOpenID) {
-		p.config.Scopes = append([]string{oidc.ScopeOpenID}, options.Scopes...)
-	}
-	var caErr error
-	p.client, p.transport, caErr = newProviderClient(options.IssuerCAFile)
-	_, secretErr := p.clientSecret()
-	return p, errors.Join(caErr, secretErr)
+// providerTraits are the differences between providers that other parts of the login service have to allow for.
+type providerTraits struct {
+	name config.Provider
+	directory.Accounts
+	// byName means that people are known by a user name, and not by their email address.
+	byName bool
+	// keepsNoSession means that the provider may ask for a password at every login.
+	keepsNoSession bool
+	// switchAdvice is set if the provider cannot be made to ask who is there. It says how to get another account all the same.
+	switchAdvice string
 }
 
-// clientSecret reads the secret's file on every use, so that the secret can be rotated.
-func (p *provider) clientSecret() (string, error) {
-	secret, err := os.ReadFile(p.secretFile)
+func newProvider(options Options, redirectURL string, cluster openShiftCluster, transport *providerTransport, log logr.Logger) (provider, error) {
+	switch options.Provider {
+	case config.ProviderOIDC:
+		return newOIDCProvider(options, redirectURL, transport.client(), log)
+	case config.ProviderOpenShift:
+		return newOpenShiftProvider(options, redirectURL, cluster, transport, log)
+	}
+	return nil, fmt.Errorf("--provider: %q is neither %s nor %s", options.Provider, config.ProviderOIDC, config.ProviderOpenShift)
+}
+
+// readClientSecret is called on every use, so that the secret can be rotated.
+func readClientSecret(file string) (string, error) {
+	secret, err := os.ReadFile(file)
 	if err != nil {
 		return "", fmt.Errorf("read the client secret: %w", err)
 	}
 	return strings.TrimSpace(string(secret)), nil
 }
 
-// discover fetches the provider's OIDC metadata. It has to succeed before the first login.
-func (p *provider) discover(ctx context.Context) (err error) {
-	if p.discovered, err = oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.issuer); err != nil {
-		return err
-	}
-	p.config.Endpoint = p.discovered.Endpoint()
-	var metadata struct {
-		Prompts    []string `json:"prompt_values_supported"`
-		EndSession string   `json:"end_session_endpoint"`
-	}
-	if err := p.discovered.Claims(&metadata); err != nil {
-		return err
-	}
-	// Many providers reject select_account. Google does not advertise it, but documents no other way to make it ask.
-	p.loginPrompt, p.switchPrompt = "login", "login"
-	if p.issuer == "https://accounts.google.com" {
-		p.loginPrompt, p.switchPrompt = "select_account", "select_account"
-	} else if slices.Contains(metadata.Prompts, "select_account") {
-		p.switchPrompt = "select_account"
-	}
-	if u, err := url.Parse(metadata.EndSession); err == nil && u.Host != "" {
-		query := u.Query()
-		query.Set("client_id", p.config.ClientID)
-		u.RawQuery = query.Encode()
-		p.signOutURL = u.String()
-	}
-	return nil
-}
+// maxNameLength is the length of the longest user name that a routing's access list accepts.
+const maxNameLength = 320
 
-// isUp reports whether the provider serves its metadata. Anyone can cause this call, so its result is reused for a second.
-func (p *provider) isUp(ctx context.Context) bool {
-	p.checking.Lock()
-	defer p.checking.Unlock()
-	if time.Since(p.checkedAt) >= time.Second {
-		// Other requests wait for this result, so the caller must not be able to cancel it.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), upTimeout)
-		defer cancel()
-		_, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.issuer)
-		p.checkedAt, p.wasUp = time.Now(), err == nil
-	}
-	return p.wasUp
-}
+// maxEncodedName limits a name in JSON, where a character such as & takes six bytes.
+const maxEncodedName = 400
 
-func (p *provider) loginURL(state loginState, switchAccount bool) string {
-	options := []oauth2.AuthCodeOption{oidc.Nonce(state.Nonce), oauth2.S256ChallengeOption(state.verifier)}
-	if state.SignOut != "" {
-		options = append(options, oauth2.SetAuthURLParam("prompt", p.loginPrompt))
-	} else if switchAccount {
-		options = append(options, oauth2.SetAuthURLParam("prompt", p.switchPrompt))
-	}
-	return p.config.AuthCodeURL(state.encrypted, options...)
-}
-
-// identify exchanges an authorization code for tokens, and returns the identity in their claims.
-func (p *provider) identify(ctx context.Context, code string, state loginState, log logr.Logger) (who access.Identity, err error) {
-	ctx = oidc.ClientContext(ctx, p.client)
-	secret, err := p.clientSecret()
-	if err != nil {
-		return who, err
-	}
-	tokens, err := p.redeem(ctx, secret, code, state.verifier)
-	p.clientState.recordLogin(secret, err)
-	if err != nil {
-		return who, err
-	}
-	raw, _ := tokens.Extra("id_token").(string)
-	token, err := p.discovered.Verifier(&oidc.Config{ClientID: p.config.ClientID}).Verify(ctx, raw)
-	if err != nil {
-		return who, fmt.Errorf("verify the ID token: %w", err)
-	}
-	if token.Nonce != state.Nonce {
-		return who, errors.New("the ID token belongs to another login")
-	}
-	var tokenClaims, userinfoClaims claims
-	if err := token.Claims(&tokenClaims); err != nil {
-		return who, err
-	}
-	if !p.claims.satisfiedBy(tokenClaims) && p.discovered.UserInfoEndpoint() != "" {
-		if userinfoClaims, err = p.userinfo(ctx, tokens, token.Subject); err != nil {
-			log.Error(err, "The userinfo request failed, so only the ID token's claims are used")
-		}
-	}
-	who, err = p.claims.identityOf(tokenClaims, userinfoClaims)
-	if who.Groups == nil && tokenClaims.find("_claim_names."+p.claims.groups) != nil {
-		log.Info("The provider has left out a person's groups, probably because there are too many", "user", who.User)
-	}
-	return who, err
-}
-
-// explainMissingGroups returns a clause for the log line of a refusal if the provider sent the person no groups, and else "".
-func (p *provider) explainMissingGroups(who access.Identity) string {
-	if access.IsReserved(who.User) || len(who.GroupTags()) > 0 {
-		return ""
-	}
-	return fmt.Sprintf("; the provider sent no groups for this person: if it should, check --scopes (login.scopes), now %s, and --groups-claim (login.groupsClaim), now %s",
-		strings.Join(p.config.Scopes, ","), cmp.Or(p.claims.groups, "empty"))
-}
-
-func (p *provider) userinfo(ctx context.Context, tokens *oauth2.Token, subject string) (found claims, err error) {
-	ctx, cancel := context.WithTimeout(ctx, userinfoTimeout)
-	defer cancel()
-	info, err := p.discovered.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
-	if err != nil {
-		return nil, fmt.Errorf("ask for the userinfo: %.300s", strings.ReplaceAll(err.Error(), tokens.AccessToken, "(the token)"))
-	}
-	if info.Subject == "" || info.Subject != subject {
-		return nil, errors.New("the userinfo is about another sub than the ID token")
-	}
-	err = info.Claims(&found)
-	return found, err
+// isValidName reports whether text can be used unchanged in a routing's access list and in an HTTP header, and fits into a cookie.
+func isValidName(text string) bool {
+	encoded, _ := json.Marshal(text) // A string always encodes.
+	fits := len(text) <= maxNameLength && len(encoded) <= maxEncodedName
+	return text != "" && fits && text == strings.TrimSpace(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

@@ -16,7 +16,7 @@ func TestStalledExchangesDoNotHoldUpOthers(t *testing.T) {
 	}))
 	defer slow.Close()
 	defer close(release)
-	client := *newRig(t).provider.client
+	client := *newRig(t).oidc.client
 	client.Timeout = 0
 	for range stalled {
 		go func() {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/login/portal"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/web"
@@ -111,6 +112,15 @@ func refusalByProvider(code, description string) *refusal {
 	}}
 }
 
+// refusalErrorWithoutState is for a provider that drops the state from an error, as OpenShift's does from one about the scope.
+// Anyone can make a link to it, so the page repeats none of its text.
+func refusalErrorWithoutState(code, description string) *refusal {
+	return &refusal{reason: reasonProvider, cause: refusalByProvider(code, description).cause, page: web.Page{
+		Status: http.StatusForbidden, Title: "The login was refused", Actions: []web.Action{portal.ActionHome},
+		Text: "The identity provider refused the login service's request. If that happens again, your admin can find the cause in the login service's log.",
+	}}
+}
+
 func refusalNoName(cause string) *refusal {
 	return &refusal{reason: reasonNoName, cause: cause, actions: []actionFunc{reauthenticate, switchAccount}, page: web.Page{
 		Status: http.StatusForbidden, Title: "We do not know who you are",
@@ -130,16 +140,30 @@ func refusalUnverified(email string) *refusal {
 }
 
 // refusalNotShared tells a guest, who may open another of the workspace's endpoints, from a stranger.
-func (p *provider) refusalNotShared(who access.Identity, isGuest bool) *refusal {
+func (s *server) refusalNotShared(who access.Identity, w *directory.Workspace) *refusal {
 	what := "workspace"
-	if isGuest {
+	if w.IsVisibleTo(who) {
 		what = "endpoint"
 	}
-	cause := "the routing names neither the user nor any of their groups" + p.explainMissingGroups(who)
+	cause := "the routing names neither the user nor any of their groups" + s.explainGroups(who, w)
 	return &refusal{reason: reasonNotShared, cause: cause, actions: []actionFunc{switchAccount, reauthenticate, offerSignOut}, page: web.Page{
 		Status: http.StatusForbidden, Title: "You have no access",
 		Text: "You are logged in as " + who.User + ", and this " + what + " is not shared with you. Ask its owner for access, or use another account.",
 	}}
+}
+
+// explainGroups returns clauses for the log line of a refusal, about groups that an admin may have expected to let the person in.
+func (s *server) explainGroups(who access.Identity, w *directory.Workspace) (clauses string) {
+	if access.IsReserved(who.User) {
+		return ""
+	}
+	if len(who.GroupTags()) == 0 {
+		clauses = s.provider.explainMissingGroups()
+	}
+	if group := w.NamedIgnoredGroup(); group != "" {
+		clauses += "; the workspace names the group " + group + ", which counts only with --allow-virtual-groups (login.allowVirtualGroups)"
+	}
+	return clauses
 }
 
 func refusalBlocked(user string) *refusal {

@@ -1,4 +1,4 @@
-// Package login is the login service, the only OpenID Connect client of class oidc. Any replica can serve any request: the
+// Package login is the login service, the only client of class oidc's identity provider. Any replica can serve any request: the
 // browser holds the signed session and the encrypted state of a login in progress, and the cluster holds blocks and sign-outs.
 package login
 
@@ -12,19 +12,22 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 
+	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/web"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
 // Options are the flags of the login command.
 type Options struct {
-	URL, Issuer, IssuerCAFile  string
-	ClientID, ClientSecretFile string
-	Scopes                     []string
-	UserClaim, GroupsClaim     string
-	TrustEmail                 bool
-	SigningKeys                string
+	Provider                       config.Provider
+	URL, Issuer, IssuerCAFile      string
+	ClientID, ClientSecretFile     string
+	Scopes                         []string
+	UserClaim, GroupsClaim         string
+	TrustEmail, AllowVirtualGroups bool
+	SigningKeys                    string
 	// Namespace is the controller's namespace, which holds the ConfigMap, the blocks, the sign-outs and the requests.
 	Namespace                                  string
 	Listen, HealthProbeAddress, MetricsAddress string
@@ -44,10 +47,11 @@ func Run(stop context.Context, cluster *rest.Config, options Options) error {
 	}
 	revoked := newClusterRevocations(client, options.Namespace)
 	workspaces := directory.New(client, options.Namespace, revoked.Store)
-	s, err := newServer(options, workspaces, workspaces, revoked, logr.FromContextOrDiscard(ctx))
+	s, err := newServer(options, workspaces, workspaces, kube.OpenShiftLogin{Client: client, Config: cluster}, revoked, logr.FromContextOrDiscard(ctx))
 	if err != nil {
 		return err
 	}
+	workspaces.Accounts = s.provider.traits().Accounts
 	var isServing atomic.Bool
 	started, err := kube.ServeProbes(ctx, options.HealthProbeAddress, func() error {
 		switch {
@@ -75,7 +79,7 @@ func Run(stop context.Context, cluster *rest.Config, options Options) error {
 
 	isServing.Store(true)
 	started()
-	s.log.Info("Started", "redirectURI", s.origin+callbackPath)
+	s.log.Info("Started", "redirectURI", s.origin+access.ProviderCallbackPath)
 	servers, ctx := errgroup.WithContext(ctx)
 	servers.Go(func() error { return web.Serve(ctx, options.Listen, s.handler()) })
 	if options.MetricsAddress != "0" && options.MetricsAddress != "" {

@@ -17,8 +17,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-const callbackPath = "/callback"
-
 // maxBodyBytes is the largest limit of any handler. The limit on the routes is above it.
 const maxBodyBytes = 64 << 10
 
@@ -33,7 +31,8 @@ type workspaceDirectory interface {
 
 type server struct {
 	origin, keysDirectory string
-	provider              *provider
+	provider              provider
+	transport             *providerTransport
 	workspaces            workspaceDirectory
 	gate                  gate
 	callers               *authenticator
@@ -44,19 +43,20 @@ type server struct {
 }
 
 // newServer validates the options, and reports all invalid ones in a single error.
-func newServer(options Options, workspaces workspaceDirectory, accounts serviceAccounts, revoked revocationStore, log logr.Logger) (*server, error) {
+func newServer(options Options, workspaces workspaceDirectory, accounts serviceAccounts, cluster openShiftCluster, revoked revocationStore, log logr.Logger) (*server, error) {
 	origin, urlErr := naming.HTTPSOrigin(options.URL)
 	if urlErr != nil {
 		urlErr = fmt.Errorf("--url: %w", urlErr)
 	}
-	provider, providerErr := newProvider(options, origin+callbackPath)
+	transport, caErr := newProviderTransport(options.IssuerCAFile)
+	provider, providerErr := newProvider(options, origin+access.ProviderCallbackPath, cluster, transport, log)
 	_, keysErr := readKeys(options.SigningKeys)
 	defaults, defaultsErr := config.ParseForLogin(nil)
-	if err := errors.Join(urlErr, providerErr, keysErr, defaultsErr); err != nil {
+	if err := errors.Join(urlErr, caErr, providerErr, keysErr, defaultsErr); err != nil {
 		return nil, err
 	}
 	s := &server{
-		origin: origin, keysDirectory: options.SigningKeys, provider: provider, workspaces: workspaces,
+		origin: origin, keysDirectory: options.SigningKeys, provider: provider, transport: transport, workspaces: workspaces,
 		gate: gate{revoked}, callers: newAuthenticator(accounts, gate{revoked}), audit: newAuditLog(log), log: log,
 	}
 	s.control = &control.Service{Directory: workspaces, Log: log, Requests: s.audit.requests, Allow: newUserLimiter(requestLimit).allow}
@@ -69,7 +69,7 @@ func (s *server) handler() http.Handler {
 	mux.Handle("GET "+access.StartPath, s.withKeys(s.start))
 	mux.Handle("GET "+loginPath, s.withKeys(s.serveLogin))
 	mux.HandleFunc("GET "+web.ResumePath, s.resume)
-	mux.Handle("GET "+callbackPath, s.withKeys(s.callback))
+	mux.Handle("GET "+access.ProviderCallbackPath, s.withKeys(s.callback))
 	mux.Handle("GET "+access.KeysPath, s.withKeys(publishKeys))
 	mux.HandleFunc("GET "+access.ProviderCheckPath, s.serveProviderCheck)
 	mux.Handle("GET "+access.LogoutPath, s.withKeys(s.confirmSignOut))
@@ -134,13 +134,13 @@ func (s *server) staticPage(page web.Page) http.HandlerFunc {
 }
 
 func (s *server) serveProviderCheck(w http.ResponseWriter, r *http.Request) {
-	result, err := s.provider.checkClient(r.Context(), s.log)
+	result, err := s.provider.check(r.Context())
 	if err != nil {
 		s.log.Error(err, "Cannot check the identity provider")
 		http.Error(w, "The login service's log has the cause.", http.StatusInternalServerError)
 		return
 	}
-	web.WriteJSON(w, http.StatusOK, access.ProviderCheck{Provider: result})
+	web.WriteJSON(w, http.StatusOK, access.ProviderCheck{Provider: result, OpenShift: s.provider.traits().name == config.ProviderOpenShift})
 }
 
 func publishKeys(w http.ResponseWriter, _ *http.Request, c codec) {

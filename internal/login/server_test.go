@@ -24,6 +24,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/web"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
 // oneWorkspace is a directory with a single workspace.
@@ -54,6 +55,7 @@ func (d *oneWorkspace) OriginOf(name string) string {
 type rig struct {
 	*server
 	t       *testing.T
+	oidc    *oidcProvider
 	shop    *oneWorkspace
 	revoked *memoryRevocations
 	issuer  *mockoidc.MockOIDC
@@ -69,10 +71,11 @@ func newRig(t *testing.T) *rig {
 	check(t, os.WriteFile(secret, []byte(issuer.ClientSecret+"\n"), 0o600))
 	g := &rig{t: t, issuer: issuer, revoked: &memoryRevocations{}, shop: &oneWorkspace{Workspace: workspaceOf(shop(t))}}
 	g.server, err = newServer(Options{
-		URL: loginOrigin, Issuer: issuer.Issuer(), ClientID: issuer.ClientID, ClientSecretFile: secret,
+		Provider: config.ProviderOIDC, URL: loginOrigin, Issuer: issuer.Issuer(), ClientID: issuer.ClientID, ClientSecretFile: secret,
 		Scopes: []string{"email", "groups"}, GroupsClaim: "groups", SigningKeys: keysDirectory(t),
-	}, g.shop, nil, g.revoked, logr.FromSlogHandler(slog.NewTextHandler(&g.logged, nil)))
+	}, g.shop, nil, nil, g.revoked, logr.FromSlogHandler(slog.NewTextHandler(&g.logged, nil)))
 	check(t, err)
+	g.oidc = g.provider.(*oidcProvider)
 	check(t, g.provider.discover(t.Context()))
 	g.forget()
 	return g
@@ -120,7 +123,7 @@ func (g *rig) authorize(who *mockoidc.MockUser, authorize *url.URL, changes url.
 		query[name] = changes[name]
 	}
 	authorize.RawQuery = query.Encode()
-	response, err := g.provider.client.Transport.RoundTrip(&http.Request{URL: authorize, Header: http.Header{}})
+	response, err := g.oidc.client.Transport.RoundTrip(&http.Request{URL: authorize, Header: http.Header{}})
 	check(g.t, err)
 	defer response.Body.Close()
 	return g.location(response.Header)
@@ -218,7 +221,7 @@ func TestLoginsThatEndInAPage(t *testing.T) {
 			if tc.then != nil {
 				tc.then(g, response)
 			}
-			w := g.get(callbackPath + "?" + response.Encode())
+			w := g.get(access.ProviderCallbackPath + "?" + response.Encode())
 			equal(t, "status", w.Code, tc.status)
 			equal(t, "redirect", w.Header().Get("Location"), "")
 			if tc.status != http.StatusServiceUnavailable {
@@ -258,10 +261,10 @@ func TestSigningOut(t *testing.T) {
 	}
 	g.grantIn(g.get(startURL(asked, "")), asked.Origin)
 
-	g.provider.signOutURL = "https://id.example.com/end"
+	g.oidc.endSessionURL = "https://id.example.com/end"
 	page := g.send(http.MethodPost, access.LogoutPath, "Sec-Fetch-Site", "same-origin")
 	token := regexp.MustCompile(`"token":"(.*?)"`).FindStringSubmatch(page.Body.String())[1]
-	equal(t, "links", []string{link(page, "team/shop"), link(page, "Sign out at the identity provider")}, []string{asked.Origin + access.SignOutPath + "?token=" + token, g.provider.signOutURL})
+	equal(t, "links", []string{link(page, "team/shop"), link(page, "Sign out at the identity provider")}, []string{asked.Origin + access.SignOutPath + "?token=" + token, g.oidc.endSessionURL})
 	order, _, err := access.Verify[access.SignOut](token, g.publishedKeys(), access.SignOutType, asked.Origin)
 	check(t, err)
 	equal(t, "browser", order.Browser, grant.Browser)
@@ -271,7 +274,7 @@ func TestSigningOut(t *testing.T) {
 
 func TestEveryBadOptionIsNamed(t *testing.T) {
 	empty := t.TempDir()
-	_, err := newServer(Options{URL: "http://login.example.com", IssuerCAFile: empty + "/ca.pem", ClientSecretFile: empty + "/secret", SigningKeys: empty}, nil, nil, nil, logr.Discard())
+	_, err := newServer(Options{Provider: config.ProviderOIDC, URL: "http://login.example.com", IssuerCAFile: empty + "/ca.pem", ClientSecretFile: empty + "/secret", SigningKeys: empty}, nil, nil, nil, nil, logr.Discard())
 	for _, want := range []string{"--url", "ca.pem", "read the client secret", "holds no signing key"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got: %v", want, err)

@@ -30,7 +30,7 @@ func (s *server) followSettings(ctx context.Context, c *kube.Client, namespace s
 	store.OnChange(func(_, current *kube.Entry[map[string]string]) {
 		settings, err := parseSettings(key, current)
 		if err == nil {
-			err = s.provider.transport.trust(settings.OIDC.CABundle)
+			err = s.transport.trust(fromConfig, settings.OIDC.CABundle)
 		}
 		if err != nil {
 			if isStarted.Load() {
@@ -42,7 +42,9 @@ func (s *server) followSettings(ctx context.Context, c *kube.Client, namespace s
 		onLoad(settings)
 		isStarted.Store(true)
 		s.log.Info("A new config is in force", "sessionLifetime", settings.OIDC.SessionLifetime)
-		if settings.OIDC.Identity == config.IdentityName && !s.provider.claims.byName() {
+		if traits := s.provider.traits(); settings.OIDC.Provider != traits.name {
+			s.log.Error(nil, "The ConfigMap's oidc.provider has to be the same as --provider", "key", settings.OIDC.Provider, "flag", traits.name)
+		} else if settings.OIDC.Identity == config.IdentityName && !traits.byName {
 			s.log.Error(nil, "oidc.identity is name, but without --user-claim people are known by email address")
 		}
 	})

@@ -55,7 +55,7 @@ func (s *server) signOut(w http.ResponseWriter, r *http.Request, c codec) {
 	result := s.endLogin(r, c)
 	web.SetCookie(w, sessionCookie, "", 0)
 	web.SetCookie(w, signedOutCookie, rand.Text()[:cookieIDLength], signedOutLifetime)
-	s.writePage(w, r, pageSignedOut(result, s.provider.signOutURL, s.destinationOf(r)))
+	s.writePage(w, r, pageSignedOut(result, s.provider.signOutURL(), s.destinationOf(r)))
 }
 
 // endLogin records the end of a browser's login and of its sessions at workspaces, and logs that.

@@ -209,7 +209,7 @@ func TestALinksHolderSignsOut(t *testing.T) {
 func TestNothingLogsInByItselfAfterASignOut(t *testing.T) {
 	g := newRig(t)
 	promptAt := func(address string) string { return g.location(g.get(address).Header()).Query().Get("prompt") }
-	g.provider.switchPrompt = "select_account"
+	g.oidc.switchPrompt = "select_account"
 	g.logIn(person("ana"))
 	underWay := g.atProvider(person("ana"), nil)
 	g.signOut()

@@ -31,6 +31,8 @@ type loginState struct {
 	StartedAt      time.Time `json:"begun"`
 	// SignOut is the value that signedOutCookie had at the start. Another value means that the browser has signed out since.
 	SignOut string `json:"out,omitempty"`
+	// Switch means that the person has asked for another account.
+	Switch bool `json:"switch,omitempty"`
 
 	encrypted, verifier string
 }
@@ -39,10 +41,10 @@ func (s loginState) cookieID() string {
 	return s.VerifierDigest[:min(cookieIDLength, len(s.VerifierDigest))]
 }
 
-func (c codec) newLoginState(w http.ResponseWriter, r *http.Request, request access.Request) (s loginState, err error) {
+func (c codec) newLoginState(w http.ResponseWriter, r *http.Request, request access.Request, prompt access.Prompt) (s loginState, err error) {
 	verifier := oauth2.GenerateVerifier()
 	s = loginState{Request: request, Nonce: rand.Text(), VerifierDigest: access.Digest(verifier), StartedAt: time.Now(), verifier: verifier}
-	s.SignOut = signOutMark(r)
+	s.SignOut, s.Switch = signOutMark(r), prompt == access.PromptSwitch
 	if s.encrypted, err = c.encryptState(s); err == nil {
 		verifierCookies.Set(w, r, s.cookieID(), verifier, access.AttemptLifetime)
 	}

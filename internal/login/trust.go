@@ -1,9 +1,12 @@
 package login
 
 import (
+	"maps"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/workspace-routing/workspace-routing/internal/web"
@@ -13,37 +16,51 @@ import (
 // It is above the number of requests that web.Serve holds, so that a real login never waits behind theirs.
 const maxProviderConns = 512
 
-// providerTransport trusts the system's roots, --issuer-ca-file and oidc.ca_bundle. The last can change while go-oidc keeps the
+// caSource is where a bundle of CAs for the identity provider comes from.
+type caSource int
+
+const (
+	fromFlag caSource = iota
+	fromConfig
+	fromCluster
+)
+
+// providerTransport trusts the system's roots and one bundle from each caSource. A bundle can change while go-oidc keeps the
 // client that it was first given, so the transport is replaced underneath that client.
 type providerTransport struct {
-	fromFile, fromConfig string
-	current              atomic.Pointer[http.Transport]
+	current atomic.Pointer[http.Transport]
+
+	mu      sync.Mutex
+	bundles map[caSource]string
 }
 
-// newProviderClient returns a client and its transport. The file's name may be empty.
-func newProviderClient(caFile string) (*http.Client, *providerTransport, error) {
-	t := &providerTransport{}
+// newProviderTransport takes the file of --issuer-ca-file, whose name may be empty.
+func newProviderTransport(caFile string) (_ *providerTransport, err error) {
+	t := &providerTransport{bundles: map[caSource]string{}}
+	var bundle []byte
 	if caFile != "" {
-		bundle, err := os.ReadFile(caFile)
-		if err != nil {
-			return nil, nil, err
+		if bundle, err = os.ReadFile(caFile); err != nil {
+			return t, err
 		}
-		t.fromFile = string(bundle)
 	}
-	return &http.Client{Transport: t, Timeout: web.ClientTimeout}, t, t.trust("")
+	return t, t.trust(fromFlag, string(bundle))
 }
 
-// trust applies oidc.ca_bundle. Calls must not overlap.
-func (t *providerTransport) trust(fromConfig string) error {
-	if t.current.Load() != nil && fromConfig == t.fromConfig {
+// trust replaces the bundle of one source.
+func (t *providerTransport) trust(source caSource, bundle string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.current.Load() != nil && bundle == t.bundles[source] {
 		return nil
 	}
-	client, err := web.NewClient([]byte(strings.TrimSpace(t.fromFile + "\n" + fromConfig)))
+	bundles := maps.Clone(t.bundles)
+	bundles[source] = bundle
+	client, err := web.NewClient([]byte(strings.TrimSpace(strings.Join(slices.Collect(maps.Values(bundles)), "\n"))))
 	if err != nil {
 		return err
 	}
 	transport := client.Transport.(*http.Transport)
-	transport.MaxConnsPerHost, t.fromConfig = maxProviderConns, fromConfig
+	transport.MaxConnsPerHost, t.bundles = maxProviderConns, bundles
 	if previous := t.current.Swap(transport); previous != nil {
 		previous.CloseIdleConnections()
 	}
@@ -52,4 +69,9 @@ func (t *providerTransport) trust(fromConfig string) error {
 
 func (t *providerTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return t.current.Load().RoundTrip(r)
+}
+
+// client returns an HTTP client that uses the transport.
+func (t *providerTransport) client() *http.Client {
+	return &http.Client{Transport: t, Timeout: web.ClientTimeout}
 }

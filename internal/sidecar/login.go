@@ -163,7 +163,7 @@ func (f loginFlow) finish(w http.ResponseWriter, r *http.Request, scope *request
 		who, err = f.redeemVoucher(r, scope.origin, access.Digest(a.Secret))
 	default:
 		attempts.Delete(w, challenge)
-		// A renewal ends here while the identity provider is down, and the session then stays as it is.
+		// A renewal ends here if the identity provider is down or would ask for a password, and the session then stays as it is.
 		if _, loggedIn := f.cookies.check(r, scope); loggedIn && web.IsPageLoad(r) {
 			f.issueSession(w, r, scope, f.cookies.decode(r, scope.origin), a.ReturnTo)
 		} else {

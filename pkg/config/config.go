@@ -110,6 +110,7 @@ type OIDC struct {
 	// MaxSession is never less than SessionLifetime.
 	MaxSession time.Duration
 	Identity   Identity
+	Provider   Provider
 	SupportURL string
 }
 
@@ -133,6 +134,15 @@ type Identity string
 const (
 	IdentityEmail Identity = "email"
 	IdentityName  Identity = "name"
+)
+
+// Provider is the kind of identity provider that the login service uses.
+type Provider string
+
+// The values of oidc.provider, and of the login service's flag --provider.
+const (
+	ProviderOIDC      Provider = "oidc"
+	ProviderOpenShift Provider = "openshift"
 )
 
 // HostFields are the fields that the templates cluster.routing.host_template and cluster.routing.start_url can use.

@@ -21,6 +21,7 @@ const (
 	keyIssuer             = "cert_manager.issuer"
 	keySessionLifetime    = "oidc.session_lifetime"
 	keyMaxSession         = "oidc.max_session"
+	keyIdentity           = "oidc.identity"
 	keyAllowedSuffixes    = "cluster.routing.allowed_suffixes"
 	keyProtectAll         = "cluster.routing.protect_all"
 	keyStartURL           = "cluster.routing.start_url"
@@ -80,7 +81,8 @@ var keys = []key{
 	field("oidc.ca_bundle", "", parseCABundle, func(c *Config) *string { return &c.OIDC.CABundle }),
 	field(keySessionLifetime, "12h", duration(time.Minute), func(c *Config) *time.Duration { return &c.OIDC.SessionLifetime }),
 	field(keyMaxSession, "", duration(time.Minute), func(c *Config) *time.Duration { return &c.OIDC.MaxSession }),
-	field("oidc.identity", "email", oneOf(IdentityEmail, IdentityName), func(c *Config) *Identity { return &c.OIDC.Identity }),
+	field("oidc.provider", "oidc", oneOf(ProviderOIDC, ProviderOpenShift), func(c *Config) *Provider { return &c.OIDC.Provider }),
+	field(keyIdentity, "email", oneOf(IdentityEmail, IdentityName), func(c *Config) *Identity { return &c.OIDC.Identity }),
 	field("oidc.support_url", "", parseSupportURL, func(c *Config) *string { return &c.OIDC.SupportURL }),
 	field("shares.max_duration", "168h", duration(time.Second), func(c *Config) *time.Duration { return &c.Shares.MaxDuration }),
 	field("shares.links", "false", parseBool, func(c *Config) *bool { return &c.Shares.Links }),

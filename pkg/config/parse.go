@@ -59,7 +59,7 @@ func Parse(data map[string]string, cluster Cluster) (*Config, error) {
 	p.resolveSuffix()
 	p.resolvePlatform()
 	p.resolveRouter()
-	p.resolveSessions()
+	p.resolveLogin()
 	p.checkClasses()
 	if len(p.problems) > 0 {
 		return nil, errors.Join(p.problems...)
@@ -77,7 +77,7 @@ func ParseForLogin(data map[string]string) (*Config, error) {
 		}
 	}
 	p.read(data)
-	p.resolveSessions()
+	p.resolveLogin()
 	return p.config, errors.Join(p.problems...)
 }
 
@@ -110,8 +110,15 @@ func (p *parser) read(data map[string]string) {
 	}
 }
 
-func (p *parser) resolveSessions() {
+func (p *parser) resolveLogin() {
 	oidc := &p.config.OIDC
+	if oidc.Provider == ProviderOpenShift {
+		// OpenShift's login cannot renew a session unnoticed, so one that is in use lasts longer instead.
+		oidc.MaxSession = cmp.Or(oidc.MaxSession, 2*oidc.SessionLifetime)
+		if oidc.Identity != IdentityName {
+			p.fail(keyIdentity, "has to be name, because oidc.provider is openshift and OpenShift knows people by their user names")
+		}
+	}
 	oidc.MaxSession = cmp.Or(oidc.MaxSession, oidc.SessionLifetime)
 	if oidc.MaxSession < oidc.SessionLifetime {
 		p.fail(keyMaxSession, "%s is less than %s, which is %s", oidc.MaxSession, keySessionLifetime, oidc.SessionLifetime)

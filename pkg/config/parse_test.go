@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -85,6 +86,7 @@ func TestRefusals(t *testing.T) {
 		{data{"oidc.login_url": "http://login.example.com"}, "not an HTTPS URL"},
 		{data{keyMaxSession: "1h"}, "less than oidc.session_lifetime"},
 		{data{"oidc.identity": "upn"}, "email, name"},
+		{data{"oidc.provider": "openshift"}, "oidc.identity: has to be name"},
 		{data{"oidc.support_url": "javascript:alert(1)"}, "not a link"},
 		{data{"oidc.support_url": "help.example.com"}, "not a link"},
 		{data{"oidc.ca_bundle": "text"}, "PEM certificates"},
@@ -135,5 +137,14 @@ func TestTheManualHasEveryKeyAndDefault(t *testing.T) {
 	}
 	if diff := cmp.Diff(actual, documented); diff != "" {
 		t.Errorf("docs/config.md (-code +page):\n%s", diff)
+	}
+}
+
+func TestSessionsThatAreInUseLastLongerWithOpenShiftsLogin(t *testing.T) {
+	for maxSession, want := range map[string]time.Duration{"": 2 * time.Hour, "1h": time.Hour} {
+		cfg, err := ParseForLogin(data{"oidc.provider": "openshift", "oidc.identity": "name", keySessionLifetime: "1h", keyMaxSession: maxSession})
+		if err != nil || cfg.OIDC.MaxSession != want {
+			t.Errorf("%s %q: got %v and %v, want %v", keyMaxSession, maxSession, cfg.OIDC.MaxSession, err, want)
+		}
 	}
 }

@@ -55,6 +55,8 @@ async function startApp(port, status = 200) {
       request.pipe(response);
     } else if (request.url === "/user") {
       response.end(user);
+    } else if (request.url === "/name") {
+      response.end(request.headers["x-forwarded-user"]);
     } else if (request.url.endsWith(".js")) {
       response.setHeader("Content-Type", "text/javascript").end(workers[request.url] ?? "");
     } else {

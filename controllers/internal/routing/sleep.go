@@ -20,6 +20,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
 	"github.com/workspace-routing/workspace-routing/internal/model/workload"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
@@ -76,7 +77,7 @@ type workloadsResult struct {
 func (r *Controller) driveWorkloads(ctx context.Context, entry *cached.Entry, routing *v1alpha1.WorkspaceRouting, class solver.Solver, cfg *config.Config, grants *permissions.Grants, s *sleepState) (result workloadsResult, err error) {
 	result.usage = r.sidecars.Usage(entry.Key)
 	// A custom class that wraps class oidc has the same sidecar.
-	isSupported := class.Class().Name == "oidc" || policy.SidecarPort(routing.Status.PodAdditions) != 0
+	isSupported := class.Class().Name == naming.OIDCClass || policy.SidecarPort(routing.Status.PodAdditions) != 0
 	if isSupported {
 		if result.workloads, err = r.workloads.Of(ctx, routing); err != nil {
 			return result, err

@@ -27,6 +27,7 @@ const (
 	// An invalid config is checked again often, because installing a CRD can make it valid.
 	invalidConfigRecheck = 5 * time.Second
 	// Discovery is repeated, because the DevWorkspace Operator or the router may be installed after the controller.
+	// The same reload picks up a new certificate of OpenShift's default router.
 	apiRecheck = time.Minute
 )
 
@@ -72,7 +73,10 @@ func (s *Settings) Load(ctx context.Context) (kube.APIs, error) {
 	}
 	s.apis = apis
 
-	if s.latest, err = clusterconfig.Load(ctx, s.client, s.key.Namespace, apis, s.solvers); err != nil {
+	if s.latest, err = clusterconfig.Load(ctx, s.client, s.key.Namespace, apis, s.solvers); err == nil {
+		err = s.latest.TrustDefaultRouter(ctx, s.client)
+	}
+	if err != nil {
 		if IsInvalid(err) {
 			s.valid.Store(false)
 		}
@@ -105,6 +109,9 @@ func (s *Settings) Summary() []any {
 	}
 	if err := s.inForce.ParamsForbidden; err != nil {
 		summary = append(summary, "warning", "each Ingress may get a paid load balancer; apply this version's RBAC, so that the controller can check: "+err.Error())
+	}
+	if err := s.inForce.ClusterCAsForbidden; err != nil {
+		summary = append(summary, "warning", "sidecars may not trust the login host; apply this version's RBAC, or set oidc.ca_bundle: "+err.Error())
 	}
 	return summary
 }

@@ -1,12 +1,7 @@
 {{/* Returns the default suffix and the allowed suffixes, as the controller reads them, separated by spaces. */}}
 {{- define "workspace-routing.suffixes" -}}
 {{- $config := include "workspace-routing.config" . | fromYaml -}}
-{{- $main := get $config "cluster.routing.suffix" | trim -}}
-{{- if and (not $main) (.Capabilities.APIVersions.Has "config.openshift.io/v1") -}}
-  {{- $cluster := lookup "config.openshift.io/v1" "Ingress" "" "cluster" -}}
-  {{- $main = dig "spec" "appsDomain" "" $cluster | default (dig "spec" "domain" "" $cluster) -}}
-{{- end -}}
-{{- $main = required "login.catchAll.enabled needs routingSuffix, since Helm cannot read an apps domain here" $main -}}
+{{- $main := include "workspace-routing.mainSuffix" . | required "login.catchAll.enabled needs routingSuffix, since Helm cannot read an apps domain here" -}}
 {{- $suffixes := list -}}
 {{- range prepend (regexSplit "[,\n]" (get $config "cluster.routing.allowed_suffixes") -1) $main -}}
   {{- with trim . -}}

@@ -25,8 +25,12 @@
 {{- $data := dict -}}
 {{- with .Values.routingSuffix }}{{ $_ := set $data "cluster.routing.suffix" . }}{{ end -}}
 {{- if .Values.login.enabled -}}
-  {{- $_ := set $data "oidc.login_url" .Values.login.url -}}
+  {{- $_ := set $data "oidc.login_url" (include "workspace-routing.loginURL" .) -}}
   {{- $_ := set $data "oidc.image" .Values.image -}}
+{{- end -}}
+{{- if include "workspace-routing.openshiftLogin" . -}}
+  {{- $_ := set $data "oidc.provider" "openshift" -}}
+  {{- $_ := set $data "oidc.identity" "name" -}}
 {{- end -}}
 {{- range $key, $value := .Values.config -}}
   {{- if kindIs "string" $value -}}

@@ -26,6 +26,7 @@
   "oidcClass" (or (empty $classes) (not (empty (without $loginClasses "openshift-oauth"))) $loginURL)
   "loginURL" $loginURL
   "loginService" (not (empty .Values.login.enabled))
+  "openshiftLogin" (eq (include "workspace-routing.openshiftLogin" .) "true")
   "injector" (dig "enabled" false (.Values.injector | default dict))
   "devWorkspaces" (dig "devWorkspaces" true $rbac)
   "gatewayAPI" $gatewayAPI

@@ -59,7 +59,7 @@
   {{- /* A login always has TLS, so TLS mode off is treated as router. */ -}}
   {{- $route := dig (get $config "cluster.routing.tls" | trim | lower) $row.modes.router $row.modes -}}
   {{- $route = set $route "smallBodies" $row.smallBodies -}}
-  {{- $login := urlParse .Values.login.url -}}
+  {{- $login := urlParse (include "workspace-routing.loginURL" .) -}}
   {{- $port := (split ":" $login.host)._1 | default "443" -}}
   {{- $issuer := get $config "cert_manager.issuer" | trim | lower -}}
   {{- $text := toJson $route | replace "HTTPS_PORT" $port | replace "\"HOST\"" (toJson $login.hostname) | replace "\"ISSUER\"" (base $issuer | toJson) -}}

@@ -4,7 +4,7 @@
 {{- if not .Values.login.enabled }}{{ fail "login.catchAll.enabled needs login.enabled" }}{{ end }}
 {{- $suffixes := include "workspace-routing.suffixes" . }}
 {{- if include "workspace-routing.needsErrorPage" . }}
-{{- $page := .Files.Get "files/error-page.http" | replace "LOGIN_URL" (html .Values.login.url) | replace "SUFFIXES" (html $suffixes) }}
+{{- $page := .Files.Get "files/error-page.http" | replace "LOGIN_URL" (html (include "workspace-routing.loginURL" .)) | replace "SUFFIXES" (html $suffixes) }}
 {{- /* HAProxy holds the page in one buffer, which can be as small as 8 kB. */}}
 {{- if gt (len $page) 7000 }}{{ fail "login.catchAll.enabled: with these suffixes the router's error page is over 7000 bytes; allow fewer" }}{{ end }}
 apiVersion: v1

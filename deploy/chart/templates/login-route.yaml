@@ -10,6 +10,6 @@
 {{- end }}
 {{- range $key, $value := get $config "cluster.routing.annotations" | fromYaml }}{{ $_ := set $annotations $key (toString $value) }}{{ end }}
 {{- $annotations = mergeOverwrite $annotations ($profile.smallBodies | default dict) ($route.annotations | default dict) }}
-{{- $hosts := list (urlParse .Values.login.url).hostname }}
+{{- $hosts := list (urlParse (include "workspace-routing.loginURL" .)).hostname }}
 {{ include "workspace-routing.route" (dict "root" . "name" "workspace-routing-login" "hosts" $hosts "annotations" $annotations "profile" $profile "secret" $route.tlsSecretName "parent" $route.gatewayParent) }}
 {{- end }}

@@ -1,5 +1,8 @@
 {{- $login := .Values.login }}
 {{- if $login.enabled }}
+{{- include "workspace-routing.checkProvider" . }}
+{{- $usesOpenShift := include "workspace-routing.openshiftLogin" . }}
+{{- $hasClient := or (not $usesOpenShift) $login.clientID }}
 {{ include "workspace-routing.generated" (list . "login-service") }}
 ---
 apiVersion: apps/v1
@@ -30,15 +33,26 @@ spec:
         - name: login
           args:
             - login
-            - {{ print "--url=" (required "set login.url, such as https://login.example.com" $login.url) | include "workspace-routing.argument" }}
+            - {{ print "--url=" (required "set login.url, such as https://login.example.com" (include "workspace-routing.loginURL" .)) | include "workspace-routing.argument" }}
+            {{- if $usesOpenShift }}
+            - --provider=openshift
+            {{- else }}
             - {{ print "--issuer=" (required "set login.issuer to the identity provider's URL" $login.issuer) | include "workspace-routing.argument" }}
+            {{- end }}
+            {{- if $hasClient }}
             - {{ print "--client-id=" (required "set login.clientID" $login.clientID) | include "workspace-routing.argument" }}
             - --client-secret-file=/etc/login/client/client-secret
+            {{- end }}
             - --signing-keys=/etc/login/keys
             - --listen=:8080
             - --health-probe-bind-address=:8081
             - --metrics-bind-address=:8082
+            {{- if not $usesOpenShift }}
             - {{ print "--scopes=" (join "," $login.scopes) | include "workspace-routing.argument" }}
+            {{- end }}
+            {{- if $login.allowVirtualGroups }}
+            - --allow-virtual-groups
+            {{- end }}
             {{- with $login.groupsClaim }}
             - {{ print "--groups-claim=" . | include "workspace-routing.argument" }}
             {{- end }}
@@ -58,14 +72,18 @@ spec:
           resources: {{ toJson $login.resources }}
           {{- include "workspace-routing.container" (list . "login") | nindent 10 }}
           volumeMounts:
+            {{- if $hasClient }}
             - {name: client, mountPath: /etc/login/client, readOnly: true}
+            {{- end }}
             - {name: keys, mountPath: /etc/login/keys, readOnly: true}
             {{- if $login.issuerCAConfigMap }}
             - {name: issuer-ca, mountPath: /etc/login/issuer-ca, readOnly: true}
             {{- end }}
       volumes:
+        {{- if $hasClient }}
         - name: client
           secret: {secretName: workspace-routing-oidc-client}
+        {{- end }}
         - name: keys
           secret: {secretName: workspace-routing-signing-keys}
         {{- with $login.issuerCAConfigMap }}

@@ -11,6 +11,11 @@ kind: ServiceAccount
 metadata:
   name: {{ . }}
   namespace: {{ quote $.Release.Namespace }}
+  {{- if and (eq . "workspace-routing-login") (include "workspace-routing.openshiftLogin" $) (not $.Values.login.clientID) }}
+  annotations:
+    # This makes the ServiceAccount an OAuth client.
+    serviceaccounts.openshift.io/oauth-redirecturi.login: {{ include "workspace-routing.redirectURI" $ | quote }}
+  {{- end }}
 {{- end }}
 
 {{- if dig "create" true $rbac }}

@@ -18,9 +18,6 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// OpenShiftClass is the class in which OpenShift logs people in, by their OpenShift user names.
-const OpenShiftClass = "openshift-oauth"
-
 // Installation is a cluster, reached with an admin's credentials.
 type Installation struct {
 	Client *kube.Client

@@ -22,6 +22,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
 const (
@@ -61,7 +62,7 @@ func (a *Admin) Block(ctx context.Context, typed string) error {
 	a.print(describeChange(p.awaited, len(p.writes) > 0) + "\n")
 	unconfirmed := a.awaitStatus(ctx, p.awaited)
 	if found, err := a.findMentions(ctx, who); err != nil {
-		a.print(fmt.Sprintf("\nNote: the name has not been checked for a typo, nor against workspaces in class %s: %v\n", admin.OpenShiftClass, err))
+		a.print(fmt.Sprintf("\nNote: the name has not been checked for a typo, nor against workspaces in class %s: %v\n", naming.OpenShiftOAuthClass, err))
 	} else {
 		a.print(found.unaffectedNote(a.ShowAll) + found.typoNote())
 	}

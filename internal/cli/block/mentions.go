@@ -6,6 +6,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/cli/admin"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
 // mentions collects where a name is listed.
@@ -16,7 +17,7 @@ type mentions struct {
 }
 
 func (m *mentions) addRouting(r *v1alpha1.WorkspaceRouting) {
-	if m.AddRouting(r) && cmp.Or(r.Spec.RoutingClass, r.Status.RoutingClass) == admin.OpenShiftClass {
+	if m.AddRouting(r) && cmp.Or(r.Spec.RoutingClass, r.Status.RoutingClass) == naming.OpenShiftOAuthClass {
 		m.unaffected = append(m.unaffected, r.Namespace+"/"+r.Name)
 	}
 }
@@ -33,7 +34,7 @@ func (m *mentions) unaffectedNote(showAll bool) string {
 		return ""
 	}
 	return section("Not affected", []string{
-		"These workspaces list the name, but are in class " + admin.OpenShiftClass + ", where OpenShift logs people in and a block has no effect.",
+		"These workspaces list the name, but are in class " + naming.OpenShiftOAuthClass + ", where OpenShift logs people in and a block has no effect.",
 		"You have to remove the name from each routing. To end the sessions that are open, also delete its login Secret and its pods.",
 	}, m.unaffected, showAll)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/cli/admin"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
 func TestMentions(t *testing.T) {
@@ -24,9 +25,9 @@ func TestMentions(t *testing.T) {
 		"an endpoint's guest":         {routing("", "oidc", "bo@example.com", ana.User), ""},
 		"nowhere":                     {routing("oidc", "", "robert@example.com", ""), "check the spelling.\n"},
 		"similar names":               {routing("oidc", "", "anna@example.co", "anna@example.com"), `Did you mean "anna@example.com"?` + "\n"},
-		"OpenShift's login":           {routing(admin.OpenShiftClass, "", ana.User, ""), "    team/shop\n"},
-		"the same by default":         {routing("", admin.OpenShiftClass, "bo", ana.User), "    team/shop\n"},
-		"someone else's on OpenShift": {routing(admin.OpenShiftClass, "", "bo", ""), "check the spelling.\n"},
+		"OpenShift's login":           {routing(naming.OpenShiftOAuthClass, "", ana.User, ""), "    team/shop\n"},
+		"the same by default":         {routing("", naming.OpenShiftOAuthClass, "bo", ana.User), "    team/shop\n"},
+		"someone else's on OpenShift": {routing(naming.OpenShiftOAuthClass, "", "bo", ""), "check the spelling.\n"},
 	} {
 		m := mentions{Spelling: admin.Spelling{Who: ana}}
 		m.addRouting(tc.routing)

@@ -14,14 +14,18 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-const loginName = "workspace-routing-login"
+const (
+	loginName      = "workspace-routing-login"
+	caBundleAdvice = "put that CA into oidc.ca_bundle; with Helm, upgrade with: --reuse-values --set-file 'config.oidc\\.ca_bundle=ca.pem'"
+)
 
 // examineLoginService accepts a missing Deployment, because the login service need not run in ours.
 func (d *Doctor) examineLoginService(ctx context.Context, cfg *config.Config, login *deployment) bool {
-	works := cfg.OIDC.LoginURL != "" || cfg.DefaultClass != "oidc" || d.report("login service",
+	works := cfg.OIDC.LoginURL != "" || cfg.DefaultClass != naming.OIDCClass || d.report("login service",
 		brokenf("install the login service, and set oidc.login_url and oidc.image", "the default class is oidc, and oidc.login_url is not set"))
 	if cfg.OIDC.LoginURL == "" && login.err != nil {
 		return works
@@ -36,7 +40,10 @@ func (d *Doctor) examineLoginService(ctx context.Context, cfg *config.Config, lo
 	site := &site{Doctor: d, rawURL: cfg.OIDC.LoginURL + access.KeysPath}
 	checks := site.networkChecks()
 	if !login.isDown() {
-		checks = append(checks, check{"keys", site.checkKeys}, check{"provider", func(ctx context.Context) finding { return site.checkProvider(ctx, login) }})
+		checks = append(checks, check{"keys", site.checkKeys}, check{"provider", func(ctx context.Context) finding { return site.checkProvider(ctx, login, cfg.OIDC.Provider) }})
+	}
+	if cfg.OpenShift {
+		works = d.report("route", d.checkLoginRoute(ctx, login)) && works
 	}
 	works = d.run(ctx, checks...) && works
 	return d.report("sidecars", checkSidecarTrust(ctx, cmp.Or(cfg.OIDC.KeysURL, site.rawURL), cfg.OIDC.CABundle)) && works
@@ -56,13 +63,18 @@ func (s *site) checkKeys(ctx context.Context) finding {
 }
 
 // checkProvider asks the login service, which alone has the client secret and the cluster's path to the identity provider.
-func (s *site) checkProvider(ctx context.Context, login *deployment) finding {
+func (s *site) checkProvider(ctx context.Context, login *deployment, configured config.Provider) finding {
 	status, body, err := s.get(ctx, s.url.ResolveReference(&url.URL{Path: access.ProviderCheckPath}))
 	if err != nil {
 		return finding{level: unknown, text: err.Error()}
 	}
 	var result access.ProviderCheck
 	_ = json.Unmarshal(body, &result) // Any other response has no result.
+	if mismatch := diagnoseProviderKey(result, configured); mismatch.level == broken {
+		return mismatch
+	} else if result.OpenShift {
+		return diagnoseOpenShiftProvider(result.Provider, login, s.url)
+	}
 	return diagnoseProvider(status, result.Provider, login)
 }
 
@@ -110,8 +122,7 @@ func diagnoseSidecarTrust(keysURL string, err error) finding {
 		return passedf("they trust the certificate of %s", keysURL)
 	}
 	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
-		return brokenf("put that CA into oidc.ca_bundle; with Helm, upgrade with: --reuse-values --set-file 'config.oidc\\.ca_bundle=ca.pem'",
-			"they do not trust the CA of %s, so nobody can log in at a workspace", keysURL)
+		return brokenf(caBundleAdvice, "they do not trust the CA of %s, so nobody can log in at a workspace", keysURL)
 	}
 	if _, invalid := errors.AsType[*tls.CertificateVerificationError](err); invalid {
 		return brokenf("give that host a valid certificate, or set oidc.keys_url", "they refuse the certificate of %s, so nobody can log in at a workspace: %v", keysURL, err)

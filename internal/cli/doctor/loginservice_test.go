@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
@@ -38,7 +40,7 @@ func TestCheckKeys(t *testing.T) {
 func TestCheckProvider(t *testing.T) {
 	t.Parallel()
 	with := func(handler http.HandlerFunc) finding {
-		return resolved(t, start(t, handler).URL, nil).checkProvider(t.Context(), &deployment{})
+		return resolved(t, start(t, handler).URL, nil).checkProvider(t.Context(), &deployment{}, config.ProviderOIDC)
 	}
 	result := func(word string) finding { return with(respondJSON(`{"provider": "` + word + `"}`)) }
 	expect(t,
@@ -49,6 +51,27 @@ func TestCheckProvider(t *testing.T) {
 		row{"a newer result", result("later"), finding{unknown, "no result that doctor knows", "log in once"}},
 		row{"a released login service", with(respond(http.StatusNotFound)), finding{unknown, "too old", "log in once"}},
 		row{"no response", with(hangUp), finding{unknown, "EOF", ""}},
+	)
+}
+
+func TestCheckOpenShiftProvider(t *testing.T) {
+	t.Parallel()
+	with := func(body string, configured config.Provider, args ...string) finding {
+		login := &deployment{}
+		login.Namespace, login.Spec.Template.Spec.Containers = "ours", []corev1.Container{{Args: args}}
+		return resolved(t, start(t, respondJSON(body)).URL, nil).checkProvider(t.Context(), login, configured)
+	}
+	result := func(word string, args ...string) finding {
+		return with(`{"openShift": true, "provider": "`+word+`"}`, config.ProviderOpenShift, args...)
+	}
+	expect(t,
+		row{"it answers", result("answers"), finding{passed, "accepts the redirect address", ""}},
+		row{"down", result("down"), finding{broken, "no answer", "clusteroperator authentication"}},
+		row{"a ServiceAccount's address", result("noRedirect"), finding{broken, "/callback", "-n ours annotate"}},
+		row{"an OAuthClient's address", result("noRedirect", "--client-id=shared"), finding{broken, "/callback", "OAuthClient shared"}},
+		row{"a newer result", result("later"), finding{unknown, "does not know", ""}},
+		row{"only the flag", with(`{"openShift": true, "provider": "answers"}`, config.ProviderOIDC), finding{broken, "is not openshift", "login.provider"}},
+		row{"only the key", with(`{"provider": "answers"}`, config.ProviderOpenShift), finding{broken, "does not run with", "login.provider"}},
 	)
 }
 

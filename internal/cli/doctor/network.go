@@ -106,7 +106,7 @@ func (s *site) checkTLS(ctx context.Context) finding {
 	}
 	found := passedf("valid until %s", chain[0].NotAfter.Format(time.DateOnly))
 	if s.needsBundle(chain) {
-		found.advice = "its CA is known only from oidc.ca_bundle, so browsers have to trust that CA too"
+		found.advice = "its CA is known only from oidc.ca_bundle or from the cluster, so browsers have to trust that CA too"
 	}
 	return found
 }

@@ -9,14 +9,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// trustBundleOf adds the CAs in the ConfigMap's oidc.ca_bundle to the roots, even if another of its keys is invalid.
-func (d *Doctor) trustBundleOf(configMap *corev1.ConfigMap) {
+// trustBundleOf adds the CAs in the ConfigMap's oidc.ca_bundle to the roots, even if another of its keys is invalid. With OpenShift's
+// login it also adds the default router's, as sidecars do.
+func (d *Doctor) trustBundleOf(ctx context.Context, configMap *corev1.ConfigMap) {
 	if d.Roots == nil || d.OnlyRoots {
 		return
 	}
-	if roots := d.Roots.Clone(); roots.AppendCertsFromPEM([]byte(configMap.Data["oidc.ca_bundle"])) {
+	bundle := configMap.Data["oidc.ca_bundle"]
+	if cfg, _ := config.ParseForLogin(configMap.Data); cfg.OIDC.Provider == config.ProviderOpenShift {
+		// Without them, the check of a certificate fails and says why.
+		clusterCAs, _ := clusterconfig.ReadClusterCAs(ctx, d.Client, configMap.Namespace)
+		bundle += "\n" + clusterCAs
+	}
+	if roots := d.Roots.Clone(); roots.AppendCertsFromPEM([]byte(bundle)) {
 		d.withBundle = roots
 	}
 }
@@ -26,11 +34,11 @@ func (d *Doctor) trustBundleOf(configMap *corev1.ConfigMap) {
 func (d *Doctor) trustDefaultInstallation(ctx context.Context) {
 	var configMap corev1.ConfigMap
 	if d.Client.Get(ctx, client.ObjectKey{Namespace: clusterconfig.Name, Name: clusterconfig.Name}, &configMap) == nil {
-		d.trustBundleOf(&configMap)
+		d.trustBundleOf(ctx, &configMap)
 	}
 }
 
-// needsBundle reports whether a verified chain, with the leaf first, is trusted only because of oidc.ca_bundle.
+// needsBundle reports whether a verified chain, with the leaf first, is trusted only because of trustBundleOf.
 func (d *Doctor) needsBundle(chain []*x509.Certificate) bool {
 	if d.withBundle == nil {
 		return false

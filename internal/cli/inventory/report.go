@@ -13,8 +13,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/workspace-routing/workspace-routing/internal/cli/admin"
 	"github.com/workspace-routing/workspace-routing/internal/cli/client"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
 // writeTable gives every row the same number of fields, for awk. Like kubectl, it writes nothing if there are no rows.
@@ -69,10 +69,10 @@ func (s *search) notes() (notes []string) {
 		addf("no workspace or share lists %q by name.%s", name, s.spelling.Hint())
 	}
 	if s.isOpenShiftName {
-		addf("%q is taken as an OpenShift user name, as in class %s. In class %s, people are known by email address.", name, admin.OpenShiftClass, oidcClass)
+		addf("%q is taken as an OpenShift user name, as in class %s. In class %s, people are known by email address.", name, naming.OpenShiftOAuthClass, naming.OIDCClass)
 	}
 	if isBlocked, _ := s.blocks.Of(s.who); isBlocked {
-		addf("%q is blocked, and so cannot open any workspace in class %s, even if it is listed. A block has no effect in class %s.", name, oidcClass, admin.OpenShiftClass)
+		addf("%q is blocked, and so cannot open any workspace in class %s, even if it is listed. A block has no effect in class %s.", name, naming.OIDCClass, naming.OpenShiftOAuthClass)
 	}
 	if s.OwnedOnly {
 		return notes

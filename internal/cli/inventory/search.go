@@ -17,10 +17,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/model/state"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
-
-const oidcClass = "oidc"
 
 // Query says whose workspaces to list.
 type Query struct {
@@ -143,7 +142,7 @@ func (s *search) add(r *v1alpha1.WorkspaceRouting, shares []*v1alpha1.WorkspaceS
 func (s *search) accessLists(r *v1alpha1.WorkspaceRouting, w *directory.Workspace, shares []*v1alpha1.WorkspaceShare) (lists []accessList) {
 	// A class that this program does not know may have a login, and a row too many is safer than one too few.
 	class := r.Status.RoutingClass
-	if known := s.Solvers.Find(class); known != nil && !known.Class().Login || s.isOpenShiftName && class == oidcClass {
+	if known := s.Solvers.Find(class); known != nil && !known.Class().Login || s.isOpenShiftName && class == naming.OIDCClass {
 		return nil
 	}
 	for _, target := range w.Targets {

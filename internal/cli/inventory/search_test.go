@@ -12,11 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/cli/admin"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 	m "github.com/workspace-routing/workspace-routing/internal/model/modeltest"
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -126,9 +126,9 @@ func TestWaysIn(t *testing.T) {
 		"a share of a blocked owner":  {scene{shares: []string{forBo}, blocked: ana}, nil},
 		"a link":                      {scene{shares: []string{"endpoint: web, linkDigest: " + strings.Repeat("a", 64)}}, nil},
 		"a blocked member":            {scene{spec: spec("oidc", boIsMember), blocked: bo}, []string{member}},
-		"an OpenShift user":           {scene{query: Query{Name: "bo"}, spec: spec(admin.OpenShiftClass, "users: [bo]")}, []string{member}},
-		"OpenShift, single endpoints": {scene{spec: spec(admin.OpenShiftClass, "", apiForBo, openForBo)}, []string{"endpoint - - - api"}},
-		"OpenShift has no shares":     {scene{spec: spec(admin.OpenShiftClass, ""), shares: []string{forBo}}, nil},
+		"an OpenShift user":           {scene{query: Query{Name: "bo"}, spec: spec(naming.OpenShiftOAuthClass, "users: [bo]")}, []string{member}},
+		"OpenShift, single endpoints": {scene{spec: spec(naming.OpenShiftOAuthClass, "", apiForBo, openForBo)}, []string{"endpoint - - - api"}},
+		"OpenShift has no shares":     {scene{spec: spec(naming.OpenShiftOAuthClass, ""), shares: []string{forBo}}, nil},
 		"no address in class oidc":    {scene{query: Query{Name: "bo", Groups: []string{"qa"}}, spec: spec("oidc", "users: [bo], groups: [qa]")}, nil},
 		"a user name in class oidc":   {scene{query: Query{Name: "bo"}, identity: config.IdentityName, spec: spec("oidc", "users: [bo]")}, []string{member}},
 	} {

@@ -41,6 +41,8 @@ type Loaded struct {
 	Class Class
 	// ParamsForbidden is set if we may not read the IngressClassParams that say whether Ingresses share a load balancer.
 	ParamsForbidden error
+	// ClusterCAsForbidden is set if TrustDefaultRouter may not read the cluster's CAs.
+	ClusterCAsForbidden error
 	// FollowsAppsDomain is true if the ConfigMap has no suffix, so that OpenShift's apps domain is used.
 	FollowsAppsDomain bool
 }
@@ -48,7 +50,7 @@ type Loaded struct {
 // SameAs reports whether two configs were built from the same inputs.
 func (l Loaded) SameAs(other Loaded) bool {
 	return maps.Equal(l.ConfigMap.Data, other.ConfigMap.Data) && l.Cluster.AppsDomain == other.Cluster.AppsDomain &&
-		l.Config.Router == other.Config.Router && l.Config.BalancerPerRoute == other.Config.BalancerPerRoute
+		l.Config.Router == other.Config.Router && l.Config.BalancerPerRoute == other.Config.BalancerPerRoute && l.Config.OIDC.CABundle == other.Config.OIDC.CABundle
 }
 
 // Load reads and parses the ConfigMap, and takes the settings that it leaves open from the cluster.

@@ -20,6 +20,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube/revocations"
 	"github.com/workspace-routing/workspace-routing/internal/kube/shares"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -34,6 +35,9 @@ const (
 
 // Directory caches a cluster's routings and shares.
 type Directory struct {
+	// Accounts has to be set before Start.
+	Accounts Accounts
+
 	client      *kube.Client
 	routings    *kube.Store[summary]
 	shares      *shares.Store
@@ -43,6 +47,14 @@ type Directory struct {
 	config      atomic.Pointer[config.Config]
 	reading     *semaphore.Weighted
 	accountKeys accountKeyCache
+}
+
+// Accounts describes the identity provider's users and groups.
+type Accounts struct {
+	// AreOpenShifts means that they are those of OpenShift itself, which class openshift-oauth names too.
+	AreOpenShifts bool
+	// IgnoredGroups are groups that everyone is in, and that the login service leaves out of every identity.
+	IgnoredGroups []string
 }
 
 // summary is the cached form of a routing. It is empty if the routing is irrelevant to the login service.
@@ -63,8 +75,9 @@ type summary struct {
 func New(c *kube.Client, namespace string, revoked *revocations.Store) *Directory {
 	d := &Directory{
 		client: c, revocations: revoked, names: newNames(), shares: shares.New(c, shareKeys, "create", "delete"), reading: semaphore.NewWeighted(maxReads),
-		routings: kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, summarize, routingKeys), requests: newRequestCache(namespace),
+		requests: newRequestCache(namespace),
 	}
+	d.routings = kube.NewStore(kube.Source{Kind: kinds.WorkspaceRouting}, d.summarize, routingKeys)
 	d.routings.OnChange(d.names.routings.update)
 	d.shares.OnChange(d.names.shares.update)
 	d.Configure(&config.Config{})
@@ -90,15 +103,19 @@ func shareKeys(s *v1alpha1.WorkspaceShare) (keys []string) {
 }
 
 // isIgnored reports whether the login service treats a routing as if it did not exist.
-func isIgnored(routing *v1alpha1.WorkspaceRouting) bool {
+func (d *Directory) isIgnored(routing *v1alpha1.WorkspaceRouting) bool {
 	// A finalizer can hold a deleted routing for any length of time. With the orphan finalizer, its workspace is meant to run on.
 	isDeleted := routing.DeletionTimestamp != nil && !slices.Contains(routing.Finalizers, metav1.FinalizerOrphanDependents)
-	// Class openshift-oauth names OpenShift users. At our identity provider, the same name may belong to someone else.
-	return isDeleted || cmp.Or(routing.Spec.RoutingClass, routing.Status.RoutingClass) == "openshift-oauth"
+	// Class openshift-oauth names OpenShift users. At another identity provider, the same name may belong to someone else.
+	return isDeleted || hasOpenShiftsLogin(routing) && !d.Accounts.AreOpenShifts
 }
 
-func summarize(routing *v1alpha1.WorkspaceRouting, err error) summary {
-	if err != nil || isIgnored(routing) {
+func hasOpenShiftsLogin(routing *v1alpha1.WorkspaceRouting) bool {
+	return cmp.Or(routing.Spec.RoutingClass, routing.Status.RoutingClass) == naming.OpenShiftOAuthClass
+}
+
+func (d *Directory) summarize(routing *v1alpha1.WorkspaceRouting, err error) summary {
+	if err != nil || d.isIgnored(routing) {
 		return summary{}
 	}
 	w := WorkspaceOf(routing, nil, &config.Config{}, time.Time{})
@@ -230,7 +247,7 @@ func (d *Directory) load(ctx context.Context, e *kube.Entry[summary]) (*Workspac
 	}
 	routing := &v1alpha1.WorkspaceRouting{}
 	// A routing that is read from the API server can be newer than its summary.
-	if err := d.client.Load(ctx, e.Key, e.Value.packed, routing); err != nil || isIgnored(routing) {
+	if err := d.client.Load(ctx, e.Key, e.Value.packed, routing); err != nil || d.isIgnored(routing) {
 		return nil, client.IgnoreNotFound(err)
 	}
 	cfg := *d.config.Load()
@@ -240,6 +257,9 @@ func (d *Directory) load(ctx context.Context, e *kube.Entry[summary]) (*Workspac
 	w := newWorkspace(routing, d.shares.Of(e.Key), &cfg, d.revocations.Blocks(), time.Now())
 	w.SetRequests(d.requests.recent(e.Key))
 	w.cannotRequest = !d.requests.IsEnabled()
+	if !hasOpenShiftsLogin(routing) {
+		w.ignoredGroups = d.Accounts.IgnoredGroups
+	}
 	if w.alias != "" {
 		// An alias that leads to another routing must not be shown, or used in a link.
 		if named := d.resolve(client.ObjectKey{Namespace: e.Key.Namespace, Name: w.alias}); named == nil || named.Key != e.Key {

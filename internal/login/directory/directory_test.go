@@ -239,7 +239,7 @@ func TestADeletedRoutingIsIgnoredUnlessItIsOrphaningItsChildren(t *testing.T) {
 		if routing.Finalizers = tc.finalizers; tc.isDeleted {
 			routing.DeletionTimestamp = new(metav1.Now())
 		}
-		if s := summarize(routing, nil); s.isEmpty() != tc.ignored {
+		if s := new(Directory).summarize(routing, nil); s.isEmpty() != tc.ignored {
 			t.Errorf("%+v: got the summary %+v", tc, s)
 		}
 	}

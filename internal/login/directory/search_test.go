@@ -40,7 +40,7 @@ func TestSearch(t *testing.T) {
 		if routing.Name == "routing-workspace1" {
 			routing.Annotations = map[string]string{dwr.AnnotationName: "notes"}
 		}
-		e := &kube.Entry[summary]{Value: summarize(routing, nil)}
+		e := &kube.Entry[summary]{Value: new(Directory).summarize(routing, nil)}
 		e.Key = client.ObjectKeyFromObject(routing)
 		n.routings.update(nil, e)
 		if key == "team/demo" || key == "team/api" {

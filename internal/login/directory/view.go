@@ -70,6 +70,9 @@ func (w *Workspace) View(who access.Identity) (_ access.ListedWorkspace, visible
 		}
 	}
 	view.PendingChange, view.DeliveryProblem = w.pendingChange(), w.deliveryProblem()
+	if group := w.NamedIgnoredGroup(); group != "" {
+		view.AccessWarning = ignoredGroupWarning(group)
+	}
 	return view, true
 }
 
@@ -134,8 +137,14 @@ func (w *Workspace) listedShare(e share.Evaluation) access.ListedShare {
 	// Some providers do name groups by address, so this is no reason to refuse the share.
 	if at := slices.IndexFunc(e.Spec.Groups, isAddress); at >= 0 {
 		entry.Warning = fmt.Sprintf("%q is entered as a group. If it is a person's address, it lets nobody in; share with that person instead.", e.Spec.Groups[at])
+	} else if group := w.firstIgnored(e.Spec.Groups); group != "" {
+		entry.Warning = ignoredGroupWarning(group)
 	}
 	return entry
+}
+
+func ignoredGroupWarning(group string) string {
+	return "The group " + group + " lets nobody in, because everyone on the cluster is in it. Name people or smaller groups, or ask your admin to allow it."
 }
 
 func isAddress(name string) bool {

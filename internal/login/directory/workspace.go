@@ -34,6 +34,8 @@ type Workspace struct {
 	// pending has the requests that the controller has not answered, the oldest first.
 	pending       []*v1alpha1.WorkspaceRequest
 	cannotRequest bool
+	// ignoredGroups let nobody in, though the workspace may name them.
+	ignoredGroups []string
 	now           time.Time
 }
 
@@ -212,6 +214,30 @@ func (w *Workspace) GroupsOf(who access.Identity, origin string) []string {
 		seen[group] = true
 		return duplicate || !who.IsIn(group)
 	})
+}
+
+// NamedIgnoredGroup returns a group that the routing or one of its shares names and that lets nobody in, or "".
+func (w *Workspace) NamedIgnoredGroup() string {
+	if len(w.ignoredGroups) == 0 {
+		return ""
+	}
+	named := slices.Clone(w.People.Groups)
+	for _, target := range w.Targets {
+		named = append(named, target.People.Groups...)
+	}
+	for _, e := range w.shares {
+		if e.IsInForce() {
+			named = append(named, e.Spec.Groups...)
+		}
+	}
+	return w.firstIgnored(named)
+}
+
+func (w *Workspace) firstIgnored(groups []string) string {
+	if at := slices.IndexFunc(groups, func(group string) bool { return slices.Contains(w.ignoredGroups, group) }); at >= 0 {
+		return groups[at]
+	}
+	return ""
 }
 
 // LastLinkEnd returns when the last of the workspace's links ends, or zero if it has none. A link's session lasts that long.

@@ -38,7 +38,7 @@ func New() solver.Solver { return oauth{} }
 type oauth struct{}
 
 func (oauth) Class() config.Class {
-	return config.Class{Name: "openshift-oauth", OpenShiftOnly: true, Login: true}
+	return config.Class{Name: naming.OpenShiftOAuthClass, OpenShiftOnly: true, Login: true}
 }
 
 func (oauth) Solve(in *solver.Input) (*solver.Plan, error) {

@@ -1,4 +1,4 @@
-// Package oidc is the routing class that puts an OpenID Connect login in front of secure endpoints.
+// Package oidc is the routing class that puts the login service's login in front of secure endpoints.
 package oidc
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/attribute"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
@@ -25,7 +26,9 @@ func New() solver.Solver { return oidc{} }
 
 type oidc struct{}
 
-func (oidc) Class() config.Class { return config.Class{Name: "oidc", Login: true, Tunnels: true} }
+func (oidc) Class() config.Class {
+	return config.Class{Name: naming.OIDCClass, Login: true, Tunnels: true}
+}
 
 // Solve is for custom classes that wrap this one. It encodes the policy, without shares, into the plan's last object.
 func (o oidc) Solve(in *solver.Input) (_ *solver.Plan, err error) {

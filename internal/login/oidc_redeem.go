@@ -13,20 +13,13 @@ import (
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
-	"github.com/go-logr/logr"
 	"golang.org/x/oauth2"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
 
-const (
-	// clientCheckTimeout is below doctor's time-out, so that doctor can tell a silent provider from a silent login service.
-	clientCheckTimeout = 6 * time.Second
-	// clientCheckInterval bounds the requests that anonymous callers can make us send to the provider.
-	clientCheckInterval = 10 * time.Second
-	// refusalMemory is limited, because a fault can also be corrected at the provider, and the next login may reach another replica.
-	refusalMemory = 10 * time.Minute
-)
+// clientCheckInterval bounds the requests that anonymous callers can make us send to the provider.
+const clientCheckInterval = 10 * time.Second
 
 var (
 	errClientRefused = errors.New("the provider refuses the client secret or the client's id; check --client-secret-file and --client-id")
@@ -38,7 +31,7 @@ var blockedStatuses = []int{http.StatusForbidden, http.StatusNotFound, http.Stat
 
 // redeem exchanges an authorization code for tokens. It tries both styles of client authentication itself, because oauth2's
 // detection returns only the second error, and a provider may refuse a sound client for using the wrong style.
-func (p *provider) redeem(ctx context.Context, secret, code, verifier string) (*oauth2.Token, error) {
+func (p *oidcProvider) redeem(ctx context.Context, secret, code, verifier string) (*oauth2.Token, error) {
 	config := oauth2.Config{ClientID: p.config.ClientID, ClientSecret: secret, Endpoint: p.config.Endpoint, RedirectURL: p.config.RedirectURL}
 	var failure error
 	for _, config.Endpoint.AuthStyle = range []oauth2.AuthStyle{oauth2.AuthStyleInHeader, oauth2.AuthStyleInParams} {
@@ -97,7 +90,7 @@ func (r *clientResult) isCurrent(secret string, maxAge time.Duration) bool {
 	return r != nil && r.secret == secret && time.Since(r.at) < maxAge
 }
 
-// clientState holds the results from which checkClient answers.
+// clientState holds the results from which check answers.
 type clientState struct {
 	checking  sync.Mutex
 	lastCheck *clientResult
@@ -114,9 +107,9 @@ func (s *clientState) recordLogin(secret string, err error) {
 	}
 }
 
-// checkClient redeems a made-up code, to see whether the provider objects to the client or only to the code.
-func (p *provider) checkClient(ctx context.Context, log logr.Logger) (access.CheckResult, error) {
-	secret, err := p.clientSecret()
+// check redeems a made-up code, to see whether the provider objects to the client or only to the code.
+func (p *oidcProvider) check(ctx context.Context) (access.CheckResult, error) {
+	secret, err := readClientSecret(p.secretFile)
 	if err != nil {
 		return "", err
 	}
@@ -125,7 +118,7 @@ func (p *provider) checkClient(ctx context.Context, log logr.Logger) (access.Che
 	defer state.checking.Unlock()
 	if !state.lastCheck.isCurrent(secret, clientCheckInterval) {
 		// Other requests wait for this result, so the caller must not be able to cancel it.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), clientCheckTimeout)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTimeout)
 		defer cancel()
 		result := access.CheckOK
 		_, err := p.redeem(ctx, secret, rand.Text(), oauth2.GenerateVerifier())
@@ -135,7 +128,7 @@ func (p *provider) checkClient(ctx context.Context, log logr.Logger) (access.Che
 			result = access.CheckDown
 		}
 		if result != access.CheckOK {
-			log.Error(err, "The check of the identity provider failed")
+			p.log.Error(err, "The check of the identity provider failed")
 		}
 		state.lastCheck = &clientResult{secret, time.Now(), result}
 	}

@@ -5,16 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
-
-// maxNameLength is the length of the longest user name that a routing's access list accepts.
-const maxNameLength = 320
-
-// maxEncodedName limits a name in JSON, where a character such as & takes six bytes.
-const maxEncodedName = 400
 
 type claims map[string]json.RawMessage
 
@@ -106,11 +99,4 @@ func isVerified(email string, sources ...claims) (verified bool) {
 		verified = verified || c.hasValue("email_verified", "true") || c.hasValue("xms_edov", "true", "1")
 	}
 	return verified
-}
-
-// isValidName reports whether text can be used unchanged in a routing's access list and in an HTTP header, and fits into a cookie.
-func isValidName(text string) bool {
-	encoded, _ := json.Marshal(text) // A string always encodes.
-	fits := len(text) <= maxNameLength && len(encoded) <= maxEncodedName
-	return text != "" && fits && text == strings.TrimSpace(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

@@ -24,7 +24,7 @@ func (g *rig) providerCheck() access.CheckResult {
 }
 
 func (g *rig) setSecret(secret string) {
-	check(g.t, os.WriteFile(g.provider.secretFile, []byte(secret), 0o600))
+	check(g.t, os.WriteFile(g.oidc.secretFile, []byte(secret), 0o600))
 }
 
 // replaceTokenEndpoint serves errors, which respond returns as a status, a code and a description with spaces between them.
@@ -37,7 +37,7 @@ func (g *rig) replaceTokenEndpoint(respond func(*http.Request) string) {
 		_ = json.NewEncoder(w).Encode(access.ErrorResponse{Code: fields[1], Description: fields[2]})
 	}))
 	g.t.Cleanup(server.Close)
-	g.provider.config.Endpoint.TokenURL = server.URL
+	g.oidc.config.Endpoint.TokenURL = server.URL
 }
 
 func TestAWrongClientSecretIsNamed(t *testing.T) {
@@ -93,7 +93,7 @@ func TestAProviderThatLooksAtTheCodeFirst(t *testing.T) {
 	g := newRig(t)
 	logInWith := func(code string) {
 		back := g.atProvider(person("ana"), nil).Query()
-		g.get(callbackPath + "?" + url.Values{"state": back["state"], "code": {code}}.Encode())
+		g.get(access.ProviderCallbackPath + "?" + url.Values{"state": back["state"], "code": {code}}.Encode())
 	}
 	g.replaceTokenEndpoint(func(r *http.Request) string {
 		if r.FormValue("code") == "valid" {
@@ -108,7 +108,7 @@ func TestAProviderThatLooksAtTheCodeFirst(t *testing.T) {
 	g.setSecret("another")
 	equal(t, "with a new secret", g.providerCheck(), access.CheckOK)
 	g.setSecret(g.issuer.ClientSecret)
-	g.provider.config.Endpoint.TokenURL = g.issuer.Addr() + mockoidc.TokenEndpoint
+	g.oidc.config.Endpoint.TokenURL = g.issuer.Addr() + mockoidc.TokenEndpoint
 	g.grantIn(g.logIn(person("ana")), asked.Origin)
 	equal(t, "after a login that works", g.providerCheck(), access.CheckOK)
 }
