@@ -18,12 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/devworkspace"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/routing"
 	"github.com/workspace-routing/workspace-routing/controllers/internal/settings"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
-	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/pkg/solver"
 )
 
@@ -95,9 +93,7 @@ func run(ctx context.Context, cluster *rest.Config, options Options) error {
 		defer metrics.Registry.Unregister(collector)
 	}
 
-	adapter := devworkspace.New(mgr, client, routings.Store(), routings.MayWrite, func(r *v1alpha1.WorkspaceRouting) string {
-		return render.Solvers(options.Solvers).ClassOf(r, config.Config())
-	})
+	adapter := devworkspace.New(mgr, client, routings.Store(), routings.MayWrite, options.Solvers, config.Config)
 	loaded := func(apis kube.APIs, changed bool) error {
 		err := routings.Watch(ctx, apis)
 		if changed {

@@ -115,9 +115,11 @@ func TestIDAndClassAreImmutable(t *testing.T) {
 	w := prepare(t, kubernetes)
 	w.apply("set", "workspaceId: one", "routingClass: basic")
 	w.apply("unset")
+	w.apply("oauth", "routingClass: openshift-oauth")
 	for _, tc := range []struct{ name, spec string }{
 		{"set", `"workspaceId":"two"`}, {"set", `"workspaceId":null`}, {"unset", `"workspaceId":"two"`},
 		{"set", `"routingClass":"cluster"`}, {"set", `"routingClass":null`}, {"unset", `"routingClass":"basic"`},
+		{"set", `"routingClass":"oidc"`}, {"unset", `"routingClass":"oidc"`}, {"oauth", `"routingClass":"basic"`}, {"oauth", `"routingClass":null`},
 	} {
 		output, _ := w.Kubectl(t.Context(), "", "-n", w.namespace, "patch", "wr", tc.name, "--type=merge", "-p", `{"spec":{`+tc.spec+`}}`)
 		contains(t, output, "is immutable")

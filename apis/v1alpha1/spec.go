@@ -16,6 +16,7 @@ import (
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Owner",type=string,JSONPath=`.spec.access.owner`,priority=1
+// +kubebuilder:validation:XValidation:rule="has(self.spec.routingClass) ? has(oldSelf.spec.routingClass) && self.spec.routingClass == oldSelf.spec.routingClass || self.spec.routingClass == 'oidc' && (has(oldSelf.spec.routingClass) ? oldSelf.spec.routingClass == 'openshift-oauth' : has(oldSelf.status) && has(oldSelf.status.routingClass) && oldSelf.status.routingClass == 'openshift-oauth') : !has(oldSelf.spec.routingClass)",message="routingClass is immutable, except that openshift-oauth may change to oidc",fieldPath=".spec.routingClass"
 type WorkspaceRouting struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -39,7 +40,6 @@ type WorkspaceRoutingList struct {
 // WorkspaceRoutingSpec says what to expose.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.workspaceId) ? has(oldSelf.workspaceId) && self.workspaceId == oldSelf.workspaceId : !has(oldSelf.workspaceId)",message="workspaceId is immutable",fieldPath=".workspaceId"
-// +kubebuilder:validation:XValidation:rule="has(self.routingClass) ? has(oldSelf.routingClass) && self.routingClass == oldSelf.routingClass : !has(oldSelf.routingClass)",message="routingClass is immutable",fieldPath=".routingClass"
 type WorkspaceRoutingSpec struct {
 	// Names the workspace in hosts and object names. Immutable. By default it is made from metadata.name.
 	// +optional
@@ -48,7 +48,8 @@ type WorkspaceRoutingSpec struct {
 	WorkspaceID string `json:"workspaceId,omitempty"`
 
 	// How to expose the endpoints: basic, cluster, cluster-tls, openshift-oauth or oidc.
-	// Any other class is left to another controller. Immutable. By default the cluster's default class.
+	// Any other class is left to another controller. By default the cluster's default class.
+	// Immutable, except that a routing in class openshift-oauth may change to oidc.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	RoutingClass string `json:"routingClass,omitempty"`

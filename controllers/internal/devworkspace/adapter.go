@@ -19,7 +19,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
+	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
 // summary is the cached form of a source. It is the zero value for a DevWorkspaceRouting of another controller's class.
@@ -41,6 +43,7 @@ type Adapter struct {
 	sources    *kube.Store[summary]
 	workspaces *kube.Store[kube.Packed]
 	routings   cached.Routings
+	config     func() *config.Config
 	// classInForce resolves the default class.
 	classInForce classResolver
 	// namespaceUsers has, for each namespace, the user that Eclipse Che has assigned it to.
@@ -57,10 +60,11 @@ type Adapter struct {
 	replacements kube.PerObject[time.Time]
 }
 
-// New returns an adapter without sending any request. ClassInForce returns the class that serves a routing, or would serve a new one.
-func New(mgr manager.Manager, c *kube.Client, routings cached.Routings, mayWrite func(namespace string) bool, classInForce func(*v1alpha1.WorkspaceRouting) string) *Adapter {
+// New returns an adapter without sending any request.
+func New(mgr manager.Manager, c *kube.Client, routings cached.Routings, mayWrite func(namespace string) bool, solvers render.Solvers, cfg func() *config.Config) *Adapter {
 	return &Adapter{
-		manager: mgr, client: c, routings: routings, mayWrite: mayWrite, classInForce: classInForce, workspaces: newWorkspaces(),
+		manager: mgr, client: c, routings: routings, mayWrite: mayWrite, config: cfg, workspaces: newWorkspaces(),
+		classInForce: func(r *v1alpha1.WorkspaceRouting) string { return solvers.ClassOf(r, cfg()) },
 		mayReadSources: kube.OptionalPermission{
 			Kind: kinds.DevWorkspaceRouting, Verbs: []string{"get", "list", "watch", "update status"}, Without: "no DevWorkspace is served",
 			Remedy: "The cluster has the DevWorkspace Operator; to serve its workspaces, set the Helm value rbac.devWorkspaces or grant its rights",

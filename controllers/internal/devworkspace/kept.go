@@ -70,7 +70,7 @@ func (p *pass) followWorkspace(ctx context.Context, class string, stopped bool) 
 	if err != nil {
 		return cmp.Or(p.stopRouting(ctx), err)
 	}
-	spec := readSettings(p.workspace.Annotations, class, p.routing.Spec.RoutingClass).apply(p.routing.Spec, user)
+	spec := readSettings(p.workspace.Annotations, class, earlierClasses(p.routing, class)).apply(p.routing.Spec, user)
 	spec.Stopped = stopped
 	if err = p.update(ctx, spec); apierrors.IsInvalid(err) || kube.IsTooLarge(err) {
 		// There is no source to report this on. The next start reports it, and fails.

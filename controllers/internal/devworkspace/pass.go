@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -18,6 +19,8 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/dwr"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/naming"
+	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
 // errStaleCache means that a pass has to wait for a cache to catch up. That is normal, so the pass is retried without a log line.
@@ -146,18 +149,24 @@ func (p *pass) write(ctx context.Context) error {
 		return err
 	}
 	spec, class := specFor(p.source), p.source.Spec.RoutingClass
-	if p.routing != nil {
-		if p.routing.Spec.WorkspaceID != spec.WorkspaceID || !p.classInForce.serves(p.routing, class) {
-			// The id and the class are immutable, so the routing is deleted and the next pass creates a new one.
-			return cmp.Or(p.deleteRouting(ctx), errStaleCache)
-		}
+	var earlier []string
+	switch isSameID := p.routing != nil && p.routing.Spec.WorkspaceID == spec.WorkspaceID; {
+	case p.routing == nil:
+	// At another identity provider, the names of class openshift-oauth may belong to other people.
+	case isSameID && p.classInForce.movesToOIDC(p.routing, class) && p.config().OIDC.Provider == config.ProviderOpenShift:
+		spec.RoutingClass, earlier = naming.OIDCClass, classesAfterMove(p.routing, class)
+	case !isSameID || !p.classInForce.serves(p.routing, class):
+		// The id and the class are otherwise immutable, so the routing is deleted and the next pass creates a new one.
+		return cmp.Or(p.deleteRouting(ctx), errStaleCache)
+	default:
 		spec.RoutingClass = p.routing.Spec.RoutingClass
 		if !spec.Stopped {
 			// The operator is about to replace the source if its class is outdated. It leaves a stopped one until the next start.
 			class = cmp.Or(p.classInForce.newName(p.routing, p.workspace), class)
 		}
+		earlier = earlierClasses(p.routing, class)
 	}
-	found := readSettings(p.annotations(), class, spec.RoutingClass)
+	found := readSettings(p.annotations(), class, earlier)
 	spec, p.note = found.apply(spec, user), found.note()
 	if p.routing == nil {
 		return p.create(ctx, spec)
@@ -229,6 +238,9 @@ func (p *pass) setMetadata(routing *v1alpha1.WorkspaceRouting) (needsWrite bool)
 	routing.OwnerReferences = ownersFor(routing, p.source, p.workspace, p.mayWrite(p.key.Namespace))
 	if p.source != nil {
 		setAnnotation(routing, dwr.AnnotationName, p.workspaceName())
+		if p.routing != nil && p.routing.Spec.RoutingClass != routing.Spec.RoutingClass {
+			setAnnotation(routing, annotationEarlierClasses, strings.Join(classesAfterMove(p.routing, p.source.Spec.RoutingClass), ","))
+		}
 		p.classInForce.record(routing, p.source.Spec.RoutingClass)
 	}
 	if p.workspaceErr == nil {

@@ -21,20 +21,19 @@ type settings struct {
 }
 
 // readSettings takes each setting from the annotation for the workspace's class or, if there is no such key, from the one for the
-// class that its routing was made with. No other class counts, even if it means the same: it may name people who never had access.
-// RoutingClass is from the routing's spec.
-func readSettings(annotations map[string]string, class, routingClass string) settings {
-	madeWith := class
-	if named, _ := dwr.ClassOf(class); named != routingClass {
-		madeWith = operatorClass(routingClass)
-	}
-	found := settings{values: map[string]string{}}
+// first of the earlier classes that has it.
+func readSettings(annotations map[string]string, class string, earlier []string) settings {
+	classes, found := append([]string{class}, earlier...), settings{values: map[string]string{}}
 	for key, value := range annotations {
 		prefix, name, isSetting := strings.Cut(key, dwr.SettingInfix)
 		if _, isOurs := dwr.ClassOf(prefix); !isSetting || !isOurs {
 			continue
 		}
-		if _, isOverridden := annotations[class+dwr.SettingInfix+name]; prefix == class || prefix == madeWith && !isOverridden {
+		hasSetting := func(class string) bool {
+			_, has := annotations[class+dwr.SettingInfix+name]
+			return has
+		}
+		if at := slices.IndexFunc(classes, hasSetting); at >= 0 && classes[at] == prefix {
 			found.values[name] = strings.TrimSpace(value)
 		} else {
 			found.ignored = append(found.ignored, key)

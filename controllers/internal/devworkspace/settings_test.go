@@ -27,7 +27,37 @@ func TestWhichAnnotationsCount(t *testing.T) {
 		{"it wins with an empty value", byDefault, "oidc", map[string]string{ofOIDC: "bo", ofDefault: ""}, "", []string{ofOIDC}},
 		{"others' annotations", oidc, "oidc", map[string]string{"che" + dwr.SettingInfix + "users": "eve", "workspace-routing-x/users": "eve"}, "", nil},
 	} {
-		if got := readSettings(tc.annotations, tc.class, tc.routingClass); got.values["users"] != tc.users || !slices.Equal(got.ignored, tc.ignored) {
+		routing := &v1alpha1.WorkspaceRouting{Spec: v1alpha1.WorkspaceRoutingSpec{RoutingClass: tc.routingClass}}
+		if got := readSettings(tc.annotations, tc.class, earlierClasses(routing, tc.class)); got.values["users"] != tc.users || !slices.Equal(got.ignored, tc.ignored) {
+			t.Errorf("%s: got %+v", tc.name, got)
+		}
+	}
+}
+
+func TestAnnotationsCountAfterAMoveToOIDC(t *testing.T) {
+	const oauth = byDefault + "-openshift-oauth"
+	for _, tc := range []struct {
+		name, madeWith, latest, movesTo, now string
+		// Each of these classes has an annotation, whose value is the class.
+		annotated []string
+		counts    string
+	}{
+		{"the old class", "openshift-oauth", "", oidc, oidc, []string{oauth}, oauth},
+		{"the new class wins", "openshift-oauth", "", oidc, oidc, []string{oauth, oidc}, oidc},
+		{"the old default class", "", "", oidc, oidc, []string{byDefault, oauth}, byDefault},
+		{"the latest name of the old class wins", "", oauth, oidc, oidc, []string{byDefault, oauth}, oauth},
+		{"a class that it never had", "openshift-oauth", "", oidc, oidc, []string{byDefault}, ""},
+		{"the same, after a move by the default class", "openshift-oauth", "", byDefault, byDefault, []string{oidc}, ""},
+		{"the class that it moved to, after a renaming", "openshift-oauth", "", oidc, byDefault, []string{oauth, oidc}, oidc},
+	} {
+		routing, annotations := &v1alpha1.WorkspaceRouting{Spec: v1alpha1.WorkspaceRoutingSpec{RoutingClass: tc.madeWith}}, map[string]string{}
+		setAnnotation(routing, annotationClass, tc.latest)
+		setAnnotation(routing, annotationEarlierClasses, strings.Join(classesAfterMove(routing, tc.movesTo), ","))
+		routing.Spec.RoutingClass = "oidc"
+		for _, class := range tc.annotated {
+			annotations[class+dwr.SettingInfix+"users"] = class
+		}
+		if got := readSettings(annotations, tc.now, earlierClasses(routing, tc.now)); got.values["users"] != tc.counts {
 			t.Errorf("%s: got %+v", tc.name, got)
 		}
 	}

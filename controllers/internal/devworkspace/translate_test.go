@@ -49,7 +49,7 @@ func TestSpecFor(t *testing.T) {
 		want := parse[v1alpha1.WorkspaceRoutingSpec](t, "{workspaceId: w1, routingClass: oidc, podSelector: {a: b}, "+
 			"endpoints: {tools: [{name: web, targetPort: 80, exposure: public, protocol: http}]}, "+tc.want+"}")
 		user := namespaceOwner(parse[corev1.Namespace](t, "metadata: {"+tc.namespace+"}"), nil)
-		if diff := cmp.Diff(*want, readSettings(source.Annotations, source.Spec.RoutingClass, "oidc").apply(specFor(source), user)); diff != "" {
+		if diff := cmp.Diff(*want, readSettings(source.Annotations, source.Spec.RoutingClass, nil).apply(specFor(source), user)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", tc.name, diff)
 		}
 	}

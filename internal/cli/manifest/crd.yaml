@@ -211,7 +211,8 @@ spec:
               routingClass:
                 description: |-
                   How to expose the endpoints: basic, cluster, cluster-tls, openshift-oauth or oidc.
-                  Any other class is left to another controller. Immutable. By default the cluster's default class.
+                  Any other class is left to another controller. By default the cluster's default class.
+                  Immutable, except that a routing in class openshift-oauth may change to oidc.
                 maxLength: 63
                 type: string
               routingSuffix:
@@ -257,10 +258,6 @@ spec:
               message: workspaceId is immutable
               rule: 'has(self.workspaceId) ? has(oldSelf.workspaceId) && self.workspaceId
                 == oldSelf.workspaceId : !has(oldSelf.workspaceId)'
-            - fieldPath: .routingClass
-              message: routingClass is immutable
-              rule: 'has(self.routingClass) ? has(oldSelf.routingClass) && self.routingClass
-                == oldSelf.routingClass : !has(oldSelf.routingClass)'
           status:
             description: What is exposed.
             properties:
@@ -660,6 +657,15 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec.routingClass
+          message: routingClass is immutable, except that openshift-oauth may change
+            to oidc
+          rule: 'has(self.spec.routingClass) ? has(oldSelf.spec.routingClass) && self.spec.routingClass
+            == oldSelf.spec.routingClass || self.spec.routingClass == ''oidc'' &&
+            (has(oldSelf.spec.routingClass) ? oldSelf.spec.routingClass == ''openshift-oauth''
+            : has(oldSelf.status) && has(oldSelf.status.routingClass) && oldSelf.status.routingClass
+            == ''openshift-oauth'') : !has(oldSelf.spec.routingClass)'
     served: true
     storage: true
     subresources:

@@ -50,7 +50,7 @@ func Build(cfg *config.Config, params Params) Route {
 	annotations := annotate(cfg, params)
 	switch cfg.Platform {
 	case config.PlatformRoute:
-		route = newOpenShiftRoute(cfg, params.Backend)
+		route = newOpenShiftRoute(cfg)
 	case config.PlatformGateway:
 		route = newHTTPRoute(cfg)
 	default:

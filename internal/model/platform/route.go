@@ -11,17 +11,11 @@ import (
 
 type openShiftRoute struct{ *routev1.Route }
 
-func newOpenShiftRoute(cfg *config.Config, backend solver.Backend) openShiftRoute {
+func newOpenShiftRoute(cfg *config.Config) openShiftRoute {
 	r := openShiftRoute{&routev1.Route{}}
 	r.Spec.WildcardPolicy = routev1.WildcardPolicyNone
 	if cfg.TLS == config.TLSRouter {
-		r.Spec.TLS = &routev1.TLSConfig{
-			Termination:                   routev1.TLSTerminationEdge,
-			InsecureEdgeTerminationPolicy: routev1.InsecureEdgeTerminationPolicyRedirect,
-		}
-		if backend.TLS {
-			r.Spec.TLS.Termination = routev1.TLSTerminationReencrypt
-		}
+		r.Spec.TLS = &routev1.TLSConfig{InsecureEdgeTerminationPolicy: routev1.InsecureEdgeTerminationPolicyRedirect}
 	}
 	return r
 }
@@ -38,6 +32,11 @@ func (r openShiftRoute) SetHostAndBackend(host string, backend solver.Backend) {
 	r.Spec.Host, r.Spec.Path, r.Spec.AlternateBackends = host, "/", nil
 	r.Spec.To = routev1.RouteTargetReference{Kind: "Service", Name: backend.Service, Weight: new(int32(100))}
 	r.Spec.Port = &routev1.RoutePort{TargetPort: intstr.FromString(backend.PortName)}
+	if r.Spec.TLS != nil && backend.TLS {
+		r.Spec.TLS.Termination = routev1.TLSTerminationReencrypt
+	} else if r.Spec.TLS != nil {
+		r.Spec.TLS.Termination = routev1.TLSTerminationEdge
+	}
 }
 
 // Admission is Accepted if any router has admitted the Route, even if other routers have rejected it.
