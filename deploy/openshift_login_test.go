@@ -27,6 +27,10 @@ func addressesAt(host, port string) string {
 func TestChartsOpenShiftLogin(t *testing.T) {
 	t.Parallel()
 	got := render(t, suffix, onOpenShift, throughOpenShift)
+	if got := at(got["Route/workspace-routing-login"], "metadata", "annotations", "helm.sh/resource-policy"); got != "keep" {
+		t.Errorf("an uninstall would free the login host: the Route's policy is %v", got)
+	}
+	unstructured.RemoveNestedField(got["Route/workspace-routing-login"], "metadata", "annotations")
 	// Only the chart restarts a program when its rights change.
 	unstructured.RemoveNestedField(got["Deployment/workspace-routing-login"], "spec", "template", "metadata", "annotations")
 	for name, want := range read(t, "login-openshift.yaml") {
@@ -56,10 +60,11 @@ func TestChartsOpenShiftLogin(t *testing.T) {
 	}
 
 	for values, want := range map[string]string{
-		"openshift: true": "set login.url or routingSuffix",
-		suffix:            "needs OpenShift",
+		"openshift: true\nroutingSuffix: null": "set login.url or routingSuffix",
+		suffix:                                 "needs OpenShift",
 		suffix + "openshift: true\nlogin: {issuer: 'https://id.example.com'}": "login.issuer has no effect",
 		suffix + "openshift: true\nconfig: {oidc.identity: email}":            "leave oidc.identity out",
+		suffix + "openshift: true\nconfig: {oidc.provider: oidc}":             "leave oidc.provider out",
 	} {
 		if _, err := helm(values, throughOpenShift); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want an error about %s", values, err, want)
@@ -107,7 +112,8 @@ func TestOpenShiftsLoginNeedsNoSetUp(t *testing.T) {
 	kubectl(t, cluster, "auth", "can-i", "get", "configmap/kube-root-ca.crt", "-n", namespace, "--as", "system:serviceaccount:"+namespace+":workspace-routing")
 
 	run("deploy", "LOGIN_PROVIDER=none")
-	if left := fmt.Sprint(installed()); strings.Contains(left, "workspace-routing-login") || strings.Contains(left, "oidc.provider") {
-		t.Errorf("after the login's removal: %s", left)
+	found = installed()
+	if found["Route/workspace-routing-login"] == nil || found["Deployment/workspace-routing-login"] != nil || at(found["ConfigMap/workspace-routing"], "data", "oidc.provider") != nil {
+		t.Errorf("only the Route has to stay after the login's removal: %v", found)
 	}
 }

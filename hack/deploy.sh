@@ -28,10 +28,11 @@ field() { k get "$1" $name --ignore-not-found -o "jsonpath={$2}"; }
 
 config_value() { field configmap ".data.${1//./\\.}"; }
 
-# set_config KEY=VALUE... leaves other keys alone. kubectl does the quoting.
+# set_config KEY=VALUE... leaves other keys alone. kubectl does the quoting. An empty value removes its key, because a controller
+# refuses a key that it does not know even if that is blank.
 set_config() {
   local patch
-  patch=$(k create configmap $name "${@/#/--from-literal=}" --dry-run=client -o yaml)
+  patch=$(k create configmap $name "${@/#/--from-literal=}" --dry-run=client -o json | sed -E 's/^( *"[^"]*": )""(,?)$/\1null\2/')
   k patch configmap $name --type merge -p "$patch"
 }
 
@@ -162,13 +163,16 @@ find_login() {
 }
 
 deploy_login() {
-  objects login-openshift only Deployment | kubectl apply -f -
+  objects login-openshift except '' | kubectl apply -f -
   await_rollout $login "login service" >&2 || die "the login service's rollout failed; make deploy LOGIN_PROVIDER=none removes it"
   echo "People log in at $login_url with their OpenShift accounts."
 }
 
-# remove_login leaves alone a login service that uses another provider.
-remove_login() { ! has_openshift_login || objects login-openshift except '' | kubectl delete --ignore-not-found -f -; }
+# The Route stays: sidecars trust whoever serves the login host, and any user could claim that host once it is free.
+remove_login() {
+  objects login-openshift except Route | kubectl delete --ignore-not-found -f -
+  echo "The Route $login is left, to hold the login host. Delete it once no workspace in class oidc runs."
+}
 
 # bind_tenants applies the tenant role and its bindings.
 bind_tenants() {
@@ -246,10 +250,10 @@ deploy() {
   objects "$form$variant" except "Namespace|Deployment|ClusterRole/$tenant" | kubectl apply -f -
   kubectl wait --for condition=Established crd "${crds[@]}" --timeout 60s >/dev/null
   if [[ -n ${login_url:-} ]]; then
-    objects login-openshift except Deployment | kubectl apply -f -
+    objects login-openshift only "Role(Binding)?/$name-openshift" | kubectl apply -f -
   elif [[ ${LOGIN_PROVIDER:-} == none ]] && has_openshift_login; then
     remove_login
-    k patch configmap $name --type merge -p '{"data": {"oidc.provider": null, "oidc.identity": null, "oidc.login_url": null}}'
+    set_config oidc.provider= oidc.identity= oidc.login_url=
   fi
   ((${#changes[@]} == 0)) || set_config "${changes[@]}"
   # A running controller outlives a bad ConfigMap, so only a new pod proves this one good. This label makes one.
@@ -279,7 +283,7 @@ deploy() {
 undeploy() {
   find_namespace
   remove_injector
-  remove_login
+  ! has_openshift_login || remove_login
   # The controller goes before the rights that it needs to give up its lease.
   k delete deployment $name --ignore-not-found --cascade=foreground --timeout "${timeout}s"
   k delete lease $name --ignore-not-found

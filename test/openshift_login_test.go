@@ -95,6 +95,10 @@ func TestFaultsOfOpenShiftsLoginAreNamed(t *testing.T) {
 	contains(t, o.replicas[0].Log(), "did not allow client "+access.AccountPrefix+o.namespace+":"+loginAccount)
 	console.examine(0).has("WARNING provider", "refused their consent", "ok sidecars they trust")
 
+	// An account of the controller's name makes doctor ask about its rights, and this one has none.
+	o.kubectl("", "create", "serviceaccount", localcluster.Name)
+	console.examine(1).has("the controller may not read ConfigMap kube-root-ca.crt", "BROKEN sidecars")
+
 	scopeError := navigate(c, strings.Replace(consentPage.url, "user%3Ainfo", "user%3Afull", 1))
 	isRefused(t, "an error with no state", scopeError, http.StatusForbidden, "The identity provider refused the login service")
 	contains(t, o.replicas[0].Log(), "scope denied: user:full")

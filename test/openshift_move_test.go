@@ -97,6 +97,18 @@ func TestARoutingMovesFromOpenShiftOAuthToOIDC(t *testing.T) {
 	finish()
 	eventually(t, "the owner can share it", func() bool { return strings.Contains(navigate(owner, o.managePage("named")).body, "Share with people") })
 	o.loggedNoError()
+
+	// A move to a class that is not allowed leaves the old Route, whose oauth-proxy must not go on admitting a list that never changes.
+	refused := o.serve("refused", kinds.Route, 1, people, endpoints(secure))
+	o.reconfigure(settings{"allowed_classes": "openshift-oauth"})
+	o.patch(refused, "spec: {routingClass: oidc}")
+	o.await("refused", failed, "oidc")
+	o.awaitChildren(kinds.RoleBinding, "refused", 0)
+
+	o.kubectl(`{apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: `+loginAccount+`}, spec: {host: taken.example.com, to: {kind: Service, name: login}}}`, "apply", "-f", "-")
+	o.patchStatus(&routev1.Route{ObjectMeta: o.meta(loginAccount)}, "{ingress: ["+report("taken.example.com", "default", "False")+"]}")
+	output, _ := o.command("", "doctor", "--kubeconfig", o.Kubeconfig, "-n", o.namespace)
+	contains(t, output, "router default rejected the Route", "whoever serves the login host can open every workspace")
 }
 
 func TestADevWorkspaceMovesFromOpenShiftOAuthToOIDC(t *testing.T) {

@@ -187,6 +187,16 @@ func TestAfterARestartAPageLoadAsksTheLoginService(t *testing.T) {
 	})
 }
 
+func TestASessionThatCannotBeRenewedAfterARestartLeadsToALogin(t *testing.T) {
+	withBrowser(t, ana, func(b *browser) {
+		b.open(ideOrigin + "/")
+		time.Sleep(time.Second)
+		b.sidecar, b.isProviderDown = start(b.t, teapot), true
+		got, at := b.get(ideOrigin+"/work?a=b", pageLoad...)
+		equal(t, "the status, the URL and the requests for a grant", fmt.Sprint(got.Code, at, len(b.asked)), fmt.Sprint(418, ideOrigin+"/work?a=b", 3))
+	})
+}
+
 func TestASignOutLinkCarriesTheWayBack(t *testing.T) {
 	withBrowser(t, ana, func(b *browser) {
 		b.open(ideOrigin + "/")

@@ -30,6 +30,8 @@ type attempt struct {
 	Secret string `json:"secret"`
 	// ReturnTo is the path to open afterwards. It is empty for a background login.
 	ReturnTo string `json:"returnTo"`
+	// IsRenewal means that the login service may return without a grant, in place of sending the person to the identity provider.
+	IsRenewal bool `json:"renewal,omitempty"`
 }
 
 // loginFlow has the handlers that give a browser a session, from a grant or from a voucher.
@@ -41,8 +43,8 @@ type loginFlow struct {
 }
 
 // beginAttempt sets the cookie that binds a login to this browser. returnTo has to be a short path.
-func (f loginFlow) beginAttempt(w http.ResponseWriter, r *http.Request, origin, returnTo string) (access.Request, error) {
-	a := attempt{Secret: rand.Text(), ReturnTo: returnTo}
+func (f loginFlow) beginAttempt(w http.ResponseWriter, r *http.Request, origin, returnTo string, prompt access.Prompt) (access.Request, error) {
+	a := attempt{Secret: rand.Text(), ReturnTo: returnTo, IsRenewal: prompt == access.PromptRenew}
 	token, err := access.Sign(f.cookies.signingKey(), attemptType, origin, time.Now().Add(access.AttemptLifetime), a)
 	request := access.Request{Origin: origin, Challenge: access.Digest(a.Secret), Return: returnTo}
 	attempts.Set(w, r, request.Challenge, token, access.AttemptLifetime)
@@ -92,7 +94,7 @@ func (f loginFlow) resume(w http.ResponseWriter, r *http.Request, scope *request
 
 func (f loginFlow) startFor(w http.ResponseWriter, r *http.Request, scope *requestScope, returnTo string, prompt access.Prompt) {
 	policy := scope.policy
-	switch request, err := f.beginAttempt(w, r, scope.origin, returnTo); {
+	switch request, err := f.beginAttempt(w, r, scope.origin, returnTo, prompt); {
 	case err != nil:
 		policy.show(w, r, logFailure(f.log, "start a login", scope.origin+"/", err))
 	case web.IsFrame(r):
@@ -117,7 +119,7 @@ func (f loginFlow) followLink(w http.ResponseWriter, r *http.Request, scope *req
 	} else if !access.IsShortPath(returnTo) {
 		query.Set(access.ParamReturn, attempts.KeepPath(w, r, returnTo))
 		redirect(w, scope.origin+access.LinkPath+"?"+query.Encode())
-	} else if request, err := f.beginAttempt(w, r, scope.origin, returnTo); err != nil {
+	} else if request, err := f.beginAttempt(w, r, scope.origin, returnTo, ""); err != nil {
 		scope.policy.show(w, r, logFailure(f.log, "start a login", scope.origin+r.URL.RequestURI(), err))
 	} else {
 		redirect(w, scope.policy.loginURL(request, "")+"&"+url.Values{access.ParamLink: {query.Get(access.ParamToken)}}.Encode())
@@ -166,6 +168,9 @@ func (f loginFlow) finish(w http.ResponseWriter, r *http.Request, scope *request
 		// A renewal ends here if the identity provider is down or would ask for a password, and the session then stays as it is.
 		if _, loggedIn := f.cookies.check(r, scope); loggedIn && web.IsPageLoad(r) {
 			f.issueSession(w, r, scope, f.cookies.decode(r, scope.origin), a.ReturnTo)
+		} else if a.IsRenewal && web.IsPageLoad(r) {
+			// The session was from before a restart, and has been dropped.
+			f.startFor(w, r, scope, a.ReturnTo, "")
 		} else {
 			scope.policy.show(w, r, pageNotLoggedIn(address))
 		}

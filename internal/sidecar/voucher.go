@@ -58,7 +58,7 @@ func vouchURL(from string, request access.Request) string {
 func (f loginFlow) join(w http.ResponseWriter, r *http.Request, scope *requestScope) {
 	if from := r.URL.Query().Get(access.ParamOrigin); !slices.Contains(scope.policy.Origins, from) {
 		scope.policy.show(w, r, pageCrossSite(r, scope.origin))
-	} else if request, err := f.beginAttempt(w, r, scope.origin, ""); err != nil {
+	} else if request, err := f.beginAttempt(w, r, scope.origin, "", ""); err != nil {
 		scope.policy.show(w, r, logFailure(f.log, "start a login", scope.origin+"/", err))
 	} else {
 		redirect(w, vouchURL(from, request))

@@ -5,7 +5,7 @@
 
 {{/* Returns cluster.routing.suffix as it is written or, without one, OpenShift's apps domain. That is empty if Helm cannot read the cluster. */}}
 {{- define "workspace-routing.mainSuffix" -}}
-{{- $suffix := get (.Values.config | default dict) "cluster.routing.suffix" | default .Values.routingSuffix | toString | trim -}}
+{{- $suffix := get (.Values.config | default dict) "cluster.routing.suffix" | default .Values.routingSuffix | default "" | toString | trim -}}
 {{- if and (not $suffix) (.Capabilities.APIVersions.Has "config.openshift.io/v1") -}}
   {{- $cluster := lookup "config.openshift.io/v1" "Ingress" "" "cluster" -}}
   {{- $suffix = dig "spec" "appsDomain" "" $cluster | default (dig "spec" "domain" "" $cluster) -}}
@@ -17,7 +17,7 @@
 {{- define "workspace-routing.loginURL" -}}
 {{- if and (include "workspace-routing.openshiftLogin" .) (not .Values.login.url) -}}
   {{- $config := .Values.config | default dict -}}
-  {{- $url := get $config "oidc.login_url" | default "" | trim -}}
+  {{- $url := get $config "oidc.login_url" | default "" | trim | lower -}}
   {{- if not $url -}}
     {{- $suffix := include "workspace-routing.mainSuffix" . | required "set login.url or routingSuffix, since Helm cannot read an OpenShift cluster's apps domain here" -}}
     {{- $port := get $config "cluster.routing.https_port" | default 443 | toString | trim -}}
@@ -43,8 +43,9 @@
   {{- range list "issuer" "groupsClaim" "userClaim" "trustEmail" -}}
     {{- if get $login . }}{{ fail (printf "login.%s has no effect with login.provider=openshift; leave it out" .) }}{{ end -}}
   {{- end -}}
-  {{- if ne (get (include "workspace-routing.config" . | fromYaml) "oidc.identity" | trim | lower) "name" -}}
-    {{- fail "login.provider=openshift knows people by their user names; leave oidc.identity out of config" -}}
+  {{- $config := include "workspace-routing.config" . | fromYaml -}}
+  {{- range $key, $value := dict "oidc.identity" "name" "oidc.provider" "openshift" -}}
+    {{- if ne (get $config $key | trim | lower) $value }}{{ fail (printf "login.provider=openshift needs the value %s; leave %s out of config" $value $key) }}{{ end -}}
   {{- end -}}
 {{- else if $login.allowVirtualGroups -}}
   {{- fail "login.allowVirtualGroups has no effect unless login.provider is openshift" -}}

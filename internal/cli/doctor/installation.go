@@ -22,15 +22,13 @@ func (d *Doctor) ExamineInstallation(ctx context.Context, namespace string) erro
 	controller := d.readDeployment(ctx, namespace, clusterconfig.Name)
 	works := d.report("controller", d.checkController(ctx, controller)...)
 	loaded, err := clusterconfig.Load(ctx, d.Client, namespace, apis, d.Solvers)
-	if err == nil {
-		err = loaded.TrustDefaultRouter(ctx, d.Client)
-	}
 	cfg := loaded.Config
 	works = d.report("config", diagnoseConfig(loaded, &controller.Deployment, d.Solvers, err)) && works
 	works = d.report("rights", d.checkRights(ctx, namespace, apis)...) && works
 	works = d.report("injector", d.checkInjector(ctx, namespace)...) && works
 	d.trustBundleOf(ctx, loaded.ConfigMap)
 	if cfg != nil {
+		works = d.report("cluster CAs", d.checkClusterCAs(ctx, &loaded)) && works
 		works = d.report("router", diagnoseRouter(loaded)) && works
 		works = d.examineHosts(ctx, cfg) && works
 	} else if cfg, err = config.ParseForLogin(loaded.ConfigMap.Data); err != nil {

@@ -7,11 +7,37 @@ import (
 	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
+	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
+
+// checkClusterCAs adds the cluster's CAs to the config if the controller does, so that the check of the sidecars has what they have.
+func (d *Doctor) checkClusterCAs(ctx context.Context, loaded *clusterconfig.Loaded) finding {
+	if loaded.Config.OIDC.Provider != config.ProviderOpenShift {
+		return finding{}
+	}
+	account := client.ObjectKeyFromObject(loaded.ConfigMap)
+	// The controller may run as another account, and only admins may ask about someone else's rights.
+	if _, err := d.Client.Metadata(ctx, kinds.ServiceAccount, account); err == nil {
+		read := authorizationv1.ResourceAttributes{Namespace: account.Namespace, Verb: "get", Resource: kinds.ConfigMap.Resource, Name: clusterconfig.RootCAName}
+		if allowed, err := d.Client.AccountCan(ctx, account, read); err == nil && !allowed {
+			return finding{warning, "the controller may not read ConfigMap " + clusterconfig.RootCAName + ", so sidecars do not get the default router's CA",
+				"apply the Role and the RoleBinding workspace-routing-openshift, which the chart and deploy/login-openshift.yaml have"}
+		}
+	}
+	if err := loaded.TrustDefaultRouter(ctx, d.Client); err != nil {
+		return diagnoseError(err)
+	} else if loaded.ClusterCAsForbidden != nil {
+		return finding{level: unknown, text: "you may not read ConfigMap " + clusterconfig.RootCAName + ", so the checks of certificates below leave out CAs that sidecars may have"}
+	}
+	return finding{}
+}
 
 // checkLoginRoute reports a Route of the login service that the router has rejected. Sidecars trust whoever has the login host.
 func (d *Doctor) checkLoginRoute(ctx context.Context, login *deployment) finding {

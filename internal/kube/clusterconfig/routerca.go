@@ -13,13 +13,13 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// rootCAName is the ConfigMap that Kubernetes puts into every namespace. On OpenShift it has the default router's chain too.
-const rootCAName = "kube-root-ca.crt"
+// RootCAName is the ConfigMap that Kubernetes puts into every namespace. On OpenShift it has the default router's chain too.
+const RootCAName = "kube-root-ca.crt"
 
 // ReadClusterCAs returns the certificates in a namespace's kube-root-ca.crt, or "" if there are none.
 func ReadClusterCAs(ctx context.Context, c client.Reader, namespace string) (string, error) {
 	var configMap corev1.ConfigMap
-	if err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: rootCAName}, &configMap); err != nil {
+	if err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: RootCAName}, &configMap); err != nil {
 		return "", client.IgnoreNotFound(err)
 	}
 	if bundle := configMap.Data["ca.crt"]; x509.NewCertPool().AppendCertsFromPEM([]byte(bundle)) {

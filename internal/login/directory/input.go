@@ -29,7 +29,7 @@ const (
 // WhyNoShares explains why the workspace cannot have shares, or returns "" if it can.
 func (w *Workspace) WhyNoShares() string {
 	if hasOpenShiftsLogin(w.routing()) {
-		return "the workspace is in class openshift-oauth, which has no sharing; its owner can change the class to oidc, which keeps its addresses and its people"
+		return "the workspace is in class openshift-oauth, which has no sharing; its owner can change the class to oidc, if the admin allows that class, and it keeps its addresses and its people"
 	} else if w.Limits().MaxDuration == 0 {
 		return "sharing is not set up here; the admin can find the cause in the login service's log"
 	}

@@ -164,6 +164,9 @@ func (r *Rendering) leftover(mode Mode, id child.ID, c child.Child) Want {
 	switch {
 	case r.Problem == "" || c.Presence != child.Ours:
 		return Want{ID: id, Action: Delete}
+	case id.Kind == kinds.RoleBinding && r.Objects != nil:
+		// A RoleBinding only ever admits people. One that the plan has dropped, as after a change of class, would never be updated.
+		return Want{ID: id, Action: Delete}
 	case !isService:
 		// We cannot tell which objects protect the pod, so they all stay.
 		return Want{ID: id, Action: Keep}
