@@ -85,3 +85,12 @@ func TestNamesThatNobodyCanHave(t *testing.T) {
 		}
 	}
 }
+
+func TestShortUserNamesAreNotTakenForTypos(t *testing.T) {
+	for typed, want := range map[string]string{"bo": "", "Cy": ` Did you mean "cy"?`, "anna": ` Did you mean "ana"?`, "dora": ""} {
+		s := Spelling{Who: access.Identity{User: typed, ByName: true}}
+		if s.AddNames("cy", "ana", "nina"); s.Hint() != want {
+			t.Errorf("%s: got %q, want %q", typed, s.Hint(), want)
+		}
+	}
+}

@@ -43,7 +43,8 @@ func (s *Spelling) AddNames(names ...string) bool {
 			continue
 		}
 		distance := levenshtein.ComputeDistance(access.LowerASCII(name), access.LowerASCII(s.Who.User))
-		if distance <= maxTypoDistance && (s.nearest == "" || distance < s.distance) {
+		// Two edits turn one short user name into almost any other.
+		if distance <= min(maxTypoDistance, len(s.Who.User)/3) && (s.nearest == "" || distance < s.distance) {
 			s.nearest, s.distance = name, distance
 		}
 	}
