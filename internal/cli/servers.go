@@ -56,7 +56,7 @@ func checkProviderFlags(provider config.Provider, isSet func(flag string) bool) 
 	client := []string{"client-id", "client-secret-file"}
 	switch provider {
 	case config.ProviderOIDC:
-		required, unused = append(client, "issuer"), []string{"allow-virtual-groups"}
+		required, unused = slices.Concat(client, []string{"issuer"}), []string{"allow-virtual-groups"}
 	case config.ProviderOpenShift:
 		unused = []string{"issuer", "scopes", "groups-claim", "user-claim", "trust-email"}
 		if slices.ContainsFunc(client, isSet) {
