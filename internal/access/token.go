@@ -83,7 +83,7 @@ type AppCheck struct {
 	OpenPort int32 `json:"openPort,omitempty"`
 }
 
-// Digest hashes a browser's secret, so that it may appear in a URL.
+// Digest hashes a secret, so that it may appear in a URL. OpenShift names the object of an access token by the same digest.
 func Digest(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return base64.RawURLEncoding.EncodeToString(sum[:])

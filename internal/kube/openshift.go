@@ -2,8 +2,6 @@ package kube
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
@@ -79,7 +77,6 @@ func (o OpenShiftLogin) ReviewToken(ctx context.Context, token string) (authenti
 // DeleteAccessToken revokes a token from the OAuth server. Its OAuthAccessToken is named by the token's digest.
 func (o OpenShiftLogin) DeleteAccessToken(ctx context.Context, token string) error {
 	const prefix = "sha256~"
-	digest := sha256.Sum256([]byte(strings.TrimPrefix(token, prefix)))
-	name := prefix + base64.RawURLEncoding.EncodeToString(digest[:])
+	name := prefix + access.Digest(strings.TrimPrefix(token, prefix))
 	return client.IgnoreNotFound(o.Client.raw.Delete().AbsPath("/apis/oauth.openshift.io/v1/oauthaccesstokens", name).Do(ctx).Error())
 }

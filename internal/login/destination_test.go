@@ -76,7 +76,7 @@ func TestARenewalDoesNotLeadToAProviderThatIsDown(t *testing.T) {
 	g := newRig(t)
 	g.logIn(person("ana"))
 	leadsTo := func(prompt access.Prompt) string {
-		g.oidc.checkedAt = time.Time{}
+		g.oidc.upCheck.at = time.Time{}
 		next := g.location(g.get(startURL(asked, prompt)).Header())
 		if next.Path != access.CallbackPath {
 			return "the provider"

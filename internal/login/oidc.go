@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -31,7 +31,6 @@ type oidcProvider struct {
 	issuer, secretFile string
 	claims             claimRules
 	client             *http.Client
-	clientState        clientState
 	log                logr.Logger
 	// config never holds the client secret. Its endpoint is set by discover.
 	config     oauth2.Config
@@ -41,17 +40,20 @@ type oidcProvider struct {
 	// endSessionURL may be empty.
 	endSessionURL string
 
-	// checking guards the result of the last call of renewsSilently.
-	checking  sync.Mutex
-	checkedAt time.Time
-	wasUp     bool
+	upCheck cachedCheck[bool]
+	// clientCheck is keyed by the client secret.
+	clientCheck cachedCheck[access.CheckResult]
+	// refusedLogin matters because some providers look at the client only once they have found the code valid.
+	refusedLogin atomic.Pointer[refusedSecret]
 }
 
 func newOIDCProvider(options Options, redirectURL string, client *http.Client, log logr.Logger) (*oidcProvider, error) {
 	p := &oidcProvider{
 		issuer: options.Issuer, secretFile: options.ClientSecretFile, client: client, log: log,
-		claims: claimRules{user: options.UserClaim, groups: options.GroupsClaim, trustEmail: options.TrustEmail},
-		config: oauth2.Config{ClientID: options.ClientID, RedirectURL: redirectURL, Scopes: options.Scopes},
+		claims:      claimRules{user: options.UserClaim, groups: options.GroupsClaim, trustEmail: options.TrustEmail},
+		config:      oauth2.Config{ClientID: options.ClientID, RedirectURL: redirectURL, Scopes: options.Scopes},
+		upCheck:     cachedCheck[bool]{maxAge: time.Second, timeout: upTimeout},
+		clientCheck: cachedCheck[access.CheckResult]{maxAge: clientCheckInterval, timeout: checkTimeout},
 	}
 	if !slices.Contains(options.Scopes, oidc.ScopeOpenID) {
 		p.config.Scopes = append([]string{oidc.ScopeOpenID}, options.Scopes...)
@@ -93,18 +95,12 @@ func (p *oidcProvider) discover(ctx context.Context) (err error) {
 	return nil
 }
 
-// renewsSilently reports whether the provider serves its metadata. Anyone can cause this call, so its result is reused for a second.
+// renewsSilently reports whether the provider serves its metadata.
 func (p *oidcProvider) renewsSilently(ctx context.Context) bool {
-	p.checking.Lock()
-	defer p.checking.Unlock()
-	if time.Since(p.checkedAt) >= time.Second {
-		// Other requests wait for this result, so the caller must not be able to cancel it.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), upTimeout)
-		defer cancel()
+	return p.upCheck.get(ctx, "", func(ctx context.Context, _ bool) bool {
 		_, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.issuer)
-		p.checkedAt, p.wasUp = time.Now(), err == nil
-	}
-	return p.wasUp
+		return err == nil
+	})
 }
 
 func (p *oidcProvider) loginURL(_ context.Context, state loginState) (string, error) {
@@ -131,7 +127,7 @@ func (p *oidcProvider) identify(ctx context.Context, code string, state loginSta
 		return who, err
 	}
 	tokens, err := p.redeem(ctx, secret, code, state.verifier)
-	p.clientState.recordLogin(secret, err)
+	p.recordLogin(secret, err)
 	if err != nil {
 		return who, err
 	}

@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -79,61 +77,45 @@ func classifyTokenError(err error, sentCode string) error {
 	return errors.New("the provider " + response)
 }
 
-// clientResult is what the provider has said about one client secret.
-type clientResult struct {
+// refusedSecret is a client secret that the provider has refused during a real login.
+type refusedSecret struct {
 	secret string
 	at     time.Time
-	result access.CheckResult
-}
-
-func (r *clientResult) isCurrent(secret string, maxAge time.Duration) bool {
-	return r != nil && r.secret == secret && time.Since(r.at) < maxAge
-}
-
-// clientState holds the results from which check answers.
-type clientState struct {
-	checking  sync.Mutex
-	lastCheck *clientResult
-	// refusedLogin matters because some providers look at the client only once they have found the code valid.
-	refusedLogin atomic.Pointer[clientResult]
 }
 
 // recordLogin takes the outcome of redeem for a real login.
-func (s *clientState) recordLogin(secret string, err error) {
+func (p *oidcProvider) recordLogin(secret string, err error) {
 	if err == nil {
-		s.refusedLogin.Store(nil)
+		p.refusedLogin.Store(nil)
 	} else if errors.Is(err, errClientRefused) {
-		s.refusedLogin.Store(&clientResult{secret, time.Now(), access.CheckRefusedLogin})
+		p.refusedLogin.Store(&refusedSecret{secret, time.Now()})
 	}
 }
 
-// check redeems a made-up code, to see whether the provider objects to the client or only to the code.
 func (p *oidcProvider) check(ctx context.Context) (access.CheckResult, error) {
 	secret, err := readClientSecret(p.secretFile)
 	if err != nil {
 		return "", err
 	}
-	state := &p.clientState
-	state.checking.Lock()
-	defer state.checking.Unlock()
-	if !state.lastCheck.isCurrent(secret, clientCheckInterval) {
-		// Other requests wait for this result, so the caller must not be able to cancel it.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTimeout)
-		defer cancel()
-		result := access.CheckOK
-		_, err := p.redeem(ctx, secret, rand.Text(), oauth2.GenerateVerifier())
-		if errors.Is(err, errClientRefused) {
-			result = access.CheckRefusesClient
-		} else if errors.Is(err, errNoAnswer) {
-			result = access.CheckDown
-		}
-		if result != access.CheckOK {
-			p.log.Error(err, "The check of the identity provider failed")
-		}
-		state.lastCheck = &clientResult{secret, time.Now(), result}
+	result := p.clientCheck.get(ctx, secret, func(ctx context.Context, _ access.CheckResult) access.CheckResult { return p.checkClient(ctx, secret) })
+	refused := p.refusedLogin.Load()
+	if result == access.CheckOK && refused != nil && refused.secret == secret && time.Since(refused.at) < refusalMemory {
+		return access.CheckRefusedLogin, nil
 	}
-	if refused := state.refusedLogin.Load(); state.lastCheck.result == access.CheckOK && refused.isCurrent(secret, refusalMemory) {
-		return refused.result, nil
+	return result, nil
+}
+
+// checkClient redeems a made-up code, to see whether the provider objects to the client or only to the code.
+func (p *oidcProvider) checkClient(ctx context.Context, secret string) access.CheckResult {
+	result := access.CheckOK
+	_, err := p.redeem(ctx, secret, rand.Text(), oauth2.GenerateVerifier())
+	if errors.Is(err, errClientRefused) {
+		result = access.CheckRefusesClient
+	} else if errors.Is(err, errNoAnswer) {
+		result = access.CheckDown
 	}
-	return state.lastCheck.result, nil
+	if result != access.CheckOK {
+		p.log.Error(err, "The check of the identity provider failed")
+	}
+	return result
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
@@ -27,18 +27,9 @@ const openShiftScope = "user:info"
 // virtualGroups are the groups that OpenShift puts every person in.
 var virtualGroups = []string{"system:authenticated", "system:authenticated:oauth"}
 
-// openShiftCluster is the part of kube.OpenShiftLogin that the provider uses.
-type openShiftCluster interface {
-	OwnAccount() (name, token string, _ error)
-	OAuthMetadata(ctx context.Context) ([]byte, error)
-	OAuthServerCAs(ctx context.Context) (string, error)
-	ReviewToken(ctx context.Context, token string) (authenticationv1.TokenReviewStatus, error)
-	DeleteAccessToken(ctx context.Context, token string) error
-}
-
 // openShiftProvider is the client of OpenShift's own OAuth server. That server issues a token for the cluster, and no ID token.
 type openShiftProvider struct {
-	cluster   openShiftCluster
+	cluster   kube.OpenShiftLogin
 	transport *providerTransport
 	log       logr.Logger
 	// secretFile is empty if the client is the login service's own ServiceAccount, whose token is then the secret.
@@ -46,16 +37,15 @@ type openShiftProvider struct {
 	redirectURL          string
 	ignoredGroups        []string
 
-	// probing guards lastProbe.
-	probing   sync.Mutex
-	lastProbe probeResult
+	lastProbe cachedCheck[probeResult]
 	// consentRefusedAt is when a person last refused their consent, in Unix seconds. A login that works resets it.
 	consentRefusedAt atomic.Int64
 }
 
-func newOpenShiftProvider(options Options, redirectURL string, cluster openShiftCluster, transport *providerTransport, log logr.Logger) (_ *openShiftProvider, err error) {
+func newOpenShiftProvider(options Options, redirectURL string, cluster kube.OpenShiftLogin, transport *providerTransport, log logr.Logger) (_ *openShiftProvider, err error) {
 	p := &openShiftProvider{
 		cluster: cluster, transport: transport, log: log, clientID: options.ClientID, secretFile: options.ClientSecretFile, redirectURL: redirectURL,
+		lastProbe: cachedCheck[probeResult]{maxAge: probeInterval, timeout: checkTimeout},
 	}
 	if !options.AllowVirtualGroups {
 		p.ignoredGroups = virtualGroups
@@ -86,14 +76,22 @@ func (p *openShiftProvider) oauthConfig(endpoint oauth2.Endpoint) *oauth2.Config
 	return &oauth2.Config{ClientID: p.clientID, Endpoint: endpoint, RedirectURL: p.redirectURL, Scopes: []string{openShiftScope}}
 }
 
-// loginURL refuses a login that cannot work, because the OAuth server would show the person an error in JSON and never return.
-// It sends no prompt, which the server ignores. PKCE is essential here: the server also accepts a ServiceAccount with no secret.
-func (p *openShiftProvider) loginURL(ctx context.Context, state loginState) (string, error) {
+// usableConfig refuses a login that cannot work, because the OAuth server would show the person an error in JSON and never return.
+func (p *openShiftProvider) usableConfig(ctx context.Context) (*oauth2.Config, error) {
 	probe := p.recentProbe(ctx)
 	if probe.result != access.CheckOK {
-		return "", refusalProviderUnusable(probe)
+		return nil, refusalProviderUnusable(probe)
 	}
-	return p.oauthConfig(probe.endpoint).AuthCodeURL(state.encrypted, oauth2.S256ChallengeOption(state.verifier)), nil
+	return p.oauthConfig(probe.endpoint), nil
+}
+
+// loginURL sends no prompt, which the server ignores. PKCE is essential here: the server also accepts a ServiceAccount with no secret.
+func (p *openShiftProvider) loginURL(ctx context.Context, state loginState) (string, error) {
+	client, err := p.usableConfig(ctx)
+	if err != nil {
+		return "", err
+	}
+	return client.AuthCodeURL(state.encrypted, oauth2.S256ChallengeOption(state.verifier)), nil
 }
 
 func (p *openShiftProvider) identify(ctx context.Context, code string, state loginState) (access.Identity, error) {
@@ -114,11 +112,10 @@ func (p *openShiftProvider) identify(ctx context.Context, code string, state log
 }
 
 func (p *openShiftProvider) redeem(ctx context.Context, code, verifier string) (accessToken string, err error) {
-	probe := p.recentProbe(ctx)
-	if probe.result != access.CheckOK {
-		return "", refusalProviderUnusable(probe)
+	client, err := p.usableConfig(ctx)
+	if err != nil {
+		return "", err
 	}
-	client := p.oauthConfig(probe.endpoint)
 	if p.secretFile != "" {
 		client.ClientSecret, err = readClientSecret(p.secretFile)
 	} else {

@@ -27,7 +27,6 @@ type probeResult struct {
 	// cause is for the log. It is empty if the result is access.CheckOK.
 	cause    string
 	endpoint oauth2.Endpoint
-	at       time.Time
 }
 
 func failedProbe(result access.CheckResult, format string, args ...any) probeResult {
@@ -36,23 +35,15 @@ func failedProbe(result access.CheckResult, format string, args ...any) probeRes
 
 // recentProbe returns the last result, after probing again if that is due. It logs each change.
 func (p *openShiftProvider) recentProbe(ctx context.Context) probeResult {
-	p.probing.Lock()
-	defer p.probing.Unlock()
-	if time.Since(p.lastProbe.at) < probeInterval {
-		return p.lastProbe
-	}
-	// Other requests wait for this result, so the caller must not be able to cancel it.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTimeout)
-	defer cancel()
-	next := p.probe(ctx)
-	if next.result != p.lastProbe.result && next.result == access.CheckOK {
-		p.log.Info("OpenShift's OAuth server takes logins", "client", p.clientID, "url", next.endpoint.AuthURL)
-	} else if next.result != p.lastProbe.result {
-		p.log.Error(errors.New(next.cause), "Nobody can log in")
-	}
-	next.at = time.Now()
-	p.lastProbe = next
-	return next
+	return p.lastProbe.get(ctx, "", func(ctx context.Context, previous probeResult) probeResult {
+		next := p.probe(ctx)
+		if next.result != previous.result && next.result == access.CheckOK {
+			p.log.Info("OpenShift's OAuth server takes logins", "client", p.clientID, "url", next.endpoint.AuthURL)
+		} else if next.result != previous.result {
+			p.log.Error(errors.New(next.cause), "Nobody can log in")
+		}
+		return next
+	})
 }
 
 // probe finds the OAuth server, and starts a login there as a browser would. That stores nothing at the server.

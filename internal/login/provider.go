@@ -12,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
@@ -56,7 +57,7 @@ type providerTraits struct {
 	switchAdvice string
 }
 
-func newProvider(options Options, redirectURL string, cluster openShiftCluster, transport *providerTransport, log logr.Logger) (provider, error) {
+func newProvider(options Options, redirectURL string, cluster kube.OpenShiftLogin, transport *providerTransport, log logr.Logger) (provider, error) {
 	switch options.Provider {
 	case config.ProviderOIDC:
 		return newOIDCProvider(options, redirectURL, transport.client(), log)

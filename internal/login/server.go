@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/login/control"
 	"github.com/workspace-routing/workspace-routing/internal/login/portal"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
@@ -43,7 +44,7 @@ type server struct {
 }
 
 // newServer validates the options, and reports all invalid ones in a single error.
-func newServer(options Options, workspaces workspaceDirectory, accounts serviceAccounts, cluster openShiftCluster, revoked revocationStore, log logr.Logger) (*server, error) {
+func newServer(options Options, workspaces workspaceDirectory, accounts serviceAccounts, cluster kube.OpenShiftLogin, revoked revocationStore, log logr.Logger) (*server, error) {
 	origin, urlErr := naming.HTTPSOrigin(options.URL)
 	if urlErr != nil {
 		urlErr = fmt.Errorf("--url: %w", urlErr)

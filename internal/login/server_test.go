@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
@@ -73,7 +74,7 @@ func newRig(t *testing.T) *rig {
 	g.server, err = newServer(Options{
 		Provider: config.ProviderOIDC, URL: loginOrigin, Issuer: issuer.Issuer(), ClientID: issuer.ClientID, ClientSecretFile: secret,
 		Scopes: []string{"email", "groups"}, GroupsClaim: "groups", SigningKeys: keysDirectory(t),
-	}, g.shop, nil, nil, g.revoked, logr.FromSlogHandler(slog.NewTextHandler(&g.logged, nil)))
+	}, g.shop, nil, kube.OpenShiftLogin{}, g.revoked, logr.FromSlogHandler(slog.NewTextHandler(&g.logged, nil)))
 	check(t, err)
 	g.oidc = g.provider.(*oidcProvider)
 	check(t, g.provider.discover(t.Context()))
@@ -274,7 +275,7 @@ func TestSigningOut(t *testing.T) {
 
 func TestEveryBadOptionIsNamed(t *testing.T) {
 	empty := t.TempDir()
-	_, err := newServer(Options{Provider: config.ProviderOIDC, URL: "http://login.example.com", IssuerCAFile: empty + "/ca.pem", ClientSecretFile: empty + "/secret", SigningKeys: empty}, nil, nil, nil, nil, logr.Discard())
+	_, err := newServer(Options{Provider: config.ProviderOIDC, URL: "http://login.example.com", IssuerCAFile: empty + "/ca.pem", ClientSecretFile: empty + "/secret", SigningKeys: empty}, nil, nil, kube.OpenShiftLogin{}, nil, logr.Discard())
 	for _, want := range []string{"--url", "ca.pem", "read the client secret", "holds no signing key"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got: %v", want, err)

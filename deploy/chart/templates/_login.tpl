@@ -3,6 +3,11 @@
 {{- if and .Values.login.enabled (eq (.Values.login.provider | default "") "openshift") }}true{{ end -}}
 {{- end -}}
 
+{{/* Returns "true" if the login service's own ServiceAccount is its OAuth client, else nothing. */}}
+{{- define "workspace-routing.accountIsClient" -}}
+{{- if and (include "workspace-routing.openshiftLogin" .) (not .Values.login.clientID) }}true{{ end -}}
+{{- end -}}
+
 {{/* Returns cluster.routing.suffix as it is written or, without one, OpenShift's apps domain. That is empty if Helm cannot read the cluster. */}}
 {{- define "workspace-routing.mainSuffix" -}}
 {{- $suffix := get (.Values.config | default dict) "cluster.routing.suffix" | default .Values.routingSuffix | default "" | toString | trim -}}

@@ -2,7 +2,7 @@
 {{- if $login.enabled }}
 {{- include "workspace-routing.checkProvider" . }}
 {{- $usesOpenShift := include "workspace-routing.openshiftLogin" . }}
-{{- $hasClient := or (not $usesOpenShift) $login.clientID }}
+{{- $hasClient := not (include "workspace-routing.accountIsClient" .) }}
 {{ include "workspace-routing.generated" (list . "login-service") }}
 ---
 apiVersion: apps/v1

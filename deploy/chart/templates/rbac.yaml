@@ -11,7 +11,7 @@ kind: ServiceAccount
 metadata:
   name: {{ . }}
   namespace: {{ quote $.Release.Namespace }}
-  {{- if and (eq . "workspace-routing-login") (include "workspace-routing.openshiftLogin" $) (not $.Values.login.clientID) }}
+  {{- if and (eq . "workspace-routing-login") (include "workspace-routing.accountIsClient" $) }}
   annotations:
     # This makes the ServiceAccount an OAuth client.
     serviceaccounts.openshift.io/oauth-redirecturi.login: {{ include "workspace-routing.redirectURI" $ | quote }}

@@ -8,7 +8,6 @@ import (
 
 	routev1 "github.com/openshift/api/route/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/kube/clusterconfig"
@@ -22,14 +21,11 @@ func (d *Doctor) checkClusterCAs(ctx context.Context, loaded *clusterconfig.Load
 	if loaded.Config.OIDC.Provider != config.ProviderOpenShift {
 		return finding{}
 	}
-	account := client.ObjectKeyFromObject(loaded.ConfigMap)
-	// The controller may run as another account, and only admins may ask about someone else's rights.
-	if _, err := d.Client.Metadata(ctx, kinds.ServiceAccount, account); err == nil {
-		read := authorizationv1.ResourceAttributes{Namespace: account.Namespace, Verb: "get", Resource: kinds.ConfigMap.Resource, Name: clusterconfig.RootCAName}
-		if allowed, err := d.Client.AccountCan(ctx, account, read); err == nil && !allowed {
-			return finding{warning, "the controller may not read ConfigMap " + clusterconfig.RootCAName + ", so sidecars do not get the default router's CA",
-				"apply the Role and the RoleBinding workspace-routing-openshift, which the chart and deploy/login-openshift.yaml have"}
-		}
+	namespace := loaded.ConfigMap.Namespace
+	read := authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "get", Resource: kinds.ConfigMap.Resource, Name: clusterconfig.RootCAName}
+	if allowed, err := d.controllerCan(ctx, namespace, read); err == nil && !allowed {
+		return finding{warning, "the controller may not read ConfigMap " + clusterconfig.RootCAName + ", so sidecars do not get the default router's CA",
+			"apply the Role and the RoleBinding workspace-routing-openshift, which the chart and deploy/login-openshift.yaml have"}
 	}
 	if err := loaded.TrustDefaultRouter(ctx, d.Client); err != nil {
 		return diagnoseError(err)

@@ -21,20 +21,26 @@ import (
 // maxMissingRights keeps the report short when many namespaces are not bound.
 const maxMissingRights = 10
 
+// controllerCan asks about a right of the controller that is installed in a namespace. An error only means that the answer is
+// unknown: the controller may run as another account, and only admins may ask about someone else's rights.
+func (d *Doctor) controllerCan(ctx context.Context, namespace string, right authorizationv1.ResourceAttributes) (bool, error) {
+	account := client.ObjectKey{Namespace: namespace, Name: clusterconfig.Name}
+	if _, err := d.Client.Metadata(ctx, kinds.ServiceAccount, account); err != nil {
+		return false, err
+	}
+	return d.Client.AccountCan(ctx, account, right)
+}
+
 // checkRights reports the controller's scope, and the rights that something in the cluster is waiting for.
 func (d *Doctor) checkRights(ctx context.Context, namespace string, apis kube.APIs) (found []finding) {
-	account := client.ObjectKey{Namespace: namespace, Name: clusterconfig.Name}
-	// The controller may run as another account, and only admins may ask about someone else's rights.
-	if _, err := d.Client.Metadata(ctx, kinds.ServiceAccount, account); err == nil {
-		can := func(verb string, kind *kinds.Kind) (bool, error) {
-			return d.Client.AccountCan(ctx, account, authorizationv1.ResourceAttributes{Verb: verb, Group: kind.Group, Resource: kind.Resource})
-		}
-		if everywhere, err := can("create", kinds.Service); err == nil {
-			found = append(found, passedf("the controller serves %s", map[bool]string{true: "every namespace", false: "only the namespaces that are bound"}[everywhere]))
-		}
-		if allowed, err := can("watch", kinds.DevWorkspaceRouting); apis.DevWorkspaceRoutings && err == nil && !allowed {
-			found = append(found, finding{warning, "the cluster has the DevWorkspace Operator, and the controller may not serve its workspaces", "if it should, set the Helm value rbac.devWorkspaces"})
-		}
+	can := func(verb string, kind *kinds.Kind) (bool, error) {
+		return d.controllerCan(ctx, namespace, authorizationv1.ResourceAttributes{Verb: verb, Group: kind.Group, Resource: kind.Resource})
+	}
+	if everywhere, err := can("create", kinds.Service); err == nil {
+		found = append(found, passedf("the controller serves %s", map[bool]string{true: "every namespace", false: "only the namespaces that are bound"}[everywhere]))
+	}
+	if allowed, err := can("watch", kinds.DevWorkspaceRouting); apis.DevWorkspaceRoutings && err == nil && !allowed {
+		found = append(found, finding{warning, "the cluster has the DevWorkspace Operator, and the controller may not serve its workspaces", "if it should, set the Helm value rbac.devWorkspaces"})
 	}
 	missing := missingRights{}
 	if err := kube.ForEach(ctx, d.Client, kube.Source{Kind: kinds.WorkspaceRouting}, func(r *v1alpha1.WorkspaceRouting, _ error) { missing.add(r) }); err != nil {
