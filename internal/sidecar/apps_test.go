@@ -65,11 +65,10 @@ func TestReachingAndCheckingRealApps(t *testing.T) {
 		{"with a login of its own", "127.0.0.1:0", "", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }, access.App{}, 403, access.CheckOK},
 		{"broken", "127.0.0.1:0", "", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, access.App{}, 502, access.CheckDown},
 	} {
-		p, at := start(t, newAppTransport().RoundTrip), ide
-		at.app = tc.app
-		at.app.Port = listen(t, tc.address, tc.speaks, tc.handler)
-		w := httptest.NewRecorder()
-		p.forward(w, newRequest("GET", ideOrigin+"/"), &requestScope{target: at, session: sessionOf(ana, time.Now().Add(time.Hour))})
+		p := start(t, newAppTransport().RoundTrip)
+		tc.app.Port = listen(t, tc.address, tc.speaks, tc.handler)
+		at, w := setApp(t, p, tc.app), httptest.NewRecorder()
+		forward(t, p, w, newRequest("GET", ideOrigin+"/"), at, ana)
 		equal(t, tc.name, w.Code, tc.status)
 
 		var found access.Check
@@ -98,10 +97,10 @@ func TestAWebSocketsHeadersKeepTheirSpelling(t *testing.T) {
 		fmt.Fprintf(connection, "HTTP/1.1 %s\r\n\r\n", answer)
 	}()
 
-	p, at := start(t, newAppTransport().RoundTrip), ide
-	at.app.Port = int32(listener.Addr().(*net.TCPAddr).Port)
+	p := start(t, newAppTransport().RoundTrip)
+	at := setApp(t, p, access.App{Port: int32(listener.Addr().(*net.TCPAddr).Port)})
 	port := listen(t, "127.0.0.1:0", "", func(w http.ResponseWriter, r *http.Request) {
-		p.forward(w, r, &requestScope{target: at, session: sessionOf(ana, time.Now().Add(time.Hour))})
+		forward(t, p, w, r, at, ana)
 	})
 	r := newRequest("GET", fmt.Sprint("http://127.0.0.1:", port), "Connection", "Upgrade", "Upgrade", "websocket", "Sec-WebSocket-Key", "k")
 	response, err := new(http.Transport).RoundTrip(r)
@@ -122,7 +121,7 @@ func TestThePageForNoAppNamesThePortAndWaits(t *testing.T) {
 	p := start(t, func(*http.Request) (*http.Response, error) { return nil, &net.OpError{Op: "dial", Err: io.EOF} })
 	for method, waits := range map[string]bool{"GET": true, "POST": false} {
 		w := httptest.NewRecorder()
-		p.forward(w, newRequest(method, ideOrigin, pageLoad...), &requestScope{target: ide, session: sessionOf(ana, time.Now().Add(time.Hour))})
+		forward(t, p, w, newRequest(method, ideOrigin, pageLoad...), ide, ana)
 		equal(t, method+" names the port", strings.Contains(w.Body.String(), "Nothing listens on port 3100"), true)
 		equal(t, method+" waits", strings.Contains(w.Body.String(), `{"name":"await","page":"`+access.AppStatePath+`"}`), waits)
 	}

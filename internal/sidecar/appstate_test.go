@@ -82,6 +82,6 @@ func TestWhetherAnOpenEndpointListens(t *testing.T) {
 func TestARequestThatTheAppFailsOnIsNotRepeated(t *testing.T) {
 	p := start(t, func(*http.Request) (*http.Response, error) { return nil, errors.New("EOF") })
 	w := httptest.NewRecorder()
-	p.forward(w, newRequest("GET", ideOrigin+"/crash", pageLoad...), &requestScope{target: ide, session: sessionOf(ana, time.Now().Add(time.Hour))})
+	forward(t, p, w, newRequest("GET", ideOrigin+"/crash", pageLoad...), ide, ana)
 	equal(t, "the page says so, and waits", []bool{strings.Contains(w.Body.String(), "gave no answer"), strings.Contains(w.Body.String(), `id="task"`)}, []bool{true, false})
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -105,6 +106,28 @@ func start(t testing.TB, apps roundTripper) *Sidecar {
 	check(t, err)
 	p.upstream.Transport, p.policies.Current().secret.client.http = apps, keysClient(http.StatusOK)
 	return p
+}
+
+// setApp makes an app the endpoint "ide" of a running sidecar, and returns that endpoint as a target.
+func setApp(t *testing.T, s *Sidecar, app access.App) target {
+	changed, at := s.policies.Current().policy.Policy, ide
+	changed.Endpoints, at.app = maps.Clone(changed.Endpoints), app
+	changed.Endpoints[at.hostHash] = access.Endpoint{App: app, HealthPath: at.healthPath}
+	writePolicy(t, s.policies.directory, changed)
+	check(t, s.policies.Reload())
+	s.policies.Current().secret.client.http = keysClient(http.StatusOK) // Each policy comes with a new client.
+	return at
+}
+
+// forward sends a request to an app without running the middlewares. The policy has to allow it all the same, since the sidecar
+// cuts other requests on each full second, which would fail the test only now and then.
+func forward(t *testing.T, s *Sidecar, w http.ResponseWriter, r *http.Request, at target, who access.Identity) {
+	t.Helper()
+	scope := &requestScope{target: at, session: sessionOf(who, time.Now().Add(time.Hour))}
+	if !s.connections.isAllowed(scope, &s.policies.Current().policy, time.Now()) {
+		t.Errorf("the test's policy does not allow %s at port %d of endpoint %q", who.User, at.app.Port, at.hostHash)
+	}
+	s.forward(w, r, scope)
 }
 
 // newRequest takes headers as name and value.

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
-	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
@@ -22,9 +21,8 @@ func rewritten(t *testing.T, app access.App, name, value string) string {
 	changed.Endpoints["ssh"] = access.Endpoint{App: access.App{Port: 22, Protocol: access.ProtocolTCP}}
 	writePolicy(t, p.policies.directory, changed)
 	check(t, p.policies.Reload())
-	w, at := httptest.NewRecorder(), ide
-	at.app = app
-	p.forward(w, newRequest("GET", ideOrigin+"/"), &requestScope{target: at, session: sessionOf(ana, time.Now().Add(time.Hour))})
+	w, at := httptest.NewRecorder(), setApp(t, p, app)
+	forward(t, p, w, newRequest("GET", ideOrigin+"/"), at, ana)
 	return w.Header().Get(name)
 }
 

@@ -92,7 +92,7 @@ func TestTheAppSeesThePublicAddress(t *testing.T) {
 	})
 	r := newRequest("GET", ideOrigin+"/", "User-Agent", "test", "X-Forwarded-Host", "shop-ide.example.com", "X-Forwarded-Port", "443",
 		"X-Forwarded-Proto", "http", "X-Forwarded-Scheme", "http", "X-Scheme", "http", "X_Forwarded_Host", "other.example", "Forwarded", "proto=http")
-	s.forward(httptest.NewRecorder(), r, &requestScope{target: target{origin: ideOrigin + ":8443", app: ide.app}, session: session{Login: access.Login{Identity: ana}}})
+	forward(t, s, httptest.NewRecorder(), r, target{origin: ideOrigin + ":8443", hostHash: ide.hostHash, app: ide.app}, ana)
 	equal(t, "Host", seen.Host, "shop-ide.example.com:8443")
 	equal(t, "headers", seen.Header, http.Header{
 		"User-Agent": {"test"}, "X-Forwarded-User": {ana.User}, "X-Forwarded-Email": {ana.User}, "X-Forwarded-For": nil,

@@ -53,7 +53,7 @@ func TestForward(t *testing.T) {
 	})
 	r, w := newRequest("GET", ideOrigin+"/a?b;c", "Cookie", access.SessionCookie+"=x; theme=dark", "Authorization", "Bearer app", "User-Agent", "test",
 		"X-Forwarded-User", "root", "X_Forwarded_Email", "root", "Remote-Groups", "root", "X-Forwarded-Host", "other.example", "X-Forwarded-For", "192.0.2.7"), httptest.NewRecorder()
-	p.forward(w, r, &requestScope{target: ide, session: sessionOf(ana, time.Now().Add(time.Hour))})
+	forward(t, p, w, r, ide, ana)
 	equal(t, "URL", seen.URL.String(), "http://127.0.0.1:3100/a?b;c")
 	equal(t, "headers", seen.Header, http.Header{
 		"Authorization": {"Bearer app"}, "Cookie": {"theme=dark"}, "User-Agent": {"test"},
@@ -74,7 +74,7 @@ func TestWhatALocalAppSees(t *testing.T) {
 			return teapot(r)
 		})
 		r := newRequest("GET", ideOrigin+"/", "Origin", from, "Referer", from+"/a", "User-Agent", "test", "X-Forwarded-Port", "443", "X-Forwarded-For", "192.0.2.7")
-		p.forward(httptest.NewRecorder(), r, &requestScope{target: local, session: sessionOf(access.Identity{User: "ana", ByName: true}, time.Now().Add(time.Hour))})
+		forward(t, p, httptest.NewRecorder(), r, local, access.Identity{User: "ana", ByName: true, Groups: []string{"team"}})
 		equal(t, "host", seen.Host, "localhost:3100")
 		equal(t, from, seen.Header, http.Header{"Origin": {want}, "Referer": {want + "/a"}, "User-Agent": {"test"}, "X-Forwarded-For": {"192.0.2.7"}, "X-Forwarded-User": {"ana"}})
 	}
