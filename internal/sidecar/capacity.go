@@ -131,6 +131,7 @@ func (r *reservation) keepForConnection(bytes int64) {
 	r.capacity.requests.Add(-1)
 }
 
+// release returns the bytes before it lowers the count of requests. In the other order, a request could be refused that was about to fit.
 func (r *reservation) release() {
 	r.giveBack()
 	if !r.isConnection {

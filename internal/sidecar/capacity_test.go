@@ -250,6 +250,7 @@ func TestARequestWaitsOnlyForOtherRequests(t *testing.T) {
 		reserve(false, capacityWait)
 		time.AfterFunc(time.Second, first.release)
 		reserve(true, time.Second).keepForConnection(50)
+		synctest.Wait() // The first request counts as running until its release has returned.
 		reserve(false, 0)
 	})
 }
