@@ -38,9 +38,15 @@ func documentedLeftovers(t *testing.T) (rows []string) {
 func (s site) leftovers(t *testing.T, cluster *localcluster.Cluster) (found []string) {
 	t.Helper()
 	kinds := strings.Fields(kubectl(t, cluster, "api-resources", "--verbs=list,delete", "-o", "name"))
-	for line := range strings.Lines(kubectl(t, cluster, "get", "-A", strings.Join(kinds, ","), "--no-headers", "-o", "custom-columns=:.kind,:.metadata.namespace,:.metadata.name")) {
+	// The two APIs for Events name the writer in different fields.
+	const columns = "custom-columns=:.kind,:.metadata.namespace,:.metadata.name,:.reportingComponent,:.reportingController"
+	for line := range strings.Lines(kubectl(t, cluster, "get", "-A", strings.Join(kinds, ","), "--no-headers", "-o", columns)) {
 		cells := strings.Fields(line)
-		kind, namespace, name := cells[0], cells[1], cells[2]
+		kind, namespace, name, writers := cells[0], cells[1], cells[2], cells[3:]
+		// On a busy machine, the API server can see a new Service before its IP address, and then writes an Event about that.
+		if slices.Contains(writers, "ipallocator-repair-controller") {
+			continue
+		}
 		// The API server keeps an APIService for each group of CRDs, and the namespace workspace-routing came with the cluster.
 		clusterWide := namespace == "<none>" && strings.Contains(name, "workspace") && kind != "APIService" && kind != "Namespace"
 		if clusterWide || name == s.own || slices.Contains([]string{s.own, s.bound, s.unbound}, namespace) {
