@@ -77,6 +77,7 @@ func (recordedConn) Write(data []byte) (int, error)   { return len(data), nil }
 func (recordedConn) Close() error                     { return nil }
 func (recordedConn) SetDeadline(time.Time) error      { return nil }
 func (recordedConn) SetWriteDeadline(time.Time) error { return nil }
+func (recordedConn) SetReadDeadline(time.Time) error  { return nil }
 
 // replay relays what a client has sent after its handshake.
 func replay(t *testing.T, wire []byte) (delivered []byte, err error) {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -76,8 +77,6 @@ func newDialer(via *http.Transport) *websocket.Dialer {
 func (t *Tunnel) Close() error { return t.socket.Close() }
 
 const (
-	// heartbeat is below the 30 s after which the strictest load balancers drop an idle connection.
-	heartbeat = 20 * time.Second
 	// writeTimeout is how long to wait for a write that finishes at once unless its reader has stalled.
 	writeTimeout = time.Second
 	endOfData    = "EOF"
@@ -96,6 +95,8 @@ type relay struct {
 	// results receives the result of each of the two directions.
 	results chan error
 	sentEOF atomic.Bool
+	// hasHeard means that something has arrived from the peer since the last heartbeat.
+	hasHeard atomic.Bool
 	// writing is a lock that is held during a write to the local stream. It protects wasReset.
 	writing  chan struct{}
 	wasReset bool
@@ -198,15 +199,21 @@ func (r *relay) write(data []byte) error {
 func (r *relay) receive() error {
 	// The default handler replies with the peer's close code, which would confirm data that could not be delivered.
 	r.socket.SetCloseHandler(func(int, string) error { return nil })
+	r.socket.SetPongHandler(func(string) error {
+		r.awaitPeer()
+		return nil
+	})
 	failed := r.deliver()
 	if !errors.Is(failed, errTooEarly) {
 		r.results <- failed
 	}
 	var err error
 	for err == nil {
-		_, _, err = r.socket.NextReader()
+		_, _, err = r.nextMessage()
 	}
 	switch closed, ok := errors.AsType[*websocket.CloseError](err); {
+	case os.IsTimeout(err):
+		return errSilent
 	case !ok || closed.Code == websocket.CloseAbnormalClosure:
 		return fmt.Errorf("the tunnel broke: %w", err)
 	case closed.Code != websocket.CloseNormalClosure:
@@ -222,7 +229,7 @@ func (r *relay) receive() error {
 // deliver writes the peer's data to the local stream, and returns nil once all of it is written.
 func (r *relay) deliver() error {
 	for {
-		kind, message, err := r.socket.NextReader()
+		kind, message, err := r.nextMessage()
 		if err != nil {
 			// The caller's next read returns the same error, and reports it.
 			return errTooEarly
@@ -259,24 +266,6 @@ func (r *relay) deliverMessage(message io.Reader) error {
 		}
 		if readErr != nil {
 			return nil
-		}
-	}
-}
-
-// sendHeartbeats sends pongs, which need no reply, so a peer that reads slowly is not taken for dead.
-// While the local program is not reading, only a failed pong reveals a broken connection.
-func (r *relay) sendHeartbeats(ctx context.Context, broke chan<- error) {
-	for ticks := time.Tick(heartbeat); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-		if err := r.socket.WriteControl(websocket.PongMessage, nil, time.Time{}); errors.Is(err, websocket.ErrCloseSent) {
-			return
-		} else if err != nil {
-			broke <- fmt.Errorf("the tunnel broke: %w", err)
-			return
 		}
 	}
 }
