@@ -1036,6 +1036,18 @@ spec:
                   was sent to. Guests do not see it.
                 maxLength: 200
                 type: string
+              path:
+                description: The path that the link in pathLinkDigest opens, with
+                  all paths below it, such as /hooks/git. Such a share names nobody
+                  else.
+                maxLength: 256
+                pattern: ^/[-A-Za-z0-9._~:@=,+/]*$
+                type: string
+              pathLinkDigest:
+                description: The SHA-256 digest, in hex, of the secret of a link that
+                  needs no cookie, as for a webhook. The admin has to allow links.
+                pattern: ^[0-9a-fA-F]{64}$
+                type: string
               port:
                 description: A port of the pod that the routing does not list. If
                   the share names nobody, only the workspace's own people have access.
@@ -1067,10 +1079,18 @@ spec:
             x-kubernetes-validations:
             - message: give either endpoint or port
               rule: (has(self.endpoint) && size(self.endpoint) > 0) != has(self.port)
-            - message: a share of an endpoint needs users, groups or a linkDigest
+            - message: a share of an endpoint needs users, groups, a linkDigest or
+                a pathLinkDigest
               rule: has(self.port) || has(self.users) && size(self.users) > 0 || has(self.groups)
                 && size(self.groups) > 0 || has(self.linkDigest) && size(self.linkDigest)
-                > 0
+                > 0 || has(self.pathLinkDigest)
+            - message: give path and pathLinkDigest together
+              rule: has(self.path) == has(self.pathLinkDigest)
+            - message: a path limits only its own link, so put users, groups and linkDigest
+                into another share
+              rule: '!has(self.path) || (!has(self.users) || size(self.users) == 0)
+                && (!has(self.groups) || size(self.groups) == 0) && (!has(self.linkDigest)
+                || size(self.linkDigest) == 0)'
             - message: appHost is for a port; an endpoint has the attribute appHost
                 in its routing
               rule: has(self.port) || !has(self.appHost)

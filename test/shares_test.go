@@ -100,11 +100,11 @@ func TestPortsOnDemand(t *testing.T) {
 			bookmark := fmt.Sprint(l.loginURL, access.OpenPath, l.namespace, "/shop/", port)
 
 			contains(t, navigate(ana, bookmark).body, fmt.Sprint("Open port ", port))
-			equal(t, "others who ask for it", []int{navigate(cy, bookmark).code, navigate(guest, bookmark).code, navigate(bo, bookmark).code}, []int{403, 404, 404})
-			equal(t, "others who click", []int{l.submit(cy, bookmark).code, l.submit(guest, bookmark).code, l.submit(bo, bookmark).code}, []int{403, 403, 404})
-			equal(t, "shares before the owner's click", len(l.allShares()), 0)
-			for range 2 {
-				contains(t, l.submit(ana, bookmark+"/deep?a=b").body, fmt.Sprint("Port ", port, " of shop is opening"))
+			equal(t, "others who ask for it", []int{navigate(cy, bookmark).code, navigate(guest, bookmark).code, navigate(bo, bookmark).code}, []int{200, 404, 404})
+			equal(t, "a guest and a stranger who click", []int{l.submit(guest, bookmark).code, l.submit(bo, bookmark).code}, []int{403, 404})
+			equal(t, "shares before a member's and the owner's click", len(l.allShares()), 0)
+			for _, browser := range []*http.Client{cy, ana} {
+				contains(t, l.submit(browser, bookmark+"/deep?a=b").body, fmt.Sprint("Port ", port, " of shop is opening"))
 			}
 			equal(t, "shares after two clicks", len(l.allShares()), 1)
 			name := l.allShares()[0].Name

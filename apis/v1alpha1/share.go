@@ -37,7 +37,9 @@ type WorkspaceShareList struct {
 // WorkspaceShareSpec says what to share, and with whom.
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.endpoint) && size(self.endpoint) > 0) != has(self.port)",message="give either endpoint or port"
-// +kubebuilder:validation:XValidation:rule="has(self.port) || has(self.users) && size(self.users) > 0 || has(self.groups) && size(self.groups) > 0 || has(self.linkDigest) && size(self.linkDigest) > 0",message="a share of an endpoint needs users, groups or a linkDigest"
+// +kubebuilder:validation:XValidation:rule="has(self.port) || has(self.users) && size(self.users) > 0 || has(self.groups) && size(self.groups) > 0 || has(self.linkDigest) && size(self.linkDigest) > 0 || has(self.pathLinkDigest)",message="a share of an endpoint needs users, groups, a linkDigest or a pathLinkDigest"
+// +kubebuilder:validation:XValidation:rule="has(self.path) == has(self.pathLinkDigest)",message="give path and pathLinkDigest together"
+// +kubebuilder:validation:XValidation:rule="!has(self.path) || (!has(self.users) || size(self.users) == 0) && (!has(self.groups) || size(self.groups) == 0) && (!has(self.linkDigest) || size(self.linkDigest) == 0)",message="a path limits only its own link, so put users, groups and linkDigest into another share"
 // +kubebuilder:validation:XValidation:rule="has(self.port) || !has(self.appHost)",message="appHost is for a port; an endpoint has the attribute appHost in its routing"
 type WorkspaceShareSpec struct {
 	// The WorkspaceRouting, in the same namespace. Immutable.
@@ -87,6 +89,17 @@ type WorkspaceShareSpec struct {
 	// +optional
 	// +kubebuilder:validation:Pattern=`^([0-9a-fA-F]{64})?$`
 	LinkDigest string `json:"linkDigest,omitempty"`
+
+	// The path that the link in pathLinkDigest opens, with all paths below it, such as /hooks/git. Such a share names nobody else.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:Pattern=`^/[-A-Za-z0-9._~:@=,+/]*$`
+	Path string `json:"path,omitempty"`
+
+	// The SHA-256 digest, in hex, of the secret of a link that needs no cookie, as for a webhook. The admin has to allow links.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[0-9a-fA-F]{64}$`
+	PathLinkDigest string `json:"pathLinkDigest,omitempty"`
 
 	// When the share expires. It never lasts longer than shares.max_duration from its creation.
 	// +optional

@@ -85,7 +85,7 @@ func (p Policy) With(who Identity, d *Decision) Policy {
 func (e Endpoint) with(who Identity, allowed AllowedApp) Endpoint {
 	if e.Port != allowed.Port {
 		// The endpoint's users and shares were meant for the previous port.
-		e.People, e.Shares = People{}, nil
+		e.People, e.Shares, e.PathLinks = People{}, nil, nil
 	}
 	e.App = allowed.App
 	switch {

@@ -11,7 +11,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 )
 
-// TokenHeader is the request header in which a program sends a Token to a sidecar.
+// TokenHeader is the request header in which a program sends a Token, or the secret of a PathLink, to a sidecar.
 const TokenHeader = "X-Workspace-Token"
 
 // RefusalHeader marks a response to a request with a token as the sidecar's own, and not the app's or the router's.
@@ -61,6 +61,8 @@ type TokenResponse struct {
 	// User names the token's holder. Protocol is ProtocolTCP if the token is for a tunnel.
 	User     string `json:"user"`
 	Protocol string `json:"protocol,omitempty"`
+	// Origin is the origin that the token is for, which a caller who has named a bookmark does not know.
+	Origin string `json:"origin,omitempty"`
 	// Problem describes the workspace's state, if that is why the endpoint may not answer.
 	Problem string `json:"problem,omitempty"`
 }

@@ -73,6 +73,22 @@ func (w ListedWorkspace) DefaultTarget() string {
 	return ""
 }
 
+// Endpoint returns the endpoint with a name or, failing that, with that port number. An empty name means DefaultTarget.
+func (w ListedWorkspace) Endpoint(name string) (_ ListedEndpoint, found bool) {
+	name = cmp.Or(name, w.DefaultTarget())
+	return w.firstEndpoint(func(e ListedEndpoint) bool { return e.Name == name }, func(e ListedEndpoint) bool { return e.Port == PortOf(name) })
+}
+
+// firstEndpoint returns the first endpoint that meets a condition. It tries the conditions in turn.
+func (w ListedWorkspace) firstEndpoint(conditions ...func(ListedEndpoint) bool) (_ ListedEndpoint, found bool) {
+	for _, matches := range conditions {
+		if at := slices.IndexFunc(w.Endpoints, matches); at >= 0 {
+			return w.Endpoints[at], true
+		}
+	}
+	return ListedEndpoint{}, false
+}
+
 // NoSuchTarget is the error for a name that is neither one of the workspace's endpoints nor a port.
 func (w ListedWorkspace) NoSuchTarget(name string) error {
 	if name != "" && strings.Trim(name, "0123456789") == "" {
@@ -169,15 +185,6 @@ func label(name string, onDemand bool) string {
 	return name
 }
 
-// ConnectCommand returns the command that forwards an unprivileged local port to a tunnel.
-func ConnectCommand(e ListedEndpoint) string {
-	port := e.Port
-	if port < 1024 {
-		port += 10000
-	}
-	return fmt.Sprintf("workspace-routing connect --listen 127.0.0.1:%d %s", port, e.URL)
-}
-
 // Names formats the users and groups for display.
 func (p People) Names() string {
 	names := slices.Clone(p.Users)
@@ -193,7 +200,9 @@ type ListedShare struct {
 	Target   string `json:"target"`
 	OnDemand bool   `json:"onDemand,omitempty"`
 	People
-	IsLink bool      `json:"isLink,omitempty"`
+	IsLink bool `json:"isLink,omitempty"`
+	// Path is set for a link that opens only that path and those below it.
+	Path   string    `json:"path,omitempty"`
 	Note   string    `json:"note,omitempty"`
 	MadeAt time.Time `json:"madeAt,omitzero"`
 	// Until is when the share ends. For a share that only opens a port, it is when the port closes, which another share can postpone.
@@ -205,10 +214,17 @@ type ListedShare struct {
 	Warning string `json:"warning,omitempty"`
 	// URL is returned only to the share's creator, when it is created. A link's URL contains the secret.
 	URL string `json:"url,omitempty"`
+	// Secret comes with the URL of a link that has a Path, for a program that sends it in TokenHeader instead.
+	Secret string `json:"secret,omitempty"`
 }
 
-// Label returns the display name of the share's target.
-func (s ListedShare) Label() string { return label(s.Target, s.OnDemand) }
+// Label returns the display name of what the share opens.
+func (s ListedShare) Label() string {
+	if s.Path != "" {
+		return label(s.Target, s.OnDemand) + " at " + s.Path
+	}
+	return label(s.Target, s.OnDemand)
+}
 
 // Guests describes whom the share admits. It is empty for a share that only opens a port.
 func (s ListedShare) Guests() string {
@@ -223,10 +239,14 @@ type NewShare struct {
 	Target string `json:"target"`
 	People
 	Link bool `json:"link,omitempty"`
-	// Note and AppHost are as in the spec of a WorkspaceShare.
+	// Path, Note and AppHost are as in the spec of a WorkspaceShare. A Path needs Link.
+	Path    string `json:"path,omitempty"`
 	Note    string `json:"note,omitempty"`
 	AppHost string `json:"appHost,omitempty"`
 	// For is a duration such as 8h or 2d. With neither it nor Until, the share lasts as long as the admin allows.
 	For   string    `json:"for,omitempty"`
 	Until time.Time `json:"until,omitzero"`
 }
+
+// IsForOthers reports whether the share would admit anyone besides the workspace's own people.
+func (s NewShare) IsForOthers() bool { return len(s.Users)+len(s.Groups) > 0 || s.Link || s.Path != "" }

@@ -1,5 +1,7 @@
 package access
 
+import "strings"
+
 // Paths of the login service.
 const (
 	StartPath  = "/start"
@@ -19,6 +21,13 @@ const (
 	WorkspacesPath = "/api/workspaces"
 )
 
+// ParseBookmark returns the workspace and the target in a path under OpenPath. The target is empty if the path has none.
+func ParseBookmark(path string) (namespace, name, target string, found bool) {
+	rest, found := strings.CutPrefix(path, OpenPath)
+	parts := append(strings.Split(rest, "/"), "", "")
+	return parts[0], parts[1], parts[2], found && parts[0] != "" && parts[1] != ""
+}
+
 // The owner and members post to these paths below WorkspacesPath/NAMESPACE/NAME. The login service waits a few seconds for the
 // controller, and responds with the ListedWorkspace: with 200 if the request has been carried out or there was nothing to do, and
 // with 202 if the controller has not answered yet. A refusal or a failure is an ErrorResponse with the text to show.
@@ -34,6 +43,9 @@ const (
 
 // Paths of a sidecar.
 const (
+	// ownPaths starts each of them.
+	ownPaths = "/.workspace-routing/"
+
 	CallbackPath = "/.workspace-routing/callback"
 	// SignOutPath signs out the browser that posts to it, or the one named by ParamToken from the login service's page. A link to it
 	// leads to a confirmation.

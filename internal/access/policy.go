@@ -69,7 +69,8 @@ type Endpoint struct {
 	NoScript bool   `json:"noScript,omitempty"`
 	People   People `json:"people"`
 	// Shares is separate from People, because the first release's sidecars would never let a share expire.
-	Shares []Share `json:"shares,omitempty"`
+	Shares    []Share    `json:"shares,omitempty"`
+	PathLinks []PathLink `json:"pathLinks,omitempty"`
 	// ClosesAt is when a port on demand closes, in Unix seconds. It is 0 for the routing's own endpoints.
 	ClosesAt int64 `json:"closes,omitempty"`
 }
@@ -116,7 +117,7 @@ func (p *Policy) Admits(who Identity, hostHash string) bool {
 	return admitted
 }
 
-// AdmitsUntil makes every authorisation decision. It also returns when access ends, in Unix seconds, or 0 for never.
+// AdmitsUntil makes every authorisation decision, except for a PathLink. It also returns when access ends, in Unix seconds, or 0 for never.
 func (p *Policy) AdmitsUntil(who Identity, hostHash string, now time.Time) (until int64, admitted bool) {
 	endpoint, known := p.Endpoints[hostHash]
 	if isBlocked, _ := p.BlockOf(who); isBlocked || !known || endpoint.ClosesAt != 0 && endpoint.ClosesAt <= now.Unix() {
@@ -152,8 +153,14 @@ func (e Endpoint) covers(earlier Endpoint, now time.Time) bool {
 			return is.Until >= was.Until && is.Link == was.Link && is.cover(was.People)
 		})
 	}
+	isLinkRevoked := func(was PathLink) bool {
+		return was.Until > now.Unix() && !slices.ContainsFunc(e.PathLinks, func(is PathLink) bool {
+			return is.Until >= was.Until && is.Digest == was.Digest && is.Path == was.Path
+		})
+	}
 	// A changed port revokes access to the previous port.
-	return e.Port == earlier.Port && e.ClosesAt >= earlier.ClosesAt && e.People.cover(earlier.People) && !slices.ContainsFunc(earlier.Shares, isRevoked)
+	return e.Port == earlier.Port && e.ClosesAt >= earlier.ClosesAt && e.People.cover(earlier.People) &&
+		!slices.ContainsFunc(earlier.Shares, isRevoked) && !slices.ContainsFunc(earlier.PathLinks, isLinkRevoked)
 }
 
 func (p People) cover(earlier People) bool {

@@ -72,6 +72,12 @@ type Token struct {
 	Decision *Decision `json:"decision,omitempty"`
 }
 
+// ClaimsToBeToken reports whether a text has the form and the type of a Token. It checks no signature.
+func ClaimsToBeToken(text string) bool {
+	parsed, err := jose.ParseSignedCompact(text, []jose.SignatureAlgorithm{GrantAlgorithm})
+	return err == nil && parsed.Signatures[0].Header.ExtraHeaders[jose.HeaderType] == TokenType
+}
+
 // SignOut tells the sidecar at one origin to end the sessions of a browser.
 type SignOut struct {
 	Browser string `json:"browser"`
@@ -93,6 +99,11 @@ func Digest(secret string) string {
 func LinkDigest(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return hex.EncodeToString(sum[:])
+}
+
+// LinkHolder returns the identity of whoever presents a share's link.
+func LinkHolder(share, digest string) Identity {
+	return Identity{User: LinkPrefix + share, ByName: true, Link: digest}
 }
 
 // LinkSecret derives a share link's secret from a random key, for one share with one end.

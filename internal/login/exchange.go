@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/login/directory"
 	"github.com/workspace-routing/workspace-routing/internal/web"
@@ -81,15 +82,22 @@ func (x *exchange) handle() (access.TokenResponse, error) {
 	if err != nil {
 		return access.TokenResponse{}, err
 	}
-	return x.issue(who, origin, form.Get(access.ParamWake) == "true")
+	return x.issue(who, resource{form.Get("resource"), origin}, form.Get(access.ParamWake) == "true")
 }
 
-func (x *exchange) issue(who caller, origin string, wake bool) (access.TokenResponse, error) {
-	w, err := x.workspaces.ByOrigin(x.r.Context(), origin)
-	if w != nil {
-		x.fields.workspace = w.Workspace
-		if wake {
-			w, err = x.wake(who.Identity, w, origin)
+func noAccessTo(who access.Identity, address string) *access.ErrorResponse {
+	refusal := invalidTarget("%s has no access to a workspace at %.300s: the address is wrong, or its owner has to add that name", who.User, address)
+	if !access.IsReserved(who.User) {
+		refusal.Description += "; if you have joined a group since your login, log in again"
+	}
+	return refusal
+}
+
+func (x *exchange) issue(who caller, wanted resource, wake bool) (access.TokenResponse, error) {
+	w, origin, err := x.find(who.Identity, wanted)
+	if err == nil && wake && mayWake(who.Identity, w, origin) {
+		if _, err = x.control.Ask(x.r.Context(), who.Identity, w, directory.Wish{Action: v1alpha1.ActionWake}); err == nil {
+			w, origin, err = x.find(who.Identity, wanted)
 		}
 	}
 	if err != nil {
@@ -114,6 +122,7 @@ func (x *exchange) issue(who caller, origin string, wake bool) (access.TokenResp
 		lifetime = min(lifetime, who.expiry.Sub(now).Truncate(time.Second))
 	}
 	issued := newTokenResponse(who.User, lifetime)
+	issued.Origin, x.fields.origin = origin, origin
 	if issued.AccessToken, err = access.Sign(x.keys.signer(), access.TokenType, origin, now.Add(lifetime), token); err != nil {
 		return access.TokenResponse{}, err
 	}
@@ -126,7 +135,7 @@ func (x *exchange) issue(who caller, origin string, wake bool) (access.TokenResp
 }
 
 func newTokenResponse(user string, lifetime time.Duration) access.TokenResponse {
-	// RFC 8693 prescribes the type N_A for a token that does not go into the Authorization header.
+	// The type is not Bearer, because earlier releases' sidecars do not look for a token in the Authorization header.
 	return access.TokenResponse{IssuedTokenType: access.IssuedTokenType, TokenType: "N_A", ExpiresIn: int64(lifetime.Seconds()), User: user}
 }
 
@@ -134,17 +143,13 @@ func newTokenResponse(user string, lifetime time.Duration) access.TokenResponse 
 // waits is as for notRunning.
 func tokenFor(who access.Identity, w *directory.Workspace, origin string, waits bool, now time.Time) (access.Token, error) {
 	hash := access.HostHashAt(origin)
-	noAccess := invalidTarget("%s has no access to a workspace at %.300s: the address is wrong, or its owner has to add that name", who.User, origin)
-	if !access.IsReserved(who.User) {
-		noAccess.Description += "; if you have joined a group since your login, log in again"
-	}
 	if w == nil {
-		return access.Token{}, noAccess
+		return access.Token{}, noAccessTo(who, origin)
 	}
 	until, admitted := w.AdmitsUntil(who, hash, now)
 	target := w.TargetAt(hash)
 	if !admitted || target == nil {
-		return access.Token{}, noAccess
+		return access.Token{}, noAccessTo(who, origin)
 	}
 	switch stopped := notRunning(who, w, target, waits); {
 	case stopped != nil && (!waits || !target.OpenToAll):

@@ -9,15 +9,13 @@ import (
 // requestLimit covers one person's requests to start, stop, wake and hold workspaces.
 var requestLimit = rateLimit{1, 20}
 
-// wake wakes a workspace that is asleep, if the caller may have a token for origin, and returns the workspace as it is then.
-func (x *exchange) wake(who access.Identity, w *directory.Workspace, origin string) (*directory.Workspace, error) {
-	hash := access.HostHashAt(origin)
-	if target := w.TargetAt(hash); target == nil || target.OpenToAll || !w.Admits(who, hash) || !w.Allows(who, v1alpha1.ActionWake) {
-		return w, nil
-	} else if _, err := x.control.Ask(x.r.Context(), who, w, directory.Wish{Action: v1alpha1.ActionWake}); err != nil {
-		return nil, err
+// mayWake reports whether a workspace is asleep, and the caller may have a token for origin once it is running. w may be nil.
+func mayWake(who access.Identity, w *directory.Workspace, origin string) bool {
+	if w == nil {
+		return false
 	}
-	return x.workspaces.ByOrigin(x.r.Context(), origin)
+	target := w.TargetAt(access.HostHashAt(origin))
+	return target != nil && !target.OpenToAll && w.Admits(who, target.Hash) && w.Allows(who, v1alpha1.ActionWake)
 }
 
 // notRunning returns why a caller who has access gets no token while the workspace is not running, or nil. waits means that the

@@ -37,6 +37,8 @@ type Endpoint struct {
 // Share is a WorkspaceShare that is in force.
 type Share struct {
 	access.Share
+	// PathLink is set in place of the people and the link, if the share is of one path.
+	PathLink *access.PathLink
 	// HostHash identifies the endpoint or port that is shared.
 	HostHash string
 	// Port is set for a port on demand, and Origin once that port has a route.
@@ -128,7 +130,9 @@ func AddShare(p *access.Policy, share Share) {
 	} else if !covered {
 		return
 	}
-	if len(share.Users) > 0 || len(share.Groups) > 0 || share.Link != "" {
+	if share.PathLink != nil {
+		e.PathLinks = append(e.PathLinks, *share.PathLink)
+	} else if len(share.Users) > 0 || len(share.Groups) > 0 || share.Link != "" {
 		e.Shares = append(e.Shares, share.Share)
 	}
 	p.Endpoints[share.HostHash] = e

@@ -27,7 +27,7 @@ const (
 // click. That second request is the workspace's own, and passes every check like any other.
 func confirmAppLogin(w http.ResponseWriter, r *http.Request, scope *requestScope) bool {
 	isCallback := scope.loginCallbackPath != "" && r.URL.EscapedPath() == scope.loginCallbackPath
-	if !isCallback || !web.IsFormPost(r) || web.IsFrame(r) || r.Header.Get(access.TokenHeader) != "" || scope.isFromWorkspace(r) {
+	if !isCallback || !web.IsFormPost(r) || web.IsFrame(r) || hasToken(r) || scope.isFromWorkspace(r) {
 		return true
 	}
 	page := web.Page{Status: http.StatusForbidden, Title: "This request was blocked", Actions: []web.Action{{Label: "Open the workspace", URL: scope.origin + "/"}}}

@@ -50,6 +50,9 @@ func (c *connections) Enforce() {
 func (c *connections) isAllowed(scope *requestScope, policy *policy, now time.Time) bool {
 	who, valid := c.sessions.Check(scope.session, policy, now)
 	_, admitted := policy.AdmitsUntil(who.Identity, scope.hostHash, now)
+	if scope.linkPath != "" {
+		admitted = policy.hasPathLink(scope, now)
+	}
 	// The login service signs tokens, so a new key for the routing does not affect them.
 	hasCurrentKey := scope.byToken || scope.keyRevision == policy.keyRevision
 	return valid && (admitted || scope.byRoutingKey) && hasCurrentKey && policy.Endpoints[scope.hostHash].Port == scope.app.Port

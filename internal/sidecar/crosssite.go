@@ -24,7 +24,7 @@ func checkSource(w http.ResponseWriter, r *http.Request, scope *requestScope) bo
 	}
 	mayBeTab := r.Header.Get("Sec-Fetch-Dest") == "document" || viaWorker
 	plainLink := r.Method == http.MethodGet && !web.IsUpgrade(r) && r.Header.Get("Origin") == "" && mayBeTab
-	if scope.byToken || plainLink || scope.isFromWorkspace(r) {
+	if scope.byToken && !scope.byBasicAuth || plainLink || scope.isFromWorkspace(r) {
 		return true
 	}
 	scope.policy.show(w, r, pageCrossSite(r, scope.origin))

@@ -23,7 +23,7 @@ func redirect(w http.ResponseWriter, location string) {
 
 // show responds with a page. In a frame, the page's links open a new tab, because a login cannot happen in a frame.
 func (p *policy) show(w http.ResponseWriter, r *http.Request, page web.Page) {
-	if r.Header.Get(access.TokenHeader) != "" || r.Header.Get(access.ProbeHeader) != "" {
+	if hasToken(r) || r.Header.Get(access.ProbeHeader) != "" {
 		w.Header().Set(access.RefusalHeader, page.Title)
 	}
 	if web.IsFrame(r) {
@@ -43,6 +43,10 @@ func (p *policy) refuse(w http.ResponseWriter, r *http.Request, page web.Page) {
 
 func (p *policy) challenge(w http.ResponseWriter, r *http.Request, page web.Page) {
 	w.Header().Set("WWW-Authenticate", `Cookie realm="workspace"`)
+	// Git and other programs send a password only when asked for one. A browser would ask the person, who has none.
+	if !web.IsFromBrowser(r) {
+		w.Header().Add("WWW-Authenticate", `Basic realm="workspace"`)
+	}
 	p.refuse(w, r, page)
 }
 
@@ -127,7 +131,7 @@ func pageCrossSite(r *http.Request, origin string) web.Page {
 }
 
 func (p *policy) tokenHelp(origin string) string {
-	return fmt.Sprintf("A program sends a token in the header %s. Get one with: workspace-routing token %s (after: workspace-routing auth login %s), or from POST %s%s.",
+	return fmt.Sprintf("A program sends a token in the header %s, or in Authorization as a bearer token or a Basic password. Get one with: workspace-routing token %s (after: workspace-routing auth login %s), or from POST %s%s.",
 		access.TokenHeader, origin, p.LoginURL, p.LoginURL, access.TokenPath)
 }
 

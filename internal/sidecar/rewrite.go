@@ -21,10 +21,16 @@ func rewriteRequest(r *httputil.ProxyRequest) {
 	r.Out.Body = scope.meter.requestBody(r.Out.Body)
 
 	header := r.Out.Header
-	for name := range header {
-		if hasAnyPrefix(name, identityPrefixes) || hasAnyPrefix(name, addressPrefixes) {
+	for name, values := range header {
+		if hasAnyPrefix(name, identityPrefixes) || hasAnyPrefix(name, addressPrefixes) || name != "Cookie" && slices.ContainsFunc(values, namesPathLink) {
 			delete(header, name)
 		}
+	}
+	if values := header["Authorization"]; values != nil {
+		header["Authorization"] = slices.DeleteFunc(values, func(value string) bool {
+			token, _ := tokenInAuthorization(value)
+			return token != ""
+		})
 	}
 	var cookies []string
 	for _, line := range header["Cookie"] {

@@ -32,8 +32,12 @@ type requestScope struct {
 	policy *policy
 	target
 	session
-	// byToken means that the caller is a program: a browser never sends a token by itself.
+	// byToken means that the caller is a program, with a token or a path link's secret.
 	byToken bool
+	// byBasicAuth means that the token is a Basic password, which is the only form that a browser sends again by itself.
+	byBasicAuth bool
+	// linkPath is the path that the caller's link is limited to. It is empty unless they have come by a path link.
+	linkPath string
 	// byRoutingKey means that the caller has signed their own token with the routing's key, which opens only access.ProbePath.
 	byRoutingKey bool
 	// keyRevision identifies the key that signed that token, or the session's cookie.
@@ -84,9 +88,12 @@ func (s *Sidecar) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // admit runs the middlewares. Each relies on those before it, and either writes a response or returns true to continue.
 func (s *Sidecar) admit(w http.ResponseWriter, r *http.Request, scope *requestScope, secret *secret) bool {
 	login := loginFlow{cookieStore{secret.key, &secret.verified, &s.sessions}, &secret.client, &s.policies, s.log}
-	return resolveTarget(w, r, scope) &&
-		s.serveOwnPaths(w, r, scope, login) &&
-		requireTunnelToken(w, r, scope) &&
+	if !resolveTarget(w, r, scope) || !s.serveOwnPaths(w, r, scope, login) {
+		return false
+	} else if secret, appPath, found := pathLinkIn(r); found {
+		return admitPathLink(w, r, scope, secret, appPath, s.tokens.logRefusal)
+	}
+	return requireTunnelToken(w, r, scope) &&
 		servePreflight(w, r, scope) &&
 		confirmAppLogin(w, r, scope) &&
 		s.tokens.authenticate(w, r, scope, login.client) &&

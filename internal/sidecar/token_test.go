@@ -1,10 +1,12 @@
 package sidecar
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -61,6 +63,7 @@ func TestWhichTokensGetIn(t *testing.T) {
 		{"by another key", signedAs(t, newSigningKey(), access.TokenType, ideOrigin, time.Minute, anas), nil, 401, "not from the login service"},
 		{"by the session key", strings.TrimPrefix(sessionCookie(t, key, access.TokenType, ideOrigin, time.Hour, ana), access.SessionCookie+"="), nil, 401, "not from the login service"},
 		{"after Bearer", "Bearer " + tokenOf(t, ana, ideOrigin), nil, 401, "no word before it"},
+		{"nonsense with dots, and a cookie", "x.y.z", cookie, 401, "not from the login service"},
 		{"nonsense, with a cookie", "x", cookie, 401, "workspace-routing token " + ideOrigin},
 	} {
 		s := start(t, teapot)
@@ -72,6 +75,63 @@ func TestWhichTokensGetIn(t *testing.T) {
 			[]bool{strings.Contains(w.Body.String(), tc.says), w.Header().Get(access.RefusalHeader) != "", w.Header().Get("Set-Cookie") != ""}, []bool{true, tc.status != 418, false})
 		equal(t, tc.name+": the log has a refusal, and the token",
 			[]bool{strings.Contains(log.String(), "Token refused"), strings.Contains(log.String(), "eyJ")}, []bool{tc.status != 418, false})
+	}
+}
+
+func TestATokenInAuthorization(t *testing.T) {
+	token, cookie := tokenOf(t, ana, ideOrigin), []string{"Cookie", sessionCookie(t, key, access.SessionType, ideOrigin, time.Hour, ana)}
+	basic := func(password string) string {
+		return "Basic " + base64.StdEncoding.EncodeToString([]byte("any:"+password))
+	}
+	appsOwn := signedAs(t, newSigningKey(), "JWT", ideOrigin, time.Hour, access.Token{Identity: ana})
+	crossSite := []string{"Origin", otherOrigin, "Sec-Fetch-Site", "same-site"}
+	for _, tc := range []struct {
+		name           string
+		authorizations []string
+		headers        []string
+		status         int
+		appGets        []string
+	}{
+		{"a bearer token", []string{"Bearer " + token}, nil, 418, nil},
+		{"in lower case, with more space", []string{"bearer   " + token}, nil, 418, nil},
+		{"a password", []string{basic(token)}, nil, 418, nil},
+		{"beside the app's own", []string{"Token own", "Bearer " + token}, nil, 418, []string{"Token own"}},
+		{"beside our own header", []string{basic(token)}, []string{access.TokenHeader, token}, 418, nil},
+		{"a bearer token from another site", []string{"Bearer " + token}, crossSite, 418, nil},
+		{"a password from another site", []string{basic(token)}, crossSite, 403, nil},
+		{"a password from the app's page", []string{basic(token)}, []string{"Origin", ideOrigin, "Sec-Fetch-Site", "same-origin"}, 418, nil},
+		{"another host's, with a cookie", []string{"Bearer " + tokenOf(t, ana, previewOrigin)}, cookie, 401, nil},
+		{"a forged one", []string{basic(signedAs(t, newSigningKey(), access.TokenType, ideOrigin, time.Hour, access.Token{Identity: ana}))}, nil, 401, nil},
+		{"a stranger's", []string{"Bearer " + tokenOf(t, guest, ideOrigin)}, nil, 403, nil},
+		{"the app's JWT, with a cookie", []string{"Bearer " + appsOwn}, cookie, 418, []string{"Bearer " + appsOwn}},
+		{"the app's password, with a cookie", []string{basic("secret")}, cookie, 418, []string{basic("secret")}},
+		{"the app's JWT alone", []string{"Bearer " + appsOwn}, nil, 401, nil},
+	} {
+		var appGot []string
+		s := start(t, func(r *http.Request) (*http.Response, error) {
+			appGot = append(appGot, r.Header["Authorization"]...)
+			return teapot(r)
+		})
+		w, r := httptest.NewRecorder(), newRequest(http.MethodPost, ideOrigin, tc.headers...)
+		r.Header["Authorization"] = tc.authorizations
+		s.ServeHTTP(w, r)
+		equal(t, tc.name, w.Code, tc.status)
+		equal(t, tc.name+": what the app gets", appGot, tc.appGets)
+	}
+}
+
+func TestOnlyProgramsAreAskedForAPassword(t *testing.T) {
+	for name, tc := range map[string]struct {
+		headers []string
+		want    bool
+	}{
+		"git":              {[]string{"User-Agent", "git/2.47"}, true},
+		"a page's request": {[]string{"Sec-Fetch-Site", "same-origin"}, false},
+		"an older browser": {[]string{"User-Agent", "Mozilla/5.0"}, false},
+	} {
+		w := httptest.NewRecorder()
+		start(t, teapot).ServeHTTP(w, newRequest(http.MethodGet, ideOrigin, tc.headers...))
+		equal(t, name, slices.Contains(w.Header().Values("WWW-Authenticate"), `Basic realm="workspace"`), tc.want)
 	}
 }
 

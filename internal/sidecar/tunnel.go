@@ -12,8 +12,9 @@ import (
 )
 
 // requireTunnelToken keeps browsers out of tunnels: cookies are ignored, and a page cannot set a header on a WebSocket.
+// One that resends a Basic password also sends Origin, which requireTunnelHandshake refuses.
 func requireTunnelToken(w http.ResponseWriter, r *http.Request, scope *requestScope) bool {
-	if !scope.app.IsTunnel() || r.Header.Get(access.TokenHeader) != "" {
+	if !scope.app.IsTunnel() || hasToken(r) {
 		return true
 	}
 	page := pageOnlyTunnels(http.StatusUnauthorized, scope.origin)

@@ -37,7 +37,9 @@ scenario("the list shows an owner each phase, its cause, who has access and how 
   const tab = await as(owner, { permissions: ["clipboard-read", "clipboard-write"] });
   await tab.goto(home);
   assert.deepEqual(await listed(tab), ["blog", "notes", "reports", "shop", "site", "wiki", "neighbour"]);
-  assert.deepEqual(await links(card(tab, "shop")), { editor: shop.editor, preview: shop.preview });
+  const { hostname, port } = new URL(home);
+  const sshHost = `shop.${scene.namespace}.ssh-${port}.${hostname}`;
+  assert.deepEqual(await links(card(tab, "shop")), { editor: shop.editor, preview: shop.preview, "Open in VS Code": `vscode://vscode-remote/ssh-remote+${sshHost}/` });
   assert.match(await card(tab, "shop").innerText(), /Ready.*maya@example.com \(owner\), leo@example.com, group payments\s+preview\s+noor@example.com/s);
   assert.match(await card(tab, "wiki").innerText(), /Stopped.*It is stopped/s);
   assert.deepEqual(Object.values(await links(card(tab, "wiki"))), ["editor", "preview"].map((name) => new URL(bookmark(`wiki/${name}`)).pathname));
@@ -50,7 +52,7 @@ scenario("the list shows an owner each phase, its cause, who has access and how 
 
   await button(card(tab, "shop"), /^Copy/).click();
   await card(tab, "shop").getByText("Copied").waitFor();
-  assert.equal(await tab.evaluate(() => navigator.clipboard.readText()), `workspace-routing connect --listen 127.0.0.1:10022 ${shop.ssh}`);
+  assert.equal(await tab.evaluate(() => navigator.clipboard.readText()), `ssh ${sshHost}`);
   await click(card(tab, "shop"), "editor");
   await greets(tab, owner);
 
@@ -176,7 +178,7 @@ scenario("only the owner's form changes who has access", async (as) => {
   for (const [person, answer] of [[guest, /Only the workspace's owner, maya@example.com/], [stranger, /nothing here for you/], [member, /Only the workspace's owner/]]) {
     const tab = await as(person);
     await tab.goto(manage("shop"));
-    assert.equal(await tab.locator("main form").count(), 0);
+    assert.deepEqual(await tab.locator("main form").evaluateAll((forms) => forms.map((form) => form.ariaLabel)), person === member ? ["Open a port"] : []);
     if (person === member) await look(tab, "workspace member");
     await post(tab, manage("shop"), { do: "share", target: "editor", users: "zed@example.com" });
     assert.match(await tab.innerText("main"), answer);
@@ -225,15 +227,38 @@ scenario("a link is shown once, and opens one endpoint to someone with no accoun
   await visit(holder, link, "This link does not work");
 });
 
+scenario("a webhook's address is shown once, and opens one path with no cookie until it is taken back", async (as) => {
+  const [tab, holder] = [await as(owner), await as()];
+  await tab.goto(manage("notes"));
+  await submit(tab, "Let a webhook in", { Path: "/hooks/../admin", What: "preview" }, "Make the address");
+  assert.match(await tab.getByRole("alert").innerText(), /none of only dots/);
+  await click(tab, "Back to the form");
+  await submit(tab, "Let a webhook in", { Path: "hooks/git", Note: "The forge" }, "Make the address");
+  const [link, header] = await tab.locator(".made code").allInnerTexts();
+  const secret = header.replace("X-Workspace-Token: ", "");
+  assert.equal(link, `${notes.preview}/.workspace-routing/link/${secret}/hooks/git`);
+  await look(tab, "workspace path link made");
+  await tab.goto(manage("notes"));
+  assert.match(await tab.innerText(".shares"), /\/hooks\/git.*The forge/s);
+  assert.ok(!(await tab.content()).includes(secret));
+
+  await cue("kubelet");
+  await eventually("the link works", async () => (await holder.goto(link)).status() === 200);
+  assert.deepEqual(await holder.context().cookies(), []);
+  await visit(holder, link.replace("/git", "/other"), "This link does not allow that");
+  await look(holder, "path link elsewhere");
+  await loads(tab, () => button(tab, /^Take back/).click());
+  await cue("kubelet");
+  await visit(holder, link, "This link does not work");
+});
+
 scenario("a port opens after one click, for the workspace's own people until it is shared, and closes", async (as) => {
   const [tab, members, guests, strangers] = [await as(owner), await as(member), await as(guest), await as(stranger)];
   const port = scene.ports.unlisted;
   const address = bookmark(`shop/${port}/open/file?a=b`);
   await visit(tab, `${address}#top`, `Open port ${port} of shop?`);
   await look(tab, "port question");
-  await open(members, address);
-  await members.getByText("only the workspace's owner, maya@example.com, can open it").waitFor();
-  await look(members, "port not the owner");
+  await visit(members, address, `Open port ${port} of shop?`);
   await visit(guests, address, "You have no access");
   await visit(strangers, address, nothingHere);
 
@@ -260,12 +285,13 @@ scenario("a port opens after one click, for the workspace's own people until it 
   await visit(guests, origin, "You have no access");
   await visit(strangers, origin, nothingHere);
 
-  await visit(tab, `${origin}/open/again?a=b#top`, `Open port ${port} of shop?`);
-  await button(tab, "Open the port").click();
-  await greets(tab, owner);
-  assert.equal(tab.url(), `${origin}/open/again?a=b#top`);
-  await tab.goto(manage("shop"));
-  await loads(tab, () => button(tab, `Close Port ${port}`).click());
+  await visit(members, `${origin}/open/again?a=b#top`, `Open port ${port} of shop?`);
+  await button(members, "Open the port").click();
+  await greets(members, member);
+  assert.equal(members.url(), `${origin}/open/again?a=b#top`);
+  await members.goto(manage("shop"));
+  await loads(members, () => button(members, `Close Port ${port}`).click());
+  assert.equal(await members.locator(".shares").count(), 0);
 });
 
 scenario("the form opens a port too, but not the sidecar's", async (as) => {

@@ -121,6 +121,6 @@ func endedShares(shares []*v1alpha1.WorkspaceShare, cfg *config.Config, now time
 func (r *Controller) shareLogger(s *v1alpha1.WorkspaceShare) logr.Logger {
 	return r.log.WithValues(
 		"workspace", s.Namespace+"/"+s.Spec.Routing, "share", s.Name, "target", share.Target(&s.Spec),
-		"users", s.Spec.Users, "groups", s.Spec.Groups, "link", s.Spec.LinkDigest != "",
+		"users", s.Spec.Users, "groups", s.Spec.Groups, "link", share.HasLink(&s.Spec), "path", s.Spec.Path,
 	)
 }

@@ -24,7 +24,7 @@ const minFormKey = 26
 // ErrTooMany refuses a share beyond the limit.
 var ErrTooMany = fmt.Errorf("a workspace may have %d shares and open ports at a time; take one back first", share.MaxPerRouting)
 
-// Draft is the change that an owner's request needs. Repeats of a request give the share the same name, so the API server lets
+// Draft is the change that a request for a share needs. Repeats of a request give the share the same name, so the API server lets
 // only one of them create it, whichever replicas they reach.
 type Draft struct {
 	Share *v1alpha1.WorkspaceShare
@@ -34,9 +34,11 @@ type Draft struct {
 	Replaces []*v1alpha1.WorkspaceShare
 	// URL is the address to send to the guests. For a share link it contains the secret, which is stored nowhere else.
 	URL string
+	// secret is set for a link that has a path.
+	secret string
 }
 
-// Draft plans the change for an owner's input. Its errors are meant to be shown to the owner.
+// Draft plans the change for a user's input. Its errors are meant to be shown to them.
 // formKey is a secret that is the same for each sending of one form, or empty. It tells a repeated request for a link from a new one.
 func (w *Workspace) Draft(input access.NewShare, formKey, loginURL string) (draft Draft, _ error) {
 	if w.IsClosedToLogins() {
@@ -79,7 +81,7 @@ func (w *Workspace) Listed(draft Draft) access.ListedShare {
 		e = share.Evaluation{WorkspaceShare: draft.Share, Until: draft.Share.Spec.ExpiresAt.Time, Phase: v1alpha1.SharePreparing}
 	}
 	entry := w.listedShare(e)
-	entry.URL = draft.URL
+	entry.URL, entry.Secret = draft.URL, draft.secret
 	return entry
 }
 
@@ -92,7 +94,8 @@ func (w *Workspace) shareNamed(name string) (_ share.Evaluation, found bool) {
 
 // identityOf is the same for two shares that open the same target to the same people.
 func identityOf(spec *v1alpha1.WorkspaceShareSpec) string {
-	return fmt.Sprintf("%q %q %d %q %q %q", spec.Routing, spec.Endpoint, spec.Port, slices.Sorted(slices.Values(spec.Users)), slices.Sorted(slices.Values(spec.Groups)), spec.LinkDigest)
+	link := spec.LinkDigest + spec.PathLinkDigest + spec.Path
+	return fmt.Sprintf("%q %q %d %q %q %q", spec.Routing, spec.Endpoint, spec.Port, slices.Sorted(slices.Values(spec.Users)), slices.Sorted(slices.Values(spec.Groups)), link)
 }
 
 func (w *Workspace) twinsOf(spec *v1alpha1.WorkspaceShareSpec) []share.Evaluation {
@@ -134,13 +137,16 @@ func (w *Workspace) draftLink(s *v1alpha1.WorkspaceShare, duration, formKey stri
 		draft, s.Spec.ExpiresAt = Draft{Share: earlier.WorkspaceShare, Exists: true}, cmp.Or(earlier.Spec.ExpiresAt, s.Spec.ExpiresAt)
 	}
 	secret := access.LinkSecret(formKey, s.Name, s.Spec.ExpiresAt.Time)
-	s.Spec.LinkDigest = access.LinkDigest(secret)
-	if isRepeat && (!earlier.IsInForce() || earlier.Spec.LinkDigest != s.Spec.LinkDigest) {
+	*linkDigestOf(&s.Spec) = access.LinkDigest(secret)
+	if isRepeat && (!earlier.IsInForce() || identityOf(&earlier.Spec) != identityOf(&s.Spec)) {
 		return Draft{}, errors.New("this form has made a link before, which no longer works; send it once more for a new one")
 	}
 	u, err := url.Parse(target.URL)
 	if err != nil {
 		return Draft{}, err
+	} else if s.Spec.Path != "" {
+		draft.URL, draft.secret = access.PathLinkURL("https://"+u.Host, secret, s.Spec.Path), secret
+		return draft, nil
 	}
 	query := url.Values{access.ParamToken: {secret}}
 	if path := u.RequestURI(); path != "/" {

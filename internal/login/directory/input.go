@@ -52,8 +52,11 @@ func (w *Workspace) specOf(input access.NewShare) (spec v1alpha1.WorkspaceShareS
 	} else if spec.Port = access.PortOf(typed); spec.Port == 0 {
 		return spec, fmt.Errorf("%.100q is neither a public endpoint of this workspace nor a port from 1 to 65535", input.Target)
 	}
-	if input.Link {
-		spec.LinkDigest = access.LinkDigest("")
+	switch spec.Path = pathOf(input.Path); {
+	case input.Path != "" && spec.Path == "":
+		return spec, errors.New("give the path that the link is for, such as /hooks/git, or / for all")
+	case input.Link:
+		*linkDigestOf(&spec) = access.LinkDigest("")
 	}
 	var usersErr, groupsErr, expiryErr, hostErr error
 	spec.Users, usersErr = normalizeNames(input.Users, w.parseUser)
@@ -78,6 +81,22 @@ func (w *Workspace) specOf(input access.NewShare) (spec v1alpha1.WorkspaceShareS
 		return spec, fmt.Errorf("a note may have %d characters", maxNoteLength)
 	}
 	return spec, nil
+}
+
+// pathOf returns a link's path as it is stored. People often leave out the first slash.
+func pathOf(typed string) string {
+	if typed = access.CleanName(typed); typed != "" && typed[0] != '/' {
+		return "/" + typed
+	}
+	return typed
+}
+
+// linkDigestOf returns the field for the digest of a share's link, which depends on whether the share has a path.
+func linkDigestOf(spec *v1alpha1.WorkspaceShareSpec) *string {
+	if spec.Path != "" {
+		return &spec.PathLinkDigest
+	}
+	return &spec.LinkDigest
 }
 
 // appHostOf returns the value to store, which is empty for the default. A share of a port that is open takes over the port's own

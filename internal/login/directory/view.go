@@ -14,7 +14,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// IsOwnedBy reports whether a user is the workspace's owner, who alone may change who has access.
+// IsOwnedBy reports whether a user is the workspace's owner, who alone may share it with others.
 func (w *Workspace) IsOwnedBy(who access.Identity) bool {
 	return access.People{Users: []string{w.routing().Spec.Access.Owner}}.Include(who)
 }
@@ -117,12 +117,13 @@ func (w *Workspace) describe(who access.Identity, endpoint string, target *state
 
 func (w *Workspace) listedShare(e share.Evaluation) access.ListedShare {
 	entry := access.ListedShare{
-		Name: e.Name, Target: share.Target(&e.Spec), OnDemand: e.Spec.Port != 0, People: share.People(&e.Spec), IsLink: e.Spec.LinkDigest != "",
-		Note: e.Spec.Note, MadeAt: e.CreationTimestamp.UTC(), Until: e.Until.UTC(), Problem: e.Message, Applied: w.HasApplied(e.Name),
+		Name: e.Name, Target: share.Target(&e.Spec), OnDemand: e.Spec.Port != 0, People: share.People(&e.Spec), IsLink: share.HasLink(&e.Spec),
+		Path: e.Spec.Path, Note: e.Spec.Note, MadeAt: e.CreationTimestamp.UTC(), Until: e.Until.UTC(), Problem: e.Message, Applied: w.HasApplied(e.Name),
 	}
 	if e.Status.Phase == v1alpha1.ShareFailed {
 		entry.Problem = cmp.Or(entry.Problem, e.Status.Message)
 	}
+	entry.Problem = cmp.Or(entry.Problem, share.WhyPathLinkWaits(&e.Spec, &w.routing().Status))
 	if e.IsInForce() && entry.OnDemand {
 		port := w.TargetAt(share.HostHash(w.routing(), &e.Spec))
 		if port.URL == "" {
@@ -133,6 +134,9 @@ func (w *Workspace) listedShare(e share.Evaluation) access.ListedShare {
 		if share.NamesNobody(&e.Spec) {
 			entry.Until = port.closesAt
 		}
+	}
+	if entry.Path != "" && entry.Problem == "" && (!entry.Applied || w.deliveryProblem() != "") {
+		entry.Warning = "The link works once the workspace has it, which the controller has not confirmed. That can take two minutes."
 	}
 	// Some providers do name groups by address, so this is no reason to refuse the share.
 	if at := slices.IndexFunc(e.Spec.Groups, isAddress); at >= 0 {

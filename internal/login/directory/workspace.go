@@ -255,7 +255,7 @@ func (w *Workspace) HolderOf(secret, origin string) (access.Identity, bool) {
 	digest := access.LinkDigest(secret)
 	for _, e := range w.shares {
 		if secret != "" && e.IsInForce() && strings.EqualFold(e.Spec.LinkDigest, digest) && share.HostHash(w.routing(), &e.Spec) == access.HostHashAt(origin) {
-			return access.Identity{User: access.LinkPrefix + e.Name, ByName: true, Link: digest}, true
+			return access.LinkHolder(e.Name, digest), true
 		}
 	}
 	return access.Identity{}, false

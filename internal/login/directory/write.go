@@ -5,6 +5,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,7 +15,12 @@ import (
 
 // Create creates a share. If another request has just created one of that name, the next Get has that one.
 func (d *Directory) Create(ctx context.Context, s *v1alpha1.WorkspaceShare) error {
-	err := d.client.Create(ctx, s)
+	var options []client.CreateOption
+	if s.Spec.Path != "" {
+		// An earlier release's CRD would drop the link, and leave a share that only opens its port.
+		options = append(options, client.FieldValidation(metav1.FieldValidationStrict))
+	}
+	err := d.client.Create(ctx, s, options...)
 	if err == nil {
 		waitForCache(ctx, func() bool { return d.shares.Reflects(kube.Wrote(s)) })
 	} else if apierrors.IsAlreadyExists(err) {

@@ -28,16 +28,29 @@ var readCalls = []call{
 	{"GET", "/wait/team/shop/web", ""},
 }
 
-// writeCalls has a request for each way of changing a workspace's shares.
-var writeCalls = []call{
+// ownerCalls has a request for each way of changing what others may open.
+var ownerCalls = []call{
 	{"POST", shopPage, "do=share&target=ide&users=eve@example.com"},
+	{"POST", shopPage, "do=share&target=5173&groups=others"},
 	{"POST", shopPage, "do=link&target=web"},
-	{"POST", shopPage, "do=open&target=5173"},
+	{"POST", shopPage, "do=path-link&target=web&path=/hooks"},
 	{"POST", shopPage, "do=take-back&target=review"},
-	{"POST", "/open/team/shop/5173", ""},
 	{"POST", shopAPI + "/shares", `{"target": "web", "users": ["eve@example.com"]}`},
+	{"POST", shopAPI + "/shares", `{"target": "5173", "users": ["eve@example.com"]}`},
+	{"POST", shopAPI + "/shares", `{"target": "web", "link": true, "path": "/hooks"}`},
 	{"DELETE", shopAPI + "/shares/review", ""},
+	{"DELETE", shopAPI + "/shares/web", ""},
 }
+
+// memberCalls has a request for each way of opening a port.
+var memberCalls = []call{
+	{"POST", shopPage, "do=open&target=5173"},
+	{"POST", shopPage, "do=open&target=5173&users=eve@example.com&path=/"},
+	{"POST", "/open/team/shop/5173", ""},
+	{"POST", shopAPI + "/shares", `{"target": "5173"}`},
+}
+
+var writeCalls = slices.Concat(ownerCalls, memberCalls)
 
 func TestWhatEachUserSees(t *testing.T) {
 	t.Parallel()
@@ -45,9 +58,13 @@ func TestWhatEachUserSees(t *testing.T) {
 		for _, address := range []string{"/", shopPage, "/api/workspaces", shopAPI} {
 			run(t, user+" at "+address, func(_ *testing.T, f *fixture) {
 				f.addShare("other", "endpoint: web, groups: [reviewers]")
-				f.addRouting("secret", "{owner: zoe@example.com}", m.Secure)
-				got := f.get(user, address).hasStatus(http.StatusOK).shows("shop", "ana@example.com", f.origins["web"]).hides("secret", "zoe@", "5432")
-				forMembers := []string{f.origins["ide"] + "/editor/", "shop-ssh-", "cy@example.com", "developers", "reviewers"}
+				f.addRouting("skunkworks", "{owner: zoe@example.com}", m.Secure)
+				got := f.get(user, address).hasStatus(http.StatusOK).shows("shop", "ana@example.com", f.origins["web"]).hides("skunkworks", "zoe@", "5432")
+				ssh := "ssh shop.team.ssh."
+				if strings.HasPrefix(address, "/api/") {
+					ssh = "wss://shop-ssh-"
+				}
+				forMembers := []string{f.origins["ide"] + "/editor/", ssh, "cy@example.com", "developers", "reviewers"}
 				for _, guest := range []string{"guest", "invited"} {
 					if guest != user {
 						forMembers = append(forMembers, users[guest].User)
@@ -56,30 +73,38 @@ func TestWhatEachUserSees(t *testing.T) {
 				if isMember {
 					got.shows(forMembers...)
 				} else {
-					got.hides(forMembers...)
+					got.hides(forMembers...).hides("shop-ssh-")
 				}
 			})
 		}
 	}
 }
 
-func TestOnlyTheOwnerIsOfferedChanges(t *testing.T) {
+func TestWhoIsOfferedWhichChange(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	buttons := []string{`name="do" value="share"`, `name="do" value="link"`, `name="do" value="open"`, `name="do" value="take-back"`}
-	f.get("owner", shopPage).shows(buttons...).shows(loginOrigin + "/open/team/shop/web")
+	const open = `name="do" value="open"`
+	forOwner := []string{`name="do" value="share"`, `name="do" value="link"`, `name="do" value="path-link"`, `name="do" value="take-back"`}
+	f.get("owner", shopPage).shows(forOwner...).shows(open, loginOrigin+"/open/team/shop/web")
 	f.get("owner", "/").shows("Share or open a port")
-	for _, user := range []string{"member", "group member", "guest", "invited"} {
-		f.get(user, shopPage).hasStatus(http.StatusOK).hides(buttons...)
-		f.get(user, "/").hasStatus(http.StatusOK).hides("Share or open a port")
+	for _, user := range []string{"member", "group member"} {
+		f.get(user, shopPage).hasStatus(http.StatusOK).hides(forOwner...).shows(open)
+		f.get(user, "/").hasStatus(http.StatusOK).hides("Share or open a port").shows("Open a port")
+	}
+	for _, user := range []string{"guest", "invited"} {
+		f.get(user, shopPage).hasStatus(http.StatusOK).hides(forOwner...).hides(open)
+		f.get(user, "/").hasStatus(http.StatusOK).hides("pen a port")
 	}
 }
 
-func TestOnlyTheOwnerChangesShares(t *testing.T) {
+func TestWhoMayChangeShares(t *testing.T) {
 	t.Parallel()
 	for _, c := range writeCalls {
 		run(t, c.String(), func(t *testing.T, f *fixture) {
-			want := map[string]int{"member": 403, "group member": 403, "guest": 403, "invited": 403, "stranger": 404, "anonymous": 401}
+			want := map[string]int{"guest": 403, "invited": 403, "stranger": 404, "anonymous": 401}
+			if slices.Contains(ownerCalls, c) {
+				want["member"], want["group member"] = 403, 403
+			}
 			got := map[string]int{}
 			for user := range want {
 				got[user] = f.send(user, c.method, c.address, c.body).Code
@@ -92,6 +117,43 @@ func TestOnlyTheOwnerChangesShares(t *testing.T) {
 			equal(t, "the owner's writes", len(f.writes), 1)
 		})
 	}
+	for _, c := range memberCalls {
+		for _, user := range []string{"member", "group member"} {
+			run(t, user+" "+c.String(), func(t *testing.T, f *fixture) {
+				f.send(user, c.method, c.address, c.body)
+				equal(t, "writes", f.writes, []string{"create 5173 users=[] groups=[] link=false for 168h"})
+			})
+		}
+	}
+}
+
+func TestAMemberClosesOnlyAPortThatIsNotShared(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.addShare("port", "port: 5173")
+	shared := f.addShare("demo", "port: 5173, users: [bo@example.com]")
+	for _, name := range []string{"5173", "port", "demo"} {
+		f.send("member", "DELETE", shopAPI+"/shares/"+name, "").hasStatus(http.StatusForbidden).shows("only the workspace's owner, ana@example.com")
+	}
+	f.get("member", shopPage).hides("Close Port 5173")
+	shared.Spec.ExpiresAt = &shared.CreationTimestamp
+	f.get("member", shopPage).shows("Close Port 5173")
+	f.send("guest", "DELETE", shopAPI+"/shares/5173", "").hasStatus(http.StatusForbidden)
+	f.send("member", "DELETE", shopAPI+"/shares/5173", "").hasStatus(http.StatusNoContent)
+	equal(t, "writes", f.writes, []string{"delete port"})
+}
+
+func TestAMemberChangesNothingAboutAPortThatIsShared(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.addShare("port", "port: 5173")
+	f.addShare("demo", "port: 5173, users: [bo@example.com]")
+	f.send("member", "POST", shopAPI+"/shares", `{"target": "5173", "appHost": "public"}`).hasStatus(http.StatusForbidden).shows("only the workspace's owner")
+	equal(t, "writes", f.writes, nil)
+	f.send("member", "POST", shopAPI+"/shares", `{"target": "5173", "for": "1m"}`).hasStatus(http.StatusCreated).shows("/open/team/shop/5173")
+	equal(t, "the owner's share is deleted", slices.Contains(f.writes, "delete port"), false)
+	f.send("owner", "POST", shopAPI+"/shares", `{"target": "5173", "for": "2m"}`).hasStatus(http.StatusCreated)
+	equal(t, "the owner's share is deleted", slices.Contains(f.writes, "delete port"), true)
 }
 
 func TestAGETChangesNothing(t *testing.T) {

@@ -20,7 +20,8 @@ func (p *Portal) CatchAll(w http.ResponseWriter, r *http.Request) bool {
 	// The waiting page finds the workspace by the host's name, and takes the port from the routing's status.
 	next, shortNext := WaitingPage("https://"+r.Host+r.URL.RequestURI()), WaitingPage("https://"+r.Host+"/")
 	switch {
-	case !web.IsPageLoad(r):
+	// A path link wakes nothing, and its secret stays out of the waiting page's URL.
+	case !web.IsPageLoad(r) || strings.HasPrefix(r.URL.Path, access.PathLinkPrefix):
 	case isLink && !p.Directory.HasLink(access.LinkDigest(r.URL.Query().Get(access.ParamToken))), !isLink && access.IsLinkSession(web.Cookie(r, access.SessionCookie)):
 		page = p.pageForLink(r.Host)
 	case len(next) <= web.MaxKeptPath:

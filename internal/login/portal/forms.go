@@ -20,10 +20,12 @@ const fieldDo = "do"
 
 // The values of fieldDo.
 const (
-	doShare  = "share"
-	doLink   = "link"
-	doOpen   = "open"
-	doRevoke = "take-back"
+	doShare = "share"
+	doLink  = "link"
+	// doPathLink is not doLink with one more field, which an earlier release's replica would ignore.
+	doPathLink = "path-link"
+	doOpen     = "open"
+	doRevoke   = "take-back"
 )
 
 // After a form, the page's query names the share that was made or what was taken back. The page confirms that only if it is so.
@@ -37,11 +39,11 @@ const (
 )
 
 // form holds the submitted fields. After an error the page shows them again, so that the owner's input is not lost.
-type form struct{ Do, Target, Users, Groups, For, Note, AppHost string }
+type form struct{ Do, Target, Users, Groups, Path, For, Note, AppHost string }
 
 // EnteredFields returns the fields of one of our forms that a person has filled in.
 func EnteredFields(r *http.Request) (fields []web.Field) {
-	for _, name := range []string{fieldDo, "target", "users", "groups", "for", "note", "appHost"} {
+	for _, name := range []string{fieldDo, "target", "users", "groups", "path", "for", "note", "appHost"} {
 		if value := r.PostFormValue(name); value != "" {
 			fields = append(fields, web.Field{Name: name, Value: value})
 		}
@@ -55,6 +57,9 @@ func (f form) newShare() access.NewShare {
 	case doShare:
 		// Only newlines separate groups, because a group's name may contain commas, as in LDAP.
 		wanted.Users, wanted.Groups = access.SplitUsers(f.Users), strings.Split(f.Groups, "\n")
+	case doPathLink:
+		// A blank path is refused, while none would ask for a link to everything.
+		wanted.Link, wanted.Path = true, cmp.Or(f.Path, " ")
 	case doOpen:
 		// A box that is not ticked sends nothing, and an empty value would keep the setting of a port that is open.
 		wanted.AppHost = cmp.Or(f.AppHost, attribute.Localhost)
@@ -71,7 +76,10 @@ func (req request) postForm() error {
 		return bodyError(err)
 	}
 	field := req.r.PostForm.Get
-	f := form{Do: field(fieldDo), Target: field("target"), Users: field("users"), Groups: field("groups"), For: field("for"), Note: field("note"), AppHost: field("appHost")}
+	f := form{
+		Do: field(fieldDo), Target: field("target"), Users: field("users"), Groups: field("groups"), Path: field("path"),
+		For: field("for"), Note: field("note"), AppHost: field("appHost"),
+	}
 	var made access.ListedShare
 	var outcome url.Values
 	var err error
@@ -83,7 +91,7 @@ func (req request) postForm() error {
 			err = nil
 		}
 		outcome = url.Values{paramRemoved: {f.Target}, paramApplied: {strconv.FormatBool(wereApplied)}}
-	case doShare, doLink, doOpen:
+	case doShare, doLink, doPathLink, doOpen:
 		made, err = req.createShare(f.newShare(), field("key"))
 		outcome = url.Values{paramMade: {made.Name}}
 	default:
@@ -111,7 +119,7 @@ func (req request) renderWorkspace(status int, data templateData) error {
 	}
 	data.Workspace, data.Limits, data.CannotShare, data.FormKey = view, w.Limits(), sentence(w.WhyNoShares()), rand.Text()
 	data.IsStopped = w.IsStopped()
-	if query := req.r.URL.Query(); view.Role == access.RoleOwner && req.r.Method == http.MethodGet {
+	if query := req.r.URL.Query(); view.Role != access.RoleGuest && req.r.Method == http.MethodGet {
 		if at := slices.IndexFunc(view.Shares, func(s access.ListedShare) bool { return s.Name == query.Get(paramMade) && !s.IsLink }); at >= 0 {
 			data.Made = view.Shares[at]
 		}

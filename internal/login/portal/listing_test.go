@@ -94,7 +94,7 @@ func TestTheAPIDescribesAWorkspace(t *testing.T) {
 func TestTheListShowsAWorkspacesState(t *testing.T) {
 	t.Parallel()
 	run(t, "running", func(_ *testing.T, f *fixture) {
-		f.get("owner", "/").shows(">Ready<", `href="`+f.origins["ide"]+`/editor/"`, "workspace-routing connect --listen 127.0.0.1:10022 ")
+		f.get("owner", "/").shows(">Ready<", `href="`+f.origins["ide"]+`/editor/"`, "ssh shop.team.ssh.login.example", `href="vscode://vscode-remote/ssh-remote+shop.team.ssh.login.example/"`)
 	})
 	run(t, "stopped", func(_ *testing.T, f *fixture) {
 		stop(f)

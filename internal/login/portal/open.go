@@ -93,7 +93,7 @@ func (req request) openBookmark() error {
 }
 
 // pageForMissingTarget handles a target that does not exist or that the user may not open. For a port it says that the workspace
-// is stopped, or asks the owner to confirm, because a GET request must never open a port.
+// is stopped, or asks the user to confirm, because a GET request must never open a port.
 func (req request) pageForMissingTarget(w *directory.Workspace, view access.ListedWorkspace, wanted location) (web.Page, error) {
 	switch {
 	case view.Role == access.RoleGuest:
@@ -102,10 +102,8 @@ func (req request) pageForMissingTarget(w *directory.Workspace, view access.List
 		return web.Page{}, access.Refused(http.StatusNotFound, "%v", view.NoSuchTarget(wanted.target))
 	case w.IsStopped():
 		page := req.pageWaiting(w, view.Label(), view.State, "")
-		page.Detail = "Port " + wanted.target + " is closed. Once the workspace is running, this page offers its owner to open it."
+		page.Detail = "Port " + wanted.target + " is closed. Once the workspace is running, this page offers to open it."
 		return page, nil
-	case view.Role != access.RoleOwner:
-		return web.Page{}, access.Refused(http.StatusForbidden, "port %s is closed, and only the workspace's owner, %s, can open it", wanted.target, view.Owner)
 	}
 	draft, err := w.Draft(access.NewShare{Target: wanted.target}, "", req.Origin)
 	if err != nil {
@@ -119,7 +117,7 @@ func (req request) exposePort() error {
 	name := parseBookmark(req.r.URL).target
 	w, _, err := req.workspace()
 	// A port that has been opened since the page was shown keeps its end.
-	if err != nil || !w.IsOwnedBy(req.who) || w.TargetNamed(name) == nil {
+	if err != nil || !w.People.Include(req.who) || w.TargetNamed(name) == nil {
 		_, err = req.createShare(access.NewShare{Target: name}, "")
 	}
 	if err == nil {

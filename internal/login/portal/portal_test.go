@@ -134,7 +134,7 @@ func (d *memoryDirectory) Create(_ context.Context, s *v1alpha1.WorkspaceShare) 
 	s.CreationTimestamp = metav1.Now()
 	d.shares = append(d.shares, s)
 	d.writes = append(d.writes, fmt.Sprintf("create %s users=%q groups=%q link=%t for %.0fh",
-		share.Target(&s.Spec), s.Spec.Users, s.Spec.Groups, s.Spec.LinkDigest != "", time.Until(s.Spec.ExpiresAt.Time).Hours()))
+		share.Target(&s.Spec), s.Spec.Users, s.Spec.Groups, share.HasLink(&s.Spec), time.Until(s.Spec.ExpiresAt.Time).Hours()))
 	return nil
 }
 

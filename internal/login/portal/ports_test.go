@@ -66,7 +66,7 @@ func TestTheAddressOfAClosedPortOffersToOpenIt(t *testing.T) {
 	const bookmark = "/open/team/shop/5173/page?a=b"
 	equal(t, "the redirect", f.get("owner", waiting).text(), bookmark)
 	f.get("owner", bookmark).shows("The port is closed", "Open the port")
-	f.get("member", bookmark).shows("5173 is closed, and only the workspace's owner")
+	f.get("member", bookmark).shows("The port is closed", "Open the port")
 	f.get("stranger", waiting).hasStatus(http.StatusNotFound).hides("shop")
 	f.get("owner", "/wait?url="+url.QueryEscape("https://shop-5173-abcdefghijklm.apps.example/")).hasStatus(http.StatusNotFound)
 

@@ -28,9 +28,9 @@ const (
 // ChangeOutcomes are the values of the label of Portal.Changes.
 var ChangeOutcomes = []string{changeMade, changeRevoked, changeRefused}
 
-// asOwner runs write only if the user owns the workspace, and logs and counts failures. Every change to a share goes through it.
-func (req request) asOwner(write func(*directory.Workspace) error) error {
-	w, err := req.ownWorkspace()
+// change runs write only for the owner or a member, and logs and counts failures. Every change to a share goes through it.
+func (req request) change(write func(*directory.Workspace) error) error {
+	w, err := req.workspaceToChange()
 	if err == nil {
 		err = req.inTurn(w.Workspace, write)
 	}
@@ -41,17 +41,23 @@ func (req request) asOwner(write func(*directory.Workspace) error) error {
 	return err
 }
 
-func (req request) ownWorkspace() (*directory.Workspace, error) {
+func (req request) workspaceToChange() (*directory.Workspace, error) {
 	switch w, view, err := req.workspace(); {
 	case err != nil:
 		return nil, err
-	case !w.IsOwnedBy(req.who):
+	case view.Role == access.RoleGuest:
 		return nil, access.Refused(http.StatusForbidden, "only the workspace's owner, %s, can change who has access", view.Owner)
 	case !req.Directory.IsCurrent():
 		return nil, errors.New("the workspace's owner may have changed, since the watch's connection to the API server is down")
 	default:
 		return w, nil
 	}
+}
+
+// onlyTheOwnerCan refuses a member a change that concerns anyone but the workspace's own people.
+func (req request) onlyTheOwnerCan(w *directory.Workspace, action string) error {
+	view, _ := w.View(req.who)
+	return access.Refused(http.StatusForbidden, "only the workspace's owner, %s, can %s; a member can open and close a port that is for the workspace's own people", view.Owner, action)
 }
 
 // inTurn waits for this replica's other changes to a workspace, and gives write the workspace as those have left it.
@@ -61,7 +67,7 @@ func (req request) inTurn(workspace string, write func(*directory.Workspace) err
 		return err
 	}
 	defer unlock()
-	w, err := req.ownWorkspace()
+	w, err := req.workspaceToChange()
 	if err != nil {
 		return err
 	}
@@ -69,11 +75,11 @@ func (req request) inTurn(workspace string, write func(*directory.Workspace) err
 }
 
 func (req request) createShare(wanted access.NewShare, formKey string) (made access.ListedShare, err error) {
-	err = req.asOwner(func(w *directory.Workspace) (err error) {
+	err = req.change(func(w *directory.Workspace) (err error) {
 		made, err = req.create(w, wanted, formKey)
 		if apierrors.IsAlreadyExists(err) {
 			// Another replica has had a repeat of this request. The second try finds its result.
-			if w, err = req.ownWorkspace(); err == nil {
+			if w, err = req.workspaceToChange(); err == nil {
 				made, err = req.create(w, wanted, formKey)
 			}
 		}
@@ -83,15 +89,25 @@ func (req request) createShare(wanted access.NewShare, formKey string) (made acc
 }
 
 func (req request) create(w *directory.Workspace, wanted access.NewShare, formKey string) (made access.ListedShare, _ error) {
+	isOwner := w.IsOwnedBy(req.who)
+	if !isOwner && wanted.IsForOthers() {
+		return made, req.onlyTheOwnerCan(w, "share it with others")
+	}
 	draft, err := w.Draft(wanted, formKey, req.Origin)
 	if err != nil {
 		return made, access.Refused(http.StatusBadRequest, "%v", err)
+	} else if !isOwner && !w.LimitToMember(&draft) {
+		return made, req.onlyTheOwnerCan(w, "change the host that the app sees at a port that is shared")
 	}
 	if !draft.Exists {
 		err = req.add(draft)
 	}
 	if err == nil {
 		err = req.remove(w, draft.Replaces)
+	}
+	if err == nil && wanted.Path != "" {
+		// Unlike other shares, this one works only once the sidecar's policy has it.
+		req.await(func(w *directory.Workspace) bool { return w.HasApplied(draft.Share.Name) })
 	}
 	if err == nil {
 		w, _, err = req.workspace()
@@ -106,6 +122,8 @@ func (req request) add(draft directory.Draft) error {
 	// The owner needs to see the message of a quota or of an admission policy.
 	if err := req.Directory.Create(req.writeContext(), draft.Share); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
 		return access.Refused(http.StatusForbidden, "the cluster has refused it: %.500s", err.Error())
+	} else if apierrors.IsBadRequest(err) && draft.Share.Spec.Path != "" {
+		return access.Refused(http.StatusForbidden, "the cluster has refused it; an admin may have to upgrade the CRD of WorkspaceShare for links to a path: %.500s", err.Error())
 	} else if err != nil {
 		return err
 	}
@@ -119,7 +137,7 @@ func (req request) add(draft directory.Draft) error {
 	made := w.Listed(draft)
 	req.Changes.WithLabelValues(changeMade).Inc()
 	req.Log.Info("Share made", "user", req.who.User, "workspace", w.Workspace, "share", made.Name, "target", made.Target,
-		"users", made.Users, "groups", made.Groups, "link", made.IsLink, "until", draft.Share.Spec.ExpiresAt.UTC())
+		"users", made.Users, "groups", made.Groups, "link", made.IsLink, "path", made.Path, "until", draft.Share.Spec.ExpiresAt.UTC())
 	return nil
 }
 
@@ -131,10 +149,15 @@ var errNothingToRevoke = access.Refused(http.StatusNotFound, "the workspace has 
 // revoke deletes the share with the given name, or all shares of an endpoint or a port. It reports whether the controller had
 // delivered them all, and so will also report when their removal has arrived.
 func (req request) revoke(name string) (wereApplied bool, err error) {
-	err = req.asOwner(func(w *directory.Workspace) error {
+	err = req.change(func(w *directory.Workspace) error {
 		shares := w.SharesToRevoke(name)
 		if len(shares) == 0 {
 			return errNothingToRevoke
+		}
+		if !w.IsOwnedBy(req.who) {
+			if shares = w.RevocableByMember(shares); len(shares) == 0 {
+				return req.onlyTheOwnerCan(w, "take back a share, or close a port that is shared")
+			}
 		}
 		wereApplied = !slices.ContainsFunc(shares, func(s *v1alpha1.WorkspaceShare) bool { return !w.HasApplied(s.Name) })
 		return req.remove(w, shares)
@@ -150,23 +173,24 @@ func (req request) remove(w *directory.Workspace, shares []*v1alpha1.WorkspaceSh
 		req.Changes.WithLabelValues(changeRevoked).Inc()
 		req.Log.Info("Share taken back", "user", req.who.User, "workspace", w.Workspace, "share", s.Name)
 	}
-	req.awaitRemoval(w, shares)
+	isGone := func(w *directory.Workspace) bool {
+		return !slices.ContainsFunc(shares, func(s *v1alpha1.WorkspaceShare) bool { return w.HasApplied(s.Name) })
+	}
+	if !isGone(w) {
+		req.await(isGone)
+	}
 	return nil
 }
 
-// removalPolls last about 2 s in all. They are few, because a large routing is read from the API server each time.
-var removalPolls = wait.Backoff{Duration: 25 * time.Millisecond, Factor: 1.5, Steps: 10}
+// deliveryPolls last about 2 s in all. They are few, because a large routing is read from the API server each time.
+var deliveryPolls = wait.Backoff{Duration: 25 * time.Millisecond, Factor: 1.5, Steps: 10}
 
-// awaitRemoval gives the controller a moment to deliver the removal of some shares, so that the next page normally needs no warning.
-func (req request) awaitRemoval(w *directory.Workspace, shares []*v1alpha1.WorkspaceShare) {
-	isApplied := func(s *v1alpha1.WorkspaceShare) bool { return w.HasApplied(s.Name) }
-	if !slices.ContainsFunc(shares, isApplied) {
-		return
-	}
-	// After a time-out or an error, the next page tells the owner how things stand.
-	_ = wait.ExponentialBackoffWithContext(req.r.Context(), removalPolls, func(context.Context) (done bool, err error) {
-		w, _, err = req.workspace()
-		return err == nil && !slices.ContainsFunc(shares, isApplied), err
+// await gives the controller a moment to deliver a change, so that the response normally needs no warning.
+func (req request) await(isDelivered func(*directory.Workspace) bool) {
+	// After a time-out or an error, the response tells the user how things stand.
+	_ = wait.ExponentialBackoffWithContext(req.r.Context(), deliveryPolls, func(context.Context) (bool, error) {
+		w, _, err := req.workspace()
+		return err == nil && isDelivered(w), err
 	})
 }
 

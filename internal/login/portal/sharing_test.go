@@ -124,18 +124,19 @@ func TestARefusedFormKeepsItsValues(t *testing.T) {
 
 func TestTheFormsFollowTheAdminsLimits(t *testing.T) {
 	t.Parallel()
-	forms := regexp.MustCompile(`<form class="card fields" id="(\w+)"|<option value="([^"]*)"( selected)?`)
+	forms := regexp.MustCompile(`<form class="card fields" id="([\w-]+)"|<option value="([^"]*)"( selected)?`)
 	const durations = "1h0m0s 8h0m0s selected 24h0m0s 168h0m0s"
+	const links = " link web ide " + durations + " path-link web ide " + durations
 	for _, tc := range []struct {
 		name   string
 		change func(*fixture)
 		// want lists each form, followed by its options. The main endpoint is last, and a tunnel cannot have a link.
 		want, refusedForm string
 	}{
-		{"everything", func(*fixture) {}, "share web ssh ide " + durations + " link web ide " + durations + " open " + durations, "do=other"},
+		{"everything", func(*fixture) {}, "share web ssh ide " + durations + links + " open " + durations, "do=other"},
 		{"no links", func(f *fixture) { f.config.Shares.Links = false }, "share web ssh ide " + durations + " open " + durations, "do=link&target=web"},
-		{"no ports", func(f *fixture) { f.config.Shares.Ports = false }, "share web ssh ide " + durations + " link web ide " + durations, "do=open&target=5173"},
-		{"stopped", stop, "share web ssh ide " + durations + " link web ide " + durations, "do=open&target=5173"},
+		{"no ports", func(f *fixture) { f.config.Shares.Ports = false }, "share web ssh ide " + durations + links, "do=open&target=5173"},
+		{"stopped", stop, "share web ssh ide " + durations + links, "do=open&target=5173"},
 		{"two hours", func(f *fixture) { f.config.Shares = config.Shares{MaxDuration: 2 * time.Hour} },
 			"share web ssh ide 1h0m0s 2h0m0s selected", "do=share&target=web&groups=qa&for=8h"},
 		{"no sharing", func(f *fixture) { f.config.Shares = config.Shares{} }, "", "do=share&target=web&groups=qa"},

@@ -23,13 +23,21 @@ var (
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
 		"connect": access.ConnectCommand, "names": access.People.Names, "sentence": sentence, "linkTo": linkTo, "bookmark": bookmark,
 		"manage": func(w access.ListedWorkspace) string { return managePath + w.FullName() },
-		"card":   func(data templateData, w access.ListedWorkspace) workspaceCard { return workspaceCard{w, data.maxHold} },
-		"row":    func(data templateData, s access.ListedShare, port *openPort) shareRow { return shareRow{data, s, port} },
+		"vscode": vscodeURL,
+		"card": func(data templateData, w access.ListedWorkspace) workspaceCard {
+			return workspaceCard{w, data.Origin, data.maxHold}
+		},
+		"row": func(data templateData, s access.ListedShare, port *openPort) shareRow { return shareRow{data, s, port} },
 	}).Parse(markup))
 )
 
 func bookmark(w access.ListedWorkspace, target string) string {
 	return access.OpenPath + w.FullName() + "/" + url.PathEscape(target)
+}
+
+// vscodeURL opens an SSH host in desktop VS Code. The template would refuse that scheme in a plain string.
+func vscodeURL(sshHost string) template.URL {
+	return template.URL("vscode://vscode-remote/ssh-remote+" + url.PathEscape(sshHost) + "/")
 }
 
 // linkTo returns where an endpoint's name leads, or "" if it is not a web page. While the endpoint may not answer, that is its
@@ -76,9 +84,10 @@ type shareRow struct {
 	Port *openPort
 }
 
-// workspaceCard is a workspace with the admin's limit for its holds.
+// workspaceCard is a workspace with the login service's origin, and the admin's limit for its holds.
 type workspaceCard struct {
 	access.ListedWorkspace
+	Origin  string
 	maxHold time.Duration
 }
 
@@ -113,6 +122,9 @@ func (data templateData) OtherShares() []access.ListedShare {
 		return s.OnDemand && slices.ContainsFunc(data.Workspace.Endpoints, func(e access.ListedEndpoint) bool { return e.OnDemand && e.Name == s.Target })
 	})
 }
+
+// TokenHeader returns the header that takes the secret of a link to a path.
+func (templateData) TokenHeader() string { return access.TokenHeader }
 
 // PageURL returns the URL of the list's page at an offset from the current page.
 func (data templateData) PageURL(offset int) string {
@@ -156,7 +168,7 @@ func durationsUpTo(limit time.Duration, chosen string, usual ...time.Duration) (
 func (data templateData) Targets(action string) (options []option) {
 	var main []option
 	for _, e := range data.Workspace.Endpoints {
-		if !e.Protected || e.Tunnel && action == doLink {
+		if !e.Protected || e.Tunnel && action != doShare {
 			continue
 		}
 		if o := (option{e.Name, e.Label(), data.Form.Do == action && data.Form.Target == e.Name}); e.Main {

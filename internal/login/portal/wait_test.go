@@ -49,7 +49,8 @@ func TestOpeningAPortFromABookmark(t *testing.T) {
 	t.Parallel()
 	const bookmark, waiting = "/open/team/shop/5173/app?a=b", "/wait/team/shop/5173/app?a=b"
 	f := newFixture(t)
-	f.get("member", bookmark).hasStatus(http.StatusForbidden).shows("only the workspace's owner, ana@example.com")
+	f.get("member", bookmark).hasStatus(http.StatusOK).shows("Open port 5173 of shop?")
+	f.get("guest", bookmark).hasStatus(http.StatusNotFound).hides("Open port")
 	f.get("owner", "/open/team/shop/5432").hasStatus(http.StatusForbidden).shows(`endpoint "db"`)
 	f.get("owner", bookmark).hasStatus(http.StatusOK).shows("Open port 5173 of shop?", "after 7 days", `<form method="post" action="`+bookmark+`"`)
 	equal(t, "writes before the owner confirms", f.writes, nil)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
@@ -59,6 +60,9 @@ func (p *Portal) atWaitingPage(serve func(request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
 		switch u, err := url.Parse(query.Get(paramURL)); {
+		case err == nil && strings.HasPrefix(u.Path, access.PathLinkPrefix):
+			// OpenShift's error page leads here from any URL.
+			request{Portal: p, w: w, r: r}.show(pageNoWorkspace)
 		case err == nil && query.Has(paramVisit) && r.Method == http.MethodGet:
 			// The parameter must not stay in the address bar, or the waiting page would wake the workspace whenever it reloads itself.
 			next := WaitingPage(query.Get(paramURL))

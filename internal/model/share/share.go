@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/attribute"
@@ -146,8 +148,10 @@ func (w Evaluator) Refusal(spec *v1alpha1.WorkspaceShareSpec) string {
 	switch {
 	case w.WhyNoShares() != "":
 		return w.WhyNoShares()
-	case spec.LinkDigest != "" && !w.Config.Shares.Links:
+	case HasLink(spec) && !w.Config.Shares.Links:
 		return "links are switched off here; the admin can set shares.links"
+	case pathRefusal(spec) != "":
+		return pathRefusal(spec)
 	case spec.Port != 0:
 		return w.portRefusal(spec.Port)
 	}
@@ -158,8 +162,22 @@ func (w Evaluator) Refusal(spec *v1alpha1.WorkspaceShareSpec) string {
 		return fmt.Sprintf("endpoint %q has no public URL", e.Name)
 	case !e.IsSecure() && !w.Config.ProtectAll:
 		return fmt.Sprintf("endpoint %q has no login, so anyone can open it already", e.Name)
-	case !e.IsHTTP() && spec.LinkDigest != "":
+	case !e.IsHTTP() && HasLink(spec):
 		return fmt.Sprintf("endpoint %q is not for browsers, so a link cannot open it", e.Name)
+	}
+	return ""
+}
+
+// pathRefusal repeats the CRD's rules, since a share that broke them could open more than its path.
+func pathRefusal(spec *v1alpha1.WorkspaceShareSpec) string {
+	switch {
+	case spec.Path == "" && spec.PathLinkDigest == "":
+		return ""
+	case spec.PathLinkDigest == "" || spec.LinkDigest != "" || len(spec.Users)+len(spec.Groups) > 0:
+		return "a path can be shared only by a link of its own, and not with users or groups"
+	}
+	if err := access.CheckLinkPath(spec.Path); err != nil {
+		return err.Error()
 	}
 	return ""
 }
@@ -199,10 +217,17 @@ func HostHash(routing *v1alpha1.WorkspaceRouting, spec *v1alpha1.WorkspaceShareS
 // InForce returns the shares that are in force, in the form that the policy builder takes.
 func InForce(routing *v1alpha1.WorkspaceRouting, evaluations []Evaluation) (shares []policy.Share) {
 	for _, v := range evaluations {
-		if v.IsInForce() {
-			grant := access.Share{People: People(&v.Spec), Link: strings.ToLower(v.Spec.LinkDigest), Until: v.Until.Unix()}
-			shares = append(shares, policy.Share{Share: grant, HostHash: HostHash(routing, &v.Spec), Port: v.Spec.Port, WantsPublicHost: v.Spec.AppHost == attribute.Public})
+		if !v.IsInForce() {
+			continue
 		}
+		s := policy.Share{
+			Share:    access.Share{People: People(&v.Spec), Link: strings.ToLower(v.Spec.LinkDigest), Until: v.Until.Unix()},
+			HostHash: HostHash(routing, &v.Spec), Port: v.Spec.Port, WantsPublicHost: v.Spec.AppHost == attribute.Public,
+		}
+		if v.Spec.PathLinkDigest != "" {
+			s.PathLink = &access.PathLink{Name: v.Name, Digest: strings.ToLower(v.Spec.PathLinkDigest), Path: v.Spec.Path, Until: s.Until}
+		}
+		shares = append(shares, s)
 	}
 	return shares
 }
@@ -214,5 +239,19 @@ func People(spec *v1alpha1.WorkspaceShareSpec) access.People {
 
 // NamesNobody reports whether a share only opens a port.
 func NamesNobody(spec *v1alpha1.WorkspaceShareSpec) bool {
-	return len(spec.Users) == 0 && len(spec.Groups) == 0 && spec.LinkDigest == ""
+	return len(spec.Users) == 0 && len(spec.Groups) == 0 && !HasLink(spec)
+}
+
+// HasLink reports whether a share has a link of either kind.
+func HasLink(spec *v1alpha1.WorkspaceShareSpec) bool {
+	return spec.LinkDigest != "" || spec.PathLinkDigest != ""
+}
+
+// WhyPathLinkWaits says why a share's path link, though in force, does not work at a routing's pods, or returns empty.
+func WhyPathLinkWaits(spec *v1alpha1.WorkspaceShareSpec, status *v1alpha1.WorkspaceRoutingStatus) string {
+	applied := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionPolicyApplied)
+	if spec.PathLinkDigest != "" && applied != nil && applied.Reason == v1alpha1.ReasonSidecarOutdated {
+		return "the workspace has been running since before an upgrade, and takes no link for a path until its owner stops and starts it"
+	}
+	return ""
 }

@@ -42,6 +42,9 @@ func (s Served) OfShare(eval share.Evaluation) v1alpha1.WorkspaceShareStatus {
 	} else if c := s.Children[child.IDOf(secret)]; c.Fault != nil {
 		found = append(found, blockingFaultFinding(c))
 	}
+	if why := share.WhyPathLinkWaits(&eval.Spec, s.Status); why != "" {
+		found = append(found, waitingFor(why)...)
+	}
 	if asked := eval.Spec.ExpiresAt; asked != nil && asked.Unix() > eval.Until.Unix() {
 		message := "it ends before spec.expiresAt, since shares.max_duration is " + s.Rendering.Config.Shares.MaxDuration.String()
 		found = append(found, finding{info, v1alpha1.ReasonReady, message})
