@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -43,21 +40,20 @@ func TestLogoutSaysWhatHasHappened(t *testing.T) {
 				fmt.Fprint(w, tc.body)
 			}))
 			defer service.Close()
-			stored, jsonErr := json.Marshal(client.Credential{
+			stored := client.Credential{
 				LoginURL: service.URL, Expiry: time.Now().Add(tc.lifetime), CABundle: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: service.Certificate().Raw})),
-			})
-			file, fileErr := client.CredentialFile()
-			if err := errors.Join(jsonErr, fileErr, os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, stored, 0o600)); err != nil {
+			}
+			if err := stored.SaveAsDefault(); err != nil {
 				t.Fatal(err)
 			}
 			if tc.status == 0 {
 				service.Close()
 			}
-			message, err := logOut(t.Context(), "")
+			message, err := logOut(t.Context(), "", "")
 			if !strings.Contains(fmt.Sprint(message, err), tc.says) || (err != nil) != tc.fails {
 				t.Errorf("got %q and the error %v, want %q", message, err, tc.says)
 			}
-			if _, err := client.Load(); !errors.Is(err, client.ErrNotLoggedIn) {
+			if _, err := client.Load(""); !errors.Is(err, client.ErrNotLoggedIn) {
 				t.Errorf("the credential is still stored: %v", err)
 			}
 		})

@@ -62,10 +62,14 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		d := doctor.Doctor{Client: c, Solvers: solvers, Out: cmd.OutOrStdout(), Idle: *idle, LogIn: func() (*accessclient.Client, error) {
+		d := doctor.Doctor{Client: c, Solvers: solvers, Out: cmd.OutOrStdout(), Idle: *idle, LogIn: func(address string) (*accessclient.Client, error) {
 			options := optionsFromEnvironment()
 			options.CAFile = cmp.Or(*caFile, options.CAFile)
-			return accessclient.New(*options)
+			target, err := accessclient.ParseTarget([]string{address}, *options)
+			if err != nil {
+				return nil, err
+			}
+			return accessclient.NewFor(cmd.Context(), *options, target)
 		}}
 		if d.OnlyRoots = *caFile != ""; d.OnlyRoots {
 			d.Roots, err = cert.NewPool(*caFile)
@@ -106,7 +110,7 @@ func terminalRoots() (*x509.CertPool, error) {
 	}
 	file := os.Getenv(envCAFile)
 	if file == "" {
-		stored, _ := accessclient.Load() // doctor needs no login.
+		stored, _ := chosenLogin(accessclient.Options{LoginURL: os.Getenv(envLoginURL)}) // doctor needs no login.
 		roots.AppendCertsFromPEM([]byte(stored.CABundle))
 		return roots, nil
 	}

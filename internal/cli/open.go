@@ -2,13 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -24,93 +22,64 @@ func openCommand() *cobra.Command {
 	search := cmd.Flags().String("search", "", "list only those with these words in their name, namespace or owner")
 	page := cmd.Flags().Int("page", 1, "which page of a long list")
 	show := cmd.Flags().Bool("show", false, "print all endpoints of one workspace and who has access, and open nothing")
+	asJSON := jsonFlag(cmd)
 	return withClient(cmd, func(c *client.Client, args []string) error {
-		if *show {
-			return showWorkspace(cmd, c, args)
-		}
-		if len(args) == 0 {
+		if *show && len(args) != 1 {
+			return errors.New("--show takes one workspace, and no endpoint")
+		} else if len(args) == 0 {
 			listing, err := c.Workspaces(cmd.Context(), *search, *page)
 			if err != nil {
 				return err
+			} else if *asJSON {
+				return printJSON(cmd, listing)
 			}
-			return printListing(cmd.OutOrStdout(), listing, *search)
+			return printListing(cmd.OutOrStdout(), listing, *search, c.LoginURL)
 		}
-		w, err := wholeWorkspace(cmd.Context(), c, args[0])
-		if err != nil {
+		w, err := c.WholeWorkspace(cmd.Context(), args[0])
+		switch {
+		case err != nil:
 			return err
+		case *asJSON && len(args) == 1:
+			return printJSON(cmd, w)
+		case *show:
+			t := newTable(cmd.OutOrStdout())
+			printWorkspace(t, w, c.LoginURL)
+			return t.Flush()
 		}
-		target := strings.Join(args[1:], "")
-		if err := checkTarget(w, target); err != nil {
-			return err
-		} else if !w.IsWell() {
-			cmd.PrintErrln(client.Describe(w))
-		}
-		address := c.Bookmark(w, target)
-		if _, err := fmt.Fprintln(cmd.OutOrStdout(), address); err != nil {
-			return err
-		}
-		if openBrowser(cmd.Context(), address) != nil {
-			cmd.PrintErrln("This machine has no browser to open, so open that address yourself.")
-		}
-		return nil
+		return openTarget(cmd, c, w, strings.Join(args[1:], ""), *asJSON)
 	})
 }
 
-// checkTarget accepts a port that is not open, since its bookmark offers the owner to open it.
-func checkTarget(w access.ListedWorkspace, target string) error {
-	var names []string
-	for _, e := range w.Endpoints {
-		names = append(names, e.Name)
-	}
-	switch {
-	case target == "" && len(names) > 0 || slices.Contains(names, target) || access.PortOf(target) != 0:
-		return nil
-	case len(names) == 0:
-		return fmt.Errorf("workspace %s has no public endpoint; name a port to open", w.Label())
-	case w.Role == access.RoleGuest:
-		return errors.New(client.Printable(fmt.Sprintf("%.100q is not shared with you; you can open: %s", target, strings.Join(names, ", "))))
-	}
-	return errors.New(client.Printable(fmt.Sprintf("%v; it has: %.500s", w.NoSuchTarget(target), strings.Join(names, ", "))))
+// bookmarkedEndpoint is the JSON for one endpoint.
+type bookmarkedEndpoint struct {
+	access.ListedEndpoint
+	Bookmark string `json:"bookmark"`
 }
 
-func showWorkspace(cmd *cobra.Command, c *client.Client, args []string) error {
-	if len(args) != 1 {
-		return errors.New("--show takes one workspace, and no endpoint")
+func openTarget(cmd *cobra.Command, c *client.Client, w access.ListedWorkspace, target string, asJSON bool) error {
+	e, found := w.Endpoint(target)
+	// The bookmark of a port that is not open offers to open it.
+	if !found && (asJSON || access.PortOf(target) == 0) {
+		return client.NoSuchEndpoint(w, target)
+	} else if !w.IsWell() {
+		cmd.PrintErrln(client.Describe(w))
 	}
-	w, err := wholeWorkspace(cmd.Context(), c, args[0])
-	if err != nil {
+	address := c.Bookmark(w, target)
+	if asJSON {
+		return printJSON(cmd, bookmarkedEndpoint{e, address})
+	} else if err := printLine(cmd, address); err != nil {
 		return err
 	}
-	t := newTable(cmd.OutOrStdout())
-	printWorkspace(t, w)
-	return t.Flush()
-}
-
-// wholeWorkspace asks again for a workspace that was found in a listing, if the listing has left out part of it.
-func wholeWorkspace(ctx context.Context, c *client.Client, typed string) (access.ListedWorkspace, error) {
-	w, err := c.Workspace(ctx, typed)
-	if err != nil || w.Omitted == (access.Omitted{}) {
-		return w, err
+	if openBrowser(cmd.Context(), address) != nil {
+		cmd.PrintErrln("This machine has no browser to open, so open that address yourself.")
 	}
-	return c.Workspace(ctx, w.Namespace+"/"+w.Name)
+	return nil
 }
 
-// table aligns rows in columns. It removes control characters from the cells, since other users may have written them.
-type table struct{ *tabwriter.Writer }
-
-func newTable(out io.Writer) table { return table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)} }
-
-func (t table) row(indent string, cells ...string) {
-	for i := range cells {
-		cells[i] = client.Printable(cells[i])
-	}
-	_, _ = fmt.Fprintln(t, indent+strings.TrimRight(strings.Join(cells, "\t"), "\t")) // Flush returns any write error.
-}
-
-func printListing(out io.Writer, listing access.Listing, search string) error {
+func printListing(out io.Writer, listing access.Listing, search, loginURL string) error {
 	t := newTable(out)
 	for _, w := range listing.Workspaces {
-		printWorkspace(t, w)
+		printWorkspace(t, w, loginURL)
 		if omitted := w.Omitted.String(); omitted != "" {
 			t.row("  ", "Not shown here: "+omitted+". See all with: workspace-routing open --show "+w.FullName())
 		}
@@ -130,7 +99,7 @@ func printListing(out io.Writer, listing access.Listing, search string) error {
 	return t.Flush()
 }
 
-func printWorkspace(t table, w access.ListedWorkspace) {
+func printWorkspace(t table, w access.ListedWorkspace, loginURL string) {
 	title := w.FullName() + " is " + w.Phase
 	if w.Reason == access.StateAsleep {
 		title += " (asleep)"
@@ -162,6 +131,9 @@ func printWorkspace(t table, w access.ListedWorkspace) {
 			where += " (open to everyone)"
 		}
 		t.row("  ", e.Label(), strings.TrimSpace(where+" "+e.State.Text()))
+		if w.IsSSH(e) {
+			t.row("  ", "", "ssh "+w.SSHHost(loginURL)+" (after: workspace-routing ssh-config --install)")
+		}
 	}
 	if w.Role == access.RoleGuest {
 		return

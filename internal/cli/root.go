@@ -61,7 +61,7 @@ func Command(solvers render.Solvers) *cobra.Command {
 		}
 	}
 	addGroup("To use your workspaces, with no kubeconfig:", authCommand(), openCommand(), shareCommand(), tokenCommand(), connectCommand(),
-		startCommand(), stopCommand(), keepAwakeCommand())
+		sshConfigCommand(), startCommand(), stopCommand(), keepAwakeCommand())
 	addGroup("To set workspaces up:", renderCommand(solvers), injectCommand(solvers), validateCommand(solvers), doctorCommand(solvers))
 	addGroup("To review or end someone's access, as an admin:", inventoryCommand(solvers), blockCommand(), unblockCommand())
 	addGroup("Servers:", loginCommand(), injectorCommand(solvers))

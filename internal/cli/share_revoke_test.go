@@ -21,8 +21,8 @@ func TestATakeBackClaimsOnlyWhatHasHappened(t *testing.T) {
 		"pending":               {access.ListedWorkspace{Shares: unapplied, PendingChange: "Not yet."}, "The share is deleted. Not yet."},
 		"slow":                  {access.ListedWorkspace{Shares: unapplied, DeliveryProblem: "Slow."}, "The share is deleted. Slow."},
 	} {
-		if got := revokeOutcome(before, tc.after); !strings.HasPrefix(got, tc.want) {
-			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		if got := revokeOutcome(before, tc.after); !strings.HasPrefix(got.Message, tc.want) || got.IsConfirmed != (name == "confirmed") {
+			t.Errorf("%s: got %+v, want %q", name, got, tc.want)
 		}
 	}
 }

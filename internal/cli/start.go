@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,16 +15,7 @@ import (
 
 // waitingFlag adds --timeout. Each change of the workspace's state is printed once, on standard error.
 func waitingFlag(cmd *cobra.Command) *client.Waiting {
-	var mu sync.Mutex
-	var last string
-	waiting := &client.Waiting{Progress: func(text string) {
-		mu.Lock()
-		defer mu.Unlock()
-		if text != last {
-			last = text
-			cmd.PrintErrln(client.Printable(text))
-		}
-	}}
+	waiting := &client.Waiting{Progress: progressPrinter(cmd)}
 	cmd.Flags().DurationVar(&waiting.Timeout, "timeout", 5*time.Minute, "how long to wait for the workspace")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if waiting.Timeout <= 0 {
@@ -124,9 +114,4 @@ func keepAwakeCommand() *cobra.Command {
 		}
 		return printLine(cmd, fmt.Sprintf("%s is kept awake until %s.", w.FullName(), formatTime(sleep.HeldUntil)))
 	})
-}
-
-func printLine(cmd *cobra.Command, text string) error {
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), client.Printable(text))
-	return err
 }

@@ -4,76 +4,82 @@ package client
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
 
-	"github.com/go-jose/go-jose/v4/jwt"
-
-	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-const maxResponseBytes = 32 << 20
-
-// Options select the login service and the identity. Without a TokenFile, the client uses the credential from "auth login".
-type Options struct{ LoginURL, TokenFile, CAFile string }
+// Options select the login service and the identity. Without a TokenFile, the client uses a credential from "auth login".
+type Options struct {
+	LoginURL, TokenFile, CAFile string
+	// Approve has a person complete a new login, once the stored one has ended. It is nil if nobody is there.
+	Approve func(context.Context, *Login) error
+	// Notify, if set, tells the user why a call takes longer.
+	Notify func(text string)
+}
 
 // Client calls one login service. That service's URL always comes from the user, and never from a workspace.
 type Client struct {
 	LoginURL string
 	// subject returns the subject token. It reads the file on every call, since the kubelet or a new login may replace it.
 	subject func() (string, error)
-	http    *http.Client
+	// renewLogin replaces a stored credential that has ended. It is nil if that is not possible.
+	renewLogin func(ended string) error
+	// patience is how long a call may go on while the login service asks for it to be repeated later.
+	patience time.Duration
+	notify   func(text string)
+	http     *http.Client
 }
 
-// New returns a client, or ErrNotLoggedIn if there is neither a token file nor a stored credential.
-func New(options Options) (*Client, error) {
-	loginURL, err := options.loginURL()
+// New returns a client, or an error that wraps ErrNotLoggedIn if there is neither a token file nor a stored credential.
+// A new login that the client starts lasts no longer than ctx.
+func New(ctx context.Context, options Options) (*Client, error) {
+	loginURL, err := options.ChosenLoginURL()
 	if err != nil {
 		return nil, err
 	}
-	var bundle string
-	var subject func(loginURL string) (string, error)
-	if options.TokenFile != "" {
-		subject = func(loginURL string) (string, error) { return accountToken(options.TokenFile, loginURL) }
-		if loginURL == "" {
-			if loginURL, err = audienceOf(options.TokenFile); err != nil {
-				return nil, err
-			}
-		}
-	} else {
-		stored, err := loadFor(loginURL)
-		if err != nil {
+	var stored Credential
+	if options.TokenFile == "" {
+		if stored, err = Load(loginURL); err != nil {
 			return nil, err
 		}
-		loginURL, bundle, subject = stored.LoginURL, stored.CABundle, storedToken
 	}
-	if bundle, err = options.caBundle(bundle); err != nil {
+	bundle, err := options.caBundle(stored.CABundle)
+	if err != nil {
 		return nil, err
 	}
 	c, err := newClient(loginURL, bundle)
-	if err == nil {
-		c.subject = func() (string, error) { return subject(loginURL) }
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	c.notify, c.subject = options.Notify, func() (string, error) { return storedToken(loginURL) }
+	if options.TokenFile != "" {
+		c.subject = func() (string, error) { return accountToken(options.TokenFile, loginURL) }
+	} else if options.Approve != nil {
+		options.LoginURL = loginURL
+		c.renewLogin = renewer(ctx, options)
+	}
+	return c, nil
 }
 
-func (o Options) loginURL() (string, error) {
-	if o.LoginURL == "" {
-		return "", nil
+// ChosenLoginURL returns the login service that the options name, or else the token's audience, or else that of the default login.
+func (o Options) ChosenLoginURL() (string, error) {
+	switch {
+	case o.LoginURL != "":
+		return naming.HTTPSOrigin(withScheme(o.LoginURL))
+	case o.TokenFile != "":
+		return audienceOf(o.TokenFile)
 	}
-	return naming.HTTPSOrigin(withScheme(o.LoginURL))
+	stored, err := Load("")
+	return stored.LoginURL, err
 }
 
 // caBundle returns the content of CAFile or, if that is not set, the bundle that was stored at the last login.
@@ -98,8 +104,7 @@ func newClient(loginURL, bundle string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Follow no redirect, because it could send the credential to another host.
-	c.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	c.CheckRedirect = followNoRedirect
 	transport := c.Transport.(*http.Transport)
 	dial := transport.DialContext
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -109,117 +114,15 @@ func newClient(loginURL, bundle string) (*Client, error) {
 		}
 		return dial(ctx, network, address)
 	}
-	return &Client{LoginURL: loginURL, http: c}, nil
+	// Without pings, a connection that the network has dropped in silence would be reused until the system gives up on it.
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: checkInterval, PingTimeout: checkTimeout}
+	return &Client{LoginURL: loginURL, patience: maxPatience, http: c}, nil
 }
+
+// followNoRedirect keeps a redirect from sending a credential to another host.
+func followNoRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 func (c *Client) transport() *http.Transport { return c.http.Transport.(*http.Transport) }
-
-func readAccountToken(file string) (token string, audiences []string, err error) {
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return "", nil, fmt.Errorf("read the token file: %w", err)
-	}
-	token = strings.TrimSpace(string(text))
-	var claims jwt.Claims
-	parsed, err := jwt.ParseSigned(token, access.AccountAlgorithms)
-	if err != nil || parsed.UnsafeClaimsWithoutVerification(&claims) != nil {
-		return "", nil, fmt.Errorf("%s does not hold a ServiceAccount's token", file)
-	}
-	return token, claims.Audience, nil
-}
-
-// audienceOf returns the login service's URL from a token's only audience, which the pod's author has chosen.
-func audienceOf(file string) (string, error) {
-	_, audiences, err := readAccountToken(file)
-	if err != nil {
-		return "", err
-	}
-	if len(audiences) == 1 && !strings.HasPrefix(audiences[0], "https://kubernetes.default") {
-		if loginURL, err := naming.HTTPSOrigin(audiences[0]); err == nil {
-			return loginURL, nil
-		}
-	}
-	return "", fmt.Errorf("the token in %s is for %q; give it the login service's URL as its only audience", file, audiences)
-}
-
-// accountToken returns a ServiceAccount's token only if loginURL is among its audiences, so that it is sent nowhere else.
-func accountToken(file, loginURL string) (string, error) {
-	token, audiences, err := readAccountToken(file)
-	if err == nil && !slices.Contains(audiences, loginURL) && !slices.Contains(audiences, loginURL+"/") {
-		return "", fmt.Errorf("the token in %s is for another audience, %q; it has to be for %s", file, audiences, loginURL)
-	}
-	return token, err
-}
-
-// token gets a token for the endpoint at an origin. It wakes the workspace only if wake is set.
-func (c *Client) token(ctx context.Context, origin string, wake bool) (access.TokenResponse, error) {
-	subject, err := c.subject()
-	if err != nil {
-		return access.TokenResponse{}, err
-	}
-	form := url.Values{"grant_type": {access.GrantExchange}, "subject_token_type": {access.SubjectJWT}, "subject_token": {subject}, "resource": {origin}}
-	if wake {
-		form.Set(access.ParamWake, "true")
-	}
-	return c.exchange(ctx, form)
-}
-
-func (c *Client) exchange(ctx context.Context, form url.Values) (access.TokenResponse, error) {
-	return call[access.TokenResponse](ctx, c, http.MethodPost, access.TokenPath, formHeader(), form.Encode())
-}
-
-func formHeader() http.Header {
-	return http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-}
-
-// unexpectedResponse is the error for a response that is not in the login service's format.
-type unexpectedResponse struct {
-	loginURL string
-	status   int
-}
-
-func (e *unexpectedResponse) Error() string {
-	return fmt.Sprintf("%s answered %d %s; it is down, is not a login service, or is too old for this command", e.loginURL, e.status, http.StatusText(e.status))
-}
-
-func call[T any](ctx context.Context, c *Client, method, path string, header http.Header, body string) (T, error) {
-	result, _, err := callForStatus[T](ctx, c, method, path, header, body)
-	return result, err
-}
-
-func callForStatus[T any](ctx context.Context, c *Client, method, path string, header http.Header, body string) (result T, status int, _ error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.LoginURL+path, strings.NewReader(body))
-	if err != nil {
-		return result, 0, err
-	}
-	request.Header = header
-	response, err := c.http.Do(request)
-	if err != nil {
-		return result, 0, fmt.Errorf("reach the login service: %w", withCAHint(err))
-	}
-	defer response.Body.Close()
-	status = response.StatusCode
-	decoder, failure := json.NewDecoder(io.LimitReader(response.Body, maxResponseBytes)), &access.ErrorResponse{Status: status}
-	switch {
-	case status == http.StatusNoContent:
-		return result, status, nil
-	case status < http.StatusMultipleChoices && decoder.Decode(&result) == nil:
-		return result, status, nil
-	case decoder.Decode(failure) == nil && failure.Description != "":
-		failure.Description, failure.AsleepSince = Printable(failure.Description), onLocalClock(failure.AsleepSince, response)
-		return result, status, failure
-	}
-	return result, status, &unexpectedResponse{c.LoginURL, status}
-}
-
-// onLocalClock converts a time in a response from the cluster's clock to this machine's, which may be wrong by any amount.
-func onLocalClock(t time.Time, response *http.Response) time.Time {
-	sent, err := http.ParseTime(response.Header.Get("Date"))
-	if err != nil || t.IsZero() {
-		return t
-	}
-	return time.Now().Round(0).Add(t.Sub(sent))
-}
 
 func withCAHint(err error) error {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {

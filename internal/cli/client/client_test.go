@@ -1,6 +1,7 @@
 package client
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -53,7 +54,7 @@ func newHome(t *testing.T) {
 
 // sends is what a client would send, and where.
 func sends(options Options) (string, error) {
-	c, err := New(options)
+	c, err := New(context.Background(), options)
 	if err != nil {
 		return "", err
 	}
@@ -70,29 +71,66 @@ func TestACredentialIsForItsOwnerAndItsLoginService(t *testing.T) {
 	}
 	expect("", "not logged in")
 	credential := Credential{LoginURL: someLogin, Token: "one", Expiry: time.Now().Add(time.Hour)}
-	noError(t, credential.save())
+	noError(t, credential.SaveAsDefault())
 	expect("", "sends one to "+someLogin+".")
 	expect(" login.example.com/", "sends one to "+someLogin+".")
-	expect("login.example.com.other.example", "and not at")
+	expect("login.example.com.other.example", "not logged in at https://login.example.com.other.example")
 	expect("http://login.example.com", "error: ")
 
-	file, err := CredentialFile()
+	file, err := configFile(defaultLogin)
 	noError(t, err)
 	noError(t, os.Chmod(file, 0o644))
 	credential.Expiry = time.Now()
-	noError(t, credential.save())
+	noError(t, credential.SaveAsDefault())
 	info, err := os.Stat(file)
 	noError(t, err)
 	outcomeHas(t, "the mode after another login", info.Mode(), nil, "-rw-------")
 	expect("", "has expired")
 
-	running, err := New(Options{})
-	noError(t, err)
-	noError(t, Credential{LoginURL: "https://other.example", Token: "two", Expiry: time.Now().Add(time.Hour)}.save())
-	subject, err := running.subject()
-	outcomeHas(t, "a login elsewhere while connect runs", subject, err, "and not at "+someLogin)
 	noError(t, os.WriteFile(file, []byte("{"), 0o600))
 	expect("", "is damaged")
+}
+
+func TestSeveralLoginsSideBySide(t *testing.T) {
+	newHome(t)
+	const otherURL = "https://other.example:8443"
+	expect := func(loginURL, want string) {
+		t.Helper()
+		got, err := sends(Options{LoginURL: loginURL})
+		outcomeHas(t, loginURL, got, err, want)
+	}
+	file, err := configFile(defaultLogin)
+	noError(t, err)
+	noError(t, os.MkdirAll(filepath.Dir(file), 0o700))
+	// The second release wrote this.
+	noError(t, os.WriteFile(file, []byte(`{"loginUrl":"`+someLogin+`","user":"ana@example.com","expiry":"2100-01-01T00:00:00Z","token":"one"}`+"\n"), 0o600))
+	running, err := New(t.Context(), Options{})
+	noError(t, err)
+
+	other := Credential{LoginURL: otherURL, Token: "two", Expiry: time.Now().Add(time.Hour)}
+	noError(t, other.SaveAsDefault())
+	expect("", "sends two to "+otherURL+".")
+	expect(someLogin, "sends one to "+someLogin+".")
+	subject, err := running.subject()
+	outcomeHas(t, "a command that was running", subject, err, "one")
+
+	noError(t, Credential{LoginURL: someLogin, Token: "new", Expiry: other.Expiry}.save())
+	expect("", "sends two")
+	expect(someLogin, "sends new")
+
+	noError(t, Forget(""))
+	expect("", "auth switch "+someLogin)
+	expect(otherURL, "not logged in at "+otherURL)
+	expect(someLogin, "sends new")
+
+	kept, renamed := filepath.Join(filepath.Dir(file), otherLogin(someLogin)), filepath.Join(filepath.Dir(file), otherLogin(otherURL))
+	noError(t, os.Link(kept, renamed))
+	expect(otherURL, "not logged in at "+otherURL)
+	noError(t, os.Remove(renamed))
+
+	noError(t, Forget(someLogin))
+	left, err := os.ReadDir(filepath.Dir(file))
+	outcomeHas(t, "files left", left, err, "[]")
 }
 
 func TestAnAccountsTokenGoesOnlyToItsAudience(t *testing.T) {

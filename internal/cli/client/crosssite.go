@@ -9,8 +9,9 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"strings"
 	"time"
+
+	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
 // isLocal reports whether a request comes from a program or a same-origin page, with a loopback Host that rules out DNS
@@ -51,7 +52,7 @@ func (c *filteredConn) Read(data []byte) (int, error) {
 	seen := bytes.NewBuffer(bytes.Clone(data[:n]))
 	head := io.MultiReader(bytes.NewReader(data[:n]), io.TeeReader(io.LimitReader(source, http.DefaultMaxHeaderBytes), seen))
 	r, err := http.ReadRequest(bufio.NewReader(head))
-	crossSite := err == nil && isBrowser(r) && !isLocal(r)
+	crossSite := err == nil && web.IsFromBrowser(r) && !isLocal(r)
 	malformed := err != nil && bytes.Contains(seen.Bytes(), []byte(" HTTP/1.1\r\n"))
 	if seen.Len() > http.DefaultMaxHeaderBytes || crossSite || malformed {
 		c.report(errCrossSite)
@@ -74,12 +75,8 @@ func (c *filteredConn) caller() Caller {
 	switch {
 	case !requestLine.Match(c.peeked.Bytes()):
 		return MayReconnect
-	case err != nil || isBrowser(r) && !isLocal(r):
+	case err != nil || web.IsFromBrowser(r) && !isLocal(r):
 		return Background
 	}
 	return callerOf(r.Header)
-}
-
-func isBrowser(r *http.Request) bool {
-	return r.Header.Get("Origin") != "" || r.Header.Get("Sec-Fetch-Site") != "" || strings.HasPrefix(r.UserAgent(), "Mozilla/")
 }

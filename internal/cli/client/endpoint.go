@@ -22,6 +22,7 @@ var ErrOldSidecar = errors.New("the workspace's sidecar is too old for tokens an
 
 // Endpoint is a client of one protected endpoint. It caches and renews the token for that endpoint.
 type Endpoint struct {
+	// Origin is the endpoint's bookmark until the first token has come, if the workspace was not running.
 	Origin   string
 	IsTunnel bool
 	client   *Client
@@ -41,16 +42,20 @@ type Endpoint struct {
 // Endpoint gets a first token for a URL, which shows whether the user has access and whether the endpoint is a tunnel.
 // Neither that nor any later use of the endpoint wakes the workspace.
 func (c *Client) Endpoint(ctx context.Context, address string) (*Endpoint, error) {
-	return c.WakeEndpoint(ctx, address, Background, Waiting{Timeout: time.Minute})
-}
-
-// WakeEndpoint is like Endpoint, but wakes the workspace as far as the caller may, and waits until it is running.
-func (c *Client) WakeEndpoint(ctx context.Context, address string, caller Caller, waiting Waiting) (*Endpoint, error) {
 	origin, err := access.OriginOf(withScheme(address))
 	if err != nil {
 		return nil, err
 	}
-	e := &Endpoint{Origin: origin, client: c, waiting: waiting, neverWakes: caller == Background, history: &history{name: historyName(origin)}, waking: make(chan struct{}, 1)}
+	return c.WakeEndpoint(ctx, Target{origin: origin}, Background, Waiting{Timeout: time.Minute})
+}
+
+// WakeEndpoint is like Endpoint, but wakes the workspace as far as the caller may, and waits until it is running.
+func (c *Client) WakeEndpoint(ctx context.Context, target Target, caller Caller, waiting Waiting) (*Endpoint, error) {
+	resource, historyKey, err := c.resolve(ctx, target, caller, waiting)
+	if err != nil {
+		return nil, err
+	}
+	e := &Endpoint{Origin: resource, client: c, waiting: waiting, neverWakes: caller == Background, history: &history{name: historyName(historyKey)}, waking: make(chan struct{}, 1)}
 	if _, err := e.wake(ctx, caller); err != nil {
 		return nil, err
 	}
@@ -67,6 +72,12 @@ func (e *Endpoint) renew(ctx context.Context, wake bool) error {
 	defer e.mu.Unlock()
 	if e.token == "" {
 		e.IsTunnel = issued.Protocol == access.ProtocolTCP
+		// The login service must not be able to lead a connection away from a URL that the user has given.
+		if isBookmark := strings.HasPrefix(e.Origin, e.client.LoginURL+"/"); isBookmark {
+			if e.Origin, err = access.OriginOf(issued.Origin); err != nil {
+				return err
+			}
+		}
 	}
 	e.cacheToken(issued)
 	return nil
@@ -94,7 +105,12 @@ func (e *Endpoint) Token(ctx context.Context) (string, error) {
 	if time.Now().Before(e.renewAt) {
 		return e.token, nil
 	}
-	issued, err := e.client.token(ctx, e.Origin, false)
+	// While the cached token is valid, requests must not wait for a login service that is busy.
+	service := *e.client
+	if time.Now().Before(e.expiry) {
+		service.patience = 0
+	}
+	issued, err := service.token(ctx, e.Origin, false)
 	failure, responded := errors.AsType[*access.ErrorResponse](err)
 	switch isRefused := responded && failure.Status == http.StatusBadRequest; {
 	case err == nil:

@@ -39,15 +39,15 @@ type history struct {
 	last time.Time
 }
 
-func historyName(origin string) string {
-	digest := sha256.Sum256([]byte(origin))
+func historyName(address string) string {
+	digest := sha256.Sum256([]byte(address))
 	return hex.EncodeToString(digest[:16])
 }
 
 // historyDirectories returns the directory beside the credential, and the one to use if that is read-only.
 func historyDirectories() (directories []string) {
-	if file, err := CredentialFile(); err == nil {
-		directories = append(directories, filepath.Join(filepath.Dir(file), "tunnels"))
+	if directory, err := configFile("tunnels"); err == nil {
+		directories = append(directories, directory)
 	}
 	return append(directories, filepath.Join(os.TempDir(), fmt.Sprint("workspace-routing-tunnels-", os.Getuid())))
 }

@@ -90,7 +90,7 @@ func (e *Endpoint) Serve(ctx context.Context, listener net.Listener, report func
 	} else {
 		// No other process makes these requests, and there are too many of them to record each in a file.
 		e.history = &history{}
-		server := &http.Server{Handler: e.reverseProxy(report), ReadHeaderTimeout: 30 * time.Second, Protocols: new(http.Protocols)}
+		server := &http.Server{Handler: e.reverseProxy(ctx, report), ReadHeaderTimeout: 30 * time.Second, Protocols: new(http.Protocols)}
 		// gRPC tools speak h2c.
 		server.Protocols.SetHTTP1(true)
 		server.Protocols.SetUnencryptedHTTP2(true)
@@ -130,9 +130,9 @@ func (e *Endpoint) serveTunnels(ctx context.Context, listener net.Listener, repo
 	}
 }
 
-func (e *Endpoint) reverseProxy(report func(error)) http.Handler {
+func (e *Endpoint) reverseProxy(ctx context.Context, report func(error)) http.Handler {
 	host := strings.TrimPrefix(e.Origin, "https://")
-	transport := e.client.transport().Clone()
+	transport := watchTransport(ctx, e.client.transport(), e.Origin)
 	transport.DisableCompression, transport.MaxIdleConnsPerHost = true, 32
 	fail := func(w http.ResponseWriter, r *http.Request, err error) {
 		if r.Context().Err() == nil {

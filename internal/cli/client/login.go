@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -25,29 +24,34 @@ var ErrNoBrowser = errors.New("no browser could be opened")
 type Login struct {
 	client           *Client
 	bundle, verifier string
+	save             func(Credential) error
 }
 
-// NewLogin starts a login at the service that the options name, or else at the service of the stored credential.
+// NewLogin starts a login at the service that the options name, or else at that of the default login. The result becomes the default.
 func NewLogin(ctx context.Context, options Options) (*Login, error) {
-	loginURL, err := options.loginURL()
-	if err != nil {
+	options.TokenFile = ""
+	loginURL, err := options.ChosenLoginURL()
+	if err != nil && options.LoginURL == "" {
+		return nil, errors.New("name the login service, as in: workspace-routing auth login https://login.example.com")
+	} else if err != nil {
 		return nil, err
 	}
-	stored, _ := loadFor(loginURL)
-	if loginURL = cmp.Or(loginURL, stored.LoginURL); loginURL == "" {
-		return nil, errors.New("name the login service, as in: workspace-routing auth login https://login.example.com")
-	}
-	l := &Login{verifier: oauth2.GenerateVerifier()}
+	stored, _ := Load(loginURL)
+	l := &Login{verifier: oauth2.GenerateVerifier(), save: Credential.SaveAsDefault}
 	if l.bundle, err = options.caBundle(stored.CABundle); err != nil {
 		return nil, err
 	}
 	if l.client, err = newClient(loginURL, l.bundle); err != nil {
 		return nil, err
 	}
+	l.client.notify = options.Notify
 	// Call the service now, so that a mistyped URL or an untrusted CA fails before the user has logged in with a browser.
 	_, err = call[struct{}](ctx, l.client, http.MethodGet, access.KeysPath, http.Header{}, "")
 	return l, err
 }
+
+// LoginURL returns the login service's URL.
+func (l *Login) LoginURL() string { return l.client.LoginURL }
 
 // URL returns the address of the page that shows a code for the user to paste.
 func (l *Login) URL() string { return l.url(url.Values{}) }
@@ -67,7 +71,7 @@ func (l *Login) Redeem(ctx context.Context, code string) (Credential, error) {
 		LoginURL: l.client.LoginURL, User: issued.User, Token: issued.AccessToken, CABundle: l.bundle,
 		Expiry: time.Now().Add(time.Duration(issued.ExpiresIn) * time.Second).Truncate(time.Second),
 	}
-	return credential, credential.save()
+	return credential, l.save(credential)
 }
 
 // ByLoopback receives the code on a loopback port, from the browser that open starts. open may block until that browser exits.
@@ -123,6 +127,6 @@ func (l *Login) ByLoopback(ctx context.Context, open func(address string) error)
 	case o := <-done:
 		return o.Credential, o.err
 	case <-ctx.Done():
-		return Credential{}, ctx.Err()
+		return Credential{}, context.Cause(ctx)
 	}
 }

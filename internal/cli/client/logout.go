@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
@@ -16,7 +15,7 @@ var ErrCannotRevoke = errors.New("the login service cannot end credentials until
 
 // Revoke ends the credential at the login service that issued it. If caFile is empty, it trusts the CAs of the login.
 func (c Credential) Revoke(ctx context.Context, caFile string) error {
-	if !time.Now().Before(c.Expiry) {
+	if c.IsExpired() {
 		return nil
 	}
 	bundle, err := Options{CAFile: caFile}.caBundle(c.CABundle)

@@ -13,11 +13,12 @@ import (
 
 // request posts to one of the paths that the controller has to answer. isAnswered is false if it has not done so yet.
 func (c *Client) request(ctx context.Context, w access.ListedWorkspace, suffix, body string) (_ access.ListedWorkspace, isAnswered bool, _ error) {
-	after, status, err := callAPIForStatus[access.ListedWorkspace](ctx, c, http.MethodPost, pathOf(w)+suffix, body)
+	last := callAPIForReply[access.ListedWorkspace](ctx, c, http.MethodPost, pathOf(w)+suffix, body)
+	err := last.err
 	if unexpected, ok := errors.AsType[*unexpectedResponse](err); ok && (unexpected.status == http.StatusNotFound || unexpected.status == http.StatusMethodNotAllowed) {
 		err = fmt.Errorf("the login service at %s is too old to start, stop or keep a workspace awake; ask your admin to upgrade it", c.LoginURL)
 	}
-	return after, status == http.StatusOK, err
+	return last.result, last.status == http.StatusOK, err
 }
 
 // Start asks for a workspace to be started, and returns its state just after that.
@@ -122,4 +123,31 @@ func (c *Client) AwaitRouter(ctx context.Context, w access.ListedWorkspace) erro
 		}
 	}
 	return nil
+}
+
+// AwaitPort waits until a port that has just been opened has its address, or until waiting no longer helps.
+func (c *Client) AwaitPort(ctx context.Context, w access.ListedWorkspace, name string, waiting Waiting) (port access.ListedEndpoint, _ error) {
+	ctx, cancel := waiting.withTimeout(ctx, time.Now().Add(waiting.Timeout))
+	defer cancel()
+	stuck := 0
+	err := poll(ctx, func() (bool, error) {
+		current, err := c.Workspace(ctx, w.Namespace+"/"+w.Name)
+		if err != nil {
+			return !isTransient(err), err
+		}
+		var isOpen bool
+		switch port, isOpen = current.Endpoint(name); {
+		case port.URL != "":
+			return true, nil
+		case !isOpen:
+			stuck++
+			return stuck >= lagPolls, NoSuchEndpoint(current, name)
+		case port.State.IsWell() || port.State.WaitingHelps:
+			waiting.Progress("Waiting for the address of port " + name + ".")
+		default:
+			stuck++
+		}
+		return stuck >= lagPolls, errors.New(Printable("port " + name + " has no address. " + port.State.Text()))
+	})
+	return port, err
 }

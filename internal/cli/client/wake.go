@@ -69,16 +69,6 @@ func isTransient(err error) bool {
 	return isUnreachable || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }
 
-// statusOf returns the status of the login service's response that an error stands for, or 0.
-func statusOf(err error) int {
-	if failure, ok := errors.AsType[*access.ErrorResponse](err); ok {
-		return failure.Status
-	} else if unexpected, ok := errors.AsType[*unexpectedResponse](err); ok {
-		return unexpected.status
-	}
-	return 0
-}
-
 // notRunning returns the login service's refusal if its cause is that the workspace is not running, and otherwise an empty one.
 func notRunning(err error) access.ErrorResponse {
 	if failure, ok := errors.AsType[*access.ErrorResponse](err); ok && failure.NotRunning != "" {

@@ -100,7 +100,7 @@ func (s *sleeper) attempt(t *testing.T, what string, caller Caller, want string)
 	t.Helper()
 	c := &Client{LoginURL: someLogin, subject: func() (string, error) { return "secret", nil }, http: &http.Client{Transport: inProcess(s.serve)}}
 	s.wakes, s.progress = 0, nil
-	e, err := c.WakeEndpoint(t.Context(), "shop.example.com", caller, Waiting{time.Minute, func(text string) { s.progress = append(s.progress, text) }})
+	e, err := c.WakeEndpoint(t.Context(), Target{origin: "https://shop.example.com"}, caller, Waiting{time.Minute, func(text string) { s.progress = append(s.progress, text) }})
 	outcomeHas(t, what, "woken", err, want)
 	if isRefused := strings.Contains(want, "asleep") || want == notWoken; isRefused != (s.wakes == 0) {
 		t.Errorf("%s: %d requests to wake", what, s.wakes)

@@ -14,16 +14,17 @@ import (
 )
 
 func callAPI[T any](ctx context.Context, c *Client, method, path, body string) (T, error) {
-	result, _, err := callAPIForStatus[T](ctx, c, method, path, body)
-	return result, err
+	last := callAPIForReply[T](ctx, c, method, path, body)
+	return last.result, last.err
 }
 
-func callAPIForStatus[T any](ctx context.Context, c *Client, method, path, body string) (result T, status int, _ error) {
-	subject, err := c.subject()
-	if err != nil {
-		return result, 0, err
-	}
-	return callForStatus[T](ctx, c, method, access.WorkspacesPath+path, http.Header{"Authorization": {"Bearer " + subject}, "Content-Type": {"application/json"}}, body)
+func callAPIForReply[T any](ctx context.Context, c *Client, method, path, body string) (last reply[T]) {
+	err := c.withSubject(func(subject string) error {
+		last = callForReply[T](ctx, c, method, access.WorkspacesPath+path, http.Header{"Authorization": {"Bearer " + subject}, "Content-Type": {"application/json"}}, body)
+		return last.err
+	})
+	last.err = err
+	return last
 }
 
 // Workspaces returns one page of the user's workspaces that match a search.
@@ -52,10 +53,19 @@ func (c *Client) Workspace(ctx context.Context, typed string) (access.ListedWork
 	case count > 1 || count == 0 && listing.Pages > 1:
 		return access.ListedWorkspace{}, fmt.Errorf("%q may be one of several workspaces; give it as NAMESPACE/NAME, as listed by: workspace-routing open", typed)
 	case count == 0:
-		return access.ListedWorkspace{}, fmt.Errorf("you have no workspace %q; list them with: workspace-routing open", typed)
+		return access.ListedWorkspace{}, fmt.Errorf("you have no workspace %q at %s; list them with: workspace-routing open", typed, c.LoginURL)
 	default:
 		return found[0], nil
 	}
+}
+
+// WholeWorkspace is like Workspace, but asks again if a listing has left out part of the workspace.
+func (c *Client) WholeWorkspace(ctx context.Context, typed string) (access.ListedWorkspace, error) {
+	w, err := c.Workspace(ctx, typed)
+	if err != nil || w.Omitted == (access.Omitted{}) {
+		return w, err
+	}
+	return c.Workspace(ctx, w.Namespace+"/"+w.Name)
 }
 
 func pathOf(w access.ListedWorkspace) string {
@@ -74,7 +84,12 @@ func (c *Client) Share(ctx context.Context, w access.ListedWorkspace, wanted acc
 	if err != nil {
 		return access.ListedShare{}, err
 	}
-	return callAPI[access.ListedShare](ctx, c, http.MethodPost, pathOf(w)+"/shares", string(body))
+	made, err := callAPI[access.ListedShare](ctx, c, http.MethodPost, pathOf(w)+"/shares", string(body))
+	// Earlier releases' login services refuse a field that they do not know, with this text from Go's decoder.
+	if err != nil && strings.Contains(err.Error(), `unknown field "path"`) {
+		err = fmt.Errorf("the login service at %s is too old for a link to a path; ask your admin to upgrade it", c.LoginURL)
+	}
+	return made, err
 }
 
 // Revoke deletes the share with the given name, or all shares of an endpoint or a port.

@@ -26,8 +26,8 @@ type Doctor struct {
 	// Roots are the certificates to trust. Unless OnlyRoots is set, doctor adds oidc.ca_bundle if it can read the ConfigMap.
 	Roots     *x509.CertPool
 	OnlyRoots bool
-	// LogIn returns a client with the user's credential, or an error that says why there is none.
-	LogIn func() (*accessclient.Client, error)
+	// LogIn returns a client with the user's credential for an endpoint, or an error that says why there is none.
+	LogIn func(endpointURL string) (*accessclient.Client, error)
 	// Idle is how long to leave a WebSocket and a stream without traffic. If it is 0, that is not tested.
 	Idle time.Duration
 

@@ -34,7 +34,7 @@ func (e *endpoint) checkLogin(ctx context.Context) finding {
 	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
 	var protected *client.Endpoint
-	user, err := e.LogIn()
+	user, err := e.LogIn(e.URL)
 	if err == nil {
 		protected, err = user.Endpoint(ctx, e.URL)
 	}

@@ -24,9 +24,9 @@ import (
 
 const issuedToken = "issued"
 
-type logIn = func() (*client.Client, error)
+type logIn = func(string) (*client.Client, error)
 
-func loggedOut() (*client.Client, error) { return nil, errors.New("not logged in") }
+func loggedOut(string) (*client.Client, error) { return nil, errors.New("not logged in") }
 
 // loggedIn returns a ServiceAccount's client for a login service that issues a token for any endpoint.
 func loggedIn(t *testing.T, protocol string) logIn {
@@ -48,7 +48,7 @@ func loggedIn(t *testing.T, protocol string) logIn {
 	if err := errors.Join(err, os.WriteFile(options.TokenFile, []byte(token), 0o600), os.WriteFile(options.CAFile, ca, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	return func() (*client.Client, error) { return client.New(options) }
+	return func(string) (*client.Client, error) { return client.New(t.Context(), options) }
 }
 
 // checkProtected runs the HTTP check of the endpoint "web" against a server that plays its sidecar.

@@ -126,7 +126,7 @@ func diagnoseProbeSupport(status int, sidecar access.Check, err error) finding {
 func (e *endpoint) userTokens(ctx context.Context) tokenSource {
 	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
-	user, err := e.LogIn()
+	user, err := e.LogIn(e.URL)
 	if err != nil {
 		return nil
 	}
