@@ -38,8 +38,11 @@ cluster-tools:
 tools:
 	@hack/tools.sh $(CURDIR)/bin/tools golangci-lint=2.12.2 kustomize=5.8.1 kubernetes-helm=4.2.0
 
+# conda-forge has these only there. Elsewhere the tests use the machine's own rsync. They need nss_wrapper only when they run as root.
+MORE_CLIENTS_Linux-x86_64 := rsync=3.4.4 nss_wrapper=1.1.16
+
 clients:
-	@hack/tools.sh $(CLIENTS) openssh=10.5p1 valkey-server=9.1.0 curl=8.23.0
+	@hack/tools.sh $(CLIENTS) openssh=10.5p1 valkey-server=9.1.0 curl=8.23.0 $(MORE_CLIENTS_$(MACHINE))
 
 node:
 	@hack/tools.sh $(NODE) nodejs=$(NODE_VERSION)

@@ -50,14 +50,14 @@ func startApps(t *testing.T) map[string]int {
 }
 
 // protect serves ports behind the login, with attributes by name.
-func (l *logins) protect(name string, ports map[string]int, attributes map[string]string) map[string]string {
+func (l *logins) protect(ports map[string]int, attributes map[string]string) map[string]string {
 	var list []string
 	for endpoint, port := range ports {
 		list = append(list, fmt.Sprintf("{name: %s, targetPort: %d, secure: true, attributes: {%s}}", endpoint, port, attributes[endpoint]))
 	}
-	l.apply(name, owner, endpoints(list...))
-	got := urls(l.await(name, ready))
-	l.playKubelet(name, got)
+	l.apply("shop", owner, endpoints(list...))
+	got := urls(l.await("shop", ready))
+	l.playKubelet("shop", got)
 	return got
 }
 
@@ -68,7 +68,7 @@ func TestAppsOfEveryKindBehindTheLogin(t *testing.T) {
 			l := beginLogins(t, platform)
 			ports := startApps(t)
 			ports["api"] = l.appPort
-			got := l.protect("shop", ports, map[string]string{"tls": "appProtocol: https", "grpc": "appProtocol: h2c", "local": "appHost: localhost"})
+			got := l.protect(ports, map[string]string{"tls": "appProtocol: https", "grpc": "appProtocol: h2c", "local": "appHost: localhost"})
 			c := l.browser()
 			appSaw(t, l.open(c, got["api"], person("ana")))
 			equal(t, "answers", []string{navigate(c, got["tls"]).body, navigate(c, got["six"]).body, navigate(c, got["local"]).body}, []string{"over TLS", "on IPv6", "local"})
@@ -107,7 +107,7 @@ func TestDoctorSeesWhatTheLoginHides(t *testing.T) {
 	delete(ports, "grpc")
 	_, ports["closed"] = freeAddress(t)
 	ports["failing"] = serveOnLoopback(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }))
-	l.protect("shop", ports, nil)
+	l.protect(ports, nil)
 	l.playReadyPod()
 	says := l.newConsole().doctorSays
 	says("six", "unknown HTTP asks for a login, and the sidecar reaches the login service and the app; doctor could not look past the login you are not logged in")

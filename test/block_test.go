@@ -81,8 +81,8 @@ func (l *logins) expectRefused(all map[string]heldAccess, code int, parts ...str
 func TestABlockEndsAllOfAPersonsAccessAndNobodyElses(t *testing.T) {
 	startFirst(t)
 	l := beginLoginsWithLinks(t)
-	agent, ana := access.AccountPrefix+l.namespace+":agent", person("ana", "team")
-	check(t, l.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: l.meta("agent")}))
+	ana := person("ana", "team")
+	pod, agent := l.agentConsole()
 	shop := l.workspace("shop", fmt.Sprintf("{owner: ana@example.com, users: [bo@example.com, %q]}", agent))
 	echoPort, _ := startTCPEcho(t)
 	l.apply("lab", "access: {owner: cy@example.com, groups: [team]}",
@@ -97,8 +97,7 @@ func TestABlockEndsAllOfAPersonsAccessAndNobodyElses(t *testing.T) {
 		appSaw(t, l.awaitEntry(browser, address))
 		return l.holdSession(browser, address)
 	}
-	browser, terminal, pod := l.signedIn(ana), l.consoleOf(ana), l.newConsole()
-	pod.env = append(pod.env, "WORKSPACE_ROUTING_CA_FILE="+pod.caFile, "WORKSPACE_ROUTING_TOKEN_FILE="+pod.write("token", l.projectedToken("agent", l.loginURL), 0o600))
+	browser, terminal := l.signedIn(ana), l.consoleOf(ana)
 	anas := map[string]heldAccess{}
 	for where, address := range map[string]string{"as the owner": shop["ide"], "through a group": lab["ide"]} {
 		appSaw(t, l.awaitEntry(browser, address))
@@ -117,7 +116,9 @@ func TestABlockEndsAllOfAPersonsAccessAndNobodyElses(t *testing.T) {
 	link, holder := makeLink(terminal)
 	l.createShare("anas", "shop", "endpoint: ide, users: [eve@example.com]")
 	l.createShare("cys", "lab", "endpoint: ide, users: [fay@example.com]")
-	guests := map[string]heldAccess{"her link's holder": holder, "her guest": sessionOf("eve", shop["ide"])}
+	webhook := strings.TrimSpace(terminal.begin("share", l.namespace+"/shop", "preview", "--link", "--path", "/socket").succeeds())
+	awaitCode(t, l.httpClient(), webhook, http.StatusOK)
+	guests := map[string]heldAccess{"her link's holder": holder, "her webhook": l.hold(webhook, http.Header{}), "her guest": sessionOf("eve", shop["ide"])}
 	agents := map[string]heldAccess{"the ServiceAccount": l.holdToken(pod.token(shop["ide"]), shop["ide"])}
 	others := map[string]heldAccess{
 		"a member of her workspace": sessionOf("bo", shop["ide"]), "a member of her group": sessionOf("di", lab["ide"], "team"), "another owner's guest": sessionOf("fay", lab["ide"]),

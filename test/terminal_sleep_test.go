@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 )
@@ -96,13 +94,12 @@ func (c *console) doctor(name string) *consoleJob {
 
 func TestStartAndStopAtATerminal(t *testing.T) {
 	l := beginLogins(t, "ingress")
-	ana, guest, agent := l.consoleOf(person("ana")), l.consoleOf(person("guest")), l.newConsole()
-	check(t, l.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: l.meta("agent")}))
-	agent.env = append(agent.env, "WORKSPACE_ROUTING_CA_FILE="+agent.caFile, "WORKSPACE_ROUTING_TOKEN_FILE="+agent.write("token", l.projectedToken("agent", l.loginURL), 0o600))
+	ana, guest := l.consoleOf(person("ana")), l.consoleOf(person("guest"))
+	agent, account := l.agentConsole()
 	// The login service sees every test's workspaces, so only a name that no other test uses works without its namespace.
 	kiosk, endPod := l.tiedWorkspace("kiosk", guestsEndpoint("ide", l.appPort, "http"))
 	ide, start := kiosk["ide"], "workspace-routing start "+l.namespace+"/kiosk"
-	l.patch(l.routing("kiosk"), fmt.Sprintf(`spec: {access: {users: ["%s%s:agent"]}}`, access.AccountPrefix, l.namespace))
+	l.patch(l.routing("kiosk"), fmt.Sprintf(`spec: {access: {users: [%q]}}`, account))
 	ana.awaitListed("kiosk", ":agent")
 	ana.awaitListed("kiosk", "It sleeps after 1 hour")
 
@@ -130,7 +127,9 @@ func TestStartAndStopAtATerminal(t *testing.T) {
 		equal(t, "the replicas", l.world.replicas(statefulSet, "kiosk"), 0)
 	}
 	endPod()
-	ana.begin("token", ide).fails("stopped by ana@example.com", start)
+	for _, target := range []string{ide, "kiosk"} {
+		ana.begin("token", target).fails("stopped by ana@example.com", start)
+	}
 	guest.begin("connect", "--listen=0", ide).fails("Its owner or a member has to start it")
 	doctor = ana.doctor("kiosk")
 	doctor.fails("the workspace is stopped")
@@ -181,13 +180,13 @@ func TestPeopleWakeAWorkspaceAndReconnectLoopsDoNot(t *testing.T) {
 	sshAt, sshPort := freeAddress(t)
 	appAt, appPort := freeAddress(t)
 	stopSSHD := relayTCP(t, sshAt, sshdPort)
-	shop, endShop := l.tiedWorkspace("shop", guestsEndpoint("ssh", sshPort, "tcp"))
+	_, endShop := l.tiedWorkspace("shop", guestsEndpoint("ssh", sshPort, "tcp"))
 	db, endDB := l.tiedWorkspace("db", tcpEndpoint("db", echoPort))
 	site, endSite := l.tiedWorkspace("site", guestsEndpoint("web", l.appPort, "http"))
 	api, endAPI := l.tiedWorkspace("api", guestsEndpoint("api", appPort, "http"))
 	broken, endBroken := l.tiedWorkspace("broken", tcpEndpoint("db", echoPort))
 	ssh := func(who *console) *consoleJob {
-		job := who.sshJob(shop["ssh"], account, filepath.Join(ana.home, "key"), echoPort)
+		job := who.sshJob("shop."+l.namespace+"."+access.SSHDomain(l.loginURL), account, filepath.Join(ana.home, "key"), echoPort)
 		fmt.Fprint(job.in, "hello")
 		return job
 	}
@@ -223,6 +222,7 @@ func TestPeopleWakeAWorkspaceAndReconnectLoopsDoNot(t *testing.T) {
 	pool.tells(refused)
 	isRefused(t, "a forgotten tab", fetch(http.DefaultClient, "http://"+proxyAt, "Sec-Fetch-Site", "same-origin"), http.StatusBadGateway, "is asleep")
 	ana.begin("token", "--no-wake", api["api"]).fails("is asleep")
+	ana.begin("token", "--no-wake", l.namespace+"/api").fails("is asleep")
 	contains(t, ana.doctor("shop").succeeds(), "It went to sleep", "through a tunnel")
 	guest.begin("start", l.namespace+"/shop").fails("only the workspace's owner and members")
 	l.awaitIdle()
@@ -240,7 +240,7 @@ func TestPeopleWakeAWorkspaceAndReconnectLoopsDoNot(t *testing.T) {
 	l.api.inject(nil)
 
 	t.Log("wakes: a guest's ssh, token, a request to a local proxy, and a pool after the quiet time")
-	visitor, token := ssh(guest), guest.begin("token", api["api"])
+	visitor, token := ssh(guest), guest.begin("token", l.namespace+"/api", "api")
 	proxied := make(chan response, 1)
 	go func() { proxied <- send(http.DefaultClient, http.MethodPost, "http://"+proxyAt+"/orders") }()
 	check(t, pool.cmd.Process.Signal(os.Interrupt))

@@ -165,6 +165,14 @@ func (c *console) codeFor(login *consoleJob, who mockoidc.User) string {
 	return regexp.MustCompile(`<code>(.*?)</code>`).FindStringSubmatch(page.body)[1]
 }
 
+// agentConsole is a pod with a projected token. It returns the name by which a routing lets it in.
+func (l *logins) agentConsole() (_ *console, name string) {
+	name, token := l.accountWithToken("agent")
+	c := l.newConsole()
+	c.env = append(c.env, "WORKSPACE_ROUTING_CA_FILE="+c.caFile, "WORKSPACE_ROUTING_TOKEN_FILE="+c.write("token", token, 0o600))
+	return c, name
+}
+
 func TestLoggingInAtATerminal(t *testing.T) {
 	l := beginLogins(t, "ingress")
 	ide := l.workspace("shop", "{owner: ana@example.com, groups: [team]}")["ide"]
@@ -206,7 +214,8 @@ func TestLoggingInAtATerminal(t *testing.T) {
 		}
 	})))
 	awaitCode(t, l.httpClient(), other+"/up", http.StatusOK)
-	c.begin("token", "--login-url", other, ide).fails("you are logged in at " + l.loginURL + ", and not at " + other)
+	c.begin("token", "--login-url", other, ide).fails("you are not logged in at " + other)
+	c.begin("token", other+access.OpenPath+"a/shop").fails("no access")
 	c.begin("token", other).fails("no access")
 	equal(t, "requests to the other host", strays.Load(), 0)
 

@@ -98,7 +98,14 @@ func TestTokensLetProgramsIn(t *testing.T) {
 	} {
 		isRefused(t, what, with(tc.token), http.StatusUnauthorized, tc.why, "workspace-routing token")
 	}
-	equal(t, "a token in Authorization", fetch(c, ide, "Authorization", "Bearer "+token).code, http.StatusUnauthorized)
+	// With --anyauth, curl sends a password only once it is asked for one, as git does.
+	for _, flags := range [][]string{{"--oauth2-bearer", token}, {"--anyauth", "--user", "any:" + token}} {
+		body = ana.beginTool("curl", append(flags, "-sS", ide)...).succeeds()
+		equal(t, "whom the app sees with "+flags[0], appSaw(t, response{body: body}).Header.Get("X-Forwarded-User"), "ana@example.com")
+		equal(t, "what it gets of Authorization", appSaw(t, response{body: body}).Header["Authorization"], nil)
+	}
+	basic := "Basic " + base64.StdEncoding.EncodeToString([]byte("any:"+token))
+	isRefused(t, "a password that a browser resends for another site", send(c, http.MethodPost, ide, "Authorization", basic, "Origin", "https://other.example"), http.StatusForbidden, "was blocked")
 
 	// An agent names nothing but its token's file.
 	pod := l.newConsole()

@@ -53,14 +53,20 @@ func (c *console) startSSHD(options ...string) (port int, account string) {
 	t, key := c.t, filepath.Join(c.home, "key")
 	c.beginTool("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).succeeds()
 	address, port := freeAddress(t)
-	settings := fmt.Sprintf("ListenAddress %s\nHostKey %s\nAuthorizedKeysFile %[2]s.pub\nStrictModes no\nPidFile none\nSubsystem sftp internal-sftp\n", address, key)
+	settings := fmt.Sprintf("ListenAddress %s\nHostKey %s\nAuthorizedKeysFile %[2]s.pub\nStrictModes no\nPidFile none\nSubsystem sftp internal-sftp\nSetEnv %q\n",
+		address, key, "PATH="+os.Getenv("PATH"))
 	command := []string{must(exec.LookPath("sshd"))(t), "-D", "-e", "-f", c.write("sshd_config", settings, 0o644)}
 	command = append(command, options...)
 	me := must(user.Current())(t)
 	if me.Uid == "0" {
 		// As root, sshd needs a user and a folder of its own on the machine. The capability lets it reach root's files.
 		me = must(user.Lookup("nobody"))(t)
-		command = append([]string{"setpriv", "--reuid", me.Uid, "--regid", me.Gid, "--clear-groups", "--inh-caps=+dac_override", "--ambient-caps=+dac_override"}, command...)
+		// nss_wrapper gives that user a shell and a home, for this process alone.
+		passwd := c.write("passwd", fmt.Sprintf("nobody:x:%s:%s::%s:/bin/sh\n", me.Uid, me.Gid, t.TempDir()), 0o644)
+		command = append([]string{
+			"setpriv", "--reuid", me.Uid, "--regid", me.Gid, "--clear-groups", "--inh-caps=+dac_override", "--ambient-caps=+dac_override",
+			"env", "LD_PRELOAD=" + filepath.Join(command[0], "../../lib/libnss_wrapper.so"), "NSS_WRAPPER_PASSWD=" + passwd, "NSS_WRAPPER_GROUP=/etc/group",
+		}, command...)
 	}
 	c.beginTool(command[0], command[1:]...).tells("Server listening")
 	return port, me.Username
@@ -173,7 +179,6 @@ func TestTunnelsCarrySSHAndDatabases(t *testing.T) {
   StrictHostKeyChecking accept-new
   UserKnownHostsFile %[4]s/known_hosts
 `, must(url.Parse(shop["ssh"]))(t).Hostname(), l.router.HTTPSPort, account, ana.home), 0o600)
-	// The account may have no shell, so the session's input and output go to a port.
 	ssh := ana.beginTool("ssh", "-F", config, "-W", fmt.Sprint("127.0.0.1:", echoPort), "shop")
 	fmt.Fprint(ssh.in, "over ssh")
 	check(t, ssh.in.Close())

@@ -46,6 +46,7 @@ func TestUpgradeInPlace(t *testing.T) {
 			}
 			if !r.isFirst {
 				scenarios["shares"] = upgradeShares
+				scenarios["path link"] = upgradePathLink
 				scenarios["terminal"] = upgradeTerminal
 				scenarios["injector"] = upgradeInjector
 				scenarios["login metrics"] = upgradeLoginMetrics

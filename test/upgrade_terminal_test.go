@@ -7,8 +7,6 @@ import (
 	"io"
 	"os"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 // releasedTokenHeader is spelled out, since users' scripts spell it out too.
@@ -18,8 +16,7 @@ const releasedTokenHeader = "X-Workspace-Token"
 func upgradeTerminal(u *upgrade) {
 	t, l := u.t, u.beginLogins()
 	echoPort, _ := startTCPEcho(t)
-	account := "system:serviceaccount:" + l.namespace + ":agent"
-	check(t, l.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: l.meta("agent")}))
+	account, accountToken := l.accountWithToken("agent")
 	apply := func(user string) map[string]string {
 		l.apply("shop", fmt.Sprintf("access: {owner: ana@example.com, users: [%s, %q], groups: [team]}", user, account),
 			endpoints(fmt.Sprintf("{name: ide, targetPort: %d, secure: true, attributes: {type: main}}", l.appPort), tcpEndpoint("echo", echoPort)))
@@ -65,6 +62,7 @@ func upgradeTerminal(u *upgrade) {
 		ana.beginTool(today.program(t), args...).fails("is too old to start, stop or keep a workspace awake")
 	}
 	connects(ana, today)
+	equal(t, "whom the app sees by a name", userWith(strings.TrimSpace(ana.beginTool(today.program(t), "token", name, "ide").succeeds())), "ana@example.com")
 
 	u.installToday(l.world)
 	l.stopLoginService()
@@ -94,7 +92,7 @@ func upgradeTerminal(u *upgrade) {
 	_, local := fresh.listen(ide)
 	equal(t, "whom the app sees through the local proxy", userAt(t, fetch(l.httpClient(), "http://"+local)), "ana@example.com")
 	agent := l.newConsole()
-	agent.env = append(agent.env, "WORKSPACE_ROUTING_CA_FILE="+agent.caFile, "WORKSPACE_ROUTING_TOKEN_FILE="+agent.write("token", l.projectedToken("agent", l.loginURL), 0o600))
+	agent.env = append(agent.env, "WORKSPACE_ROUTING_CA_FILE="+agent.caFile, "WORKSPACE_ROUTING_TOKEN_FILE="+agent.write("token", accountToken, 0o600))
 	equal(t, "whom the app sees with a ServiceAccount's token", userWith(agent.token(ide)), account)
 	made, printed := fresh.share("ide", "--user", "eve@example.com", "--group", "reviewers", "--for", "8h")
 	equal(t, "whom the new share names", [][]string{made.Spec.Users, made.Spec.Groups}, [][]string{{"eve@example.com"}, {"reviewers"}})

@@ -77,6 +77,7 @@ func TestWhoStartsStopsAndWakesAWorkspace(t *testing.T) {
 	shop := urls(l.await("shop", ready))
 	pod := l.runPod("shop")
 	l.createShare("demo", "shop", "endpoint: preview, linkDigest: "+access.LinkDigest("secret"))
+	l.createShare("hook", "shop", "endpoint: preview, path: /, pathLinkDigest: "+access.LinkDigest("hook"))
 	ana, cy, guest, eve := l.signedIn(person("ana")), l.signedIn(person("cy")), l.signedIn(person("guest")), l.signedIn(person("eve"))
 	check(t, l.Create(t.Context(), &v1alpha1.WorkspaceBlock{ObjectMeta: l.meta("cy"), Spec: v1alpha1.WorkspaceBlockSpec{User: "cy@example.com"}}))
 	page, bookmark := l.managePage("shop"), l.loginURL+access.OpenPath+l.namespace+"/shop"
@@ -115,6 +116,12 @@ func TestWhoStartsStopsAndWakesAWorkspace(t *testing.T) {
 	got := l.notRunning(agentToken, shop["ide"], false)
 	equal(t, "a token with no wake", fmt.Sprint(got.NotRunning, got.AsleepSince), fmt.Sprint(access.NotRunningAsleep, l.routing("shop").Status.Sleep.Stop.At.UTC()))
 	contains(t, navigate(ana, bookmark).body, "shop is asleep")
+	for _, address := range []string{access.PathLinkURL(shop["preview"], "hook", "/"), shop["preview"] + access.LinkPath + "?token=hook"} {
+		waiting := l.loginURL + "/wait?url=" + url.QueryEscape(address)
+		for _, seen := range []response{visit(l.browser(), waiting), l.submit(l.browser(), waiting), visit(l.browser(), address)} {
+			equal(t, "what a path link learns at "+seen.url, strings.Contains(seen.body, "shop is"), false)
+		}
+	}
 	equal(t, "requests before a wake", l.requestsMade(), 0)
 
 	equal(t, "a guest's token with a wake", l.notRunning(testerToken, shop["preview"], true).NotRunning, access.NotRunningStarting)
