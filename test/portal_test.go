@@ -82,14 +82,19 @@ func TestOnlyTheOwnerSharesFromThePage(t *testing.T) {
 
 	api := l.loginURL + access.WorkspacesPath + "/" + name
 	for _, form := range [][]string{
-		{"do", "share", "target", "ide", "users", "eve@example.com"}, {"do", "link", "target", "ide"}, {"do", "open", "target", "5173"}, {"do", "take-back", "target", s.Name},
+		{"do", "share", "target", "ide", "users", "eve@example.com"}, {"do", "link", "target", "ide"}, {"do", "path-link", "target", "ide", "path", "/hooks"},
+		{"do", "open", "target", "5173"}, {"do", "take-back", "target", s.Name},
 	} {
+		// Of these, a member may only open a port.
+		if form[1] != "open" {
+			equal(t, fmt.Sprint(form, " from a member"), l.submit(cy, page, form...).code, http.StatusForbidden)
+		}
 		from := func(key, value string) int { return l.submitWith(http.Header{key: {value}}, ana, page, form...).code }
 		equal(t, fmt.Sprint(form), map[string]int{
-			"member": l.submit(cy, page, form...).code, "guest": l.submit(guest, page, form...).code, "invited": l.submit(bo, page, form...).code,
+			"guest": l.submit(guest, page, form...).code, "invited": l.submit(bo, page, form...).code,
 			"stranger": l.submit(eve, page, form...).code, "anonymous": l.submit(l.browser(), page, form...).code,
 			"from a workspace": from("Origin", shop["ide"]), "from a sandbox": from("Origin", "null"), "from the same site": from("Sec-Fetch-Site", "same-site"),
-		}, map[string]int{"member": 403, "guest": 403, "invited": 403, "stranger": 404, "anonymous": 401, "from a workspace": 403, "from a sandbox": 403, "from the same site": 403})
+		}, map[string]int{"guest": 403, "invited": 403, "stranger": 404, "anonymous": 401, "from a workspace": 403, "from a sandbox": 403, "from the same site": 403})
 		navigate(ana, page+"?"+form[0]+"="+form[1]+"&"+form[2]+"="+form[3])
 	}
 	equal(t, "the API with the owner's cookie", []int{fetch(ana, api).code, send(ana, http.MethodPost, api+"/shares").code, send(ana, http.MethodDelete, api+"/shares/"+s.Name).code}, []int{401, 401, 401})
