@@ -219,6 +219,12 @@ spec:
                 - Stop
                 - KeepAwake
                 type: string
+              holdSeconds:
+                description: For KeepAwake, the length of the hold in seconds. It
+                  replaces an earlier hold by a person, and 0 only ends that.
+                format: int32
+                minimum: 0
+                type: integer
               namespace:
                 description: The routing's namespace.
                 maxLength: 63
@@ -227,17 +233,11 @@ spec:
                 description: The routing's name.
                 maxLength: 253
                 type: string
-              routingUID:
+              routingUid:
                 description: The routing's UID, so that the request does not apply
                   to a later routing of the same name.
                 maxLength: 64
                 type: string
-              seconds:
-                description: For KeepAwake, the length of the hold in seconds. It
-                  replaces an earlier hold by a person, and 0 only ends that.
-                format: int32
-                minimum: 0
-                type: integer
               user:
                 description: Who has asked.
                 maxLength: 320
@@ -246,7 +246,7 @@ spec:
             - action
             - namespace
             - routing
-            - routingUID
+            - routingUid
             - user
             type: object
             x-kubernetes-validations:
@@ -488,7 +488,8 @@ spec:
                 type: string
               sleepAfter:
                 description: |-
-                  The idle time after which those workloads are stopped, in class oidc: a duration of at least 10s, such as 30m or 2d, or never.
+                  The idle time after which the workloads with the label workspacerouting.io/sleeps-with are stopped, in class oidc:
+                  a duration of at least 10s, such as 30m or 2d, or never.
                   By default it is the admin's sleep.after, and sleep.max_after caps it.
                 maxLength: 24
                 type: string
@@ -502,7 +503,7 @@ spec:
                 description: |-
                   Stops the workspace. The Services of discoverable endpoints are deleted at once, and the other Services and the
                   routes after the grace period. Starting again gives the same URLs. The workloads that have the label
-                  workspacerouting.io/sleeps-with are stopped and started with it.
+                  workspacerouting.io/sleeps-with are stopped and started with it, and once they are stopped there is no grace period.
                 type: boolean
               workspaceId:
                 description: Names the workspace in hosts and object names. Immutable.
@@ -531,7 +532,7 @@ spec:
               conditions:
                 description: |-
                   The condition Ready, the condition Degraded while something is wrong that does not change the phase, and in class oidc the
-                  condition PolicyApplied. Where the login service is set up, a running workspace with an owner also has the condition PodReady.
+                  condition PolicyApplied. Where the login service is set up, a running workspace with an owner or workloads also has the condition PodReady.
                   One with a workload to stop has the condition MaySleep.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -598,8 +599,8 @@ spec:
                     properties:
                       attributes:
                         description: The attributes from the spec. If a routing's
-                          attributes exceed 64 KiB, only those that the controller
-                          reads.
+                          attributes exceed 64 KiB, only type, discoverable, secure,
+                          appProtocol and appHost.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       internalUrl:
@@ -695,7 +696,7 @@ spec:
                   kind:
                     description: |-
                       Input is typing, clicking or scrolling in a page. Browser is other traffic of a browser whose input cannot be seen. Program is
-                      a request with a token, Tunnel is data in a tunnel, and Hold is a call of keep-awake from inside the pod.
+                      a request with a token or a path link, Tunnel is data in a tunnel, and Hold is a call of keep-awake from inside the pod.
                     type: string
                   user:
                     description: The person, the ServiceAccount or the link. It is

@@ -308,7 +308,7 @@ func TestSleepsAfterAnOutageArePaced(t *testing.T) {
 	back := time.Now().Truncate(time.Second)
 
 	postponed := func(r routing) bool {
-		return conditionOf(&r, v1alpha1.ConditionMaySleep).Reason == v1alpha1.ReasonMeltdown
+		return conditionOf(&r, v1alpha1.ConditionMaySleep).Reason == v1alpha1.ReasonPostponed
 	}
 	eventually(t, "a sleep is postponed", func() bool { return slices.ContainsFunc(w.routings(), postponed) })
 	eventually(t, "the gauge shows it", func() bool { return w.metricSum("workspace_routing_postponed_sleeps") > 0 })

@@ -81,7 +81,7 @@ func (w *world) awaitMaySleep(name, reason string) string {
 func (w *world) request(name string, action v1alpha1.RequestAction, seconds int32) *v1alpha1.WorkspaceRequest {
 	w.t.Helper()
 	request := &v1alpha1.WorkspaceRequest{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, GenerateName: "request-"}, Spec: v1alpha1.WorkspaceRequestSpec{
-		Action: action, Namespace: w.namespace, Routing: name, RoutingUID: w.routing(name).UID, User: "ana@example.com", Seconds: seconds,
+		Action: action, Namespace: w.namespace, Routing: name, RoutingUID: w.routing(name).UID, User: "ana@example.com", HoldSeconds: seconds,
 	}}
 	check(w.t, w.Create(w.t.Context(), request))
 	return request

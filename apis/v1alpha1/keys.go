@@ -19,7 +19,7 @@ const (
 	ConditionDegraded = "Degraded"
 	// ConditionPolicyApplied is present in class oidc. It is true if every running pod has confirmed who may open the workspace.
 	ConditionPolicyApplied = "PolicyApplied"
-	// ConditionPodReady is present on a running workspace that has an owner, in a cluster with a login service. It is true if one
+	// ConditionPodReady is present on a running workspace that has an owner or workloads, in a cluster with a login service. It is true if one
 	// of the workspace's pods is ready. It does not change the phase.
 	ConditionPodReady = "PodReady"
 	// ConditionMaySleep is present on a running workspace that has a workload to stop, or that sets spec.sleepAfter. It is true if
@@ -81,7 +81,8 @@ const (
 	ReasonScaledToZero = "ScaledToZero"
 )
 
-// Reasons of the condition MaySleep. It can also have ReasonPodUnreachable, ReasonSidecarOutdated and ReasonMeltdown.
+// Reasons of the condition MaySleep. It can also have ReasonPodUnreachable, ReasonSidecarOutdated, ReasonRouterSilent,
+// ReasonMeltdown and ReasonPermissionMissing.
 const (
 	// ReasonSleepsWhenIdle and ReasonSleepErasesData are for a condition that is true.
 	ReasonSleepsWhenIdle  = "SleepsWhenIdle"
@@ -94,6 +95,8 @@ const (
 	ReasonUseNotVisible = "UseNotVisible"
 	// ReasonNotReady means that the workspace lacks an address or a pod, so that nobody may be able to use it.
 	ReasonNotReady = "NotReady"
+	// ReasonPostponed means that the workspace is idle, and waits for its turn because very many have fallen due at once.
+	ReasonPostponed = "Postponed"
 	// ReasonBackOff means that the last stop was refused or undone. It is also a reason of the condition Degraded.
 	ReasonBackOff = "BackOff"
 )

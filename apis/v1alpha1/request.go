@@ -48,7 +48,7 @@ type WorkspaceRequestSpec struct {
 	// The routing's UID, so that the request does not apply to a later routing of the same name.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=64
-	RoutingUID types.UID `json:"routingUID"`
+	RoutingUID types.UID `json:"routingUid"`
 
 	// Who has asked.
 	// +kubebuilder:validation:MaxLength=320
@@ -57,7 +57,7 @@ type WorkspaceRequestSpec struct {
 	// For KeepAwake, the length of the hold in seconds. It replaces an earlier hold by a person, and 0 only ends that.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
-	Seconds int32 `json:"seconds,omitempty"`
+	HoldSeconds int32 `json:"holdSeconds,omitempty"`
 }
 
 // RequestAction is what a WorkspaceRequest asks for.

@@ -8,7 +8,7 @@ import (
 // Use says who or what has used a workspace. It comes from the sidecar, which the workspace's owner controls.
 type Use struct {
 	// Input is typing, clicking or scrolling in a page. Browser is other traffic of a browser whose input cannot be seen. Program is
-	// a request with a token, Tunnel is data in a tunnel, and Hold is a call of keep-awake from inside the pod.
+	// a request with a token or a path link, Tunnel is data in a tunnel, and Hold is a call of keep-awake from inside the pod.
 	Kind string `json:"kind"`
 
 	// The person, the ServiceAccount or the link. It is empty for a call from inside the pod.

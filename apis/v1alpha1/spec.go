@@ -67,11 +67,12 @@ type WorkspaceRoutingSpec struct {
 
 	// Stops the workspace. The Services of discoverable endpoints are deleted at once, and the other Services and the
 	// routes after the grace period. Starting again gives the same URLs. The workloads that have the label
-	// workspacerouting.io/sleeps-with are stopped and started with it.
+	// workspacerouting.io/sleeps-with are stopped and started with it, and once they are stopped there is no grace period.
 	// +optional
 	Stopped bool `json:"stopped,omitempty"`
 
-	// The idle time after which those workloads are stopped, in class oidc: a duration of at least 10s, such as 30m or 2d, or never.
+	// The idle time after which the workloads with the label workspacerouting.io/sleeps-with are stopped, in class oidc:
+	// a duration of at least 10s, such as 30m or 2d, or never.
 	// By default it is the admin's sleep.after, and sleep.max_after caps it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=24

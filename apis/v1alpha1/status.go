@@ -67,7 +67,7 @@ type WorkspaceRoutingStatus struct {
 	Sleep *SleepStatus `json:"sleep,omitempty"`
 
 	// The condition Ready, the condition Degraded while something is wrong that does not change the phase, and in class oidc the
-	// condition PolicyApplied. Where the login service is set up, a running workspace with an owner also has the condition PodReady.
+	// condition PolicyApplied. Where the login service is set up, a running workspace with an owner or workloads also has the condition PodReady.
 	// One with a workload to stop has the condition MaySleep.
 	// +optional
 	// +listType=map
@@ -113,7 +113,7 @@ type ExposedEndpoint struct {
 	// +optional
 	Service *ServicePort `json:"service,omitempty"`
 
-	// The attributes from the spec. If a routing's attributes exceed 64 KiB, only those that the controller reads.
+	// The attributes from the spec. If a routing's attributes exceed 64 KiB, only type, discoverable, secure, appProtocol and appHost.
 	// +optional
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object

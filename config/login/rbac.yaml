@@ -14,7 +14,7 @@ rules:
   - apiGroups: [workspacerouting.io]
     resources: [workspaceroutings]
     verbs: [get, list, watch]
-  # Make and take back shares for their owners. The login service faces the internet, so it may write nothing else in users' namespaces.
+  # Make and take back shares for owners, and open and close ports for members too. The login service faces the internet, so it may write nothing else in users' namespaces.
   - apiGroups: [workspacerouting.io]
     resources: [workspaceshares]
     verbs: [list, watch, create, delete]

@@ -173,7 +173,7 @@ roles:
       - {where: cluster, apiGroup: workspacerouting.io, resources: [workspaceroutings], verbs: [get, list, watch],
          why: Decide who may open a workspace. Get is for routings that are too large to cache.}
       - {where: cluster, apiGroup: workspacerouting.io, resources: [workspaceshares], verbs: [list, watch, create, delete],
-         why: "Make and take back shares for their owners. The login service faces the internet, so it may write nothing else in users' namespaces."}
+         why: "Make and take back shares for owners, and open and close ports for members too. The login service faces the internet, so it may write nothing else in users' namespaces."}
       - {where: cluster, apiGroup: authentication.k8s.io, resources: [tokenreviews], verbs: [create],
          why: "Identify a ServiceAccount by its token, and with OpenShift's login a person too. A review stores nothing."}
 

@@ -109,7 +109,7 @@ login:
   allowVirtualGroups: false
   # With openshift this may name an OAuthClient, which needs no consent page. Its secret goes into the same Secret.
   clientID: ""
-  # These five are for oidc only.
+  # These six are for oidc only.
   issuer: ""
   scopes: [openid, email]
   groupsClaim: ""
@@ -130,7 +130,7 @@ login:
   route:
     enabled: true
     annotations: {}
-    # For an Ingress. By default the router's own certificate is used.
+    # For an Ingress. By default ingress.tls_secret, or the router's own certificate.
     tlsSecretName: ""
     # For an HTTPRoute: namespace/name/listener of an HTTPS listener. By default gateway.parent.
     gatewayParent: ""

@@ -165,8 +165,8 @@ type ListedEndpoint struct {
 	// OpenToAll means that the endpoint has no login, or will have none when it runs. It is not simply the opposite of Protected,
 	// because a custom class may have a login of its own.
 	OpenToAll bool `json:"openToAll,omitempty"`
-	// PublicHost means that the app on a port on demand gets the public host, and not localhost.
-	PublicHost bool `json:"publicHost,omitempty"`
+	// AppHost says which host the app on a port on demand gets: localhost or public.
+	AppHost string `json:"appHost,omitempty"`
 	// State says why a port on demand has no URL. An endpoint's cause is in the state of its workspace.
 	State State `json:"state,omitzero"`
 	// Until is when the user's access ends, or zero if it does not.
@@ -202,9 +202,9 @@ type ListedShare struct {
 	People
 	IsLink bool `json:"isLink,omitempty"`
 	// Path is set for a link that opens only that path and those below it.
-	Path   string    `json:"path,omitempty"`
-	Note   string    `json:"note,omitempty"`
-	MadeAt time.Time `json:"madeAt,omitzero"`
+	Path      string    `json:"path,omitempty"`
+	Note      string    `json:"note,omitempty"`
+	CreatedAt time.Time `json:"createdAt,omitzero"`
 	// Until is when the share ends. For a share that only opens a port, it is when the port closes, which another share can postpone.
 	Until time.Time `json:"until"`
 	// Applied means that the controller has delivered the share, and so will also report when it has delivered its removal.

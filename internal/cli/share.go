@@ -158,8 +158,8 @@ func printShares(out io.Writer, w access.ListedWorkspace) error {
 		if s.Note != "" {
 			who += " (" + s.Note + ")"
 		}
-		if s.IsLink && !s.MadeAt.IsZero() {
-			who += ", made " + formatTime(s.MadeAt)
+		if s.IsLink && !s.CreatedAt.IsZero() {
+			who += ", made " + formatTime(s.CreatedAt)
 		}
 		if s.Problem != "" {
 			who += " (does not work: " + s.Problem + ")"

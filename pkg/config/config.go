@@ -24,9 +24,9 @@ type Config struct {
 	HTTPPort    int
 	HTTPSPort   int
 	IdleTimeout time.Duration
-	// BalancerPerRoute is set while the cluster's router makes a paid load balancer for each route, and says who has to do what.
+	// WhyNoNewRoutes is set while the cluster's router makes a paid load balancer for each route, and says who has to do what.
 	// The controller then makes no new route. It has no key, and Parse leaves it empty.
-	BalancerPerRoute string
+	WhyNoNewRoutes string
 
 	DefaultClass string
 	// AllowedClasses is empty when all are allowed.

@@ -104,8 +104,8 @@ func (s *Settings) Summary() []any {
 	if sets := platform.Profile(cfg).AdminSets; sets != "" {
 		summary = append(summary, "setOnTheRouter", sets)
 	}
-	if cfg.BalancerPerRoute != "" {
-		summary = append(summary, "warning", cfg.BalancerPerRoute)
+	if cfg.WhyNoNewRoutes != "" {
+		summary = append(summary, "warning", cfg.WhyNoNewRoutes)
 	}
 	if err := s.inForce.ParamsForbidden; err != nil {
 		summary = append(summary, "warning", "each Ingress may get a paid load balancer; apply this version's RBAC, so that the controller can check: "+err.Error())

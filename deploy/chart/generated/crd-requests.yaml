@@ -66,6 +66,12 @@ spec:
                 - Stop
                 - KeepAwake
                 type: string
+              holdSeconds:
+                description: For KeepAwake, the length of the hold in seconds. It
+                  replaces an earlier hold by a person, and 0 only ends that.
+                format: int32
+                minimum: 0
+                type: integer
               namespace:
                 description: The routing's namespace.
                 maxLength: 63
@@ -74,17 +80,11 @@ spec:
                 description: The routing's name.
                 maxLength: 253
                 type: string
-              routingUID:
+              routingUid:
                 description: The routing's UID, so that the request does not apply
                   to a later routing of the same name.
                 maxLength: 64
                 type: string
-              seconds:
-                description: For KeepAwake, the length of the hold in seconds. It
-                  replaces an earlier hold by a person, and 0 only ends that.
-                format: int32
-                minimum: 0
-                type: integer
               user:
                 description: Who has asked.
                 maxLength: 320
@@ -93,7 +93,7 @@ spec:
             - action
             - namespace
             - routing
-            - routingUID
+            - routingUid
             - user
             type: object
             x-kubernetes-validations:

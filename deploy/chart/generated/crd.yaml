@@ -228,7 +228,8 @@ spec:
                 type: string
               sleepAfter:
                 description: |-
-                  The idle time after which those workloads are stopped, in class oidc: a duration of at least 10s, such as 30m or 2d, or never.
+                  The idle time after which the workloads with the label workspacerouting.io/sleeps-with are stopped, in class oidc:
+                  a duration of at least 10s, such as 30m or 2d, or never.
                   By default it is the admin's sleep.after, and sleep.max_after caps it.
                 maxLength: 24
                 type: string
@@ -242,7 +243,7 @@ spec:
                 description: |-
                   Stops the workspace. The Services of discoverable endpoints are deleted at once, and the other Services and the
                   routes after the grace period. Starting again gives the same URLs. The workloads that have the label
-                  workspacerouting.io/sleeps-with are stopped and started with it.
+                  workspacerouting.io/sleeps-with are stopped and started with it, and once they are stopped there is no grace period.
                 type: boolean
               workspaceId:
                 description: Names the workspace in hosts and object names. Immutable.
@@ -271,7 +272,7 @@ spec:
               conditions:
                 description: |-
                   The condition Ready, the condition Degraded while something is wrong that does not change the phase, and in class oidc the
-                  condition PolicyApplied. Where the login service is set up, a running workspace with an owner also has the condition PodReady.
+                  condition PolicyApplied. Where the login service is set up, a running workspace with an owner or workloads also has the condition PodReady.
                   One with a workload to stop has the condition MaySleep.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -338,8 +339,8 @@ spec:
                     properties:
                       attributes:
                         description: The attributes from the spec. If a routing's
-                          attributes exceed 64 KiB, only those that the controller
-                          reads.
+                          attributes exceed 64 KiB, only type, discoverable, secure,
+                          appProtocol and appHost.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       internalUrl:
@@ -435,7 +436,7 @@ spec:
                   kind:
                     description: |-
                       Input is typing, clicking or scrolling in a page. Browser is other traffic of a browser whose input cannot be seen. Program is
-                      a request with a token, Tunnel is data in a tunnel, and Hold is a call of keep-awake from inside the pod.
+                      a request with a token or a path link, Tunnel is data in a tunnel, and Hold is a call of keep-awake from inside the pod.
                     type: string
                   user:
                     description: The person, the ServiceAccount or the link. It is

@@ -76,7 +76,7 @@ func TestDiagnoseRouter(t *testing.T) {
 		row{"reloads of ingress-nginx", with("cluster.routing.router: ingress-nginx", "generic", class), finding{passed, "", "worker-shutdown-timeout"}},
 		row{"reloads of HAProxy Ingress", with("cluster.routing.router: haproxy", "generic", class), finding{passed, "", "timeout-stop"}},
 		row{"reloads of the other HAProxy", with("cluster.routing.router: haproxy", "generic", class), finding{passed, "", "hard-stop-after"}},
-		row{"a balancer for each route", diagnoseRouter(clusterconfig.Loaded{Config: &config.Config{BalancerPerRoute: "ask"}}), finding{broken, "ask", ""}},
+		row{"a balancer for each route", diagnoseRouter(clusterconfig.Loaded{Config: &config.Config{WhyNoNewRoutes: "ask"}}), finding{broken, "ask", ""}},
 		row{"unreadable parameters", diagnoseRouter(clusterconfig.Loaded{Config: configWith(t, ""), ParamsForbidden: errForbidden}), finding{unknown, "no role", ""}},
 		row{"no IngressClass", with("", "generic", clusterconfig.Class{Missing: errNotFound}), finding{unknown, "set ingress.class", ""}},
 		row{"no Gateway", with(onGateway, "generic", clusterconfig.Class{Missing: errNotFound}), finding{broken, "not found", "gateway.parent"}},

@@ -27,8 +27,8 @@ func diagnoseRouter(loaded clusterconfig.Loaded) finding {
 		found.advice = "yours to set: " + settings
 	}
 	switch detected := loaded.Cluster.Router; {
-	case cfg.BalancerPerRoute != "":
-		return brokenf("", "%s; %s", found.text, cfg.BalancerPerRoute)
+	case cfg.WhyNoNewRoutes != "":
+		return brokenf("", "%s; %s", found.text, cfg.WhyNoNewRoutes)
 	case apierrors.IsForbidden(class.Missing):
 		return diagnoseError(class.Missing)
 	case loaded.ParamsForbidden != nil:

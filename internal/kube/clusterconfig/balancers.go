@@ -13,7 +13,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/router"
 )
 
-// checkBalancers sets Config.BalancerPerRoute. It goes by the router behind the class, since naming another profile in the
+// checkBalancers sets Config.WhyNoNewRoutes. It goes by the router behind the class, since naming another profile in the
 // ConfigMap does not change what that router does, and by the named profile only if the class is not recognised.
 func (l *Loaded) checkBalancers(ctx context.Context, c client.Reader) error {
 	name := l.Cluster.Router
@@ -34,7 +34,7 @@ func (l *Loaded) checkBalancers(ctx context.Context, c client.Reader) error {
 			return err
 		}
 	}
-	l.Config.BalancerPerRoute = fmt.Sprintf("router %s makes a paid load balancer for each Ingress, so no new Ingress is made; ask your admin to %s", name, profile.BalancerPerRoute)
+	l.Config.WhyNoNewRoutes = fmt.Sprintf("router %s makes a paid load balancer for each Ingress, so no new Ingress is made; ask your admin to %s", name, profile.BalancerPerRoute)
 	return nil
 }
 

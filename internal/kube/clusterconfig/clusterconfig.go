@@ -50,7 +50,7 @@ type Loaded struct {
 // SameAs reports whether two configs were built from the same inputs.
 func (l Loaded) SameAs(other Loaded) bool {
 	return maps.Equal(l.ConfigMap.Data, other.ConfigMap.Data) && l.Cluster.AppsDomain == other.Cluster.AppsDomain &&
-		l.Config.Router == other.Config.Router && l.Config.BalancerPerRoute == other.Config.BalancerPerRoute && l.Config.OIDC.CABundle == other.Config.OIDC.CABundle
+		l.Config.Router == other.Config.Router && l.Config.WhyNoNewRoutes == other.Config.WhyNoNewRoutes && l.Config.OIDC.CABundle == other.Config.OIDC.CABundle
 }
 
 // Load reads and parses the ConfigMap, and takes the settings that it leaves open from the cluster.

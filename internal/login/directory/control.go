@@ -122,7 +122,7 @@ func (w *Workspace) Request(who access.Identity, wish Wish) (v1alpha1.WorkspaceR
 	routing := w.routing()
 	spec := v1alpha1.WorkspaceRequestSpec{
 		Action: wish.Action, Namespace: routing.Namespace, Routing: routing.Name, RoutingUID: routing.UID,
-		User: status.Truncate(who.User, maxRequestUser), Seconds: int32(wish.Hold.Round(time.Second).Seconds()),
+		User: status.Truncate(who.User, maxRequestUser), HoldSeconds: int32(wish.Hold.Round(time.Second).Seconds()),
 	}
 	switch isMember := w.People.Include(who); {
 	case wish.Action != v1alpha1.ActionWake && !isMember, !w.IsVisibleTo(who):

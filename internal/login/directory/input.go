@@ -105,7 +105,7 @@ func appHostOf(typed string, target *Target) (string, error) {
 	switch typed = strings.ToLower(strings.TrimSpace(typed)); {
 	case typed != "" && target != nil && !target.OnDemand:
 		return "", fmt.Errorf("the app's host can be chosen only for a port; endpoint %q has the attribute appHost for that", target.Name)
-	case typed == attribute.Public || typed == "" && target != nil && target.PublicHost:
+	case typed == attribute.Public || typed == "" && target != nil && target.AppHost == attribute.Public:
 		return attribute.Public, nil
 	case typed != "" && typed != attribute.Localhost:
 		return "", fmt.Errorf("the app's host has to be localhost or public, not %.100q", typed)

@@ -31,5 +31,5 @@ func (w *Workspace) LimitToMember(draft *Draft) (isAllowed bool) {
 		return true
 	}
 	draft.Replaces = nil
-	return spec.AppHost != attribute.Public || w.TargetAt(share.HostHash(w.routing(), spec)).PublicHost
+	return spec.AppHost != attribute.Public || w.TargetAt(share.HostHash(w.routing(), spec)).AppHost == attribute.Public
 }

@@ -61,7 +61,7 @@ func (c *requestCache) recent(routing client.ObjectKey) []*v1alpha1.WorkspaceReq
 // keysFor returns a person's names in the order in which to try them for a request. Equal requests begin with the same name, so
 // that the API server accepts only one of two that reach different replicas at once.
 func (c *requestCache) keysFor(who access.Identity, spec v1alpha1.WorkspaceRequestSpec) (keys []client.ObjectKey) {
-	first := int(sha256.Sum256(fmt.Append(nil, spec.RoutingUID, spec.Action, spec.Seconds))[0])
+	first := int(sha256.Sum256(fmt.Append(nil, spec.RoutingUID, spec.Action, spec.HoldSeconds))[0])
 	for i := range maxRequests {
 		keys = append(keys, client.ObjectKey{Namespace: c.namespace, Name: fmt.Sprintf("%s-%d", ObjectNameOf(who), (first+i)%maxRequests)})
 	}

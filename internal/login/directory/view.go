@@ -118,7 +118,7 @@ func (w *Workspace) describe(who access.Identity, endpoint string, target *state
 func (w *Workspace) listedShare(e share.Evaluation) access.ListedShare {
 	entry := access.ListedShare{
 		Name: e.Name, Target: share.Target(&e.Spec), OnDemand: e.Spec.Port != 0, People: share.People(&e.Spec), IsLink: share.HasLink(&e.Spec),
-		Path: e.Spec.Path, Note: e.Spec.Note, MadeAt: e.CreationTimestamp.UTC(), Until: e.Until.UTC(), Problem: e.Message, Applied: w.HasApplied(e.Name),
+		Path: e.Spec.Path, Note: e.Spec.Note, CreatedAt: e.CreationTimestamp.UTC(), Until: e.Until.UTC(), Problem: e.Message, Applied: w.HasApplied(e.Name),
 	}
 	if e.Status.Phase == v1alpha1.ShareFailed {
 		entry.Problem = cmp.Or(entry.Problem, e.Status.Message)

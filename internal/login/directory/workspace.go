@@ -8,6 +8,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
@@ -138,8 +139,11 @@ func (w *Workspace) addPort(e share.Evaluation) {
 	if target == nil {
 		entry := w.Endpoints[hash]
 		target = &Target{Hash: hash, share: e.WorkspaceShare, closesAt: time.Unix(entry.ClosesAt, 0).UTC(), ListedEndpoint: access.ListedEndpoint{
-			Name: share.Target(&e.Spec), Port: e.Spec.Port, Protected: true, OnDemand: true, PublicHost: !entry.Localhost,
+			Name: share.Target(&e.Spec), Port: e.Spec.Port, Protected: true, OnDemand: true, AppHost: attribute.Public,
 		}}
+		if entry.Localhost {
+			target.AppHost = attribute.Localhost
+		}
 		w.Targets = append(w.Targets, target)
 	}
 	if target.URL == "" && w.addOrigin(target, e.Status.URL, v1alpha1.RoutePublished) {

@@ -202,7 +202,7 @@ func (r *Rendering) desiredRoutes(mode Mode, seen child.Seen, ids []child.ID) (c
 		if e.Route != nil && mode != Stopped {
 			was := r.RecordedRoutes[child.IDOf(e.Route)].RouteStatus
 			// A route that provides a URL is restored even while new ones are held back.
-			want := wantObject(e.Route, mode == Running && (r.Config.BalancerPerRoute == "" || was.State.CarriesURL()))
+			want := wantObject(e.Route, mode == Running && (r.Config.WhyNoNewRoutes == "" || was.State.CarriesURL()))
 			if mode == Running && !r.isStarting() {
 				want.Change = func(live solver.Object) solver.Object { return r.mergeKeepingAddress(e, live) }
 			}

@@ -92,7 +92,7 @@ func (r *Rendering) isOpenPortRoute(id child.ID) bool {
 func (r *Rendering) portRoutes() (wants []RouteWant) {
 	for _, e := range r.ports {
 		if e.Route != nil {
-			wants = append(wants, RouteWant{Want: wantObject(e.Route, r.Config.BalancerPerRoute == ""), Endpoint: e, Current: true, Origin: e.Origin})
+			wants = append(wants, RouteWant{Want: wantObject(e.Route, r.Config.WhyNoNewRoutes == ""), Endpoint: e, Current: true, Origin: e.Origin})
 		}
 	}
 	return wants

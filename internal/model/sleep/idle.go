@@ -116,8 +116,8 @@ func (t *Timer) confirm(f IdleFacts, due time.Time) Idleness {
 		result.NeedsAnswers = true
 	}
 	if t.IsPostponed() {
-		result.Reason, result.Message = v1alpha1.ReasonMeltdown, "it is idle, but very many workspaces have fallen due at once, "+
-			"so they are stopped a few at a time (meltdown protection); if nobody can reach them, an admin has to find the fault"
+		result.Reason, result.Message = v1alpha1.ReasonPostponed, "it is idle, but very many workspaces have fallen due at once, "+
+			"so they are stopped a few at a time; if nobody can reach them, an admin has to find the fault"
 	}
 	return result
 }

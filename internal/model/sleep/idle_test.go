@@ -106,9 +106,9 @@ func TestAPostponedWorkspaceIsAskedAgainBeforeItSleeps(t *testing.T) {
 		now, askedAt time.Time
 		want         Idleness
 	}{
-		{start, start, Idleness{IsDue: true, Wake: retryAt, Reason: v1alpha1.ReasonMeltdown}},
-		{start.Add(time.Second), start, Idleness{IsDue: true, Wake: retryAt, Reason: v1alpha1.ReasonMeltdown}},
-		{retryAt, start, Idleness{IsDue: true, NeedsAnswers: true, Reason: v1alpha1.ReasonMeltdown}},
+		{start, start, Idleness{IsDue: true, Wake: retryAt, Reason: v1alpha1.ReasonPostponed}},
+		{start.Add(time.Second), start, Idleness{IsDue: true, Wake: retryAt, Reason: v1alpha1.ReasonPostponed}},
+		{retryAt, start, Idleness{IsDue: true, NeedsAnswers: true, Reason: v1alpha1.ReasonPostponed}},
 		{retryAt, retryAt, Idleness{IsDue: true, IsIdle: true}},
 		{retryAt, retryAt, Idleness{IsDue: true, IsIdle: true}},
 	} {

@@ -30,7 +30,7 @@ func (s *Step) checkRequest() {
 	if request == nil {
 		return
 	}
-	action, hold := request.Spec.Action, time.Duration(request.Spec.Seconds)*time.Second
+	action, hold := request.Spec.Action, time.Duration(request.Spec.HoldSeconds)*time.Second
 	isAsleep := s.Status.Stop != nil && s.Status.Stop.Reason == v1alpha1.ReasonIdle
 	switch {
 	case s.facts.Refusal != "":

@@ -77,7 +77,7 @@ func (c *cluster) run(script string) {
 		case "Start", "Wake", "Stop", "KeepAwake":
 			c.requests = append(c.requests, &v1alpha1.WorkspaceRequest{
 				ObjectMeta: metav1.ObjectMeta{UID: types.UID(fmt.Sprint(len(script), i)), CreationTimestamp: metav1.NewTime(c.Now)},
-				Spec:       v1alpha1.WorkspaceRequestSpec{Action: v1alpha1.RequestAction(verb), User: "ana", Seconds: int32(number)},
+				Spec:       v1alpha1.WorkspaceRequestSpec{Action: v1alpha1.RequestAction(verb), User: "ana", HoldSeconds: int32(number)},
 			})
 		case "idle", "due", "used":
 			c.Idle = Idleness{IsDue: verb != "used", IsIdle: verb == "idle"}

@@ -152,7 +152,7 @@ func (e endpoint) findings() (found endpointFindings) {
 
 // routerFindings reports the causes that would hold back a new route, for a route that already provides the URL.
 func (e endpoint) routerFindings(active *lifecycle.Transition) (found findings) {
-	if why := e.rendering.Config.BalancerPerRoute; why != "" {
+	if why := e.rendering.Config.WhyNoNewRoutes; why != "" {
 		found = append(found, finding{tolerated, v1alpha1.ReasonBalancerPerRoute, why})
 	}
 	if active.NoCertificate != "" {
@@ -179,8 +179,8 @@ func (e endpoint) whyNotActive() (why finding, stalled bool) {
 		return blockingFaultFinding(c), true
 	}
 	switch current := e.seen.Routes[e.Endpoint].Current(); {
-	case current == nil && e.rendering.Config.BalancerPerRoute != "":
-		return finding{waiting, v1alpha1.ReasonBalancerPerRoute, e.rendering.Config.BalancerPerRoute}, true
+	case current == nil && e.rendering.Config.WhyNoNewRoutes != "":
+		return finding{waiting, v1alpha1.ReasonBalancerPerRoute, e.rendering.Config.WhyNoNewRoutes}, true
 	case current == nil:
 		return finding{waiting, v1alpha1.ReasonWaitingForRouter, "waiting for its Service"}, false
 	case current.Next.State == v1alpha1.RouteSettling:

@@ -94,7 +94,7 @@ func (s Served) port(eval share.Evaluation) (url string, _ findings) {
 	c := s.Children[child.IDOf(e.Route)]
 	if c.Presence != child.Ours && c.Fault != nil {
 		return "", findings{blockingFaultFinding(c)}
-	} else if why := s.Rendering.Config.BalancerPerRoute; c.Presence != child.Ours && why != "" {
+	} else if why := s.Rendering.Config.WhyNoNewRoutes; c.Presence != child.Ours && why != "" {
 		return "", waitingFor(why)
 	} else if c.Presence != child.Ours {
 		return "", waitingFor("waiting for the workspace's Service and login")
