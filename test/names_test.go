@@ -101,6 +101,7 @@ func TestTwoInstallationsSideBySide(t *testing.T) {
 	c.begin("token", a.namespace+"/shop").fails("no such workspace")
 	equal(t, "SSH configs differ", c.begin("ssh-config").succeeds() == c.begin("ssh-config", "--login-url", a.loginURL).succeeds(), false)
 
+	c.beginTool("env", "WORKSPACE_ROUTING_LOGIN_URL="+b.loginURL, "workspace-routing", "auth", "switch", a.loginURL).tells("still look names up at (" + b.loginURL + ")")
 	c.begin("auth", "switch", a.loginURL).succeeds()
 	equal(t, "after a switch", c.userBy(atA, "shop", "ide"), "at-a@example.com")
 	logout := c.begin("auth", "logout")

@@ -83,5 +83,6 @@ func Unseal[M syncMessage](routingKey []byte, sealed string) (message M, _ error
 	if err != nil {
 		return message, err
 	}
-	return message, json.Unmarshal(text, &message)
+	err = json.Unmarshal(text, &message)
+	return message, err
 }

@@ -51,10 +51,19 @@ func authLoginCommand() *cobra.Command {
 			return err
 		}
 		if len(client.Logins()) > 1 {
-			cmd.PrintErrln("Names of workspaces now mean those at this login service. Your other logins are kept: see workspace-routing auth status.")
+			cmd.PrintErrln("This is now your default login. Your other logins are kept: see workspace-routing auth status.")
 		}
+		warnOf(cmd, overriddenDefault(credential))
 		return printLine(cmd, "Logged in "+describeLogin(credential))
 	})
+}
+
+// overriddenDefault returns a warning if the environment makes commands use another login service than the default login's.
+func overriddenDefault(c client.Credential) string {
+	if chosen, err := optionsFromEnvironment().ChosenLoginURL(); err == nil && chosen != c.LoginURL {
+		return fmt.Sprintf("commands still look names up at %s, which %s or %s chooses", chosen, envLoginURL, envTokenFile)
+	}
+	return ""
 }
 
 func describeLogin(c client.Credential) string {
@@ -109,6 +118,7 @@ func authSwitchCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		warnOf(cmd, overriddenDefault(stored))
 		return printLine(cmd, "The default is now the login "+describeLogin(stored))
 	})
 }

@@ -138,10 +138,13 @@ func printWorkspace(t table, w access.ListedWorkspace, loginURL string) {
 	if w.Role == access.RoleGuest {
 		return
 	}
-	if w.PendingChange != "" {
-		t.row("  ", w.PendingChange)
+	if warnings := strings.TrimSpace(w.PendingChange + " " + w.AccessWarning); warnings != "" {
+		t.row("  ", warnings)
 	}
-	people := []string{w.Owner + " (owner)", w.People.Names()}
+	people := []string{w.People.Names()}
+	if w.Owner != "" {
+		people = slices.Insert(people, 0, w.Owner+" (owner)")
+	}
 	for _, e := range w.Endpoints {
 		if e.OpenToAll {
 			people = append(people, "everyone, with no login ("+e.Label()+")")

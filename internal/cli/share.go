@@ -163,6 +163,8 @@ func printShares(out io.Writer, w access.ListedWorkspace) error {
 		}
 		if s.Problem != "" {
 			who += " (does not work: " + s.Problem + ")"
+		} else if s.Warning != "" {
+			who += " (" + s.Warning + ")"
 		}
 		t.row("", s.Name, s.Label(), formatTime(s.Until), who)
 	}

@@ -14,8 +14,10 @@ func TestAShareBesideItsRoutingIsLeftAlone(t *testing.T) {
 		t.Errorf("inject (-want +got):\n%s", diff)
 	}
 	args, routing := "--openshift -n team-a --config "+savedAs(t, "config.yaml", injectConfig), edited(shopRouting, "oidc", "basic")
-	if diff := cmp.Diff(mustRender(t, args, routing), mustRender(t, args, stream(document, routing))); diff != "" {
-		t.Errorf("render (-want +got):\n%s", diff)
+	for _, kind := range []string{"WorkspaceShare", "WorkspaceBlock", "WorkspaceSignOut", "WorkspaceRequest"} {
+		if diff := cmp.Diff(mustRender(t, args, routing), mustRender(t, args, stream(strings.Replace(document, "WorkspaceShare", kind, 1), routing))); diff != "" {
+			t.Errorf("render beside a %s (-want +got):\n%s", kind, diff)
+		}
 	}
 	if _, problems := runOffline(renderCommand, args, stream(edited(document, "WorkspaceShare", "WorkspaceShares"), routing)); !strings.Contains(problems, "WorkspaceShares") {
 		t.Errorf("a misspelt kind gives %q", problems)

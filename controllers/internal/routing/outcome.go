@@ -25,7 +25,7 @@ type Outcome struct {
 // results collects what the phases of one pass have returned.
 type results struct {
 	// aborted means that the pass ended early: the routing has changed or cannot be read, its namespace is being deleted, or the
-	// controller's rights there have changed.
+	// controller's rights there have changed. It is also set if a workload's change has to be tried again.
 	aborted bool
 	// routingErr is from reading the routing, or from resolving or recording its class.
 	routingErr error

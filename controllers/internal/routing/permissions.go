@@ -72,7 +72,7 @@ func (r *Controller) passWithoutPermission(ctx context.Context, rendering *rende
 			set.Lookup(ctx, want.ID)
 			set.Apply(ctx, want)
 		}
-		result = results{aborted: set.Stale, children: set.Seen, stopWake: stop.Wake}
+		result = results{aborted: set.Stale || driven.needsRetry, children: set.Seen, stopWake: stop.Wake, sleepWake: driven.Wake, hasPlannedStop: driven.hasPlannedStop}
 	}
 	if !set.Stale {
 		// The cache has nothing of a kind that may not be read, so those routes are presumed to be there.

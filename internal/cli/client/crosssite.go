@@ -78,5 +78,5 @@ func (c *filteredConn) caller() Caller {
 	case err != nil || web.IsFromBrowser(r) && !isLocal(r):
 		return Background
 	}
-	return callerOf(r.Header)
+	return callerOf(r)
 }

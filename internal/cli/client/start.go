@@ -143,6 +143,7 @@ func (c *Client) AwaitPort(ctx context.Context, w access.ListedWorkspace, name s
 			stuck++
 			return stuck >= lagPolls, NoSuchEndpoint(current, name)
 		case port.State.IsWell() || port.State.WaitingHelps:
+			stuck = 0
 			waiting.Progress("Waiting for the address of port " + name + ".")
 		default:
 			stuck++

@@ -194,7 +194,7 @@ func (c *Client) resolve(ctx context.Context, t Target, caller Caller, waiting W
 	}
 	if w.Role != access.RoleOwner && !strings.Contains(t.workspace, "/") && c.notify != nil {
 		// Anyone can share a workspace of any name with the user.
-		c.notify(Printable(fmt.Sprintf("Using %s, which belongs to %s.", w.FullName(), w.Owner)))
+		c.notify(Printable(fmt.Sprintf("Using %s, which belongs to %s.", w.FullName(), cmp.Or(w.Owner, "someone else"))))
 	}
 	e, err := t.choose(w)
 	if err == nil && e.OnDemand && e.URL == "" && caller != Background {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/tunnel"
+	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
 // Caller says who wants an endpoint, which decides whether its workspace is woken.
@@ -241,9 +242,9 @@ func (e *Endpoint) limit(caller Caller) Caller {
 }
 
 // callerOf classifies a request to the local proxy. Of a browser's requests, only a person's navigation wakes a workspace.
-func callerOf(header http.Header) Caller {
-	switch {
-	case header.Get("Sec-Fetch-User") == "?1" && header.Get("Sec-Purpose") == "":
+func callerOf(r *http.Request) Caller {
+	switch header := r.Header; {
+	case header.Get("Sec-Fetch-User") == "?1" && !web.IsPrefetch(r):
 		return Deliberate
 	// A WebSocket's handshake may have only Origin.
 	case header.Get("Sec-Fetch-Site") != "" || header.Get("Origin") != "":
@@ -260,7 +261,7 @@ func (e *Endpoint) wakeFor(r *http.Request) error {
 		return nil
 	}
 	if e.client.askSidecar(r.Context(), e.Origin+access.PresencePath, http.Header{}) != nil {
-		if wasDown, err := e.wake(r.Context(), e.limit(callerOf(r.Header))); wasDown && err != nil {
+		if wasDown, err := e.wake(r.Context(), e.limit(callerOf(r))); wasDown && err != nil {
 			return err
 		}
 	}

@@ -62,7 +62,7 @@ func TestWhoCallsTheLocalProxy(t *testing.T) {
 		for pair := range slices.Chunk(tc.headers, 2) {
 			header.Set(pair[0], pair[1])
 		}
-		if got := callerOf(header); got != tc.want {
+		if got := callerOf(&http.Request{Header: header}); got != tc.want {
 			t.Errorf("%s: got %d, want %d", tc.name, got, tc.want)
 		}
 	}

@@ -35,8 +35,10 @@ func (f File) Routings(namespace string) ([]Routing, error) {
 
 // isMeantAsRouting is true if either the kind or the API group matches, so that a typo in the other is reported and not ignored.
 func (d *document) isMeantAsRouting() bool {
-	if d.GroupVersionKind() == kinds.WorkspaceShare.GroupVersionKind {
-		return false
+	for _, kind := range []*kinds.Kind{kinds.WorkspaceShare, kinds.WorkspaceBlock, kinds.WorkspaceSignOut, kinds.WorkspaceRequest} {
+		if d.GroupVersionKind() == kind.GroupVersionKind {
+			return false
+		}
 	}
 	return strings.EqualFold(d.GetKind(), routingKind) || d.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
 }

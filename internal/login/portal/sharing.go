@@ -46,7 +46,7 @@ func (req request) workspaceToChange() (*directory.Workspace, error) {
 	case err != nil:
 		return nil, err
 	case view.Role == access.RoleGuest:
-		return nil, access.Refused(http.StatusForbidden, "only the workspace's owner, %s, can change who has access", view.Owner)
+		return nil, access.Refused(http.StatusForbidden, "only the workspace's owner, %s, can share it, and only the owner and the members can open or close a port", view.Owner)
 	case !req.Directory.IsCurrent():
 		return nil, errors.New("the workspace's owner may have changed, since the watch's connection to the API server is down")
 	default:
