@@ -17,6 +17,9 @@ const (
 	TerminalPath = "/terminal"
 	// OpenPath is followed by a namespace, a routing, and an endpoint or a port.
 	OpenPath = "/open/"
+	// WaitPath is the waiting page. It takes a workspace's URL in ParamURL, or the same sub-path as OpenPath.
+	WaitPath = "/wait"
+	ParamURL = "url"
 	// WorkspacesPath returns a Listing. Below it, /NAMESPACE/NAME returns a ListedWorkspace, whose /shares takes a NewShare.
 	WorkspacesPath = "/api/workspaces"
 )

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -39,6 +40,9 @@ func SplitUsers(typed string) (users []string) {
 	return users
 }
 
+// MaxNameLength is the length of the longest user name that the CRDs accept.
+const MaxNameLength = 320
+
 // CleanName removes surrounding space, and the invisible characters that come with text from chats and documents. It keeps a joiner
 // or a non-joiner inside the name, since some scripts spell words with those.
 func CleanName(typed string) string {
@@ -49,4 +53,14 @@ func CleanName(typed string) string {
 		return c
 	}, typed)
 	return strings.TrimFunc(visible, func(c rune) bool { return unicode.IsSpace(c) || unicode.Is(unicode.Join_Control, c) })
+}
+
+// UniqueNames removes repeated names in place, and keeps the order of the others.
+func UniqueNames(names []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(names, func(name string) bool {
+		isRepeat := seen[name]
+		seen[name] = true
+		return isRepeat
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -58,11 +57,10 @@ func startCommand() *cobra.Command {
 			}
 		}
 		cmd.PrintErrln(client.Describe(w))
-		at := slices.IndexFunc(w.Endpoints, func(e access.ListedEndpoint) bool { return e.Name == w.DefaultTarget() })
-		if at < 0 {
-			return nil
+		if e, found := w.Endpoint(""); found {
+			return printLine(cmd, cmp.Or(e.URL, c.Bookmark(w, "")))
 		}
-		return printLine(cmd, cmp.Or(w.Endpoints[at].URL, c.Bookmark(w, "")))
+		return nil
 	})
 }
 

@@ -41,7 +41,7 @@ func (p *OptionalPermission) Check(ctx context.Context, c *Client) (gained bool,
 		case err != nil:
 			return false, fmt.Errorf("check permissions: %w", err)
 		case !allowed:
-			p.ReportMissing(ctx, "the permission to "+permission+" on "+p.Kind.Resource)
+			p.reportMissing(ctx, "the permission to "+permission+" on "+p.Kind.Resource)
 			return false, nil
 		}
 	}
@@ -49,8 +49,8 @@ func (p *OptionalPermission) Check(ctx context.Context, c *Client) (gained bool,
 	return !p.granted.Swap(true), nil
 }
 
-// ReportMissing records that the permission, or the CRD that it is for, is missing. Repeated calls log nothing.
-func (p *OptionalPermission) ReportMissing(ctx context.Context, what string) {
+// reportMissing records that the permission, or the CRD that it is for, is missing. Repeated calls log nothing.
+func (p *OptionalPermission) reportMissing(ctx context.Context, what string) {
 	if !p.missing.Swap(true) {
 		remedy := cmp.Or(p.Remedy, "The install is older than the program; apply its CRDs and RBAC")
 		logr.FromContextOrDiscard(ctx).Info(remedy, "missing", what, "untilThen", p.Without)
@@ -79,7 +79,7 @@ func Optional[V any](store *Store[V], without string, verbs ...string) *Optional
 // Follow starts the store if its kind is served and the permissions are there. An error means that it could not check them.
 func (s *OptionalStore[V]) Follow(ctx context.Context, c *Client, isServed bool) error {
 	if !isServed {
-		s.permission.ReportMissing(ctx, "the CRD "+s.source.Kind.Resource+"."+s.source.Kind.Group)
+		s.permission.reportMissing(ctx, "the CRD "+s.source.Kind.Resource+"."+s.source.Kind.Group)
 		return nil
 	}
 	gained, err := s.permission.Check(ctx, c)

@@ -1,10 +1,12 @@
 package kube
 
 import (
+	"context"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
@@ -83,4 +85,9 @@ func (e *Expectations) Delay(key client.ObjectKey, isReflected func(Write) bool)
 	}
 	e.pending.Delete(key)
 	return 0
+}
+
+// WaitForCache waits briefly until a cache reflects a write, so that the next response shows it. A time-out is not an error.
+func WaitForCache(ctx context.Context, reflects func() bool) {
+	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 2*time.Second, true, func(context.Context) (bool, error) { return reflects(), nil })
 }

@@ -23,6 +23,9 @@ type Limits struct {
 	IsLarge  func(client.ObjectKey) bool
 }
 
+// OneAtATime is for a controller whose passes must not overlap.
+var OneAtATime = Limits{MaxQuick: 1, SlowAfter: time.Hour, MaxTotal: 1}
+
 // quotaKey identifies a quota. Each namespace has one for its ordinary objects and one for its large objects.
 type quotaKey struct {
 	namespace string

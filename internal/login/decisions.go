@@ -40,7 +40,7 @@ func nextStep(request access.Request, prompt access.Prompt, who *session, admitt
 	}
 	recent := who != nil && now.Sub(time.Unix(who.AuthTime, 0)) < maxAge
 	switch {
-	case prompt == access.PromptFresh || prompt == access.PromptSwitch:
+	case prompt.IsExplicit():
 		return stepProvider
 	case recent && admitted:
 		return stepGrant

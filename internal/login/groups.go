@@ -38,12 +38,7 @@ func (s *server) sessionAfterLogin(who access.Identity, ofWorkspace []string, on
 
 // sessionFor builds a session. If not all groups fit, it keeps the preferred ones; a new login can fetch the others.
 func sessionFor(who access.Identity, preferred []string, room int, now time.Time) session {
-	seen := map[string]bool{}
-	groups := slices.DeleteFunc(slices.Concat(preferred, who.Groups), func(group string) bool {
-		duplicate := seen[group]
-		seen[group] = true
-		return duplicate
-	})
+	groups := access.UniqueNames(slices.Concat(preferred, who.Groups))
 	kept := groups[:min(len(groups), room)]
 	who.Groups, who.GroupSet = nil, access.NewTaggedGroupSet(kept, minSessionSlots)
 	return session{Identity: who, AuthTime: now.Unix(), MoreGroups: len(kept) < len(groups)}

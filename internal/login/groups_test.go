@@ -55,7 +55,7 @@ func TestWhichGroupsASessionKeeps(t *testing.T) {
 
 func TestTheResponseThatSetsASessionFitsARoutersBuffer(t *testing.T) {
 	c, short, long := codec{loginOrigin, newKeyring(t)}, startURL(asked, access.PromptDone), loginOrigin+"/?a=b&"+strings.Repeat("x", 1024)
-	ana, longName := access.Identity{User: "ana@example.com"}, strings.Repeat("n", maxNameLength)
+	ana, longName := access.Identity{User: "ana@example.com"}, strings.Repeat("n", access.MaxNameLength)
 	for _, tc := range []struct {
 		who          access.Identity
 		groups, kept int

@@ -57,7 +57,7 @@ func TestEveryLoginFitsARoutersBuffer(t *testing.T) {
 	for seed := range uint64(25) {
 		random := mathrand.New(mathrand.NewPCG(seed, 0))
 		pick := func(values ...int) int { return values[random.IntN(len(values))] }
-		name, what := strings.Repeat("n", pick(3, maxNameLength-len("@example.com"))), fmt.Sprint("seed ", seed)
+		name, what := strings.Repeat("n", pick(3, access.MaxNameLength-len("@example.com"))), fmt.Sprint("seed ", seed)
 		who := person(name, groups[:pick(1, 64, 200, 300)]...)
 		request := access.Request{Origin: originOf("e0"), Challenge: asked.Challenge, Return: "/?" + strings.Repeat("&", pick(0, 168)), MaxAge: asked.MaxAge}
 		g.forget()

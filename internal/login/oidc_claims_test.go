@@ -48,7 +48,7 @@ func TestIdentityOf(t *testing.T) {
 		{rules: usual, token: `"email_verified": true`, refused: reasonNoName},
 		{rules: trusting, token: `"email": "ana@example.com\r\nX: y"`, refused: reasonNoName},
 		{rules: trusting, token: `"email": "ana@example.com "`, refused: reasonNoName},
-		{rules: trusting, token: `"email": "` + strings.Repeat("a", maxNameLength+1) + `"`, refused: reasonNoName},
+		{rules: trusting, token: `"email": "` + strings.Repeat("a", access.MaxNameLength+1) + `"`, refused: reasonNoName},
 
 		{rules: usual, token: verified + `, "realm": {"roles": ["a", "b"]}`, want: ana("a", "b")},
 		{rules: usual, token: verified + `, "realm": {"roles": ["a"]}, "realm.roles": ["exact"]`, want: ana("exact")},

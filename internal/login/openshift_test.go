@@ -26,7 +26,7 @@ func TestWhomAnOpenShiftTokenNames(t *testing.T) {
 		check(t, err)
 		equal(t, name, who, access.Identity{User: name, ByName: true, Groups: []string{"team", "system:cluster-admins"}})
 	}
-	for _, name := range []string{"", " ana", "ana\n", strings.Repeat("a", maxNameLength+1), agent, strings.ToUpper(agent), access.LinkPrefix + "a", "system:anonymous", "system:admin"} {
+	for _, name := range []string{"", " ana", "ana\n", strings.Repeat("a", access.MaxNameLength+1), agent, strings.ToUpper(agent), access.LinkPrefix + "a", "system:anonymous", "system:admin"} {
 		if _, err := identify(name, virtualGroups); !errors.As(err, new(*refusal)) {
 			t.Errorf("%.40q: got %v, want a refusal", name, err)
 		}

@@ -76,15 +76,12 @@ func readClientSecret(file string) (string, error) {
 	return strings.TrimSpace(string(secret)), nil
 }
 
-// maxNameLength is the length of the longest user name that a routing's access list accepts.
-const maxNameLength = 320
-
 // maxEncodedName limits a name in JSON, where a character such as & takes six bytes.
 const maxEncodedName = 400
 
 // isValidName reports whether text can be used unchanged in a routing's access list and in an HTTP header, and fits into a cookie.
 func isValidName(text string) bool {
 	encoded, _ := json.Marshal(text) // A string always encodes.
-	fits := len(text) <= maxNameLength && len(encoded) <= maxEncodedName
+	fits := len(text) <= access.MaxNameLength && len(encoded) <= maxEncodedName
 	return text != "" && fits && text == strings.TrimSpace(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

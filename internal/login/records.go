@@ -95,9 +95,7 @@ func (c *clusterRevocations) Record(ctx context.Context, who access.Identity, lo
 		return fmt.Errorf("write WorkspaceSignOut %s: %w", key, err)
 	}
 	// This replica should refuse the login by the time that it responds. If its cache is slow, the write has still succeeded.
-	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 2*time.Second, true, func(context.Context) (bool, error) {
-		return c.SignOutStore.Reflects(kube.Wrote(record)), nil
-	})
+	kube.WaitForCache(ctx, func() bool { return c.SignOutStore.Reflects(kube.Wrote(record)) })
 	if !allFit {
 		return errRecordIsFull
 	}

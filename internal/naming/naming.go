@@ -120,3 +120,6 @@ func hash(length int, parts ...string) string {
 	sum := sha256.Sum256(data)
 	return alphabet.EncodeToString(sum[:10])[:length]
 }
+
+// ServiceAccount returns the name of a workspace's ServiceAccount, for a routing that names none.
+func ServiceAccount(workspaceID string) string { return workspaceID + "-sa" }

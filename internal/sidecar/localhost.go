@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
 func localHost(app access.App) string { return "localhost:" + strconv.Itoa(int(app.Port)) }
@@ -21,9 +22,7 @@ func rewriteToLocalhost(out *http.Request, t target) {
 		local = "https://" + out.Host
 	}
 	for _, name := range []string{"Origin", "Referer"} {
-		if rest, own := strings.CutPrefix(out.Header.Get(name), t.origin); own && (rest == "" || rest[0] == '/') {
-			out.Header.Set(name, local+rest)
-		}
+		web.ReplaceOrigin(out.Header, name, t.origin, local)
 	}
 }
 

@@ -19,8 +19,6 @@ const (
 	maxReportBytes = 16 << 10
 	// maxReportInterval is also the shortest at which a browser runs the timers of a hidden tab.
 	maxReportInterval = time.Minute
-	// wakePath is the login service's waiting page, to which the script appends its page's URL.
-	wakePath = "/wait?url="
 )
 
 //go:embed activity.js
@@ -61,7 +59,7 @@ func statusFor(p *access.Policy, usage access.Usage) sleepStatus {
 		Interval:   min(maxReportInterval, idleTime/4).Milliseconds(),
 		SleepsIn:   new(max(idleTime-usage.IdleFor, usage.HeldFor, 0).Milliseconds()),
 		WarnBefore: min(access.WarningTime, idleTime/2).Milliseconds(),
-		WakeURL:    p.LoginURL + wakePath,
+		WakeURL:    p.LoginURL + access.WaitPath + "?" + access.ParamURL + "=",
 	}
 }
 

@@ -91,3 +91,10 @@ func wantsPage(r *http.Request) bool {
 func IsFromBrowser(r *http.Request) bool {
 	return r.Header.Get("Origin") != "" || r.Header.Get("Sec-Fetch-Site") != "" || strings.HasPrefix(r.UserAgent(), "Mozilla/")
 }
+
+// ReplaceOrigin changes the origin of the URL in a header, if that origin is exactly from.
+func ReplaceOrigin(header http.Header, name, from, to string) {
+	if rest, ok := strings.CutPrefix(header.Get(name), from); ok && (rest == "" || strings.ContainsAny(rest[:1], "/?#")) {
+		header.Set(name, to+rest)
+	}
+}

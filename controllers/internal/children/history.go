@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
-	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 )
 
 // persistentAfter is how long a fault may last before it counts as persistent. Revoking access may take two minutes in all, and
@@ -38,7 +38,7 @@ func (h *History) End(seen child.Seen, now time.Time) (wake time.Time) {
 	wake = h.contention.Wake(now)
 	for _, since := range h.failingSince {
 		if persistent := since.Add(persistentAfter); persistent.After(now) {
-			wake = lifecycle.Earliest(wake, persistent)
+			wake = times.Earliest(wake, persistent)
 		}
 	}
 	return wake

@@ -46,7 +46,7 @@ type BlockReporter struct {
 func StartBlockReporter(mgr manager.Manager, c *kube.Client, store *revocations.Store, workspaces func() map[string]delivery.Workspace) (*BlockReporter, error) {
 	r := &BlockReporter{client: c, store: store, workspaces: workspaces, log: mgr.GetLogger()}
 	store.BlockStore.OnChange(r.blockChanged)
-	return r, r.queue.Register(mgr, "workspaceblock", controller.Options{Reconciler: r}, kube.Limits{MaxQuick: 1, SlowAfter: time.Hour, MaxTotal: 1}, r.enqueueUnconfirmed)
+	return r, r.queue.Register(mgr, "workspaceblock", controller.Options{Reconciler: r}, kube.OneAtATime, r.enqueueUnconfirmed)
 }
 
 func (r *BlockReporter) blockChanged(old, current *revocations.BlockEntry) {

@@ -39,7 +39,7 @@ func StartSignOutCleaner(mgr manager.Manager, c *kube.Client, store *revocations
 		record := &v1alpha1.WorkspaceSignOut{ObjectMeta: metav1.ObjectMeta{Namespace: e.Key.Namespace, Name: e.Key.Name}}
 		return reconcile.Result{}, kube.IgnoreBenign(c.Delete(ctx, record, client.Preconditions{UID: &e.UID, ResourceVersion: &e.ResourceVersion}))
 	})
-	return queue.Register(mgr, "workspacesignout", controller.Options{Reconciler: reconciler}, kube.Limits{MaxQuick: 1, SlowAfter: time.Hour, MaxTotal: 1}, func() {
+	return queue.Register(mgr, "workspacesignout", controller.Options{Reconciler: reconciler}, kube.OneAtATime, func() {
 		for _, e := range store.SignOutStore.List() {
 			queue.Add(e.Key, kube.Background)
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/child"
-	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 )
 
 // Outcome says what follows a pass.
@@ -51,14 +51,14 @@ func (r results) outcome(wasRetrying bool, now time.Time) Outcome {
 		Err:   cmp.Or(kube.IgnoreBenign(r.status.err), kube.IgnoreBenign(r.routingErr), faultsToLog(r.children), r.shares.err, r.requestsErr),
 	}
 	for _, wake := range []time.Time{r.status.heldUntil, r.status.usageDue, r.policyWake, r.shares.wake, r.childrenWake, r.sleepWake, r.podsWake} {
-		o.Wake = lifecycle.Earliest(o.Wake, wake)
+		o.Wake = times.Earliest(o.Wake, wake)
 	}
 	// A route's next step starts from the stored status, so its timer counts only once the status is stored.
 	if r.status.stored {
-		o.Wake = lifecycle.Earliest(o.Wake, r.routesWake)
+		o.Wake = times.Earliest(o.Wake, r.routesWake)
 	}
 	if r.children.HasServicesOrRoutes() {
-		o.Wake = lifecycle.Earliest(o.Wake, r.stopWake)
+		o.Wake = times.Earliest(o.Wake, r.stopWake)
 	}
 	// Status events are ignored during retries, so the first pass that succeeds schedules its own follow-up, and so does a planned stop.
 	if wasRetrying && !o.Retry || r.hasPlannedStop && r.status.stored {

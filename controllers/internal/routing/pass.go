@@ -17,6 +17,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
 	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -85,7 +86,7 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 			s.workspace = &delivery.Workspace{Blocks: revoked.Blocks, Effect: rendering.Revoked, Result: *observed.Policy, StartedEarlier: rendering.HasLegacyVolume()}
 		}
 		next := status.Compute(rendering, observed, timers.Now)
-		if !r.revocations.BlockStore.IsEnabled() {
+		if !r.hasCurrentCRDs() {
 			// The CRDs are from an earlier release, and would drop this field from every write.
 			next.AppliedShares = nil
 		}
@@ -98,6 +99,9 @@ func (r *Controller) pass(ctx context.Context, entry *cached.Entry, cfg *config.
 	result.childrenWake = s.end(result, stop, time.Now())
 	return result
 }
+
+// hasCurrentCRDs reports whether the CRD of routings has the status fields that came with the CRD of blocks.
+func (r *Controller) hasCurrentCRDs() bool { return r.revocations.BlockStore.IsEnabled() }
 
 func (r *Controller) timers(cfg *config.Config) lifecycle.Timers {
 	return lifecycle.Timers{Now: time.Now(), Config: cfg, APIServer: r.connection(), Router: r.router.uptime()}
@@ -169,7 +173,7 @@ func act(ctx context.Context, rendering *render.Rendering, set *children.Set, st
 			lifecycle.AwaitCertificate(rendering.Config, routes, set.Seen, func(secret string) string { return set.CertificateFault(ctx, secret) })
 		}
 		steps[e] = lifecycle.Step(routes, stop.Mode != render.Running, timers)
-		wake = lifecycle.Earliest(wake, steps[e].Wake)
+		wake = times.Earliest(wake, steps[e].Wake)
 		for _, route := range steps[e].Routes {
 			if route.Obsolete {
 				set.Apply(ctx, render.Want{ID: route.ID, Action: render.Delete})

@@ -56,10 +56,13 @@ func (r *Controller) deliverPolicy(rendering *render.Rendering, seen child.Seen)
 	return new(r.sidecars.Deliver(key, target))
 }
 
+// secretOverhead allows for all that a Secret has besides the policy.
+const secretOverhead = 2 << 10
+
 func targetOf(secret *corev1.Secret, workspaceID string) sidecars.Target {
 	return sidecars.Target{
 		Service: naming.Object(workspaceID), Secret: secret.Name, Key: string(secret.Data[access.SessionKeyFile]),
-		Digest: access.Digest(string(secret.Data[access.PolicyFile])), Version: render.PolicyVersion(secret), IsLarge: len(secret.Data[access.PolicyFile]) > kube.MaxPacked-2<<10,
+		Digest: access.Digest(string(secret.Data[access.PolicyFile])), Version: render.PolicyVersion(secret), IsLarge: len(secret.Data[access.PolicyFile]) > kube.MaxPacked-secretOverhead,
 	}
 }
 

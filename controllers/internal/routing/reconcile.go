@@ -11,8 +11,8 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
-	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 )
 
 // Reconcile makes one pass over a routing. It never returns an error, because it logs errors and schedules retries itself.
@@ -48,7 +48,7 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 func (r *Controller) requeue(request reconcile.Request, outcome Outcome, now time.Time) reconcile.Result {
 	wake := outcome.Wake
 	if outcome.Retry {
-		wake = lifecycle.Earliest(wake, now.Add(r.backoff.When(request)))
+		wake = times.Earliest(wake, now.Add(r.backoff.When(request)))
 	} else {
 		r.backoff.Forget(request)
 	}

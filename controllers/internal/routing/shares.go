@@ -13,9 +13,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
-	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/share"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -33,7 +33,7 @@ func nextShareChange(shares []share.Evaluation, now time.Time) (wake time.Time) 
 	for _, v := range shares {
 		for _, at := range []time.Time{v.Until, v.DeleteAt} {
 			if at.After(now) {
-				wake = lifecycle.Earliest(wake, at)
+				wake = times.Earliest(wake, at)
 			}
 		}
 	}
@@ -109,7 +109,7 @@ func (r *Controller) syncUnservedShares(ctx context.Context, key client.ObjectKe
 func endedShares(shares []*v1alpha1.WorkspaceShare, cfg *config.Config, now time.Time) (due []share.Evaluation, wake time.Time) {
 	for _, s := range shares {
 		if deleteAt := share.End(s, cfg).Add(cfg.GracePeriod); now.Before(deleteAt) {
-			wake = lifecycle.Earliest(wake, deleteAt)
+			wake = times.Earliest(wake, deleteAt)
 		} else {
 			due = append(due, share.Evaluation{WorkspaceShare: s, DeleteAt: deleteAt})
 		}

@@ -16,9 +16,9 @@ import (
 	"github.com/workspace-routing/workspace-routing/controllers/internal/permissions"
 	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
-	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
 	"github.com/workspace-routing/workspace-routing/internal/model/sleep"
 	"github.com/workspace-routing/workspace-routing/internal/model/status"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 	"github.com/workspace-routing/workspace-routing/internal/model/workload"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
@@ -116,7 +116,7 @@ func (r *Controller) driveWorkloads(ctx context.Context, entry *cached.Entry, ro
 	result.Report, result.areStopped, result.events = step.Report(), step.IsStopped(), step.Events
 	if len(s.applied) > 0 {
 		// If a change is undone while the watch is down, the cache never shows a difference that would bring a pass.
-		result.Wake = lifecycle.Earliest(result.Wake, facts.Now.Add(changePatience))
+		result.Wake = times.Earliest(result.Wake, facts.Now.Add(changePatience))
 	}
 	return result, nil
 }

@@ -18,7 +18,7 @@ import (
 func (r *Controller) reportWithUsage(ctx context.Context, routing *v1alpha1.WorkspaceRouting, next v1alpha1.WorkspaceRoutingStatus, written []kube.Write, usage delivery.Usage, cfg *config.Config, s *state) statusResult {
 	now, withUsage := time.Now(), next
 	// The CRDs of an earlier release would drop these fields from every write.
-	isNew := r.revocations.BlockStore.IsEnabled() && sleep.AddUsage(&withUsage, usage, cfg.Sleep.MaxHold, now)
+	isNew := r.hasCurrentCRDs() && sleep.AddUsage(&withUsage, usage, cfg.Sleep.MaxHold, now)
 	s.usageDue = sleep.NextUsageWrite(&routing.Status, &withUsage, s.usageReportedAt)
 	if isNew && now.Before(s.usageDue) && !status.NeedsWrite(&routing.Status, next) {
 		return statusResult{stored: true, usageDue: s.usageDue}

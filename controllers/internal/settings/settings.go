@@ -158,5 +158,5 @@ func (s *Settings) Follow(ctx context.Context, mgr manager.Manager, recorder eve
 		return reconcile.Result{RequeueAfter: apiRecheck}, loaded(apis, changed)
 	})
 	options := controller.Options{Reconciler: reconciler, NeedLeaderElection: new(false)}
-	return configMaps.Wait, queue.Register(mgr, "config", options, kube.Limits{MaxQuick: 1, SlowAfter: time.Hour, MaxTotal: 1}, reload)
+	return configMaps.Wait, queue.Register(mgr, "config", options, kube.OneAtATime, reload)
 }

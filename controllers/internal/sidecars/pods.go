@@ -2,6 +2,7 @@ package sidecars
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
 	"slices"
 
@@ -69,7 +70,7 @@ func summarize(s *discoveryv1.EndpointSlice, _ error) (summary slice) {
 }
 
 // truncate bounds text that the API server does not validate.
-func truncate(text string) string { return string([]rune(text)[:min(len([]rune(text)), 253)]) }
+func truncate(text string) string { return fmt.Sprintf("%.253s", text) }
 
 // callable returns the address of a pod, or the zero value. Whoever can write an EndpointSlice chooses where the controller
 // connects, so names are never resolved, and link-local addresses, where clouds serve credentials, are never called.

@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	identityKey   = "oidc.identity"
-	maxNameLength = 320
+	identityKey = "oidc.identity"
 	// IdentityUnknown stands for a setting that cannot be read. Names are then taken as typed, which at worst stores a second
 	// block for the same person.
 	IdentityUnknown config.Identity = ""
@@ -50,8 +49,8 @@ func ParseName(typed string, knownBy config.Identity) (access.Identity, error) {
 	switch {
 	case name == "":
 		return who, errors.New("the name is empty")
-	case len(name) > maxNameLength:
-		return who, fmt.Errorf("the name is longer than %d characters, so nobody can have it", maxNameLength)
+	case len(name) > access.MaxNameLength:
+		return who, fmt.Errorf("the name is longer than %d characters, so nobody can have it", access.MaxNameLength)
 	case strings.ContainsFunc(name, unicode.IsControl):
 		return who, fmt.Errorf("%q has a control character, so nobody can have that name", name)
 	case strings.HasPrefix(lower, access.LinkPrefix) || strings.Contains(lower, access.LinkPath):

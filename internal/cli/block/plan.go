@@ -9,6 +9,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 )
 
@@ -39,18 +40,11 @@ func latestTime(blocks []*v1alpha1.WorkspaceBlock) (latest time.Time) {
 	for _, b := range blocks {
 		for _, at := range []*metav1.Time{b.Spec.BlockedAt, b.Spec.UnblockedAt} {
 			if at != nil {
-				latest = later(latest, at.Time)
+				latest = times.Latest(latest, at.Time)
 			}
 		}
 	}
 	return latest
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 // planBlock blocks a caller at the API server's time now.
@@ -65,7 +59,7 @@ func planBlock(who access.Identity, all []*v1alpha1.WorkspaceBlock, now time.Tim
 	if len(own) > 0 {
 		// The old unblockedAt is about to be cleared. Keeping blockedAt at or after it lets the next unblock choose a later one.
 		b := own[len(own)-1]
-		b.Spec.BlockedAt, b.Spec.UnblockedAt = &metav1.Time{Time: later(now, latestTime(own))}, nil
+		b.Spec.BlockedAt, b.Spec.UnblockedAt = &metav1.Time{Time: times.Latest(now, latestTime(own))}, nil
 		return plan{[]*v1alpha1.WorkspaceBlock{b}, b}
 	}
 	// With a fixed name, two admins who block at once make one object, and so does a restore.
@@ -80,7 +74,7 @@ func planBlock(who access.Identity, all []*v1alpha1.WorkspaceBlock, now time.Tim
 func planUnblock(who access.Identity, all []*v1alpha1.WorkspaceBlock, now time.Time) (p plan) {
 	own := blocksOf(who, all)
 	// A login carries the value that was current when it began, so only a higher one ends it, even if a clock has gone back.
-	at := later(now, latestTime(own).Add(time.Second))
+	at := times.Latest(now, latestTime(own).Add(time.Second))
 	for _, b := range own {
 		if !isLifted(b) {
 			b.Spec.UnblockedAt = &metav1.Time{Time: at}

@@ -161,12 +161,12 @@ func (e *Endpoint) reverseProxy(ctx context.Context, report func(error)) http.Ha
 			Rewrite: func(r *httputil.ProxyRequest) {
 				r.Out.URL.Scheme, r.Out.URL.Host, r.Out.Host, r.Out.URL.RawQuery = "https", host, host, r.In.URL.RawQuery
 				r.Out.Header.Set(access.TokenHeader, token)
-				replaceOrigin(r.Out.Header, "Origin", local, e.Origin)
-				replaceOrigin(r.Out.Header, "Referer", local, e.Origin)
+				web.ReplaceOrigin(r.Out.Header, "Origin", local, e.Origin)
+				web.ReplaceOrigin(r.Out.Header, "Referer", local, e.Origin)
 			},
 			ModifyResponse: func(response *http.Response) error {
 				e.noteAnswer(response.StatusCode)
-				replaceOrigin(response.Header, "Location", e.Origin, local)
+				web.ReplaceOrigin(response.Header, "Location", e.Origin, local)
 				if refusesToken(response) {
 					e.invalidateToken()
 				}
@@ -177,11 +177,4 @@ func (e *Endpoint) reverseProxy(ctx context.Context, report func(error)) http.Ha
 			},
 		}, w, r)
 	})
-}
-
-// replaceOrigin changes the origin of the URL in a header, if that origin is exactly from.
-func replaceOrigin(header http.Header, name, from, to string) {
-	if rest, ok := strings.CutPrefix(header.Get(name), from); ok && (rest == "" || strings.ContainsAny(rest[:1], "/?#")) {
-		header.Set(name, to+rest)
-	}
 }

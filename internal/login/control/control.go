@@ -4,7 +4,9 @@ package control
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -23,7 +25,7 @@ const outcomeRefused = "refused"
 var outcomes = map[v1alpha1.RequestAction]string{v1alpha1.ActionStart: "start", v1alpha1.ActionWake: "wake", v1alpha1.ActionStop: "stop", v1alpha1.ActionKeepAwake: "keep_awake"}
 
 // Outcomes are the values of the label of Service.Requests.
-var Outcomes = []string{"start", "wake", "stop", "keep_awake", outcomeRefused}
+var Outcomes = append(slices.Sorted(maps.Values(outcomes)), outcomeRefused)
 
 // Directory is the part of directory.Directory that a Service uses.
 type Directory interface {

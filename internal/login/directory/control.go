@@ -18,8 +18,6 @@ import (
 // This file decides who may start, stop, wake and hold a workspace. The controller does not check that again.
 
 const (
-	// maxRequestUser is the length of a name that the CRD allows.
-	maxRequestUser = 320
 	// sameHold is how little the ends of two holds differ if they come from a double click.
 	sameHold = 3 * time.Second
 )
@@ -122,7 +120,7 @@ func (w *Workspace) Request(who access.Identity, wish Wish) (v1alpha1.WorkspaceR
 	routing := w.routing()
 	spec := v1alpha1.WorkspaceRequestSpec{
 		Action: wish.Action, Namespace: routing.Namespace, Routing: routing.Name, RoutingUID: routing.UID,
-		User: status.Truncate(who.User, maxRequestUser), HoldSeconds: int32(wish.Hold.Round(time.Second).Seconds()),
+		User: status.Truncate(who.User, access.MaxNameLength), HoldSeconds: int32(wish.Hold.Round(time.Second).Seconds()),
 	}
 	switch isMember := w.People.Include(who); {
 	case wish.Action != v1alpha1.ActionWake && !isMember, !w.IsVisibleTo(who):

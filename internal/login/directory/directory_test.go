@@ -134,7 +134,7 @@ func TestDraftAsPeopleTypeIt(t *testing.T) {
 		{to(" "), nil, "at least one person"},
 		{to(many[1:]...), nil, "^web: u1@"},
 		{to(many...), nil, "32 people"},
-		{to(strings.Repeat("a", maxNameLength) + "@example.com"), nil, "320 characters"},
+		{to(strings.Repeat("a", access.MaxNameLength) + "@example.com"), nil, "320 characters"},
 		{access.NewShare{Target: " 8080 ", People: access.People{Groups: []string{"cn=a, dc=b\r", ""}}}, nil, "^web: group cn=a, dc=b for"},
 		{access.NewShare{Target: "api", Link: true}, nil, "has no login"},
 		{access.NewShare{Target: "db", Link: true}, nil, "neither a public endpoint"},

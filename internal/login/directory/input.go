@@ -22,7 +22,6 @@ import (
 // These limits match those in the WorkspaceShare CRD.
 const (
 	maxPeople     = 32
-	maxNameLength = 320
 	maxNoteLength = 200
 )
 
@@ -125,8 +124,8 @@ func normalizeNames(typed []string, parse func(string) (string, error)) (names [
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
-		if len(name) > maxNameLength || len(names) > maxPeople {
-			return nil, fmt.Errorf("a share may name %d people and as many groups, each in up to %d characters", maxPeople, maxNameLength)
+		if len(name) > access.MaxNameLength || len(names) > maxPeople {
+			return nil, fmt.Errorf("a share may name %d people and as many groups, each in up to %d characters", maxPeople, access.MaxNameLength)
 		}
 	}
 	return names, nil

@@ -15,6 +15,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/kube"
 	"github.com/workspace-routing/workspace-routing/internal/kube/requests"
 )
 
@@ -90,12 +91,12 @@ func (d *Directory) Submit(ctx context.Context, who access.Identity, spec v1alph
 		if d.requests.Get(key) == nil {
 			request := &v1alpha1.WorkspaceRequest{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Spec: spec}
 			if err := d.client.Create(ctx, request); err == nil {
-				waitForCache(ctx, func() bool { return hasRequest(d.requests.recent(routing), request) })
+				kube.WaitForCache(ctx, func() bool { return hasRequest(d.requests.recent(routing), request) })
 				return request, true, nil
 			} else if !apierrors.IsAlreadyExists(err) {
 				return nil, false, fmt.Errorf("create WorkspaceRequest %s: %w", key, err)
 			}
-			waitForCache(ctx, func() bool { return isCached(key) })
+			kube.WaitForCache(ctx, func() bool { return isCached(key) })
 		}
 		if all := d.requests.recent(routing); len(all) > 0 && all[len(all)-1].Name == key.Name && all[len(all)-1].Spec == spec {
 			return all[len(all)-1], false, nil

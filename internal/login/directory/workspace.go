@@ -212,12 +212,7 @@ func (w *Workspace) GroupsOf(who access.Identity, origin string) []string {
 			named = append(named, share.Groups...)
 		}
 	}
-	seen := map[string]bool{}
-	return slices.DeleteFunc(named, func(group string) bool {
-		duplicate := seen[group]
-		seen[group] = true
-		return duplicate || !who.IsIn(group)
-	})
+	return slices.DeleteFunc(access.UniqueNames(named), func(group string) bool { return !who.IsIn(group) })
 }
 
 // NamedIgnoredGroup returns a group that the routing or one of its shares names and that lets nobody in, or "".

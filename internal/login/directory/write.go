@@ -2,11 +2,9 @@ package directory
 
 import (
 	"context"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
@@ -22,9 +20,9 @@ func (d *Directory) Create(ctx context.Context, s *v1alpha1.WorkspaceShare) erro
 	}
 	err := d.client.Create(ctx, s, options...)
 	if err == nil {
-		waitForCache(ctx, func() bool { return d.shares.Reflects(kube.Wrote(s)) })
+		kube.WaitForCache(ctx, func() bool { return d.shares.Reflects(kube.Wrote(s)) })
 	} else if apierrors.IsAlreadyExists(err) {
-		waitForCache(ctx, func() bool { return d.shares.Get(client.ObjectKeyFromObject(s)) != nil })
+		kube.WaitForCache(ctx, func() bool { return d.shares.Get(client.ObjectKeyFromObject(s)) != nil })
 	}
 	return err
 }
@@ -33,12 +31,7 @@ func (d *Directory) Create(ctx context.Context, s *v1alpha1.WorkspaceShare) erro
 func (d *Directory) Delete(ctx context.Context, s *v1alpha1.WorkspaceShare) error {
 	err := client.IgnoreNotFound(d.client.Delete(ctx, s.DeepCopy(), client.Preconditions{UID: &s.UID}))
 	if err == nil {
-		waitForCache(ctx, func() bool { return d.shares.Reflects(kube.Deleted(s)) })
+		kube.WaitForCache(ctx, func() bool { return d.shares.Reflects(kube.Deleted(s)) })
 	}
 	return err
-}
-
-// waitForCache waits briefly until the cache reflects a write, so that the next page shows it. A timeout is not an error.
-func waitForCache(ctx context.Context, reflects func() bool) {
-	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 2*time.Second, true, func(context.Context) (bool, error) { return reflects(), nil })
 }

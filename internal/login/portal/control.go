@@ -88,7 +88,7 @@ func (req request) postButton(action v1alpha1.RequestAction) error {
 	if err == nil && action == v1alpha1.ActionStart {
 		// The waiting page shows the controller's answer.
 		if _, view, err = req.workspace(); err == nil && view.DefaultTarget() != "" {
-			web.Redirect(req.w, waitPath+"/"+view.FullName())
+			web.Redirect(req.w, access.WaitPath+"/"+view.FullName())
 			return nil
 		}
 	}

@@ -121,7 +121,7 @@ func (req request) exposePort() error {
 		_, err = req.createShare(access.NewShare{Target: name}, "")
 	}
 	if err == nil {
-		web.Redirect(req.w, waitPath+"/"+strings.TrimPrefix(req.r.URL.RequestURI(), access.OpenPath))
+		web.Redirect(req.w, access.WaitPath+"/"+strings.TrimPrefix(req.r.URL.RequestURI(), access.OpenPath))
 	}
 	return err
 }

@@ -85,7 +85,7 @@ func TestCatchAll(t *testing.T) {
 		w, r, got := httptest.NewRecorder(), httptest.NewRequest(tc.method, tc.address, nil), "ours"
 		r.Header.Set("Accept", tc.accept)
 		if p.CatchAll(w, r) {
-			asked, _ := url.QueryUnescape(strings.TrimPrefix(w.Header().Get("Location"), p.Origin+waitPath+"?url="))
+			asked, _ := url.QueryUnescape(strings.TrimPrefix(w.Header().Get("Location"), p.Origin+access.WaitPath+"?url="))
 			got = fmt.Sprint(w.Code, " ", asked)
 		}
 		if got != tc.want {

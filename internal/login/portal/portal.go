@@ -24,8 +24,6 @@ import (
 
 const (
 	managePath = "/workspaces/"
-	// waitPath is the waiting page. It takes a workspace's URL in paramURL, or the same sub-path as access.OpenPath.
-	waitPath = "/wait"
 
 	pageSize = 20
 	// maxLargePerPage limits the routings that one page of the list reads from the API server.
@@ -85,8 +83,8 @@ func (p *Portal) Register(mux *http.ServeMux) {
 	mux.Handle("GET /{$}", p.page(request.showHome))
 	mux.Handle("GET "+managePath+workspace, p.page(request.showWorkspace))
 	mux.Handle("POST "+managePath+workspace, p.page(request.postForm))
-	mux.Handle("GET "+waitPath, p.atWaitingPage(request.waitForURL))
-	mux.Handle("POST "+waitPath, p.atWaitingPage(request.startForURL))
+	mux.Handle("GET "+access.WaitPath, p.atWaitingPage(request.waitForURL))
+	mux.Handle("POST "+access.WaitPath, p.atWaitingPage(request.startForURL))
 	api := map[string]func(request) error{
 		"GET " + access.WorkspacesPath:                                          request.getListing,
 		"GET " + access.WorkspacesPath + "/" + workspace:                        request.getWorkspace,
@@ -113,12 +111,12 @@ func (p *Portal) Register(mux *http.ServeMux) {
 	}
 }
 
-// WithBookmarks serves the paths under access.OpenPath and waitPath, and passes all others to next. These end in a path of the
+// WithBookmarks serves the paths under access.OpenPath and access.WaitPath, and passes all others to next. These end in a path of the
 // app's, which a ServeMux would redirect to a cleaned form.
 func (p *Portal) WithBookmarks(next http.Handler) http.Handler {
 	handlers := map[string]http.Handler{
 		"GET " + access.OpenPath: p.visit(request.openBookmark), "POST " + access.OpenPath: p.page(request.exposePort),
-		"GET " + waitPath + "/": p.visit(request.waitForTarget), "POST " + waitPath + "/": p.page(request.startForTarget),
+		"GET " + access.WaitPath + "/": p.visit(request.waitForTarget), "POST " + access.WaitPath + "/": p.page(request.startForTarget),
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		handler := next

@@ -12,14 +12,12 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/web"
 )
 
-const paramURL = "url"
-
 // needlessEscapes undoes the escapes that a query's value can do without.
 var needlessEscapes = strings.NewReplacer("%3A", ":", "%2F", "/", "%3F", "?", "%3D", "=", "%2C", ",")
 
 // WaitingPage returns the path of the waiting page for one of a workspace's own URLs.
 func WaitingPage(address string) string {
-	path := waitPath + "?" + url.Values{paramURL: {address}}.Encode()
+	path := access.WaitPath + "?" + url.Values{access.ParamURL: {address}}.Encode()
 	if len(path) > web.MaxKeptPath {
 		// A URL with many parameters would otherwise be too long for a login.
 		return needlessEscapes.Replace(path)
@@ -27,9 +25,9 @@ func WaitingPage(address string) string {
 	return path
 }
 
-// locationInQuery returns the location that the waiting page's paramURL names.
+// locationInQuery returns the location that the waiting page's access.ParamURL names.
 func (req request) locationInQuery() (location, error) {
-	u, err := url.Parse(req.r.URL.Query().Get(paramURL))
+	u, err := url.Parse(req.r.URL.Query().Get(access.ParamURL))
 	if err != nil {
 		return location{}, errNotFound
 	}
@@ -76,7 +74,7 @@ func (req request) waitForTarget() error {
 	if target := req.targetFor(w, view, wanted); target != nil {
 		return req.wait(w, view, target, wanted)
 	}
-	web.Redirect(req.w, access.OpenPath+strings.TrimPrefix(req.r.URL.RequestURI(), waitPath+"/"))
+	web.Redirect(req.w, access.OpenPath+strings.TrimPrefix(req.r.URL.RequestURI(), access.WaitPath+"/"))
 	return nil
 }
 
@@ -157,7 +155,7 @@ func sidecarFor(view access.ListedWorkspace, target *directory.Target, origin st
 // pollURL returns the URL that a waiting page polls. A bookmark's own URL would redirect to an origin that the page cannot read.
 func pollURL(address *url.URL) string {
 	if rest, isBookmark := strings.CutPrefix(address.RequestURI(), access.OpenPath); isBookmark {
-		return waitPath + "/" + rest
+		return access.WaitPath + "/" + rest
 	}
 	return address.RequestURI()
 }

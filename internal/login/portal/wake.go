@@ -55,17 +55,17 @@ func (req request) takeVisit() bool {
 	return true
 }
 
-// atWaitingPage serves waitPath, whose parameter is one of a workspace's own URLs. That may be a share link, which needs no session.
+// atWaitingPage serves access.WaitPath, whose parameter is one of a workspace's own URLs. That may be a share link, which needs no session.
 func (p *Portal) atWaitingPage(serve func(request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
-		switch u, err := url.Parse(query.Get(paramURL)); {
+		switch u, err := url.Parse(query.Get(access.ParamURL)); {
 		case err == nil && strings.HasPrefix(u.Path, access.PathLinkPrefix):
 			// OpenShift's error page leads here from any URL.
 			request{Portal: p, w: w, r: r}.show(pageNoWorkspace)
 		case err == nil && query.Has(paramVisit) && r.Method == http.MethodGet:
 			// The parameter must not stay in the address bar, or the waiting page would wake the workspace whenever it reloads itself.
-			next := WaitingPage(query.Get(paramURL))
+			next := WaitingPage(query.Get(access.ParamURL))
 			if p.comesFrom(r, u) && web.IsPageLoad(r) && !web.IsPrefetch(r) {
 				rememberVisit(w, r, next)
 			}

@@ -3,6 +3,8 @@ package child
 import (
 	"maps"
 	"time"
+
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 )
 
 const (
@@ -72,8 +74,8 @@ func (c *Contention) Wake(now time.Time) (wake time.Time) {
 		if !end.After(now) {
 			end = end.Add(quietPeriod)
 		}
-		if h.backoff > 0 && (wake.IsZero() || end.Before(wake)) {
-			wake = end
+		if h.backoff > 0 {
+			wake = times.Earliest(wake, end)
 		}
 	}
 	return wake

@@ -29,18 +29,22 @@ func Combine(pods []Pod, wanted string) (result Result) {
 	if len(pods) > 0 {
 		result.State = pods[0].State(wanted)
 	}
-	switch result.State {
-	case Outdated:
-		result.Cause = "pod " + pods[0].Name + " has a sidecar from an earlier release"
-	case Unreachable:
-		result.Cause = "the controller cannot call the sidecar of pod " + pods[0].Name + ": " + pods[0].last.Cause
-	default:
+	if result.State != Outdated && result.State != Unreachable {
 		return result
 	}
+	result = pods[0].obstacle(result.State)
 	if others := slices.DeleteFunc(pods[1:], func(p Pod) bool { return p.State(wanted) == Confirmed }); len(others) > 0 {
 		result.Cause += fmt.Sprintf(" (and %d more of the pods have not confirmed)", len(others))
 	}
 	return result
+}
+
+// obstacle describes a pod that is Outdated or Unreachable.
+func (p Pod) obstacle(state State) Result {
+	if state == Outdated {
+		return Result{state, "pod " + p.Name + " has a sidecar from an earlier release"}
+	}
+	return Result{state, "the controller cannot call the sidecar of pod " + p.Name + ": " + p.last.Cause}
 }
 
 // Condition returns the condition PolicyApplied without its times. It is meaningless while the result is Pending.

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 )
 
 // usagePatience is how long calls have to fail before the status says so. One lost call must not cost two writes.
@@ -63,16 +64,16 @@ func CombineUsage(listed, gone []Pod, wanted string) Usage {
 	for i, p := range listed {
 		switch {
 		case p.last.IsOutdated || p.last.Digest != "" && p.last.Usage == nil && p.last.Cause == "":
-			all.Obstacle = Result{Outdated, "pod " + p.Name + " has a sidecar from an earlier release"}
+			all.Obstacle = p.obstacle(Outdated)
 		case p.failingFor >= usagePatience && !p.isStarting(wanted):
-			all.Obstacle = Result{Unreachable, "the controller cannot call the sidecar of pod " + p.Name + ": " + p.last.Cause}
+			all.Obstacle = p.obstacle(Unreachable)
 		}
 		all.IsComplete = all.IsComplete && p.last.Usage != nil
 		if i == 0 || p.usage.AskedAt.Before(all.AskedAt) {
 			all.AskedAt = p.usage.AskedAt
 		}
-		all.IdleSince, all.HeldUntil = later(all.IdleSince, p.usage.IdleSince), later(all.HeldUntil, p.usage.HeldUntil)
-		all.OwnHoldUntil, all.HasEndedHold = later(all.OwnHoldUntil, p.usage.OwnHoldUntil), all.HasEndedHold || p.usage.HasEndedHold
+		all.IdleSince, all.HeldUntil = times.Latest(all.IdleSince, p.usage.IdleSince), times.Latest(all.HeldUntil, p.usage.HeldUntil)
+		all.OwnHoldUntil, all.HasEndedHold = times.Latest(all.OwnHoldUntil, p.usage.OwnHoldUntil), all.HasEndedHold || p.usage.HasEndedHold
 	}
 	for _, p := range slices.Concat(listed, gone) {
 		if p.usage.LastUsedAt.After(all.LastUsedAt) {
@@ -89,11 +90,4 @@ const Tolerance = 2 * time.Second
 func (u Usage) HasOtherHold(earlier Usage) bool {
 	isActive := u.OwnHoldUntil.After(u.AskedAt.Add(Tolerance)) || earlier.OwnHoldUntil.After(u.AskedAt.Add(Tolerance))
 	return u.HasEndedHold && !earlier.HasEndedHold || isActive && u.OwnHoldUntil.Sub(earlier.OwnHoldUntil).Abs() > Tolerance
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

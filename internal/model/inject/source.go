@@ -94,7 +94,7 @@ func AccountOf(routing *v1alpha1.WorkspaceRouting, additions *v1alpha1.PodAdditi
 	if additions == nil || len(additions.ServiceAccountAnnotations) == 0 {
 		return ""
 	}
-	return cmp.Or(routing.Spec.ServiceAccountName, naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)+"-sa")
+	return cmp.Or(routing.Spec.ServiceAccountName, naming.ServiceAccount(naming.WorkspaceID(routing.Spec.WorkspaceID, routing.Name)))
 }
 
 // Annotate returns a ServiceAccount's annotations, with the ones injected earlier replaced by those that its routings need.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/platform"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 )
 
 // Result is the outcome of Step for one endpoint.
@@ -68,7 +69,7 @@ func Step(routes []Route, stopping bool, t Timers) Result {
 		route.Overdue = t.overdue(route.Next).expired
 	}
 	for _, route := range result.Routes {
-		result.Wake = Earliest(result.Wake, wake(route, current, t))
+		result.Wake = times.Earliest(result.Wake, wake(route, current, t))
 	}
 	return result
 }

@@ -1,13 +1,13 @@
 package lifecycle
 
 import (
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/render"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -19,7 +19,7 @@ type Uptime struct {
 
 // And combines the uptimes of two components. The result is up only if both are, and its Since is the later one.
 func (u Uptime) And(other Uptime) Uptime {
-	return Uptime{u.Up && other.Up, Latest(u.Since, other.Since)}
+	return Uptime{u.Up && other.Up, times.Latest(u.Since, other.Since)}
 }
 
 // Timers has the inputs for the time-based decisions of one pass.
@@ -48,7 +48,7 @@ func (t Timers) gracePeriod(start time.Time) timer {
 		// Even a grace period of zero does not expire while the API server is unreachable.
 		return timer{wake: t.Now.Add(max(t.Config.GracePeriod, time.Second))}
 	}
-	return t.after(Latest(start, t.APIServer.Since), t.Config.GracePeriod)
+	return t.after(times.Latest(start, t.APIServer.Since), t.Config.GracePeriod)
 }
 
 // silence times the grace period of a Silent route. It never expires during a router outage.
@@ -56,7 +56,7 @@ func (t Timers) silence(route v1alpha1.RouteStatus) timer {
 	if !t.Router.Up {
 		return timer{}
 	}
-	return t.gracePeriod(Latest(t.since(route), t.Router.Since))
+	return t.gracePeriod(times.Latest(t.since(route), t.Router.Since))
 }
 
 func (t Timers) settling(route v1alpha1.RouteStatus) timer {
@@ -132,14 +132,3 @@ func (t Timers) StopState(stopped bool, seenAt *metav1.MicroTime) Stop {
 // WithoutGrace ends the grace period of a stop. Some routers answer for a route that has no pod with their own error, which would
 // keep visitors from the page that wakes the workspace.
 func (s Stop) WithoutGrace() Stop { return Stop{Mode: render.Stopped, At: s.At} }
-
-// Latest returns the latest of one or more times.
-func Latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
-
-// Earliest returns the earlier of two wake-up times, where zero means never.
-func Earliest(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
-	}
-	return a
-}

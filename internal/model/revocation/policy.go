@@ -7,6 +7,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/access"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
@@ -43,11 +44,7 @@ func (e Effect) HasOutlasted(b Block) bool {
 	return !e.OldestLogin.IsZero() && !b.ChangedAt.After(e.OldestLogin)
 }
 
-func (e *Effect) expiresAt(at time.Time) {
-	if e.NextExpiry.IsZero() || at.Before(e.NextExpiry) {
-		e.NextExpiry = at
-	}
-}
+func (e *Effect) expiresAt(at time.Time) { e.NextExpiry = times.Earliest(e.NextExpiry, at) }
 
 // ApplyTo changes a policy so that it refuses blocked users and signed-out browsers. A blocked name is removed from the policy,
 // which the sidecars of earlier releases obey too. Its digest is added for as long as one of the user's sessions could last.

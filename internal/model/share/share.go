@@ -17,6 +17,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/attribute"
 	"github.com/workspace-routing/workspace-routing/internal/model/revocation"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 	"github.com/workspace-routing/workspace-routing/internal/naming"
 	"github.com/workspace-routing/workspace-routing/internal/policy"
 	"github.com/workspace-routing/workspace-routing/pkg/config"
@@ -101,7 +102,7 @@ func End(s *v1alpha1.WorkspaceShare, cfg *config.Config) time.Time {
 func (w Evaluator) evaluate(s *v1alpha1.WorkspaceShare, now time.Time) Evaluation {
 	// A share that has ended stays for the grace period, so that its owner can read its status.
 	v := Evaluation{WorkspaceShare: s, Until: End(s, w.Config)}
-	v.DeleteAt = slices.MaxFunc([]time.Time{v.Until, s.CreationTimestamp.Time}, time.Time.Compare).Add(w.Config.GracePeriod)
+	v.DeleteAt = times.Latest(v.Until, s.CreationTimestamp.Time).Add(w.Config.GracePeriod)
 	switch {
 	case !now.Before(v.Until):
 		v.Phase, v.Message = v1alpha1.ShareExpired, "it ended at "+v.Until.UTC().Format(time.RFC3339)

@@ -11,6 +11,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/access"
 	"github.com/workspace-routing/workspace-routing/internal/model/delivery"
 	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 )
 
 const (
@@ -80,16 +81,16 @@ func (t *Timer) Check(f IdleFacts) Idleness {
 	if t.after != f.Rule.After || t.heldUntil != held.Unix() {
 		*t = Timer{undisturbedSince: f.Now, after: f.Rule.After, heldUntil: held.Unix()}
 	}
-	settled := lifecycle.Latest(t.undisturbedSince, f.APIServer.Since).Add(min(f.Rule.After, access.WarningTime))
+	settled := times.Latest(t.undisturbedSince, f.APIServer.Since).Add(min(f.Rule.After, access.WarningTime))
 	// The stored use may be that of a pod which has gone while the controller was down.
-	idleSince := lifecycle.Latest(f.Usage.IdleSince, ptr.Deref(f.Routing.Status.LastUsedAt, metav1.Time{}).Time)
+	idleSince := times.Latest(f.Usage.IdleSince, ptr.Deref(f.Routing.Status.LastUsedAt, metav1.Time{}).Time)
 	// Nobody can use an app that is still starting. One that never starts sleeps in the end, since it costs as much as any other.
 	if pod := meta.FindStatusCondition(f.Routing.Status.Conditions, v1alpha1.ConditionPodReady); pod != nil {
-		if idleSince = lifecycle.Latest(idleSince, pod.LastTransitionTime.Time); pod.Status != metav1.ConditionTrue {
-			settled = lifecycle.Latest(settled, pod.LastTransitionTime.Add(startPatience))
+		if idleSince = times.Latest(idleSince, pod.LastTransitionTime.Time); pod.Status != metav1.ConditionTrue {
+			settled = times.Latest(settled, pod.LastTransitionTime.Add(startPatience))
 		}
 	}
-	due := lifecycle.Latest(idleSince.Add(f.Rule.After), f.Usage.HeldUntil, held, settled)
+	due := times.Latest(idleSince.Add(f.Rule.After), f.Usage.HeldUntil, held, settled)
 	if f.Now.Before(due) {
 		t.hasTurn, t.retryAt = false, time.Time{}
 		return Idleness{Wake: due}
@@ -103,8 +104,8 @@ func (t *Timer) Check(f IdleFacts) Idleness {
 // confirm is for a workspace that has been due since a time, as far as its sidecars' last answers go.
 func (t *Timer) confirm(f IdleFacts, due time.Time) Idleness {
 	result := Idleness{IsDue: true}
-	switch next := lifecycle.Latest(f.Usage.AskedAt.Add(minCallInterval), t.retryAt); {
-	case !f.Usage.AskedAt.Before(lifecycle.Latest(due, t.retryAt)) && f.Now.Sub(f.Usage.AskedAt) <= maxAnswerAge:
+	switch next := times.Latest(f.Usage.AskedAt.Add(minCallInterval), t.retryAt); {
+	case !f.Usage.AskedAt.Before(times.Latest(due, t.retryAt)) && f.Now.Sub(f.Usage.AskedAt) <= maxAnswerAge:
 		if !t.hasTurn {
 			t.retryAt = f.TakeTurn()
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
 	"github.com/workspace-routing/workspace-routing/internal/model/kinds"
-	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 )
 
 // This file has what other programs conclude from a stored routing.
@@ -46,9 +46,9 @@ func DueAt(routing *v1alpha1.WorkspaceRouting) time.Time {
 		idleSince = pod.LastTransitionTime.Time
 	}
 	if status.LastUsedAt != nil {
-		idleSince = lifecycle.Latest(idleSince, status.LastUsedAt.Time)
+		idleSince = times.Latest(idleSince, status.LastUsedAt.Time)
 	}
-	return lifecycle.Latest(idleSince.Add(status.Sleep.After.Duration), heldUntil(status.Sleep))
+	return times.Latest(idleSince.Add(status.Sleep.After.Duration), heldUntil(status.Sleep))
 }
 
 // ReportInterval is the shortest time between two writes of a status that only report a later use. It is just over a quarter of an hour.
@@ -57,10 +57,10 @@ const ReportInterval = 15*time.Minute + 5*time.Second
 // heldUntil returns the end of the holds and the back-off, or zero.
 func heldUntil(s *v1alpha1.SleepStatus) (until time.Time) {
 	for _, hold := range s.Holds {
-		until = lifecycle.Latest(until, hold.Until.Time)
+		until = times.Latest(until, hold.Until.Time)
 	}
 	if s.BackOff != nil {
-		until = lifecycle.Latest(until, s.BackOff.Until.Time)
+		until = times.Latest(until, s.BackOff.Until.Time)
 	}
 	return until
 }

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/workspace-routing/workspace-routing/apis/v1alpha1"
-	"github.com/workspace-routing/workspace-routing/internal/model/lifecycle"
+	"github.com/workspace-routing/workspace-routing/internal/model/times"
 )
 
 // The reasons of Events.
@@ -107,7 +107,7 @@ func (s *Step) Report() Report {
 	if s.isBackingOff() {
 		r.BackOff, r.Wake = s.Status.BackOff.Message, s.Status.BackOff.Until.Time
 	}
-	r.Wake = lifecycle.Earliest(r.Wake, idle.Wake)
+	r.Wake = times.Earliest(r.Wake, idle.Wake)
 	switch rule := s.facts.Rule; {
 	case rule.After == 0:
 		r.MaySleep = doesNotSleep(rule.Reason, rule.Message)

@@ -104,7 +104,7 @@ func runningLoopbackPorts(in *solver.Input, ports *guard.Ports) map[string]int32
 func arguments(in *solver.Input, e *solver.Endpoint, port corev1.ServicePort, loopbackPort int32) []string {
 	return []string{
 		"--provider=openshift",
-		"--openshift-service-account=" + cmp.Or(in.Routing.Spec.ServiceAccountName, in.WorkspaceID+"-sa"),
+		"--openshift-service-account=" + cmp.Or(in.Routing.Spec.ServiceAccountName, naming.ServiceAccount(in.WorkspaceID)),
 		fmt.Sprintf(`--openshift-sar={"namespace":%q,"verb":%q,"resourceAPIGroup":%q,"resource":%q,"resourceName":%q}`,
 			in.Routing.Namespace, accessVerb, v1alpha1.GroupVersion.Group, accessResource, accessName(in, e)),
 		fmt.Sprintf("--https-address=:%d", port.Port),
