@@ -97,7 +97,7 @@ func (w ListedWorkspace) NoSuchTarget(name string) error {
 	return fmt.Errorf("workspace %s has no public endpoint %.100q", w.Label(), name)
 }
 
-// Warnings returns what the owner should know about the delivery of changes, or "".
+// Warnings returns what the owner and the members should know about the delivery of changes, or "".
 func (w ListedWorkspace) Warnings() string {
 	return strings.TrimSpace(w.PendingChange + " " + w.DeliveryProblem)
 }

@@ -55,7 +55,7 @@ const (
 	UseInput UseKind = "Input"
 	// UseBrowser is the traffic of a browser whose input the sidecar cannot see.
 	UseBrowser UseKind = "Browser"
-	// UseProgram is a request with a token.
+	// UseProgram is a request with a token or a path link.
 	UseProgram UseKind = "Program"
 	// UseTunnel is data in a tunnel.
 	UseTunnel UseKind = "Tunnel"

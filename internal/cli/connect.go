@@ -12,7 +12,7 @@ import (
 // wakeFlags adds the flags of a command that wakes a sleeping workspace, and returns the function that gets its endpoint.
 func wakeFlags(cmd *cobra.Command) func(*client.Client, client.Target, client.Caller) (*client.Endpoint, error) {
 	waiting := waitingFlag(cmd)
-	noWake := cmd.Flags().Bool("no-wake", false, "do not wake a sleeping workspace, or wait for one that is starting")
+	noWake := cmd.Flags().Bool("no-wake", false, "fail if the workspace is asleep or starting, instead of waking it and waiting")
 	return func(c *client.Client, target client.Target, caller client.Caller) (*client.Endpoint, error) {
 		if *noWake {
 			caller = client.Background

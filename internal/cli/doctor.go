@@ -102,7 +102,7 @@ func doctorCommand(solvers render.Solvers) *cobra.Command {
 	return cmd
 }
 
-// terminalRoots returns what the other commands trust: the system's roots, and the CAs from the environment or else from auth login.
+// terminalRoots returns what the other commands trust: the system's roots, and the CAs from the environment or else from the default login.
 func terminalRoots() (*x509.CertPool, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 func loginCommand() *cobra.Command {
 	var options login.Options
 	cmd := &cobra.Command{Use: "login", Short: "Run the login service of class oidc", Args: cobra.NoArgs}
-	runAsServer(cmd, &options.Namespace, "the controller's ConfigMap, blocks and sign-outs", func(ctx context.Context, cluster *rest.Config) error {
+	runAsServer(cmd, &options.Namespace, "the controller's ConfigMap, blocks, sign-outs and requests", func(ctx context.Context, cluster *rest.Config) error {
 		return login.Run(ctx, cluster, options)
 	})
 	flags := cmd.Flags()

@@ -50,7 +50,7 @@ func newWriteErrors() *prometheus.CounterVec {
 		Name: "workspace_routing_write_errors_total",
 		Help: "Writes that the API server refused or did not answer, apart from conflicts.",
 	}, []string{"kind"})
-	// Each series starts at zero, because Prometheus's rate() would otherwise miss the first error.
+	// The series of the usual kinds start at zero, because Prometheus's rate() would otherwise miss the first error.
 	for _, kind := range append(kinds.Children(true, true), kinds.WorkspaceRouting, kinds.WorkspaceShare, kinds.DevWorkspaceRouting) {
 		counter.WithLabelValues(kind.Kind)
 	}

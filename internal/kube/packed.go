@@ -16,8 +16,8 @@ import (
 // MaxPacked is the size of a routing with about 80 endpoints. A larger object is read from the API server when it is needed.
 const MaxPacked = 32 << 10
 
-// dictionary has the text that most routings contain. It makes a packed routing 40% to 65% smaller than plain S2 does, which saves
-// about 50 MiB at 50,000 routings. Packed objects are never persisted, so outdated text here only costs memory.
+// dictionary has the text that most routings contain. It makes a packed routing 40% to 65% smaller than plain S2 does.
+// Packed objects are never persisted, so outdated text here only costs memory.
 var dictionary = s2.MakeDict([]byte(`{"kind":"WorkspaceRouting","apiVersion":"workspacerouting.io/v1alpha1","metadata":{"name":"","namespace":"","uid":"",`+
 	`"resourceVersion":"","generation":1,"creationTimestamp":""},"spec":{"routingClass":"oidc","podSelector":{"app":""},"stopped":true,"access":{"owner":""},`+
 	`"endpoints":{"":[{"name":"","targetPort":1,"exposure":"public","protocol":"http","secure":true,"attributes":{"type":"main"}}]}},`+

@@ -18,7 +18,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/pkg/config"
 )
 
-// maxBodyBytes is the largest limit of any handler. The limit on the routes is above it.
+// maxBodyBytes limits the body of every request. Our routes ask the router for a higher limit, so the refusal is ours.
 const maxBodyBytes = 64 << 10
 
 // workspaceDirectory is the part of directory.Directory that the server uses.

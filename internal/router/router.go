@@ -56,6 +56,7 @@ type Profile struct {
 	MaxIdle time.Duration
 	// Probed has the annotations for a route to one of our own programs, which have a path for health checks.
 	Probed Annotations
+	// Only the chart uses the next three fields, and gets them from make generate.
 	// SmallBodies replaces Always's upload setting on the routes to the login service, where anyone may post and no body is large.
 	SmallBodies Annotations
 	// Wildcard has the annotations that rank the catch-all route below every route with an exact host.

@@ -14,7 +14,7 @@ const maxEntries = 4096
 
 // sessions records what happens after a session cookie is issued: activity, renewals and sign-outs.
 // These apply to all of the workspace's hosts, and also to connections that were opened with an older cookie.
-// A session with no Browser, which is a token's or a legacy one, is not stored and is valid until its own expiry.
+// A session with no Browser, which is a token's, a path link's or a legacy one, is not stored and is valid until its own expiry.
 type sessions struct {
 	startedAt time.Time
 

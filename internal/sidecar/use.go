@@ -18,7 +18,7 @@ type sender int
 const (
 	// byMonitor is a health check, a check by doctor, or a browser's prefetch. It never counts as use.
 	byMonitor sender = iota
-	// byProgram is any other request with a token.
+	// byProgram is any other request with a token or a path link.
 	byProgram
 	// byPerson is a navigation that a person has begun.
 	byPerson

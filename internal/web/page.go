@@ -1,4 +1,4 @@
-// Package web has the HTTP code that the sidecar and the login service share: pages, cookies, the server and the client.
+// Package web has the HTTP code that our programs share: pages, cookies, the server and the client.
 package web
 
 import (

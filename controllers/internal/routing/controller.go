@@ -65,7 +65,7 @@ type Controller struct {
 	expectations kube.Expectations
 	states       kube.PerObject[state]
 	router       routerMonitor
-	// sleepPace paces the sleeps by withWorkloads, which counts the routings that have workloads.
+	// sleepPace limits how many workspaces fall asleep in a minute. The limit grows with withWorkloads, the number of routings that have workloads.
 	sleepPace     *rate.Limiter
 	withWorkloads atomic.Int64
 	metrics       *metrics

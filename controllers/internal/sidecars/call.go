@@ -81,7 +81,7 @@ func (c caller) call(ctx context.Context, address netip.AddrPort, key []byte, re
 		return answer, err
 	}
 	defer response.Body.Close()
-	// Both earlier releases refuse a request whose host is not an endpoint's with a page. A mesh's refusal lacks that page's header.
+	// A sidecar from an earlier release answers the call with its 403 page, which has this header. A service mesh's 403 does not.
 	if response.StatusCode == http.StatusForbidden && response.Header.Get("Referrer-Policy") != "" {
 		return answer, errLegacySidecar
 	} else if response.StatusCode != http.StatusOK {

@@ -85,7 +85,7 @@ func (c *Cache) Sources(apis kube.APIs) []kube.Watchable {
 	return sources
 }
 
-// devWorkspaces is their scope. The adapter may watch them in any case, so only the right to patch shows that sleep is switched on.
+// devWorkspaces is the scope of DevWorkspaces. The adapter may watch them in any case, so only the right to patch shows that sleep is switched on.
 type devWorkspaces struct {
 	kube.Watchable
 	client *kube.Client

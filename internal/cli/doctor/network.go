@@ -102,7 +102,7 @@ func (s *site) handshake(ctx context.Context) ([]*x509.Certificate, error) {
 func (s *site) checkTLS(ctx context.Context) finding {
 	chain, err := s.handshake(ctx)
 	if err != nil {
-		return brokenf("ask your admin for a certificate that covers this host; for a private CA, pass --router-ca-file, or --ca-file to auth login", "%v", err)
+		return brokenf("ask your admin for a certificate that covers this host; for a private CA, pass --router-ca-file, or --ca-file to the auth login of your default login service", "%v", err)
 	}
 	found := passedf("valid until %s", chain[0].NotAfter.Format(time.DateOnly))
 	if s.needsBundle(chain) {

@@ -1,4 +1,4 @@
-// Package clusterconfig checks the ConfigMap against a live cluster, for the controller and for doctor.
+// Package clusterconfig checks the ConfigMap against a live cluster, for the controller, the injector and doctor.
 package clusterconfig
 
 import (

@@ -207,7 +207,7 @@ func (d *Directory) HasOrigin(origin string) bool {
 	return origin != "" && d.find(access.HostHashAt(origin), origin) != nil
 }
 
-// HasLink reports whether any share has a link's digest. It reads only the cache.
+// HasLink reports whether any share has a link's digest. It reads only the cache. Path links do not count, since they start no session.
 func (d *Directory) HasLink(digest string) bool {
 	return d.config.Load().Shares.Links && len(d.shares.Find(digest)) > 0
 }

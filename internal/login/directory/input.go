@@ -38,7 +38,7 @@ func (w *Workspace) WhyNoShares() string {
 // Limits returns the admin's settings for shares.
 func (w *Workspace) Limits() config.Shares { return w.evaluator.Config.Shares }
 
-// specOf validates and normalises an owner's input. A link gets a placeholder as its digest.
+// specOf validates and normalises a user's input. A link gets a placeholder as its digest.
 func (w *Workspace) specOf(input access.NewShare) (spec v1alpha1.WorkspaceShareSpec, _ error) {
 	if why := w.WhyNoShares(); why != "" {
 		return spec, errors.New(why)

@@ -12,7 +12,7 @@ import (
 	"github.com/workspace-routing/workspace-routing/internal/policy"
 )
 
-// newShareGrace is how long the controller may take over a new share before the owner is warned.
+// newShareGrace is how long the controller may take over a new share before the page warns of it.
 const newShareGrace = 5 * time.Second
 
 // HasApplied reports whether a share is in the policy that the controller last delivered.

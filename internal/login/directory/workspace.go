@@ -250,6 +250,7 @@ func (w *Workspace) LastLinkEnd() (end time.Time) {
 }
 
 // HolderOf returns the identity for the holder of a share link, or false if no share in force at origin has that secret.
+// It must ignore path links, since a session would open every path.
 func (w *Workspace) HolderOf(secret, origin string) (access.Identity, bool) {
 	digest := access.LinkDigest(secret)
 	for _, e := range w.shares {

@@ -38,7 +38,7 @@ const (
 	paramShown = "shown"
 )
 
-// form holds the submitted fields. After an error the page shows them again, so that the owner's input is not lost.
+// form holds the submitted fields. After an error the page shows them again, so that the user's input is not lost.
 type form struct{ Do, Target, Users, Groups, Path, For, Note, AppHost string }
 
 // EnteredFields returns the fields of one of our forms that a person has filled in.
@@ -85,7 +85,7 @@ func (req request) postForm() error {
 	var err error
 	switch f.Do {
 	case doRevoke:
-		// If there is nothing to take back, as after a second click, the owner has what they asked for.
+		// If there is nothing to take back, as after a second click, the user has what they asked for.
 		var wereApplied bool
 		if wereApplied, err = req.revoke(f.Target); errors.Is(err, errNothingToRevoke) {
 			err = nil

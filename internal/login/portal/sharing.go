@@ -119,7 +119,7 @@ func (req request) create(w *directory.Workspace, wanted access.NewShare, formKe
 }
 
 func (req request) add(draft directory.Draft) error {
-	// The owner needs to see the message of a quota or of an admission policy.
+	// The user needs to see the message of a quota or of an admission policy.
 	if err := req.Directory.Create(req.writeContext(), draft.Share); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
 		return access.Refused(http.StatusForbidden, "the cluster has refused it: %.500s", err.Error())
 	} else if apierrors.IsBadRequest(err) && draft.Share.Spec.Path != "" {

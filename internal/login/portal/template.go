@@ -66,7 +66,7 @@ type templateData struct {
 	Form                 form
 	// FormKey is new on each page. It tells a form that is sent twice from a second form.
 	FormKey string
-	// Made is the share that the owner has just made, and Removed is set if they have just taken one back.
+	// Made is the share that the user has just made, and Removed is set if they have just taken one back.
 	Made    access.ListedShare
 	Removed *removal
 }

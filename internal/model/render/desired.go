@@ -18,7 +18,7 @@ import (
 type Mode int
 
 const (
-	// Running is for a routing without spec.stopped.
+	// Running is for a workspace that is not stopped.
 	Running Mode = iota
 	// Stopping lasts for the grace period. The Services and routes stay, so that a quick restart can use them.
 	Stopping
