@@ -206,7 +206,7 @@ func TestTheControllerRunsWithoutTheRightsThatASiteDoesNotUse(t *testing.T) {
 	w := prepare(t, where, noRouter, settings{"platform": "ingress", "allowed_classes": "basic", "tls": "router", "gateway.parent": localcluster.Gateway})
 	for _, scope := range []string{clusterScope, namespaceScope} {
 		team := w.neighbour()
-		values := []string{"rbac.scope=" + scope, "rbac.namespaces={" + team.namespace + "}", "rbac.devWorkspaces=false"}
+		values := []string{"rbac.scope=" + scope, "rbac.namespaces={" + team.namespace + "}", "rbac.devWorkspaces=false", "sleep.enabled=true"}
 		w.configure(settings{"platform": "ingress", "allowed_classes": "basic"})
 		w.startFromChart(values...)
 		team.apply("shop", endpoints(web))
@@ -222,6 +222,17 @@ func TestTheControllerRunsWithoutTheRightsThatASiteDoesNotUse(t *testing.T) {
 		// These edits bypass the chart, which would have granted the rights.
 		w.reconfigure(settings{"allowed_classes": "basic, oidc", "oidc.image": "example.com/image", "oidc.login_url": "https://login.example.com"})
 		team.await("refused", failed, "no rights to", "class oidc needs", "cluster.routing.allowed_classes")
+		// Its workloads are driven all the same, and a change that fails is tried again.
+		team.createWorkload(statefulSet, "refused", "refused", 1)
+		w.api.failing(http.StatusInternalServerError, "patch statefulsets/scale")
+		team.patch(team.routing("refused"), "spec: {stopped: true}")
+		eventually(t, "the stop has been repeated", func() bool { return w.api.seen("patch statefulsets/scale") >= 4 })
+		w.api.inject(nil)
+		team.awaitReplicas(statefulSet, "refused", 0)
+		team.patch(team.routing("refused"), "spec: {stopped: false}")
+		team.awaitReplicas(statefulSet, "refused", 1)
+		check(t, w.Delete(t.Context(), team.workload(statefulSet, "refused")))
+
 		w.reconfigure(settings{"platform": "gateway"})
 		team.apply("new", endpoints(web))
 		team.await("new", failed, "no rights to httproutes", "cluster.routing.platform")

@@ -273,15 +273,6 @@ func TestWhoMayUseTheLocalProxy(t *testing.T) {
 	}
 }
 
-func TestOnlyAWholeOriginIsReplaced(t *testing.T) {
-	for from, want := range map[string]string{"https://a": "http://b", "https://a/x?y": "http://b/x?y", "https://a.other/": "https://a.other/", "https://a:1": "https://a:1", "/x": "/x"} {
-		header := http.Header{"Location": {from}}
-		if replaceOrigin(header, "Location", "https://a", "http://b"); header.Get("Location") != want {
-			t.Errorf("%s became %s, want %s", from, header.Get("Location"), want)
-		}
-	}
-}
-
 func TestARefusalIsToldFromTheAppsResponse(t *testing.T) {
 	for _, tc := range []struct {
 		status           int

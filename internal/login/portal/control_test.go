@@ -18,7 +18,7 @@ import (
 
 // Submit leaves the request pending, unless the test has set a controller.
 func (d *memoryDirectory) Submit(_ context.Context, _ access.Identity, spec v1alpha1.WorkspaceRequestSpec) (*v1alpha1.WorkspaceRequest, bool, error) {
-	d.writes = append(d.writes, fmt.Sprint(spec.Action, " ", spec.User, " ", spec.Seconds))
+	d.writes = append(d.writes, fmt.Sprint(spec.Action, " ", spec.User, " ", spec.HoldSeconds))
 	request := &v1alpha1.WorkspaceRequest{ObjectMeta: metav1.ObjectMeta{UID: types.UID(fmt.Sprint(len(d.writes))), CreationTimestamp: metav1.Now()}, Spec: spec}
 	d.requests = append(d.requests, request)
 	if d.controller != nil {
@@ -37,7 +37,7 @@ func (f *fixture) answerWith(failure string) {
 		case r.Spec.Action == v1alpha1.ActionStop:
 			s.Stop = &v1alpha1.Stop{Reason: v1alpha1.ReasonStoppedByUser, User: r.Spec.User, At: metav1.Now()}
 		case r.Spec.Action == v1alpha1.ActionKeepAwake:
-			s.Holds = []v1alpha1.Hold{{User: r.Spec.User, Until: metav1.NewTime(time.Now().Add(time.Duration(r.Spec.Seconds) * time.Second))}}
+			s.Holds = []v1alpha1.Hold{{User: r.Spec.User, Until: metav1.NewTime(time.Now().Add(time.Duration(r.Spec.HoldSeconds) * time.Second))}}
 		default:
 			s.Stop = nil
 		}
