@@ -88,6 +88,9 @@ linters:
             - {pkg: github.com/workspace-routing/workspace-routing/internal/policy, desc: it imports Kubernetes}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # This is no nolint comment, since a partly cached run can miss the deprecation and then reports the comment as unused.
+      - {path: internal/localcluster/outage.go, linters: [staticcheck], text: "SA1019: .*Args"}
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -38,7 +38,7 @@ func (c *Cluster) withoutAPIServer(do func() error) error {
 		return err
 	}
 	// Start would treat the arguments of the last run as the caller's, and pass them twice.
-	apiServer.Args = nil //nolint:staticcheck // It is deprecated, but Start fills it in.
+	apiServer.Args = nil // It is deprecated, but Start fills it in.
 	return apiServer.Start()
 }
 
@@ -48,7 +48,7 @@ func (c *Cluster) withoutEtcd(do func() error) error {
 		if err := errors.Join(etcd.Stop(), do()); err != nil {
 			return err
 		}
-		etcd.Args = nil //nolint:staticcheck // As above.
+		etcd.Args = nil
 		return etcd.Start()
 	})
 }
