@@ -132,6 +132,7 @@ func TestAPathLinksStreamEndsWithIt(t *testing.T) {
 			setPathLinks(t, s, hookFor("/hooks", 3*time.Hour))
 			go s.ServeHTTP(httptest.NewRecorder(), newRequest("GET", hookBase+"/hooks"))
 			time.Sleep(2 * time.Hour)
+			synctest.Wait()
 			equal(t, name+": it is open before", open.Context().Err() == nil, true)
 			end(t, s)
 			time.Sleep(reloadInterval)
