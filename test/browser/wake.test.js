@@ -25,6 +25,14 @@ async function clickOn(tab, url) {
   await followLink(tab, url);
 }
 
+// settles waits until a waiting page has asked for the state twice without reloading itself. It makes no call into the page.
+async function settles(tab) {
+  for (let polls = 0; polls < 2; ) {
+    const response = await tab.waitForResponse((response) => response.url().startsWith(`${home}wait`));
+    polls = response.request().isNavigationRequest() ? 0 : polls + 1;
+  }
+}
+
 scenario("nothing but a person's own navigation wakes it", async (as) => {
   await app;
   const [waiting, other] = [await as(owner), await as(stranger)];
@@ -35,6 +43,7 @@ scenario("nothing but a person's own navigation wakes it", async (as) => {
   await reloading.waitForEvent("console", (message) => message.text() === "left alone");
   const isWaitingPage = async (response) => response.request().isNavigationRequest() && /<h1>shop is (asleep|starting)/.test(await response.text().catch(() => ""));
   await Promise.all([reloading.waitForResponse(isWaitingPage), waiting.waitForResponse(isWaitingPage), cue("sleep")]);
+  await Promise.all([settles(waiting), settles(reloading)]);
   await Promise.all([shows(waiting, "shop is asleep"), shows(reloading, "shop is asleep")]);
   assert.doesNotMatch(await waiting.innerText("#text"), /UTC/);
   await look(waiting, "asleep");
