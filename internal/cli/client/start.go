@@ -65,26 +65,36 @@ func (c *Client) Await(ctx context.Context, w access.ListedWorkspace, waiting Wa
 	} else if w.WaitingHelps {
 		waiting.Progress(w.Explanation)
 	}
+	err := c.follow(ctx, w, waiting, func(current access.ListedWorkspace) (bool, error) {
+		if w = current; isDone(w.State) {
+			return false, nil
+		} else if w.WaitingHelps {
+			waiting.Progress(w.Explanation)
+		}
+		return w.WaitingHelps, errors.New(Describe(w))
+	})
+	return w, err
+}
+
+// follow reads a workspace again and again, until check returns no error. That error says what is missing, and is returned once
+// waiting has not helped for lagPolls readings in a row.
+func (c *Client) follow(ctx context.Context, w access.ListedWorkspace, waiting Waiting, check func(access.ListedWorkspace) (waitingHelps bool, _ error)) error {
 	ctx, cancel := waiting.withTimeout(ctx, time.Now().Add(waiting.Timeout))
 	defer cancel()
 	stuck := 0
-	err := poll(ctx, func() (bool, error) {
+	return poll(ctx, func() (bool, error) {
 		current, err := c.Workspace(ctx, w.Namespace+"/"+w.Name)
 		if err != nil {
 			return !isTransient(err), err
 		}
-		switch w = current; {
-		case isDone(w.State):
-			return true, nil
-		case w.WaitingHelps:
+		waitingHelps, err := check(current)
+		if waitingHelps {
 			stuck = 0
-			waiting.Progress(w.Explanation)
-		default:
+		} else {
 			stuck++
 		}
-		return stuck >= lagPolls, errors.New(Describe(w))
+		return err == nil || stuck >= lagPolls, err
 	})
-	return w, err
 }
 
 // AwaitStop follows a workspace until it is stopped. If it runs on, the error says why.
@@ -127,28 +137,18 @@ func (c *Client) AwaitRouter(ctx context.Context, w access.ListedWorkspace) erro
 
 // AwaitPort waits until a port that has just been opened has its address, or until waiting no longer helps.
 func (c *Client) AwaitPort(ctx context.Context, w access.ListedWorkspace, name string, waiting Waiting) (port access.ListedEndpoint, _ error) {
-	ctx, cancel := waiting.withTimeout(ctx, time.Now().Add(waiting.Timeout))
-	defer cancel()
-	stuck := 0
-	err := poll(ctx, func() (bool, error) {
-		current, err := c.Workspace(ctx, w.Namespace+"/"+w.Name)
-		if err != nil {
-			return !isTransient(err), err
-		}
+	err := c.follow(ctx, w, waiting, func(current access.ListedWorkspace) (bool, error) {
 		var isOpen bool
-		switch port, isOpen = current.Endpoint(name); {
-		case port.URL != "":
-			return true, nil
-		case !isOpen:
-			stuck++
-			return stuck >= lagPolls, NoSuchEndpoint(current, name)
-		case port.State.IsWell() || port.State.WaitingHelps:
-			stuck = 0
-			waiting.Progress("Waiting for the address of port " + name + ".")
-		default:
-			stuck++
+		if port, isOpen = current.Endpoint(name); port.URL != "" {
+			return false, nil
+		} else if !isOpen {
+			return false, NoSuchEndpoint(current, name)
 		}
-		return stuck >= lagPolls, errors.New(Printable("port " + name + " has no address. " + port.State.Text()))
+		waitingHelps := port.State.IsWell() || port.State.WaitingHelps
+		if waitingHelps {
+			waiting.Progress("Waiting for the address of port " + name + ".")
+		}
+		return waitingHelps, errors.New(Printable("port " + name + " has no address. " + port.State.Text()))
 	})
 	return port, err
 }
